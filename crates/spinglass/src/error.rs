@@ -1,0 +1,40 @@
+//! What can go wrong.
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Whatever an [`Observer`](crate::learn::Observer) stops a run with.
+pub type Stop = Box<dyn std::error::Error + Send + Sync>;
+
+/// A failure, with a message that gives its cause.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A setting, size or shape that cannot work.
+    #[error("{0}")]
+    Invalid(String),
+    /// The parameters are no longer finite numbers.
+    #[error("{stage} reached NaN in epoch {epoch}; try a lower learning rate")]
+    Diverged {
+        /// The stage of training, in words.
+        stage: String,
+        /// Counted from 1.
+        epoch: usize,
+    },
+    /// The observer ended the run.
+    #[error(transparent)]
+    Stopped(#[from] Stop),
+    /// A tensor operation failed.
+    #[error(transparent)]
+    Tensor(#[from] candle_core::Error),
+}
+
+/// Returns [`Error::Invalid`] with the formatted message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        match $condition {
+            true => {}
+            false => return Err($crate::Error::Invalid(format!($($message)+))),
+        }
+    };
+}
+pub(crate) use require;

@@ -1,0 +1,3 @@
+mod scaling;
+
+pub use scaling::Scaling;

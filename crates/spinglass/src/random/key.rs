@@ -1,0 +1,146 @@
+//! Addresses of random numbers.
+
+use candle_core::{Device, Tensor};
+use rand::{RngCore, rand_core::impls, seq::SliceRandom};
+
+use super::philox::philox;
+use crate::Result;
+
+/// The last word of a counter, which keeps the uses of one key apart.
+#[derive(Clone, Copy)]
+enum Purpose {
+    Uniform = 0,
+    Normal = 1,
+    Fold = 2,
+    Shuffle = 3,
+}
+
+/// A random stream, named by a seed and a path of labels.
+///
+/// A key holds one uniform and one normal number for each row and column. They never change, so
+/// [`fold`](Key::fold) a new label in for each use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key(pub(crate) [u32; 2]);
+
+impl Key {
+    /// The root of all the randomness in a run.
+    pub fn new(seed: u64) -> Self {
+        Self([seed as u32, (seed >> 32) as u32])
+    }
+
+    /// An independent stream for each label.
+    #[must_use]
+    pub fn fold(self, label: u64) -> Self {
+        let [low, high, ..] = self.words(label as u32, (label >> 32) as u32, Purpose::Fold);
+        Self([low, high])
+    }
+
+    /// A matrix of numbers strictly between 0 and 1.
+    pub fn uniform(self, (rows, columns): (usize, usize), device: &Device) -> Result<Tensor> {
+        let stride = columns.next_multiple_of(4);
+        let mut values = vec![0.0; rows * stride];
+        for row in 0..rows {
+            self.fill_uniform(row, &mut values[row * stride..][..stride]);
+        }
+        Ok(Tensor::from_vec(values, (rows, stride), device)?.narrow(1, 0, columns)?.contiguous()?)
+    }
+
+    /// A matrix of standard normal numbers.
+    pub fn normal(self, (rows, columns): (usize, usize), device: &Device) -> Result<Tensor> {
+        let values = (0..rows * columns).map(|i| self.normal_at(i / columns, i % columns));
+        Ok(Tensor::from_vec(values.collect(), (rows, columns), device)?)
+    }
+
+    /// The numbers below `len`, shuffled.
+    pub fn permutation(self, len: usize) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..len as u32).collect();
+        order.shuffle(&mut Shuffler { key: self, drawn: 0 });
+        order
+    }
+
+    /// The first uniform numbers of a row. They come in fours, and so must `out`.
+    #[inline(always)]
+    pub(crate) fn fill_uniform(self, row: usize, out: &mut [f32]) {
+        for (block, four) in out.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let [a, b, c, d] = self.words(block as u32, row as u32, Purpose::Uniform);
+            *four = [unit_interval(a), unit_interval(b), unit_interval(c), unit_interval(d)];
+        }
+    }
+
+    /// One normal number, by the Box-Muller transform.
+    pub(crate) fn normal_at(self, row: usize, column: usize) -> f32 {
+        let [radius, angle, ..] = self.words(column as u32, row as u32, Purpose::Normal);
+        let radius = (-2.0 * unit_interval(radius).ln()).sqrt();
+        radius * (std::f32::consts::TAU * unit_interval(angle)).cos()
+    }
+
+    #[inline(always)]
+    fn words(self, low: u32, high: u32, purpose: Purpose) -> [u32; 4] {
+        philox([low, high, 0, purpose as u32], self.0)
+    }
+}
+
+/// The middle of one of 2²³ equal bins, which f32 holds exactly.
+#[inline(always)]
+fn unit_interval(word: u32) -> f32 {
+    ((word >> 9) as i32 as f32 + 0.5) * (1.0 / (1 << 23) as f32)
+}
+
+/// Reads a key in sequence, for `rand`.
+struct Shuffler {
+    key: Key,
+    drawn: u64,
+}
+
+impl RngCore for Shuffler {
+    fn next_u32(&mut self) -> u32 {
+        self.drawn += 1;
+        self.key.words(self.drawn as u32, (self.drawn >> 32) as u32, Purpose::Shuffle)[0]
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        impls::next_u64_via_u32(self)
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        impls::fill_bytes_via_next(self, bytes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mean(values: &Tensor) -> Result<f32> {
+        Ok(values.mean_all()?.to_scalar()?)
+    }
+
+    #[test]
+    fn numbers_have_the_moments_of_their_distributions() -> Result<()> {
+        let uniform = Key::new(1).uniform((300, 333), &Device::Cpu)?;
+        assert!((mean(&uniform)? - 0.5).abs() < 0.003);
+        assert!((mean(&uniform.sqr()?)? - 1.0 / 3.0).abs() < 0.003);
+        let normal = Key::new(1).normal((300, 333), &Device::Cpu)?;
+        assert!(mean(&normal)?.abs() < 0.01);
+        assert!((mean(&normal.sqr()?)? - 1.0).abs() < 0.015);
+        assert!((mean(&normal.sqr()?.sqr()?)? - 3.0).abs() < 0.1);
+        Ok(())
+    }
+
+    #[test]
+    fn folded_keys_are_uncorrelated_and_depend_on_the_order_of_labels() -> Result<()> {
+        let key = Key::new(7);
+        let first = key.fold(0).fold(1).normal((300, 333), &Device::Cpu)?;
+        let second = key.fold(1).fold(0).normal((300, 333), &Device::Cpu)?;
+        assert!(mean(&(first * second)?)?.abs() < 0.01);
+        Ok(())
+    }
+
+    #[test]
+    fn a_permutation_has_each_number_once() {
+        let mut order = Key::new(3).permutation(100);
+        assert!(!order.is_sorted());
+        order.sort_unstable();
+        assert!(order.into_iter().eq(0..100));
+    }
+}
