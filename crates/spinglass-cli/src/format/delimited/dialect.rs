@@ -1,0 +1,125 @@
+//! Finds the separator, and parts lines into cells with it.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use anyhow::Result;
+use csv::{ReaderBuilder, StringRecord};
+
+use super::cell::Cell;
+
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    separator: u8,
+    /// The number of cells in most rows.
+    pub width: usize,
+}
+
+impl Dialect {
+    /// The dialect that finds the most numbers in `opening`, and the rows that it finds there.
+    pub fn detect(opening: &str) -> Result<(Self, Vec<Row>)> {
+        let mut trials = Vec::new();
+        // The last wins a tie, as between the comma and the semicolon of `1,5;2,5`.
+        for separator in *b" |,;\t" {
+            let preview = Self { separator, width: 0 }.rows(opening.as_bytes()).all()?;
+            trials.push((Self { separator, width: usual_width(&preview) }, preview));
+        }
+        let merit = |(dialect, preview): &(Self, Vec<Row>)| {
+            let full = preview.iter().filter(|row| row.fits(dialect.width));
+            let numbers: usize = full.map(Row::numbers).sum();
+            let parts = dialect.width > 1;
+            // Spaces also occur inside cells, so they count only where nothing else parts them.
+            (numbers > 0, parts, dialect.separator != b' ', numbers)
+        };
+        Ok(trials.into_iter().max_by_key(merit).expect("there is a trial for each separator"))
+    }
+
+    pub fn rows<R: Read>(self, text: R) -> Rows<R> {
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(self.separator).has_headers(false).flexible(true);
+        Rows { reader: builder.from_reader(text), dialect: self, record: StringRecord::new() }
+    }
+}
+
+/// The commonest width among rows with numbers, since titles and headers may have any.
+fn usual_width(preview: &[Row]) -> usize {
+    let mut tally = BTreeMap::new();
+    for row in preview {
+        let (with_numbers, all) = tally.entry(row.cells.len()).or_insert((0, 0));
+        *with_numbers += usize::from(row.numbers() > 0);
+        *all += 1;
+    }
+    tally.into_iter().max_by_key(|&(_, counts)| counts).map_or(0, |(width, _)| width)
+}
+
+#[derive(Clone, Default)]
+pub struct Row {
+    pub line: u32,
+    /// Without spaces around them.
+    pub cells: StringRecord,
+}
+
+impl Row {
+    /// Whether it has `width` cells, not counting empty ones after those.
+    pub fn fits(&self, width: usize) -> bool {
+        self.cells.len() == width
+            || (self.cells.len() > width && self.cells.iter().skip(width).all(str::is_empty))
+    }
+
+    pub fn numbers(&self) -> usize {
+        self.cells.iter().filter_map(|cell| Cell::parse(cell).number()).count()
+    }
+
+    pub fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    pub fn starts_with_hash(&self) -> bool {
+        self.cells.as_slice().starts_with('#')
+    }
+}
+
+/// The rows of a text, without empty ones and comments.
+pub struct Rows<R> {
+    reader: csv::Reader<R>,
+    dialect: Dialect,
+    record: StringRecord,
+}
+
+impl<R: Read> Rows<R> {
+    /// Fills `row`, or returns false at the end.
+    pub fn read(&mut self, row: &mut Row) -> Result<bool> {
+        let runs_are_one = self.dialect.separator == b' ';
+        while self.reader.read_record(&mut self.record)? {
+            row.cells.clear();
+            let cells = self.record.iter().map(trimmed);
+            row.cells.extend(cells.filter(|cell| !(runs_are_one && cell.is_empty())));
+            // `#1` may be a row's name, `#N/A` a blank and `#` a column's.
+            let first = row.cells.get(0).unwrap_or_default();
+            let is_comment = first.starts_with("# ")
+                || first.starts_with("##")
+                || (first == "#" && runs_are_one);
+            if !is_comment && !row.cells.as_slice().is_empty() {
+                // A record's own position lies before any empty lines above it.
+                let lines = 1 + self.record.as_slice().matches('\n').count() as u64;
+                row.line = self.reader.position().line().saturating_sub(lines).max(1) as u32;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn all(mut self) -> Result<Vec<Row>> {
+        let (mut rows, mut row) = (Vec::new(), Row::default());
+        while self.read(&mut row)? {
+            rows.push(row.clone());
+        }
+        Ok(rows)
+    }
+}
+
+/// The CSV reader leaves the quotes on a cell if a space comes before them.
+fn trimmed(cell: &str) -> &str {
+    let cell = cell.trim();
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
+}

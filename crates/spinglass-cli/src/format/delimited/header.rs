@@ -1,0 +1,113 @@
+//! Tells titles and the header from the data below them.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+
+use super::cell::{Cell, unguarded};
+use super::dialect::Row;
+use crate::format::{counted, quoted};
+
+/// What stands above the data.
+#[derive(Default)]
+pub struct Top {
+    pub names: Option<Vec<String>>,
+    pub has_index: bool,
+    pub last_line: u32,
+}
+
+pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<Top> {
+    let mut numeric = vec![false; width];
+    for row in preview.iter().filter(|row| row.fits(width)) {
+        for (numeric, cell) in numeric.iter_mut().zip(&row.cells) {
+            *numeric |= Cell::parse(cell).number().is_some();
+        }
+    }
+    let start = preview.iter().position(|row| is_data(row, &numeric));
+    let (above, below) = preview.split_at(start.unwrap_or(preview.len().min(1)));
+    let is_header = |row: &Row| start.is_none() || names_columns(row, &numeric);
+    let (titles, top) = if let Some(at) = above.iter().rposition(is_header) {
+        (&above[..at], named(&above[at], below, width)?)
+    } else if let Some(top) = numbered(below, width, notes) {
+        (above, top)
+    } else {
+        let is_title = |row: &&Row| has_text(row) && (row.filled() == 1 || !row.fits(width));
+        let titles = &above[..above.iter().take_while(is_title).count()];
+        (titles, Top { last_line: titles.last().map_or(0, |row| row.line), ..Top::default() })
+    };
+    if let Some(first) = titles.first() {
+        let (lines, text) = (counted(titles.len(), "line"), quoted(first.cells.as_slice()));
+        notes.push(format!("skipped {lines} above the table, from line {}: {text}", first.line));
+    }
+    Ok(top)
+}
+
+fn has_text(row: &Row) -> bool {
+    row.cells.iter().any(|cell| Cell::parse(cell) == Cell::Text)
+}
+
+fn text_over_numbers<'a>(row: &'a Row, numeric: &[bool]) -> impl Iterator<Item = &'a str> {
+    let cells = row.cells.iter().zip(numeric).filter(|(_, numeric)| **numeric);
+    cells.map(|(cell, _)| cell).filter(|cell| Cell::parse(cell) == Cell::Text)
+}
+
+/// A cell such as `12kg` does not count against a row: it is to be reported, not taken for a name.
+fn is_data(row: &Row, numeric: &[bool]) -> bool {
+    let words = text_over_numbers(row, numeric).filter(|it| !it.starts_with(char::is_numeric));
+    row.numbers() > words.count() && (row.fits(numeric.len()) || !has_text(row))
+}
+
+fn names_columns(row: &Row, numeric: &[bool]) -> bool {
+    let width = numeric.len();
+    let is_lone_title = width > 1 && row.filled() == 1 && !row.cells[0].is_empty();
+    let is_one_short = row.cells.len() + 1 == width && has_text(row);
+    !is_lone_title && (is_one_short || text_over_numbers(row, numeric).next().is_some())
+}
+
+fn named(header: &Row, below: &[Row], width: usize) -> Result<Top> {
+    let mut names: Vec<String> = header.cells.iter().map(|name| unguarded(name).into()).collect();
+    if names.len() + 1 == width {
+        let mut seen = HashSet::new();
+        if below.iter().all(|row| row.fits(width - 1)) {
+            names.push(String::new());
+        } else if below.iter().all(|row| seen.insert(&row.cells[0])) {
+            // R's write.table has no cell above the row names.
+            names.insert(0, String::new());
+        }
+    }
+    ensure!(
+        names.len() == width || header.fits(width),
+        "line {} has {} but the rows below have {width} cells; \
+         give each column one name, or begin the line with `# ` if it is a title",
+        header.line,
+        counted(names.len(), "name"),
+    );
+    names.truncate(width);
+    let has_index = width > 1 && matches!(names[0].as_str(), "" | "Unnamed: 0");
+    Ok(Top { names: Some(names), has_index, last_line: header.line })
+}
+
+/// Recognises a first row that numbers the columns, as pandas' `0,1,2,…` does.
+fn numbered(rows: &[Row], width: usize, notes: &mut Vec<String>) -> Option<Top> {
+    let (first, below) = rows.split_first().filter(|(_, below)| !below.is_empty())?;
+    let skip = usize::from(first.cells[0].parse::<u32>().is_err());
+    let cells = first.cells.iter().take(width).skip(skip);
+    let numbers: Vec<u32> = cells.map(|cell| cell.parse().ok()).collect::<Option<_>>()?;
+    let &[lowest, .., highest] = numbers.as_slice() else { return None };
+    if !numbers.iter().copied().eq(lowest..=highest) || (lowest > 0 && numbers.len() < 8) {
+        return None;
+    }
+    // Among bits or genotypes, `0,1` or `0,1,2` is a row like any other.
+    let data = below.iter().flat_map(|row| row.cells.iter().skip(skip));
+    let data = data.filter_map(|cell| Cell::parse(cell).number());
+    let has_index = first.cells[0].is_empty();
+    let is_like_the_data = data.clone().any(|number| number == f64::from(highest))
+        && data.clone().all(|it| it.fract() == 0.0 && (0.0..=highest.into()).contains(&it));
+    let line = first.line;
+    if is_like_the_data && !has_index {
+        notes.push(format!("line {line} is read as data; delete it if it numbers the columns"));
+        return None;
+    }
+    notes.push(format!("line {line} numbers the columns, so it is not read as data"));
+    Some(Top { names: None, has_index, last_line: line })
+}

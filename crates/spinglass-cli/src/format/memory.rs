@@ -1,0 +1,29 @@
+//! Refuses data that cannot fit, before the system has to end the process.
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, ensure};
+use sysinfo::System;
+
+/// The bytes of memory that this machine, or our container on it, has.
+pub fn limit() -> u64 {
+    static LIMIT: LazyLock<u64> = LazyLock::new(|| {
+        let mut system = System::new();
+        system.refresh_memory();
+        let total = system.cgroup_limits().map_or(system.total_memory(), |it| it.total_memory);
+        if total == 0 { u64::MAX } else { total }
+    });
+    *LIMIT
+}
+
+pub fn ensure_fits(rows: usize, columns: usize, bytes_each: usize) -> Result<()> {
+    let needed = rows as f64 * columns as f64 * bytes_each as f64;
+    ensure!(
+        needed <= limit() as f64 && u32::try_from(rows).is_ok(),
+        "{rows} rows of {columns} values ({:.1} GB) are more than this machine can hold \
+         ({:.1} GB, 2^32 rows); use part of the data, or check that the file is not damaged",
+        needed / 1e9,
+        limit() as f64 / 1e9,
+    );
+    Ok(())
+}

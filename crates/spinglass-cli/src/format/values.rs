@@ -1,0 +1,70 @@
+//! Numbers, stored as narrowly as they allow.
+
+use std::ops::Range;
+
+/// Bytes for as long as every value is one, and f32 from then on. A blank is NaN.
+#[derive(Clone, Debug)]
+pub enum Values {
+    Bytes(Vec<u8>),
+    Floats(Vec<f32>),
+}
+
+impl Default for Values {
+    fn default() -> Self {
+        Self::Bytes(Vec::new())
+    }
+}
+
+impl Values {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Floats(floats) => floats.len(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> f32 {
+        match self {
+            Self::Bytes(bytes) => bytes[index].into(),
+            Self::Floats(floats) => floats[index],
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = f32> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: f32) {
+        match self {
+            Self::Bytes(bytes) if f32::from(value as u8) == value => bytes.push(value as u8),
+            Self::Bytes(_) => *self = Self::Floats(self.iter().chain([value]).collect()),
+            Self::Floats(floats) => floats.push(value),
+        }
+    }
+
+    /// Appends a range of `other`.
+    pub fn extend_from(&mut self, other: &Self, range: Range<usize>) {
+        match (&mut *self, other) {
+            (Self::Bytes(ours), Self::Bytes(theirs)) => ours.extend(&theirs[range]),
+            (Self::Floats(ours), Self::Floats(theirs)) => ours.extend(&theirs[range]),
+            _ => range.for_each(|index| self.push(other.get(index))),
+        }
+    }
+
+    pub fn into_floats(self) -> Vec<f32> {
+        match self {
+            Self::Bytes(_) => self.iter().collect(),
+            Self::Floats(floats) => floats,
+        }
+    }
+}
+
+impl FromIterator<f32> for Values {
+    fn from_iter<I: IntoIterator<Item = f32>>(numbers: I) -> Self {
+        let mut values = Self::default();
+        numbers.into_iter().for_each(|number| values.push(number));
+        values
+    }
+}

@@ -1,0 +1,82 @@
+//! A file that appears whole or not at all.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use same_file::is_same_file;
+use tempfile::NamedTempFile;
+
+/// A path that has been found safe and possible to write.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    path: PathBuf,
+    force: bool,
+}
+
+impl Destination {
+    /// Checks `path`. With `force` it may be an existing file, but never one of `inputs`.
+    pub fn new(path: &Path, force: bool, inputs: &[&Path]) -> Result<Self> {
+        let shown = path.display();
+        let names_a_folder =
+            path.file_name().is_none() || path.to_string_lossy().ends_with(std::path::is_separator);
+        ensure!(!path.is_dir() && !names_a_folder, "{shown} is a folder; give --out a file name");
+        ensure!(
+            path.is_file() || !path.exists(),
+            "{shown} is not an ordinary file; choose another --out"
+        );
+        let is_input =
+            |input: &&Path| input.is_file() && is_same_file(input, path).unwrap_or(false);
+        ensure!(
+            !inputs.iter().any(is_input),
+            "{shown} is an input of this command; choose another --out"
+        );
+        ensure!(
+            force || path.symlink_metadata().is_err(),
+            "{shown} exists; choose another --out, or replace it with --force"
+        );
+        // Replace the file behind a link, not the link.
+        let path = if path.is_symlink() && path.exists() { &path.canonicalize()? } else { path };
+        let destination = Self { path: path.to_owned(), force };
+        let folder = destination.folder().display();
+        ensure!(
+            destination.folder().is_dir(),
+            "the folder {folder} does not exist; create it, or choose another --out"
+        );
+        destination.temporary().with_context(|| {
+            format!("cannot write in the folder {folder}; choose another --out")
+        })?;
+        Ok(destination)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Lets `fill` write a temporary file, and then syncs and renames that.
+    pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.replace_with(fill).with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn replace_with(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let mut buffered = BufWriter::with_capacity(1 << 16, self.temporary()?);
+        fill(&mut buffered)?;
+        let file = buffered.into_inner().map_err(|failure| failure.into_error())?;
+        file.as_file().sync_all()?;
+        let renamed =
+            if self.force { file.persist(&self.path) } else { file.persist_noclobber(&self.path) };
+        renamed.map_err(|failure| failure.error)?;
+        Ok(())
+    }
+
+    /// Opened by us, because `tempfile` would make it private to its owner.
+    fn temporary(&self) -> std::io::Result<NamedTempFile> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".spinglass-").make_in(self.folder(), |path| File::create_new(path))
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+}
