@@ -25,6 +25,8 @@ impl Identifier {
             index == 0 && (sheet.has_index || matches!(heading.as_deref(), Some("id" | "name")));
         if is_headed_as_one && column.numbers + column.texts > 0 {
             Some(Self::Names)
+        } else if matches!(heading.as_deref(), Some("date" | "timestamp")) {
+            Some(Self::Dates)
         } else if column.texts > column.numbers {
             Self::of_text(column)
         } else {

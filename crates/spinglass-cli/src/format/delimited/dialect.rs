@@ -34,10 +34,21 @@ impl Dialect {
         Ok(trials.into_iter().max_by_key(merit).expect("there is a trial for each separator"))
     }
 
+    /// Whether these may be single numbers under a name, cut in two at their decimal commas.
+    pub fn may_cut_numbers(self, preview: &[Row]) -> bool {
+        let is_cut = |row: &Row| {
+            let whole = row.cells.iter().collect::<Vec<_>>().join(",");
+            Cell::parse(&whole).number().is_some()
+        };
+        (self.separator, self.width) == (b',', 2)
+            && matches!(preview, [name, rows @ ..] if name.cells.len() == 1 && rows.iter().all(is_cut))
+    }
+
     pub fn rows<R: Read>(self, text: R) -> Rows<R> {
         let mut builder = ReaderBuilder::new();
         builder.delimiter(self.separator).has_headers(false).flexible(true);
-        Rows { reader: builder.from_reader(text), dialect: self, record: StringRecord::new() }
+        let reader = builder.from_reader(text);
+        Rows { reader, dialect: self, record: StringRecord::new(), last_empty: 0 }
     }
 }
 
@@ -57,6 +68,8 @@ pub struct Row {
     pub line: u32,
     /// Without spaces around them.
     pub cells: StringRecord,
+    /// Whether it ends in a line break inside quotes, as it does if they are never closed.
+    pub ends_in_quotes: bool,
 }
 
 impl Row {
@@ -74,6 +87,13 @@ impl Row {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
+    /// Whether it is the row of sums that a spreadsheet adds below a table.
+    pub fn is_total(&self) -> bool {
+        let label = self.cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
+        let is_label = |word: &&str| label.trim_end_matches(':').eq_ignore_ascii_case(word);
+        ["total", "totals", "grand total"].iter().any(is_label)
+    }
+
     pub fn starts_with_hash(&self) -> bool {
         self.cells.as_slice().starts_with('#')
     }
@@ -84,6 +104,8 @@ pub struct Rows<R> {
     reader: csv::Reader<R>,
     dialect: Dialect,
     record: StringRecord,
+    /// The last line so far that had separators and nothing else.
+    pub last_empty: u32,
 }
 
 impl<R: Read> Rows<R> {
@@ -99,11 +121,16 @@ impl<R: Read> Rows<R> {
             let is_comment = first.starts_with("# ")
                 || first.starts_with("##")
                 || (first == "#" && runs_are_one);
-            if !is_comment && !row.cells.as_slice().is_empty() {
-                // A record's own position lies before any empty lines above it.
-                let lines = 1 + self.record.as_slice().matches('\n').count() as u64;
-                row.line = self.reader.position().line().saturating_sub(lines).max(1) as u32;
-                return Ok(true);
+            // A record's own position lies before any empty lines above it.
+            let text = self.record.as_slice();
+            row.ends_in_quotes = text.ends_with('\n');
+            let lines = text.split_inclusive('\n').count().max(1) as u64;
+            row.line = self.reader.position().line().saturating_sub(lines).max(1) as u32;
+            match row.cells.as_slice() {
+                "" if row.cells.len() > 1 => self.last_empty = row.line,
+                "" => {}
+                _ if is_comment => {}
+                _ => return Ok(true),
             }
         }
         Ok(false)

@@ -8,6 +8,8 @@ use super::cell::{Cell, unguarded};
 use super::dialect::Row;
 use crate::format::{counted, quoted};
 
+const COMMON_UNITS: [&str; 10] = ["-", "%", "kg", "mg", "km", "cm", "mm", "ms", "°C", "years"];
+
 /// What stands above the data.
 #[derive(Default)]
 pub struct Top {
@@ -27,7 +29,13 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
     let (above, below) = preview.split_at(start.unwrap_or(preview.len().min(1)));
     let is_header = |row: &Row| start.is_none() || names_columns(row, &numeric);
     let (titles, top) = if let Some(at) = above.iter().rposition(is_header) {
-        (&above[..at], named(&above[at], below, width)?)
+        let units = &above[at];
+        let has_units = at > 0 && gives_units(units, &above[at - 1]);
+        if has_units {
+            notes.push(format!("line {} gives units, so it is not read", units.line));
+        }
+        let at = at - usize::from(has_units);
+        (&above[..at], Top { last_line: units.line, ..named(&above[at], below, width)? })
     } else if let Some(top) = numbered(below, width, notes) {
         (above, top)
     } else {
@@ -36,7 +44,8 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
         (titles, Top { last_line: titles.last().map_or(0, |row| row.line), ..Top::default() })
     };
     if let Some(first) = titles.first() {
-        let (lines, text) = (counted(titles.len(), "line"), quoted(first.cells.as_slice()));
+        let text = quoted(first.cells.iter().collect::<Vec<_>>().join(" ").trim());
+        let lines = counted(titles.len(), "line");
         notes.push(format!("skipped {lines} above the table, from line {}: {text}", first.line));
     }
     Ok(top)
@@ -62,6 +71,17 @@ fn names_columns(row: &Row, numeric: &[bool]) -> bool {
     let is_lone_title = width > 1 && row.filled() == 1 && !row.cells[0].is_empty();
     let is_one_short = row.cells.len() + 1 == width && has_text(row);
     !is_lone_title && (is_one_short || text_over_numbers(row, numeric).next().is_some())
+}
+
+/// Units repeat, or stand in brackets, or are well known; and every one has a name above it.
+fn gives_units(row: &Row, header: &Row) -> bool {
+    let mut seen = HashSet::new();
+    let mut is_unit = |cell| {
+        !seen.insert(cell) || COMMON_UNITS.contains(&cell) || str::starts_with(cell, ['(', '['])
+    };
+    header.fits(row.cells.len())
+        && header.filled() >= row.filled().max(2)
+        && row.cells.iter().filter(|cell| !cell.is_empty()).any(&mut is_unit)
 }
 
 fn named(header: &Row, below: &[Row], width: usize) -> Result<Top> {

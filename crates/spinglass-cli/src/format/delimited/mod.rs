@@ -32,11 +32,25 @@ pub fn read(opening: &str, whole: impl Read, notes: &mut Vec<String>) -> Result<
     let (dialect, preview) = Dialect::detect(opening)?;
     let width = dialect.width;
     ensure!(width <= MOST_COLUMNS, "it has over a million columns; save such data as .npy");
+    ensure!(
+        !dialect.may_cut_numbers(&preview),
+        "it may be one column with decimal commas, or two columns; \
+         save it with decimal points, or give each column a name"
+    );
     let top = header::find(&preview, width, notes)?;
     let mut columns: Vec<_> = (0..width).map(|index| Column::new(index == 0)).collect();
     let mut lines = Vec::new();
     let (mut rows, mut row) = (dialect.rows(whole), Row::default());
-    while rows.read(&mut row)? {
+    let mut next = Row::default();
+    let mut has_next = rows.read(&mut next)?;
+    while has_next {
+        std::mem::swap(&mut row, &mut next);
+        has_next = rows.read(&mut next)?;
+        ensure!(has_next || !row.ends_in_quotes, "line {} opens a quote; close it", row.line);
+        if !has_next && row.is_total() {
+            notes.push(format!("line {} holds totals, so it is not read as data", row.line));
+            break;
+        }
         if row.line <= top.last_line || (row.starts_with_hash() && !row.fits(width)) {
             continue;
         }
@@ -54,5 +68,9 @@ pub fn read(opening: &str, whole: impl Read, notes: &mut Vec<String>) -> Result<
         memory::ensure_fits(lines.len(), width, size_of::<f32>())?;
     }
     ensure!(!lines.is_empty(), "it has no rows of data");
+    if rows.last_empty > lines[0] {
+        let line = rows.last_empty;
+        notes.push(format!("skipped empty rows, such as line {line}; write NA in one to keep it"));
+    }
     Ok(Sheet { header: top.names, has_index: top.has_index, columns, lines })
 }
