@@ -1,3 +1,25 @@
-mod scaling;
+//! Parameters, with an energy or a forward pass.
+//!
+//! Learners work on copies, so a model never changes and its clones may share storage.
 
+mod autoencoder;
+mod layer;
+mod network;
+mod rbm;
+mod scaling;
+mod stack;
+
+pub use autoencoder::Autoencoder;
+pub use layer::Layer;
+pub use network::Network;
+pub use rbm::Rbm;
 pub use scaling::Scaling;
+pub use stack::Stack;
+
+/// Tensors under the names that they have in a file.
+pub type NamedTensors = Vec<(String, candle_core::Tensor)>;
+
+/// The same tensors, each named `prefix.name`.
+pub fn prefixed(prefix: &str, tensors: NamedTensors) -> NamedTensors {
+    tensors.into_iter().map(|(name, tensor)| (format!("{prefix}.{name}"), tensor)).collect()
+}

@@ -37,12 +37,11 @@ impl Key {
 
     /// A matrix of numbers strictly between 0 and 1.
     pub fn uniform(self, (rows, columns): (usize, usize), device: &Device) -> Result<Tensor> {
-        let stride = columns.next_multiple_of(4);
-        let mut values = vec![0.0; rows * stride];
-        for row in 0..rows {
-            self.fill_uniform(row, &mut values[row * stride..][..stride]);
+        let mut values = vec![0.0; rows * columns];
+        for (row, values) in values.chunks_mut(columns.max(1)).enumerate() {
+            self.fill_uniform(row, values);
         }
-        Ok(Tensor::from_vec(values, (rows, stride), device)?.narrow(1, 0, columns)?.contiguous()?)
+        Ok(Tensor::from_vec(values, (rows, columns), device)?)
     }
 
     /// A matrix of standard normal numbers.
@@ -58,13 +57,22 @@ impl Key {
         order
     }
 
-    /// The first uniform numbers of a row. They come in fours, and so must `out`.
+    /// The first uniform numbers of a row.
     #[inline(always)]
     pub(crate) fn fill_uniform(self, row: usize, out: &mut [f32]) {
-        for (block, four) in out.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            let [a, b, c, d] = self.words(block as u32, row as u32, Purpose::Uniform);
-            *four = [unit_interval(a), unit_interval(b), unit_interval(c), unit_interval(d)];
+        let (fours, rest) = out.as_chunks_mut::<4>();
+        for (block, four) in fours.iter_mut().enumerate() {
+            *four = self.four_uniforms(row, block);
         }
+        if !rest.is_empty() {
+            rest.copy_from_slice(&self.four_uniforms(row, fours.len())[..rest.len()]);
+        }
+    }
+
+    #[inline(always)]
+    fn four_uniforms(self, row: usize, block: usize) -> [f32; 4] {
+        let [a, b, c, d] = self.words(block as u32, row as u32, Purpose::Uniform);
+        [unit_interval(a), unit_interval(b), unit_interval(c), unit_interval(d)]
     }
 
     /// One normal number, by the Box-Muller transform.

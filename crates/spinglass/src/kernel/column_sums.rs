@@ -1,0 +1,55 @@
+//! Sums over a batch: the gradient of a bias.
+
+use candle_core::{Device, Tensor};
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::{Kernel, blend, host};
+use crate::Result;
+
+/// Columns whose sums are kept in registers while the rows go by.
+const BAND: usize = 64;
+
+/// `out` = `keep` × `out` + `scale` × the sum of the rows of `values`.
+pub struct ColumnSums<'a> {
+    pub out: &'a Tensor,
+    pub keep: f32,
+    pub scale: f32,
+    pub values: &'a Tensor,
+}
+
+impl Kernel for ColumnSums<'_> {
+    type Output = ();
+
+    fn device(&self) -> &Device {
+        self.out.device()
+    }
+
+    fn reference(&self) -> Result<()> {
+        blend(self.out, self.keep, (self.values.sum(0)? * f64::from(self.scale))?)
+    }
+
+    fn cpu(&self) -> Result<()> {
+        let (rows, columns) = self.values.dims2()?;
+        let values = host::read::<f32>(self.values)?;
+        let (values, keep, scale) = (&*values, self.keep, self.scale);
+        host::write(self.out, |out| {
+            let bands = out.par_chunks_mut(BAND).enumerate();
+            bands.with_min_len(host::PIECE.div_ceil(BAND * rows.max(1))).for_each(|(band, out)| {
+                let mut sums = [0.0; BAND];
+                dispatch!(Level::new(), _ => {
+                    for row in values.chunks(columns).map(|row| &row[band * BAND..]) {
+                        match row.first_chunk::<BAND>() {
+                            Some(whole) => sums.iter_mut().zip(whole).for_each(|(sum, x)| *sum += x),
+                            None => sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x),
+                        }
+                    }
+                });
+                for (out, sum) in out.iter_mut().zip(sums) {
+                    *out = scale * sum + if keep == 0.0 { 0.0 } else { keep * *out };
+                }
+            });
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! The reconstruction loss of an output layer, and its gradient.
+
+use candle_core::{Device, Tensor};
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::activate::take_means;
+use super::pointwise::{exp, softplus};
+use super::{Kernel, assign, host};
+use crate::Result;
+use crate::units::{Kind, Units};
+
+pub struct Loss<'a> {
+    /// Holds the inputs without their bias, and receives `scale` × (mean − target).
+    pub values: &'a Tensor,
+    pub bias: &'a Tensor,
+    pub units: &'a Units,
+    pub targets: &'a Tensor,
+    pub scale: f32,
+    /// Receives each cell's loss, unscaled.
+    pub losses: Option<&'a Tensor>,
+}
+
+impl Kernel for Loss<'_> {
+    type Output = ();
+
+    fn device(&self) -> &Device {
+        self.values.device()
+    }
+
+    fn reference(&self) -> Result<()> {
+        let inputs = self.values.broadcast_add(self.bias)?;
+        if let Some(losses) = self.losses {
+            assign(losses, &self.units.loss(&inputs, self.targets)?)?;
+        }
+        assign(self.values, &((self.units.mean(&inputs)? - self.targets)? * f64::from(self.scale))?)
+    }
+
+    fn cpu(&self) -> Result<()> {
+        let (bias, targets) = (host::read(self.bias)?, host::read::<f32>(self.targets)?);
+        let (bias, targets, scale) = (&*bias, &*targets, self.scale);
+        host::write_rows(self.values, self.losses, |row, values, losses| {
+            let targets = &targets[row * values.len()..][..values.len()];
+            dispatch!(Level::new(), simd => {
+                if let Some(losses) = losses {
+                    losses.iter_mut().zip(values.iter().zip(bias)).for_each(|(x, (v, b))| *x = v + b);
+                    take_losses(simd, self.units, targets, losses);
+                }
+                take_means(simd, self.units, bias, values);
+                values.iter_mut().zip(targets).for_each(|(x, target)| *x = scale * (*x - target));
+            });
+        })
+    }
+}
+
+/// Replaces inputs with their losses.
+#[simd]
+fn take_losses<S: Simd>(_: S, units: &Units, targets: &[f32], inputs: &mut [f32]) {
+    for span in units.spans() {
+        let (inputs, targets) = (&mut inputs[span.columns.clone()], &targets[span.columns]);
+        match span.kind {
+            Kind::Bernoulli => {
+                for (x, s) in inputs.iter_mut().zip(targets) {
+                    *x = softplus(*x) - s * *x;
+                }
+            }
+            Kind::Spin => {
+                for (x, s) in inputs.iter_mut().zip(targets) {
+                    *x = softplus(2.0 * *x) - (1.0 + s) * *x;
+                }
+            }
+            Kind::Gaussian => {
+                for (x, s) in inputs.iter_mut().zip(targets) {
+                    *x = 0.5 * (*x - s) * (*x - s);
+                }
+            }
+            Kind::Categorical(states) => {
+                for (unit, targets) in inputs.chunks_mut(states).zip(targets.chunks(states)) {
+                    let largest = unit.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+                    let log_total = unit.iter().map(|x| exp(x - largest)).sum::<f32>().ln();
+                    for (x, s) in unit.iter_mut().zip(targets) {
+                        *x = s * (log_total - (*x - largest));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The few operations that hot loops are made of.
+//!
+//! A kernel is a struct of arguments. It writes into tensors that its caller owns, and has a
+//! reference in stock candle operations beside its tuned bodies. Tensors are f32 and contiguous
+//! unless a field says otherwise, and an output never shares storage with another argument.
+#![allow(unsafe_code)]
+
+mod activate;
+mod adamw;
+mod backpropagate;
+mod centre;
+pub mod check;
+mod column_sums;
+mod combine;
+mod gather;
+mod host;
+mod loss;
+mod momentum;
+mod pointwise;
+mod product;
+mod total;
+
+use candle_core::{DType, Device, Shape, Tensor};
+
+use crate::Result;
+pub(crate) use activate::Activate;
+pub(crate) use adamw::AdamwUpdate;
+pub(crate) use backpropagate::Backpropagate;
+pub(crate) use centre::Centre;
+pub(crate) use column_sums::ColumnSums;
+pub(crate) use combine::Combine;
+pub(crate) use gather::Gather;
+pub(crate) use loss::Loss;
+pub(crate) use momentum::MomentumUpdate;
+pub use product::Precision;
+pub(crate) use product::Product;
+pub(crate) use total::Total;
+
+pub(crate) trait Kernel {
+    type Output;
+
+    fn device(&self) -> &Device;
+
+    /// The definition, which runs on any device.
+    fn reference(&self) -> Result<Self::Output>;
+
+    /// Vectorised and threaded. The number of threads never changes a bit of the result.
+    fn cpu(&self) -> Result<Self::Output>;
+
+    /// Runs the fastest body that the device has.
+    fn run(&self) -> Result<Self::Output> {
+        match self.device() {
+            Device::Cpu => self.cpu(),
+            _ => self.reference(),
+        }
+    }
+}
+
+/// A new buffer for kernels to write into.
+pub(crate) fn zeros(shape: impl Into<Shape>, device: &Device) -> Result<Tensor> {
+    Ok(Tensor::zeros(shape, DType::F32, device)?)
+}
+
+/// An f32 product in a new tensor. Unlike candle's, it is the same on any number of threads.
+pub(crate) fn multiply(left: &Tensor, right: &Tensor) -> Result<Tensor> {
+    let out = zeros((left.dim(0)?, right.dim(1)?), left.device())?;
+    Product::new(&out, left, right, Precision::F32).run()?;
+    Ok(out)
+}
+
+/// Overwrites a contiguous tensor, and so every view of it.
+pub(crate) fn assign(out: &Tensor, values: &Tensor) -> Result<()> {
+    Ok(out.slice_set(&values.contiguous()?, 0, 0)?)
+}
+
+/// `keep × out + values`, where a `keep` of 0 wipes out even NaN.
+fn blend(out: &Tensor, keep: f32, values: Tensor) -> Result<()> {
+    assign(out, &if keep == 0.0 { values } else { ((out * f64::from(keep))? + values)? })
+}

@@ -1,0 +1,115 @@
+//! The micro-kernel: a tile of sums stays in registers while its terms stream past.
+
+use fearless_simd::{f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::matrix::Block;
+use super::pack::{PANEL, PANELS, Strip};
+
+/// Terms packed at a time, so that a strip stays in the second-level cache.
+pub const DEPTH: usize = 512;
+const ROWS: usize = 6;
+
+/// Multiplies the block's rows of `left`, which lie `stride` apart, by the strip.
+#[simd]
+pub fn multiply<S: Simd>(
+    simd: S,
+    block: &mut Block,
+    left: &[f32],
+    stride: usize,
+    strip: &Strip,
+    accumulate: bool,
+) {
+    // Where one register holds a whole line, there are enough of them for the whole strip.
+    let wide = S::f32s::LEN == PANEL && strip.panels == PANELS;
+    for row in block.rows.clone().step_by(ROWS) {
+        // A tile that hangs over the end repeats the last row.
+        let mut rows = [&left[..0]; ROWS];
+        for (i, terms) in rows.iter_mut().enumerate() {
+            *terms = &left[(row + i).min(block.rows.end - 1) * stride..];
+        }
+        if wide {
+            tile::<S, PANELS>(simd, block, row, 0, rows, strip, accumulate);
+        } else {
+            for panel in 0..strip.panels {
+                tile::<S, 1>(simd, block, row, panel, rows, strip, accumulate);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
+fn tile<S: Simd, const WIDTH: usize>(
+    simd: S,
+    block: &mut Block,
+    row: usize,
+    panel: usize,
+    mut left: [&[f32]; ROWS],
+    strip: &Strip,
+    accumulate: bool,
+) {
+    let (depth, height) = (strip.depth, ROWS.min(block.rows.end - row));
+    let zero = f32x16::splat(simd, 0.0);
+    let mut panels = [strip.panel(panel); WIDTH];
+    let mut sums = [[zero; WIDTH]; ROWS];
+    for j in 0..WIDTH {
+        panels[j] = &strip.panel(panel + j)[..depth];
+    }
+    for i in 0..ROWS {
+        left[i] = &left[i][..depth];
+        for j in 0..WIDTH {
+            if accumulate && i < height {
+                sums[i][j] = block.load(simd, row + i, panel + j);
+            }
+        }
+    }
+    for term in 0..depth {
+        let mut lines = [zero; WIDTH];
+        for j in 0..WIDTH {
+            lines[j] = f32x16::load_array_ref(simd, &panels[j][term]);
+        }
+        for i in 0..ROWS {
+            let factor = f32x16::splat(simd, left[i][term]);
+            for j in 0..WIDTH {
+                sums[i][j] = lines[j].mul_add(factor, sums[i][j]);
+            }
+        }
+    }
+    for i in 0..ROWS {
+        for j in 0..WIDTH {
+            if i < height {
+                block.store(row + i, panel + j, sums[i][j]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::super::matrix::Matrix;
+    use super::super::pack::STRIP;
+    use super::*;
+
+    #[test]
+    fn the_tile_for_wide_registers_is_right_on_any_processor() {
+        const TERMS: usize = 5;
+        let left: Vec<f32> = (0..ROWS * TERMS).map(|i| (i % 7) as f32).collect();
+        let right: Vec<f32> = (0..TERMS * STRIP).map(|i| (i % 11) as f32).collect();
+        let (mut out, mut strip) = (vec![1.0; ROWS * STRIP], Strip::default());
+        let matrix = Matrix { values: &right, rows: TERMS, columns: STRIP, transposed: false };
+        let block = &mut Block::split(&mut out, STRIP, STRIP, 1)[0];
+        let rows = std::array::from_fn(|row| &left[row * TERMS..]);
+        dispatch!(Level::new(), simd => {
+            strip.pack(simd, matrix, 0..TERMS, 0..STRIP, 1.0);
+            tile::<_, PANELS>(simd, block, 0, 0, rows, &strip, true);
+        });
+        for (i, &sum) in out.iter().enumerate() {
+            let terms =
+                (0..TERMS).map(|k| left[i / STRIP * TERMS + k] * right[k * STRIP + i % STRIP]);
+            assert_eq!(sum, 1.0 + terms.sum::<f32>());
+        }
+    }
+}

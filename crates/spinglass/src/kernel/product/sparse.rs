@@ -1,0 +1,136 @@
+//! Products whose left factor is mostly zeros: add up only the lines that count.
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
+use rayon::prelude::*;
+
+use super::matrix::Block;
+use super::pack::{PANELS, Strip};
+use crate::kernel::host::PIECE;
+
+/// Terms packed at a time. A list covers one such stretch of one row.
+pub const DEPTH: usize = 256;
+/// The share of non-zero entries above which dense tiles are faster.
+const DENSEST: f32 = 0.4;
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    /// Counted from the start of the list's stretch.
+    term: u32,
+    value: f32,
+}
+
+/// The non-zero entries of a matrix. Each list lies where its stretch would.
+#[derive(Default)]
+pub struct Lists {
+    entries: Vec<Entry>,
+    lengths: Vec<usize>,
+    columns: usize,
+}
+
+impl Lists {
+    /// Lists a matrix's entries if a sample of them is sparse, and says whether it did.
+    pub fn fill_if_sparse(&mut self, matrix: &[f32], columns: usize) -> bool {
+        const SAMPLES: usize = 1024;
+        let sample = (0..SAMPLES).map(|i| matrix[i * 7919 % matrix.len()]);
+        if matrix.len() < SAMPLES
+            || sample.filter(|&x| x != 0.0).count() as f32 > DENSEST * SAMPLES as f32
+        {
+            return false;
+        }
+        let (rows, stretches) = (matrix.len() / columns, columns.div_ceil(DEPTH));
+        self.columns = columns;
+        self.entries.resize(self.entries.len().max(matrix.len()), Entry::default());
+        self.lengths.resize(rows * stretches, 0);
+        let (entries, lengths) =
+            (self.entries.par_chunks_mut(columns), self.lengths.par_chunks_mut(stretches));
+        let rows = (matrix.par_chunks(columns), entries, lengths).into_par_iter();
+        rows.with_min_len(PIECE.div_ceil(columns)).for_each(|(row, entries, lengths)| {
+            let stretches = row.chunks(DEPTH).zip(entries.chunks_mut(DEPTH));
+            for ((values, entries), length) in stretches.zip(lengths) {
+                *length = dispatch!(Level::new(), simd => list(simd, values, entries));
+            }
+        });
+        true
+    }
+
+    #[inline(always)]
+    fn of(&self, row: usize, start: usize) -> &[Entry] {
+        let length = self.lengths[row * self.columns.div_ceil(DEPTH) + start / DEPTH];
+        &self.entries[row * self.columns + start..][..length]
+    }
+}
+
+/// Writes the non-zero values to the front of `entries`, and counts them.
+#[simd]
+fn list<S: Simd>(simd: S, values: &[f32], entries: &mut [Entry]) -> usize {
+    let mut length = 0;
+    for (word, values) in values.chunks(64).enumerate() {
+        let (lines, rest) = values.as_chunks::<16>();
+        let mut set = 0;
+        for (i, line) in lines.iter().enumerate() {
+            set |= f32x16::load_array_ref(simd, line).simd_ne(0.0).to_bitmask() << (16 * i);
+        }
+        for (i, &value) in rest.iter().enumerate() {
+            set |= u64::from(value != 0.0) << (16 * lines.len() + i);
+        }
+        while set != 0 {
+            let at = set.trailing_zeros() as usize;
+            entries[length] = Entry { term: (64 * word + at) as u32, value: values[at] };
+            length += 1;
+            set &= set - 1;
+        }
+    }
+    length
+}
+
+/// Multiplies the block's rows, from term `start`, by the strip.
+#[simd]
+pub fn multiply<S: Simd>(
+    simd: S,
+    block: &mut Block,
+    lists: &Lists,
+    start: usize,
+    strip: &Strip,
+    accumulate: bool,
+) {
+    for row in block.rows.clone() {
+        let entries = lists.of(row, start);
+        match strip.panels {
+            1 => add_lines::<S, 1>(simd, block, row, entries, strip, accumulate),
+            2 => add_lines::<S, 2>(simd, block, row, entries, strip, accumulate),
+            3 => add_lines::<S, 3>(simd, block, row, entries, strip, accumulate),
+            _ => add_lines::<S, PANELS>(simd, block, row, entries, strip, accumulate),
+        }
+    }
+}
+
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
+fn add_lines<S: Simd, const WIDTH: usize>(
+    simd: S,
+    block: &mut Block,
+    row: usize,
+    entries: &[Entry],
+    strip: &Strip,
+    accumulate: bool,
+) {
+    let mut panels = [strip.panel(0); WIDTH];
+    let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
+    for j in 0..WIDTH {
+        panels[j] = strip.panel(j);
+        if accumulate {
+            sums[j] = block.load(simd, row, j);
+        }
+    }
+    for entry in entries {
+        let factor = f32x16::splat(simd, entry.value);
+        for j in 0..WIDTH {
+            let line = f32x16::load_array_ref(simd, &panels[j][entry.term as usize]);
+            sums[j] = line.mul_add(factor, sums[j]);
+        }
+    }
+    for j in 0..WIDTH {
+        block.store(row, j, sums[j]);
+    }
+}

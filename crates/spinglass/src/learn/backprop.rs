@@ -1,0 +1,207 @@
+//! A network in training, and its gradient by backpropagation.
+//!
+//! Each layer sees its input less a fixed centre m, and has the bias b + Wm to make up for it. The
+//! function is the same, but a change to a weight no longer shifts its unit's average.
+
+use candle_core::Tensor;
+
+use crate::Result;
+use crate::kernel::{
+    Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, multiply, zeros,
+};
+use crate::model::{Layer, NamedTensors, Network};
+use crate::optim::{Parameters, Parts};
+use crate::units::Kind;
+
+pub struct Backprop {
+    pub parameters: Parameters,
+    layers: Vec<LayerInTraining>,
+}
+
+struct LayerInTraining {
+    /// Views of the parameters.
+    live: Layer,
+    weight_gradient: Tensor,
+    bias_gradient: Tensor,
+    centre: Tensor,
+    /// What the layer sees of a batch, centred.
+    inputs: Tensor,
+    /// The gradient at its units' summed inputs.
+    deltas: Tensor,
+}
+
+impl Backprop {
+    /// Copies a network whose hidden layers are logistic or linear. Each layer is centred on its
+    /// mean input for the `typical` rows, if any are given.
+    pub fn new(network: &Network, typical: Option<&Tensor>, batch_size: usize) -> Result<Self> {
+        let (mut typical, mut centres) = (typical.cloned(), Vec::new());
+        let mut parts = Parts { weights: Vec::new(), biases: Vec::new() };
+        for layer in &network.layers {
+            let centre = match &typical {
+                Some(rows) => rows.mean(0)?,
+                None => zeros(layer.weight.dim(1)?, layer.weight.device())?,
+            };
+            typical = typical.map(|rows| layer.means(&rows)).transpose()?;
+            parts.weights.push(layer.weight.clone());
+            parts.biases.push((&layer.bias + shift(&layer.weight, &centre)?)?);
+            centres.push(centre);
+        }
+        let parameters = Parameters::new(&parts)?;
+        let (live, gradient) =
+            (parameters.parts(&parameters.values)?, parameters.parts(&parameters.gradient)?);
+        let layers = centres.into_iter().enumerate().map(|(n, centre)| {
+            let (weight, units) = (live.weights[n].clone(), network.layers[n].units.clone());
+            Ok(LayerInTraining {
+                inputs: zeros((batch_size, weight.dim(1)?), weight.device())?,
+                deltas: zeros((batch_size, weight.dim(0)?), weight.device())?,
+                live: Layer { weight, bias: live.biases[n].clone(), units },
+                weight_gradient: gradient.weights[n].clone(),
+                bias_gradient: gradient.biases[n].clone(),
+                centre,
+            })
+        });
+        Ok(Self { layers: layers.collect::<Result<_>>()?, parameters })
+    }
+
+    /// Sets the gradient of the mean loss of `targets` given `rows`, and perhaps each cell's loss.
+    pub fn differentiate(
+        &self,
+        rows: &Tensor,
+        targets: &Tensor,
+        losses: Option<&Tensor>,
+        precision: Precision,
+    ) -> Result<()> {
+        let len = rows.dim(0)?;
+        let part = |buffer: &Tensor| buffer.narrow(0, 0, len);
+        Centre {
+            out: &part(&self.layers[0].inputs)?,
+            values: rows,
+            centre: &self.layers[0].centre,
+        }
+        .run()?;
+        for (n, layer) in self.layers.iter().enumerate() {
+            let (Layer { weight, bias, units }, above) = (&layer.live, self.layers.get(n + 1));
+            let values = &part(above.map_or(&layer.deltas, |above| &above.inputs))?;
+            Product::new(values, &part(&layer.inputs)?, &weight.t()?, precision).run()?;
+            match above {
+                Some(above) => {
+                    Activate { values, bias, units, draw: None, centre: Some(&above.centre) }
+                        .run()?
+                }
+                None => {
+                    Loss { values, bias, units, targets, scale: 1.0 / len as f32, losses }.run()?
+                }
+            }
+        }
+        for (n, layer) in self.layers.iter().enumerate().rev() {
+            let (inputs, deltas) = (&part(&layer.inputs)?, &part(&layer.deltas)?);
+            Product::new(&layer.weight_gradient, &deltas.t()?, inputs, precision).run()?;
+            ColumnSums { out: &layer.bias_gradient, keep: 0.0, scale: 1.0, values: deltas }
+                .run()?;
+            if let Some(below) = self.layers[..n].last() {
+                let passed = &part(&below.deltas)?;
+                Product::new(passed, deltas, &layer.live.weight, precision).run()?;
+                if below.live.units.has(Kind::Bernoulli) {
+                    Backpropagate { deltas: passed, outputs: inputs, centre: &layer.centre }
+                        .run()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn state(&self) -> NamedTensors {
+        let centres = self.layers.iter().enumerate();
+        let centres = centres.map(|(n, layer)| (format!("centre.{n}"), layer.centre.clone()));
+        centres.chain([("parameters".into(), self.parameters.values.clone())]).collect()
+    }
+
+    /// A copy, with the centres folded back into the biases.
+    pub fn network(&self) -> Result<Network> {
+        let layers = self.layers.iter().map(|LayerInTraining { live, centre, .. }| {
+            Ok(Layer { bias: (&live.bias - shift(&live.weight, centre)?)?, ..live.copy()? })
+        });
+        Ok(Network { layers: layers.collect::<Result<_>>()? })
+    }
+}
+
+/// Wm.
+fn shift(weight: &Tensor, centre: &Tensor) -> Result<Tensor> {
+    Ok(multiply(&centre.unsqueeze(0)?, &weight.t()?)?.squeeze(0)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Module, Var};
+
+    use super::*;
+    use crate::Key;
+    use crate::kernel::{Total, check::difference};
+    use crate::units::Units;
+
+    /// A net with a linear layer inside and every kind of unit on top, whose parameters are `Var`s.
+    fn network(output_bias: f64) -> Result<Network> {
+        let output =
+            [Kind::Bernoulli, Kind::Bernoulli, Kind::Spin, Kind::Gaussian, Kind::Categorical(3)];
+        let hidden = [(Kind::Bernoulli, 9), (Kind::Gaussian, 2), (Kind::Bernoulli, 5)];
+        let units = hidden.map(|(kind, size)| Units::new(kind, size)).into_iter();
+        let (mut inputs, mut layers) = (7, Vec::new());
+        for (n, units) in units.chain([output.into_iter().collect()]).enumerate() {
+            let random = |label, shape| Key::new(n as u64).fold(label).normal(shape, &Device::Cpu);
+            let weight =
+                random(0, (units.columns(), std::mem::replace(&mut inputs, units.columns())))?;
+            let bias =
+                (random(1, (1, inputs))?.squeeze(0)? * if n == 3 { output_bias } else { 1.0 })?;
+            let (weight, bias) = (Var::from_tensor(&weight)?, Var::from_tensor(&bias)?);
+            layers.push(Layer { weight: weight.into_inner(), bias: bias.into_inner(), units });
+        }
+        Ok(Network { layers })
+    }
+
+    #[test]
+    fn a_short_batch_has_the_loss_and_gradient_of_autograd_even_for_logits_of_a_hundred()
+    -> Result<()> {
+        for output_bias in [1.0, 100.0] {
+            let network = network(output_bias)?;
+            let (top, below) =
+                (&network.layers[3], Network { layers: network.layers[..3].to_vec() });
+            let rows = top.units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
+            let loss =
+                (top.units.loss(&top.inputs(&below.forward(&rows)?)?, &rows)?.sum_all()? / 13.0)?;
+            let expected = loss.backward()?;
+
+            let (backprop, losses) = (Backprop::new(&network, None, 20)?, rows.zeros_like()?);
+            backprop.differentiate(&rows, &rows, Some(&losses), Precision::F32)?;
+            assert!(
+                difference(&Tensor::new(Total::sum(&losses)? / 13.0, &Device::Cpu)?, &loss)? < 1e-5
+            );
+            for (ours, layer) in backprop.layers.iter().zip(&network.layers) {
+                assert!(
+                    difference(&ours.weight_gradient, expected.get(&layer.weight).unwrap())? < 1e-5
+                );
+                assert!(
+                    difference(&ours.bias_gradient, expected.get(&layer.bias).unwrap())? < 1e-5
+                );
+            }
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn centring_keeps_the_function_and_takes_the_bias_gradient_out_of_the_weights() -> Result<()> {
+        let network = network(1.0)?;
+        let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
+        let (plain, centred) =
+            (Backprop::new(&network, None, 13)?, Backprop::new(&network, Some(&rows), 13)?);
+        assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
+        plain.differentiate(&rows, &rows, None, Precision::F32)?;
+        centred.differentiate(&rows, &rows, None, Precision::F32)?;
+        for (plain, centred) in plain.layers.iter().zip(&centred.layers) {
+            let shared = plain.bias_gradient.unsqueeze(1)?.broadcast_mul(&centred.centre)?;
+            assert!(
+                difference(&centred.weight_gradient, &(&plain.weight_gradient - shared)?)? < 1e-5
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! The training loop.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::require;
+use crate::kernel::Total;
+use crate::model::NamedTensors;
+use crate::rows::{Batch, Batches, Rows};
+use crate::{Error, Key, Result, Stop};
+
+/// A part of a run, with its own learner. Stages compare in the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// One RBM of a stack, counted from 0.
+    Pretraining(usize),
+    /// A whole network, by backpropagation.
+    Finetuning,
+    /// The only stage of a model that has one.
+    Training,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Pretraining(layer) => write!(out, "pretraining layer {}", layer + 1),
+            Self::Finetuning => write!(out, "fine-tuning"),
+            Self::Training => write!(out, "training"),
+        }
+    }
+}
+
+/// How long a stage is, and how it is cut up.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    /// Which stage it is.
+    pub stage: Stage,
+    /// Passes over the rows.
+    pub epochs: usize,
+    /// Rows in a step.
+    pub batch_size: usize,
+}
+
+/// How far a stage has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Which stage it is.
+    pub stage: Stage,
+    /// Steps taken.
+    pub step: usize,
+    /// Steps in an epoch.
+    pub steps_per_epoch: usize,
+    /// Epochs in the whole stage.
+    pub epochs: usize,
+}
+
+impl Progress {
+    /// Steps in the whole stage.
+    pub fn steps(&self) -> usize {
+        self.epochs.saturating_mul(self.steps_per_epoch)
+    }
+
+    /// Epochs finished.
+    pub fn epoch(&self) -> usize {
+        self.step / self.steps_per_epoch
+    }
+
+    /// Whether no epoch is under way.
+    pub fn between_epochs(&self) -> bool {
+        self.step.is_multiple_of(self.steps_per_epoch)
+    }
+
+    /// The error for numbers that have stopped being finite.
+    pub fn diverged(&self) -> Error {
+        let epoch = self.step.div_ceil(self.steps_per_epoch).max(1);
+        Error::Diverged { stage: self.stage.to_string(), epoch }
+    }
+}
+
+/// A model in training, with all that its next step depends on.
+pub trait Learner: Send {
+    /// What it learns.
+    type Model;
+
+    /// How long it trains.
+    fn schedule(&self) -> Schedule;
+
+    /// Learns from one batch. `progress` counts the steps before, and `key` is this step's own.
+    fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()>;
+
+    /// The live tensors. These and the number of steps are all that a resume needs.
+    fn state(&self) -> NamedTensors;
+
+    /// A copy of the model as it stands.
+    fn model(&self) -> Result<Self::Model>;
+
+    /// Whether the state is free of NaN and infinities. It waits for the device.
+    fn is_finite(&self) -> Result<bool> {
+        let sums = self.state().into_iter().map(|(_, tensor)| Total::sum(&tensor));
+        Ok(sums.sum::<Result<f64>>()?.is_finite())
+    }
+}
+
+/// Watches a run, and may resume or stop it. `()` does nothing.
+pub trait Observer<Model>: Send {
+    /// Called before a stage. To resume, overwrite the learner's state and return the steps taken.
+    fn begin(
+        &mut self,
+        _: &Progress,
+        _: &dyn Learner<Model = Model>,
+    ) -> std::result::Result<usize, Stop> {
+        Ok(0)
+    }
+
+    /// Called after each step. An error ends the run.
+    fn stepped(
+        &mut self,
+        _: &Progress,
+        _: &dyn Learner<Model = Model>,
+    ) -> std::result::Result<(), Stop> {
+        Ok(())
+    }
+}
+
+impl<Model> Observer<Model> for () {}
+
+/// Takes a learner through its schedule, in a new order of the rows for each epoch.
+pub fn fit<L: Learner>(
+    learner: &mut L,
+    rows: &dyn Rows,
+    key: Key,
+    observer: &mut dyn Observer<L::Model>,
+) -> Result<()> {
+    let Schedule { stage, epochs, batch_size } = learner.schedule();
+    require!(!rows.is_empty(), "there are no rows to learn from");
+    require!(batch_size > 0, "a batch needs at least one row");
+    let steps_per_epoch = rows.len().div_ceil(batch_size);
+    let mut progress = Progress { stage, step: 0, steps_per_epoch, epochs };
+    let (order_key, step_key) = (key.fold(0), key.fold(1));
+    // From inside the thread pool, a kernel hands out its work without a sleep and a wake-up.
+    rayon::scope(|_| {
+        progress.step = observer.begin(&progress, learner)?;
+        while progress.step < progress.steps() {
+            let order = order_key.fold(progress.epoch() as u64).permutation(rows.len());
+            let batches = Batches::new(rows, order, batch_size)?;
+            for index in progress.step % steps_per_epoch..steps_per_epoch {
+                learner.step(
+                    &batches.get(index)?,
+                    &progress,
+                    step_key.fold(progress.step as u64),
+                )?;
+                progress.step += 1;
+                if progress.between_epochs() && !learner.is_finite()? {
+                    return Err(progress.diverged());
+                }
+                observer.stepped(&progress, learner)?;
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,120 @@
+//! Greedy pretraining: each RBM learns from the hidden means of the one below.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Contrastive, Divergence, Learner, Observer, Progress, Schedule, Stage, budget, fit};
+use crate::error::require;
+use crate::model::{NamedTensors, Rbm, Stack, prefixed};
+use crate::rows::{Batch, Rows, Through};
+use crate::units::{Kind, Units};
+use crate::{Key, Result};
+
+/// The settings of a stack's pretraining.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pretraining {
+    /// For each RBM. Its rate is that between two logistic layers.
+    pub divergence: Divergence,
+    /// The rate of the RBM nearest the data.
+    pub bottom_rate: f32,
+    /// The rate of the RBM whose hidden units are the Gaussian code.
+    pub code_rate: f32,
+    /// The standard deviation of the starting weights.
+    pub spread: f64,
+}
+
+impl Pretraining {
+    /// The bytes of one layer's means that are kept, and not recomputed for each batch.
+    pub const CACHE_BYTES: usize = 240_000_000;
+
+    /// The 2006 paper's settings.
+    pub fn paper(visible: &Units) -> Self {
+        let bottom_rate = if visible.has(Kind::Gaussian) { 0.001 } else { 0.1 };
+        Self { divergence: Divergence::default(), bottom_rate, code_rate: 0.001, spread: 0.1 }
+    }
+
+    /// Settings for data of this size and kind.
+    pub fn suited_to(rows: usize, visible: &Units) -> Self {
+        let mut settings = Self::paper(visible);
+        let batch_size = budget::batch_size(rows, 16..=100);
+        let epochs = budget::epochs(3000, rows, batch_size, 1..=100);
+        let gentle_epochs = epochs.div_ceil(10);
+        settings.divergence =
+            Divergence { epochs, batch_size, gentle_epochs, ..settings.divergence };
+        if visible.has(Kind::Gaussian) {
+            // The paper's rates kill the units of the layers above measurements.
+            (settings.bottom_rate, settings.divergence.rate) = (0.002, 0.01);
+            settings.spread = (visible.columns() as f64).sqrt().recip().min(0.1);
+        }
+        settings
+    }
+
+    fn for_layer(&self, layer: usize, layers: usize, rows: usize) -> Divergence {
+        let rate = match (layer == 0, layer + 1 == layers) {
+            (true, true) => self.bottom_rate.min(self.code_rate),
+            (true, false) => self.bottom_rate,
+            (false, true) => self.code_rate,
+            (false, false) => self.divergence.rate,
+        };
+        Divergence { rate, batch_size: self.divergence.batch_size.min(rows), ..self.divergence }
+    }
+}
+
+/// Trains a stack with hidden layers of these sizes. The last is the Gaussian code.
+pub fn pretrain(
+    rows: &dyn Rows,
+    sizes: &[usize],
+    settings: &Pretraining,
+    key: Key,
+    observer: &mut dyn Observer<Stack>,
+) -> Result<Stack> {
+    require!(!sizes.is_empty(), "a stack needs at least one hidden layer");
+    let layer_key = |layer: usize| key.fold(layer as u64);
+    let mut stack = Stack { layers: Vec::new() };
+    for (layer, &size) in sizes.iter().enumerate() {
+        let visible = stack.layers.last().map_or(rows.units(), |below| &below.hidden).clone();
+        let kind = if layer + 1 == sizes.len() { Kind::Gaussian } else { Kind::Bernoulli };
+        let (hidden, key) = (Units::new(kind, size), layer_key(layer).fold(0));
+        stack.layers.push(Rbm::random(visible, hidden, settings.spread, key, rows.device())?);
+    }
+    for layer in 0..sizes.len() {
+        let below = Through::new(rows, stack.lowest(layer).upward(), Pretraining::CACHE_BYTES);
+        let divergence = settings.for_layer(layer, sizes.len(), rows.len());
+        let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
+        let mut learner = Greedy { stack, layer, contrastive };
+        fit(&mut learner, &below, layer_key(layer).fold(1), observer)?;
+        stack = learner.model()?;
+    }
+    Ok(stack)
+}
+
+/// One RBM's learner, seen as a learner of the whole stack.
+struct Greedy {
+    stack: Stack,
+    layer: usize,
+    contrastive: Contrastive,
+}
+
+impl Learner for Greedy {
+    type Model = Stack;
+
+    fn schedule(&self) -> Schedule {
+        Schedule { stage: Stage::Pretraining(self.layer), ..self.contrastive.schedule() }
+    }
+
+    fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
+        self.contrastive.step(batch, progress, key)
+    }
+
+    /// It includes the layers below, so that a resume can skip their stages.
+    fn state(&self) -> NamedTensors {
+        let below = self.stack.layers[..self.layer].iter().enumerate();
+        let below = below.flat_map(|(n, rbm)| prefixed(&format!("layers.{n}"), rbm.tensors()));
+        below.chain(self.contrastive.state()).collect()
+    }
+
+    fn model(&self) -> Result<Stack> {
+        let mut stack = self.stack.clone();
+        stack.layers[self.layer] = self.contrastive.model()?;
+        Ok(stack)
+    }
+}

@@ -1,0 +1,79 @@
+//! Principal components: the best linear code, and so an autoencoder's baseline.
+
+use candle_core::{DType, Device, Tensor};
+use nalgebra::DMatrix;
+
+use crate::error::require;
+use crate::kernel::{Centre, Kernel, Precision, Product, multiply, zeros};
+use crate::rows::{Rows, column_means, for_each_batch};
+use crate::{Key, Result};
+
+/// Passes over the rows. With the spare directions, the error is then within 0.1% of the least.
+const PASSES: usize = 6;
+const SPARE_DIRECTIONS: usize = 34;
+
+/// A mean, and the directions of greatest variance around it.
+#[derive(Clone, Debug)]
+pub struct Pca {
+    /// `[columns]`.
+    pub mean: Tensor,
+    /// `[components, columns]`, orthonormal and with the greatest variance first.
+    pub directions: Tensor,
+}
+
+impl Pca {
+    /// Finds them by subspace iteration, so that wide rows never need their whole covariance.
+    pub fn fit(rows: &dyn Rows, components: usize) -> Result<Self> {
+        require!(components > 0, "PCA needs at least one component");
+        let (mean, columns, device) = (column_means(rows)?, rows.units().columns(), rows.device());
+        let width = columns.min(components + SPARE_DIRECTIONS);
+        let mut basis = to_matrix(&Key::new(0).normal((columns, width), &Device::Cpu)?)?.qr().q();
+        let mut stretched = scatter(rows, &mean, &basis)?;
+        // A basis that spans every column has nothing to converge to.
+        for _ in 1..if width == columns { 1 } else { PASSES } {
+            basis = stretched.qr().q();
+            stretched = scatter(rows, &mean, &basis)?;
+        }
+        require!(stretched.iter().all(|x| x.is_finite()), "the rows are too large for PCA");
+        let eigen = (basis.transpose() * stretched).symmetric_eigen();
+        let mut order: Vec<usize> = (0..width).collect();
+        order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+        order.truncate(components);
+        let directions =
+            to_tensor(&(basis * eigen.eigenvectors.select_columns(&order)), device)?.t()?;
+        Ok(Self { mean, directions })
+    }
+
+    /// Each row's coordinates along the directions.
+    pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
+        multiply(&rows.broadcast_sub(&self.mean)?, &self.directions.t()?)
+    }
+
+    /// The nearest point to each row that the directions reach from the mean.
+    pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
+        Ok(multiply(&self.encode(rows)?, &self.directions)?.broadcast_add(&self.mean)?)
+    }
+}
+
+/// The rows' covariance times `basis`.
+fn scatter(rows: &dyn Rows, mean: &Tensor, basis: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+    let basis = to_tensor(basis, rows.device())?;
+    let (out, scale) = (&zeros(basis.dims(), rows.device())?, 1.0 / rows.len() as f32);
+    for_each_batch(rows, |batch| {
+        let centred = batch.values.zeros_like()?;
+        Centre { out: &centred, values: &batch.values, centre: mean }.run()?;
+        let (left, right) = (&centred.t()?, &multiply(&centred, &basis)?);
+        Product { out, left, right, scale, accumulate: true, precision: Precision::F32 }.run()
+    })?;
+    to_matrix(out)
+}
+
+fn to_matrix(tensor: &Tensor) -> Result<DMatrix<f64>> {
+    let ((rows, columns), values) = (tensor.dims2()?, tensor.to_dtype(DType::F64)?.flatten_all()?);
+    Ok(DMatrix::from_row_slice(rows, columns, &values.to_vec1()?))
+}
+
+fn to_tensor(matrix: &DMatrix<f64>, device: &Device) -> Result<Tensor> {
+    let by_columns = matrix.iter().map(|&x| x as f32).collect();
+    Ok(Tensor::from_vec(by_columns, (matrix.ncols(), matrix.nrows()), device)?.t()?)
+}

@@ -1,0 +1,58 @@
+//! A net that squeezes rows through a short code.
+
+use candle_core::{Module, Tensor};
+use candle_nn::VarBuilder;
+
+use super::{NamedTensors, Network, prefixed};
+use crate::units::{Kind, Units};
+use crate::{Error, Result};
+
+/// An encoder and a decoder, with logistic hidden layers and a linear code. Rows are scaled.
+#[derive(Clone, Debug)]
+pub struct Autoencoder {
+    /// From rows to codes.
+    pub encoder: Network,
+    /// From codes to rows.
+    pub decoder: Network,
+}
+
+impl Autoencoder {
+    /// Reads `encoder.*` and `decoder.*`. The sizes run from the data up to the code.
+    pub fn load(visible: &Units, sizes: &[usize], tensors: VarBuilder) -> Result<Self> {
+        let no_code = || Error::Invalid("an autoencoder needs at least a code layer".into());
+        let (&code, upward) = sizes.split_last().ok_or_else(no_code)?;
+        let downward: Vec<usize> = upward.iter().rev().copied().collect();
+        let code_units = Units::new(Kind::Gaussian, code);
+        Ok(Self {
+            encoder: Network::load(visible.columns(), upward, code_units, tensors.pp("encoder"))?,
+            decoder: Network::load(code, &downward, visible.clone(), tensors.pp("decoder"))?,
+        })
+    }
+
+    /// The parameters, named as [`load`](Self::load) reads them.
+    pub fn tensors(&self) -> NamedTensors {
+        let halves = [("encoder", &self.encoder), ("decoder", &self.decoder)];
+        halves.into_iter().flat_map(|(name, half)| prefixed(name, half.tensors())).collect()
+    }
+
+    /// Each row's code.
+    pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
+        self.encoder.means(rows)
+    }
+
+    /// The row that each code stands for.
+    pub fn decode(&self, codes: &Tensor) -> Result<Tensor> {
+        self.decoder.means(codes)
+    }
+
+    /// Each row, encoded and decoded.
+    pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
+        self.decode(&self.encode(rows)?)
+    }
+}
+
+impl Module for Autoencoder {
+    fn forward(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        self.decoder.forward(&self.encoder.forward(rows)?)
+    }
+}

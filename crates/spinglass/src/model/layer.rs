@@ -1,0 +1,76 @@
+//! One step of a forward pass.
+
+use candle_core::{Module, Tensor};
+use candle_nn::VarBuilder;
+
+use super::NamedTensors;
+use crate::kernel::{Activate, Kernel, Precision, Product, zeros};
+use crate::units::Units;
+use crate::{Key, Result};
+
+/// Units whose input is `weight` · x + `bias`.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// `[out, in]`.
+    pub weight: Tensor,
+    /// `[out]`.
+    pub bias: Tensor,
+    /// The units that it feeds.
+    pub units: Units,
+}
+
+impl Layer {
+    /// Reads `weight` and `bias`.
+    pub fn load(inputs: usize, units: Units, tensors: VarBuilder) -> Result<Self> {
+        let weight = tensors.get((units.columns(), inputs), "weight")?;
+        Ok(Self { weight, bias: tensors.get(units.columns(), "bias")?, units })
+    }
+
+    /// The parameters, named as [`load`](Self::load) reads them.
+    pub fn tensors(&self) -> NamedTensors {
+        vec![("weight".into(), self.weight.clone()), ("bias".into(), self.bias.clone())]
+    }
+
+    /// The units' means for each row.
+    pub fn means(&self, rows: &Tensor) -> Result<Tensor> {
+        let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
+        self.write_means(&rows.contiguous()?, &means, None, Precision::F32)?;
+        Ok(means)
+    }
+
+    /// A draw of the units' states for each row.
+    pub fn sample(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
+        let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
+        let states = means.zeros_like()?;
+        self.write_means(&rows.contiguous()?, &means, Some((&states, key)), Precision::F32)?;
+        Ok(states)
+    }
+
+    /// The units' inputs for each row, in stock operations that pass gradients.
+    pub fn inputs(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        rows.matmul(&self.weight.t()?)?.broadcast_add(&self.bias)
+    }
+
+    pub(crate) fn write_means(
+        &self,
+        rows: &Tensor,
+        means: &Tensor,
+        draw: Option<(&Tensor, Key)>,
+        precision: Precision,
+    ) -> Result<()> {
+        Product::new(means, rows, &self.weight.t()?, precision).run()?;
+        Activate { values: means, bias: &self.bias, units: &self.units, draw, centre: None }.run()
+    }
+
+    /// A copy with contiguous storage of its own.
+    pub(crate) fn copy(&self) -> Result<Self> {
+        let (weight, bias) = (self.weight.force_contiguous()?, self.bias.force_contiguous()?);
+        Ok(Self { weight, bias, units: self.units.clone() })
+    }
+}
+
+impl Module for Layer {
+    fn forward(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        self.units.mean(&self.inputs(rows)?)
+    }
+}

@@ -1,0 +1,96 @@
+//! The restricted Boltzmann machine.
+
+use candle_core::{Device, Tensor};
+use candle_nn::VarBuilder;
+
+use super::{Layer, NamedTensors};
+use crate::error::require;
+use crate::kernel::zeros;
+use crate::units::Units;
+use crate::{Key, Result};
+
+/// Two layers with weights only between them: E(v, h) = −bᵀv − cᵀh − hᵀWv − log base(v, h).
+#[derive(Clone, Debug)]
+pub struct Rbm {
+    /// W, as `[hidden, visible]`.
+    pub weight: Tensor,
+    /// b.
+    pub visible_bias: Tensor,
+    /// c.
+    pub hidden_bias: Tensor,
+    /// The units that hold the data.
+    pub visible: Units,
+    /// The units that explain it.
+    pub hidden: Units,
+}
+
+impl Rbm {
+    /// Weights drawn from N(0, `spread`²), and zero biases.
+    pub fn random(
+        visible: Units,
+        hidden: Units,
+        spread: f64,
+        key: Key,
+        device: &Device,
+    ) -> Result<Self> {
+        let shape = (hidden.columns(), visible.columns());
+        require!(shape.0 > 0 && shape.1 > 0, "every layer needs at least one unit");
+        Ok(Self {
+            weight: (key.normal(shape, device)? * spread)?,
+            visible_bias: zeros(shape.1, device)?,
+            hidden_bias: zeros(shape.0, device)?,
+            visible,
+            hidden,
+        })
+    }
+
+    /// Reads `weight`, `visible_bias` and `hidden_bias`.
+    pub fn load(visible: Units, hidden: Units, tensors: VarBuilder) -> Result<Self> {
+        Ok(Self {
+            weight: tensors.get((hidden.columns(), visible.columns()), "weight")?,
+            visible_bias: tensors.get(visible.columns(), "visible_bias")?,
+            hidden_bias: tensors.get(hidden.columns(), "hidden_bias")?,
+            visible,
+            hidden,
+        })
+    }
+
+    /// The parameters, named as [`load`](Self::load) reads them.
+    pub fn tensors(&self) -> NamedTensors {
+        vec![
+            ("weight".into(), self.weight.clone()),
+            ("visible_bias".into(), self.visible_bias.clone()),
+            ("hidden_bias".into(), self.hidden_bias.clone()),
+        ]
+    }
+
+    /// The hidden units given the visible ones.
+    pub fn upward(&self) -> Layer {
+        Layer {
+            weight: self.weight.clone(),
+            bias: self.hidden_bias.clone(),
+            units: self.hidden.clone(),
+        }
+    }
+
+    /// The visible units given the hidden ones.
+    pub fn downward(&self) -> Result<Layer> {
+        Ok(Layer {
+            weight: self.weight.t()?,
+            bias: self.visible_bias.clone(),
+            units: self.visible.clone(),
+        })
+    }
+
+    /// The visible means under each row's hidden means.
+    pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
+        self.downward()?.means(&self.upward().means(rows)?)
+    }
+
+    /// F(v) for each row, where log P(v) = −F(v) − log Z. It passes gradients.
+    pub fn free_energy(&self, rows: &Tensor) -> Result<Tensor> {
+        let own =
+            (rows.broadcast_mul(&self.visible_bias)?.sum(1)? + self.visible.log_base(rows)?)?;
+        Ok((own + self.hidden.cumulant(&self.upward().inputs(rows)?)?)?.neg()?)
+    }
+}

@@ -1,0 +1,62 @@
+//! Adam with decoupled weight decay (Loshchilov and Hutter 2019).
+
+use candle_core::Tensor;
+
+use super::Parameters;
+use crate::Result;
+use crate::kernel::{AdamwUpdate, Kernel};
+use crate::model::NamedTensors;
+
+pub struct Adamw {
+    moments: [Tensor; 2],
+}
+
+impl Adamw {
+    pub fn new(parameters: &Parameters) -> Result<Self> {
+        Ok(Self { moments: [parameters.values.zeros_like()?, parameters.values.zeros_like()?] })
+    }
+
+    /// `step` counts those taken before.
+    pub fn step(&self, parameters: &Parameters, step: usize, rate: f32, decay: f32) -> Result<()> {
+        let Parameters { values, gradient, weights, .. } = parameters;
+        let moments = self.moments.each_ref();
+        AdamwUpdate { values, weights: *weights, gradient, moments, step, rate, decay }.run()
+    }
+
+    pub fn state(&self) -> NamedTensors {
+        ["first_moment", "second_moment"]
+            .map(String::from)
+            .into_iter()
+            .zip(self.moments.clone())
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Var};
+    use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+
+    use super::*;
+    use crate::Key;
+    use crate::kernel::{assign, check::difference};
+    use crate::optim::Parts;
+
+    #[test]
+    fn follows_the_optimiser_of_candle_nn() -> Result<()> {
+        let start = Key::new(0).normal((3, 5), &Device::Cpu)?;
+        let bias = start.get(0)?;
+        let parameters =
+            Parameters::new(&Parts { weights: vec![start.clone()], biases: vec![bias] })?;
+        let (ours, var) = (Adamw::new(&parameters)?, Var::from_tensor(&start)?);
+        let settings = ParamsAdamW { lr: 0.05, weight_decay: 0.1, ..Default::default() };
+        let mut theirs = AdamW::new(vec![var.clone()], settings)?;
+        for step in 0..20 {
+            theirs.backward_step(&var.sin()?.sum_all()?)?;
+            assign(&parameters.gradient, &parameters.values.cos()?)?;
+            ours.step(&parameters, step, 0.05, 0.1)?;
+        }
+        assert!(difference(&parameters.parts(&parameters.values)?.weights[0], &var)? < 1e-5);
+        Ok(())
+    }
+}

@@ -1,0 +1,21 @@
+//! Ways to go downhill, over all of a model's parameters as one vector.
+
+mod adamw;
+mod conjugate_gradient;
+mod line_search;
+mod momentum;
+mod parameters;
+
+pub use adamw::Adamw;
+pub use conjugate_gradient::ConjugateGradient;
+pub use momentum::Momentum;
+pub use parameters::{Parameters, Parts};
+
+/// The share of the full learning rate at a step: a short warm-up, and a long fall to zero.
+pub fn rate_share(step: usize, steps: usize) -> f32 {
+    const WARM_UP_STEPS: f32 = 30.0;
+    const FALLING_SHARE: f32 = 0.7;
+    let rising = (step + 1) as f32 / WARM_UP_STEPS;
+    let falling = (steps - step) as f32 / (FALLING_SHARE * steps as f32);
+    rising.min(falling).min(1.0)
+}

@@ -1,0 +1,52 @@
+//! A model's parameters as one vector, so that an update is one kernel.
+
+use candle_core::{Shape, Tensor};
+
+use crate::Result;
+
+/// Separate weights and biases.
+pub struct Parts {
+    pub weights: Vec<Tensor>,
+    pub biases: Vec<Tensor>,
+}
+
+pub struct Parameters {
+    /// The weights, and then the biases.
+    pub values: Tensor,
+    /// Of the loss, laid out likewise.
+    pub gradient: Tensor,
+    /// How many of the values are weights.
+    pub weights: usize,
+    weight_shapes: Vec<Shape>,
+    bias_shapes: Vec<Shape>,
+}
+
+impl Parameters {
+    /// Copies the parts.
+    pub fn new(Parts { weights, biases }: &Parts) -> Result<Self> {
+        let flat = weights.iter().chain(biases).map(|part| part.detach().flatten_all());
+        let values = Tensor::cat(&flat.collect::<candle_core::Result<Vec<_>>>()?, 0)?;
+        let shapes = |parts: &[Tensor]| parts.iter().map(|part| part.shape().clone()).collect();
+        Ok(Self {
+            gradient: values.zeros_like()?,
+            values,
+            weights: weights.iter().map(Tensor::elem_count).sum(),
+            weight_shapes: shapes(weights),
+            bias_shapes: shapes(biases),
+        })
+    }
+
+    /// Views into the values or the gradient, which follow every update.
+    pub fn parts(&self, vector: &Tensor) -> Result<Parts> {
+        let mut start = 0;
+        let mut view = |shape: &Shape| -> Result<Tensor> {
+            let part = vector.narrow(0, start, shape.elem_count())?.reshape(shape)?;
+            start += shape.elem_count();
+            Ok(part)
+        };
+        Ok(Parts {
+            weights: self.weight_shapes.iter().map(&mut view).collect::<Result<_>>()?,
+            biases: self.bias_shapes.iter().map(&mut view).collect::<Result<_>>()?,
+        })
+    }
+}

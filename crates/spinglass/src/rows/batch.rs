@@ -1,0 +1,59 @@
+//! A few rows at a time.
+
+use candle_core::Tensor;
+
+use super::Rows;
+use crate::Result;
+use crate::error::require;
+use crate::kernel::zeros;
+
+/// Some rows of a data set, scaled and on its device.
+pub struct Batch<'a> {
+    /// `[rows, columns]`. The next batch overwrites it.
+    pub values: Tensor,
+    /// Which rows they are.
+    pub numbers: &'a [u32],
+    /// The same numbers, on the device.
+    pub device_numbers: Tensor,
+}
+
+/// Rows in some order, cut into batches. The last may be short.
+pub struct Batches<'a> {
+    rows: &'a dyn Rows,
+    order: Vec<u32>,
+    device_order: Tensor,
+    size: usize,
+    values: Tensor,
+}
+
+impl<'a> Batches<'a> {
+    /// The order goes to the device once, so that no batch needs a transfer.
+    pub fn new(rows: &'a dyn Rows, order: Vec<u32>, size: usize) -> Result<Self> {
+        require!(size > 0, "a batch needs at least one row");
+        require!(!order.is_empty(), "there are no rows");
+        require!(order.iter().all(|&n| (n as usize) < rows.len()), "a row number is past the end");
+        let size = size.min(order.len());
+        let device_order = Tensor::new(order.as_slice(), rows.device())?;
+        let values = zeros((size, rows.units().columns()), rows.device())?;
+        Ok(Self { rows, order, device_order, size, values })
+    }
+
+    /// How many batches there are.
+    pub fn count(&self) -> usize {
+        self.order.len().div_ceil(self.size)
+    }
+
+    /// Fills one of them.
+    pub fn get(&self, index: usize) -> Result<Batch<'_>> {
+        require!(index < self.count(), "there is no batch {index}");
+        let start = index * self.size;
+        let len = self.size.min(self.order.len() - start);
+        let batch = Batch {
+            values: self.values.narrow(0, 0, len)?,
+            numbers: &self.order[start..start + len],
+            device_numbers: self.device_order.narrow(0, start, len)?,
+        };
+        self.rows.fill(&batch)?;
+        Ok(batch)
+    }
+}

@@ -1,0 +1,65 @@
+//! Rows held in one tensor.
+
+use candle_core::{DType, Device, Module, Tensor};
+
+use super::{Batch, Rows};
+use crate::Result;
+use crate::error::require;
+use crate::kernel::{Gather, Kernel, assign};
+use crate::model::Scaling;
+use crate::units::Units;
+
+/// A matrix of u8 or f32, scaled a batch at a time so that bytes stay bytes.
+#[derive(Clone, Debug)]
+pub struct TensorRows {
+    values: Tensor,
+    units: Units,
+    scaling: Scaling,
+}
+
+impl TensorRows {
+    /// Rows that need no scaling.
+    pub fn new(values: Tensor, units: Units) -> Result<Self> {
+        let scaling = Scaling::identity(units.columns(), values.device())?;
+        Self::scaled(values, units, scaling)
+    }
+
+    /// Batches arrive on the scaling's device. If `values` is elsewhere, each one is copied over.
+    pub fn scaled(values: Tensor, units: Units, scaling: Scaling) -> Result<Self> {
+        let (columns, wanted) = (values.dims2()?.1, units.columns());
+        require!(columns == wanted, "the rows have {columns} columns, and their units {wanted}");
+        require!(
+            scaling.offset.dims() == [columns] && scaling.scale.dims() == [columns],
+            "the scaling does not have {columns} columns"
+        );
+        let values =
+            if values.dtype() == DType::U8 { values } else { values.to_dtype(DType::F32)? };
+        Ok(Self { values: values.contiguous()?.detach(), units, scaling })
+    }
+}
+
+impl Rows for TensorRows {
+    fn len(&self) -> usize {
+        self.values.dims()[0]
+    }
+
+    fn units(&self) -> &Units {
+        &self.units
+    }
+
+    fn device(&self) -> &Device {
+        self.scaling.scale.device()
+    }
+
+    fn fill(&self, batch: &Batch) -> Result<()> {
+        if self.values.device().same_device(self.device()) {
+            let Scaling { offset, scale } = &self.scaling;
+            let numbers = &batch.device_numbers;
+            return Gather { out: &batch.values, source: &self.values, numbers, offset, scale }
+                .run();
+        }
+        let stored =
+            self.values.index_select(&Tensor::new(batch.numbers, self.values.device())?, 0)?;
+        assign(&batch.values, &self.scaling.forward(&stored.to_device(self.device())?)?)
+    }
+}
