@@ -1,7 +1,23 @@
-<<<<<<< HEAD
-pub mod dataset;
-pub mod format;
-pub mod output;
-=======
+//! The `spinglass` command, and the data sets and model files behind it.
+//!
+//! A Rust program reads rows through [`dataset`], opens a [`checkpoint::Checkpoint`], and hands
+//! both to the `spinglass` crate.
 
->>>>>>> d1ba11c (Add the kernels, RBM stacks, fine-tuning and PCA)
+#[macro_use]
+mod terminal;
+
+mod memory;
+
+mod format;
+
+pub mod dataset;
+
+pub mod output;
+
+pub mod checkpoint;
+
+mod device;
+
+mod training;
+
+pub mod command;

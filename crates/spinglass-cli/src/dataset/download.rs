@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use etcetera::BaseStrategy;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha256};
@@ -61,8 +61,8 @@ impl Mirror {
                 format!("cannot write in {}; set SPINGLASS_CACHE to a folder", self.cache.display())
             })?;
             let address = format!("{}/{}.gz", self.address.trim_end_matches('/'), remote.name);
-            let content = self.download(&address, remote).with_context(|| {
-                format!("cannot download {address}; try again, or set SPINGLASS_MIRROR")
+            let content = self.download(&address, remote).map_err(|cause| {
+                anyhow!("cannot download {address} ({cause}); try again, or set SPINGLASS_MIRROR")
             })?;
             destination.write(|file| Ok(file.write_all(&content)?))?;
         }

@@ -16,12 +16,14 @@ mod identifier;
 mod layout;
 mod load;
 mod options;
+mod pair;
 mod schema;
 mod source;
 mod table;
 
 pub use load::{load, load_numbers};
 pub use options::{ReadOptions, SchemaOptions};
+pub use pair::train_and_test;
 pub(crate) use schema::Alphabet;
 pub use schema::{Blanks, Schema};
 pub use source::source_path;

@@ -3,28 +3,31 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use serde::{Deserialize, Serialize};
 
 use crate::format::{listed, quoted};
 
 /// Columns that are not inputs, each by name, by number from 1, or as a range such as `3-5`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct ReadOptions {
+    /// Columns to leave out, by name or by number from 1, such as id,3-5
+    #[arg(long, value_name = "COLUMNS")]
     pub ignore: Vec<String>,
-    /// A column, or a file.
+    /// The rows' labels, which are no input
+    #[arg(long, value_name = "FILE|COLUMN")]
     pub labels: Option<String>,
-    /// A column, or a file with a number for each row.
+    /// How many times each row counts
+    #[arg(skip)]
     pub weights: Option<String>,
 }
 
 /// Overrides of what is inferred from the values.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct SchemaOptions {
-    /// Each is `[COLUMNS=]KIND`.
+    /// Units in place of those inferred: bernoulli, spin, gaussian or categorical. It may repeat
+    #[arg(long, value_name = "[COLUMNS=]KIND")]
     pub visible: Vec<String>,
-    /// Whether grey levels become bits.
+    /// Turn grey levels into bits
+    #[arg(long)]
     pub binarize: bool,
 }
 

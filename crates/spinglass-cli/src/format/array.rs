@@ -4,7 +4,8 @@ use std::io::{self, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{memory, values::Values};
+use super::values::Values;
+use crate::memory;
 
 pub const DAMAGED: &str = "the file is damaged or cut short; copy or save it again";
 

@@ -5,7 +5,8 @@ use std::io::{BufRead, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{memory, quoted};
+use super::quoted;
+use crate::memory;
 
 /// Sequences of one length, in capitals, with `-` for a gap.
 pub struct Alignment {

@@ -4,7 +4,6 @@ pub(crate) mod array;
 pub(crate) mod delimited;
 pub(crate) mod fasta;
 pub(crate) mod idx;
-pub(crate) mod memory;
 pub(crate) mod npy;
 mod npz;
 mod text;
@@ -17,6 +16,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 
+use crate::memory;
 use array::Array;
 use delimited::Sheet;
 use fasta::{Alignment, LowerCase};

@@ -1,6 +1,6 @@
 //! RBMs on top of one another.
 
-use super::{Autoencoder, Network, Rbm};
+use super::{Autoencoder, Layer, Network, Rbm};
 use crate::Result;
 
 /// Each RBM models the hidden units of the one below.
@@ -22,13 +22,16 @@ impl Stack {
         Network { layers: self.layers.iter().map(Rbm::upward).collect() }
     }
 
+    /// The pass from the top layer back to the data's means.
+    pub fn downward(&self) -> Result<Network> {
+        Ok(Network { layers: self.layers.iter().rev().map(Rbm::downward).collect::<Result<_>>()? })
+    }
+
     /// The passes up and down as an autoencoder, whose halves are copies that share nothing.
     pub fn unroll(&self) -> Result<Autoencoder> {
-        let encoder = self.layers.iter().map(|rbm| rbm.upward().copy());
-        let decoder = self.layers.iter().rev().map(|rbm| rbm.downward()?.copy());
-        Ok(Autoencoder {
-            encoder: Network { layers: encoder.collect::<Result<_>>()? },
-            decoder: Network { layers: decoder.collect::<Result<_>>()? },
-        })
+        let copy = |pass: Network| -> Result<Network> {
+            Ok(Network { layers: pass.layers.iter().map(Layer::copy).collect::<Result<_>>()? })
+        };
+        Ok(Autoencoder { encoder: copy(self.upward())?, decoder: copy(self.downward()?)? })
     }
 }

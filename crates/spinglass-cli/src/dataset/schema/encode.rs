@@ -7,7 +7,8 @@ use super::range::Range;
 use super::{Schema, Variable};
 use crate::dataset::Table;
 use crate::dataset::layout::Form;
-use crate::format::{memory, values::Values};
+use crate::format::values::Values;
+use crate::memory;
 
 /// What to do about missing values.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,7 +10,8 @@ use std::io::Read;
 
 use anyhow::{Result, ensure};
 
-use super::{counted, memory};
+use super::counted;
+use crate::memory;
 pub use column::{Column, Sample};
 use dialect::{Dialect, Row};
 pub use write::Writer;

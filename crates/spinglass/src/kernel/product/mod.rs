@@ -49,6 +49,7 @@ pub struct Product<'a> {
     pub right: &'a Tensor,
     pub scale: f32,
     pub accumulate: bool,
+    #[expect(dead_code, reason = "only a GPU body has a choice")]
     pub precision: Precision,
 }
 

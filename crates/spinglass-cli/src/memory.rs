@@ -1,4 +1,4 @@
-//! Refuses data that cannot fit, before the system has to end the process.
+//! Refuses data and jobs that cannot fit, before the system has to end the process.
 
 use std::sync::LazyLock;
 
@@ -24,6 +24,23 @@ pub fn ensure_fits(rows: usize, columns: usize, bytes_each: usize) -> Result<()>
          ({:.1} GB, 2^32 rows); use part of the data, or check that the file is not damaged",
         needed / 1e9,
         limit() as f64 / 1e9,
+    );
+    Ok(())
+}
+
+/// Refuses a job that takes `needed` bytes if this process cannot have them.
+pub fn ensure_room(job: &str, needed: f64, cure: &str) -> Result<()> {
+    // Reserving touches no page, and finds any cap on this process, such as `ulimit -v`.
+    let granted = || {
+        let mut reserve = Vec::<u8>::new();
+        let granted = reserve.try_reserve_exact(needed as usize).is_ok();
+        std::hint::black_box(reserve);
+        granted
+    };
+    ensure!(
+        needed <= limit() as f64 && granted(),
+        "{job} needs about {:.1} GB of memory, which is more than there is; {cure}",
+        needed / 1e9
     );
     Ok(())
 }

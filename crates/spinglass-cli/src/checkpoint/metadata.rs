@@ -1,0 +1,76 @@
+//! What a model file says about itself.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use spinglass::learn::{Progress, Stage};
+
+use super::ModelKind;
+use crate::dataset::Schema;
+
+const FORMAT: &str = "spinglass";
+const FORMAT_VERSION: u64 = 1;
+
+/// Figures by name, such as `squared_error`.
+pub type Measures = BTreeMap<String, f64>;
+
+/// Each field is an entry of the safetensors header: JSON, or a bare word.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Metadata {
+    pub kind: ModelKind,
+    /// The sizes of the hidden layers, from the data upward.
+    pub hidden: Vec<usize>,
+    pub columns: Schema,
+    /// How it was trained. Opening a model never depends on these, so they are free to change.
+    pub settings: Map<String, Value>,
+    pub curves: Vec<CurvePoint>,
+    /// Only in a partial file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+}
+
+/// How a model stood at the end of an epoch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CurvePoint {
+    pub stage: Stage,
+    /// 0 is the start of the main stage.
+    pub epoch: usize,
+    /// Since training began.
+    pub seconds: f64,
+    /// On a fixed sample of the training rows.
+    pub training: Measures,
+    /// Empty if no rows were held out.
+    pub held_out: Measures,
+}
+
+impl Metadata {
+    /// The fields, with the format's name and version.
+    pub fn to_json(&self) -> Result<Map<String, Value>> {
+        let mut fields: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
+        fields.insert("format".into(), FORMAT.into());
+        fields.insert("format_version".into(), FORMAT_VERSION.into());
+        Ok(fields)
+    }
+
+    pub(super) fn to_header(&self) -> Result<HashMap<String, String>> {
+        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        Ok(self.to_json()?.into_iter().map(|(name, value)| (name, text(value))).collect())
+    }
+
+    pub(super) fn from_header(header: HashMap<String, String>) -> Result<Self> {
+        let value = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
+        let fields: Value = header.into_iter().map(|(name, text)| (name, value(text))).collect();
+        ensure!(
+            fields["format"] == FORMAT,
+            "this safetensors file is from another program; name a model from `spinglass train`"
+        );
+        let version = fields["format_version"].as_u64().context("the format version is damaged")?;
+        ensure!(
+            version <= FORMAT_VERSION,
+            "the model has format version {version}, later than this build's {FORMAT_VERSION}; upgrade spinglass"
+        );
+        serde_json::from_value(fields).context("the metadata is damaged or from a later spinglass")
+    }
+}

@@ -1,0 +1,87 @@
+//! The model file: one safetensors file, with all that is needed to treat new rows as the old.
+
+mod metadata;
+mod model;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use candle_core::{DType, Device, Tensor};
+use candle_nn::VarBuilder;
+use safetensors::SafeTensors;
+use spinglass::model::{NamedTensors, Scaling, prefixed};
+
+use crate::output::Destination;
+pub use metadata::{CurvePoint, Measures, Metadata};
+pub use model::{Model, ModelKind};
+
+/// A model with its scaling and its history.
+#[derive(Clone)]
+pub struct Checkpoint {
+    pub metadata: Metadata,
+    pub model: Model,
+    pub scaling: Scaling,
+    /// What a resume needs, named without its `train.`. A finished model has none.
+    pub training: HashMap<String, Tensor>,
+}
+
+impl Checkpoint {
+    /// Opens a finished, partial or exported file.
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
+        let path = path.as_ref();
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Self::parse(&bytes, device).with_context(|| path.display().to_string())
+    }
+
+    fn parse(bytes: &[u8], device: &Device) -> Result<Self> {
+        const DAMAGED: &str = "the model is damaged; copy or train it again";
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(|cause| {
+            anyhow::anyhow!(
+                "not a whole safetensors file ({cause}); name a model from `spinglass train`"
+            )
+        })?;
+        let metadata = Metadata::from_header(header.metadata().clone().unwrap_or_default())?;
+        let (mut parameters, mut training) = (HashMap::new(), HashMap::new());
+        for (name, tensor) in candle_core::safetensors::load_buffer(bytes, &Device::Cpu)? {
+            let total = tensor.to_dtype(DType::F64)?.sum_all()?.to_scalar::<f64>()?;
+            ensure!(total.is_finite(), "{name} holds NaN or infinity, so {DAMAGED}");
+            match name.strip_prefix("train.") {
+                Some(name) => training.insert(name.to_owned(), tensor),
+                None => parameters.insert(name, tensor),
+            };
+        }
+        let tensors = VarBuilder::from_tensors(parameters, DType::F32, device);
+        let scaling = Scaling::load(metadata.columns.units().columns(), tensors.pp("scaling"));
+        let (scaling, model) =
+            (scaling.context(DAMAGED)?, Model::load(&metadata, tensors).context(DAMAGED)?);
+        Ok(Self { metadata, model, scaling, training })
+    }
+
+    /// Writes the whole file or, if anything fails, leaves the old one as it was.
+    pub fn save(&self, destination: &Destination) -> Result<()> {
+        let training = self.training.clone().into_iter().collect();
+        let tensors = [self.parameters(), prefixed("train", training)].concat();
+        let bytes = safetensors::serialize(tensors, Some(self.metadata.to_header()?))?;
+        destination.write(|file| Ok(file.write_all(&bytes)?))
+    }
+
+    /// The tensors that define the model.
+    pub fn parameters(&self) -> NamedTensors {
+        let Scaling { offset, scale } = self.scaling.clone();
+        let scaling = vec![("offset".into(), offset), ("scale".into(), scale)];
+        [self.model.tensors(), prefixed("scaling", scaling)].concat()
+    }
+
+    /// The same model, with nothing about how it was trained.
+    pub fn without_history(self) -> Self {
+        let metadata = Metadata {
+            settings: Default::default(),
+            curves: Vec::new(),
+            progress: None,
+            ..self.metadata
+        };
+        Self { metadata, training: HashMap::new(), ..self }
+    }
+}

@@ -1,0 +1,98 @@
+//! What the commands that put rows through a model share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+use spinglass::rows::{TensorRows, map};
+
+use crate::checkpoint::Checkpoint;
+use crate::dataset::{Blanks, ReadOptions, source_path};
+use crate::output::RowsOut;
+use crate::training::describe;
+
+/// A model, and rows for it.
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// A file from `spinglass train`
+    pub model: PathBuf,
+    /// Files, which are stacked, or a built-in name such as digits:test
+    #[arg(required = true)]
+    pub data: Vec<String>,
+    #[command(flatten)]
+    pub columns: ReadOptions,
+}
+
+/// Where rows go.
+#[derive(clap::Args)]
+pub struct Output {
+    /// A .csv, .npy or .fasta file [default: CSV on standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+/// Rows, ready for a model.
+pub struct Prepared {
+    pub rows: TensorRows,
+    pub names: Option<Vec<String>>,
+}
+
+impl Prepared {
+    /// What `transform` makes of every batch, gathered on the CPU.
+    pub fn map(&self, transform: impl Fn(&Tensor) -> spinglass::Result<Tensor>) -> Result<Tensor> {
+        Ok(map(&self.rows, &Device::Cpu, transform)?)
+    }
+}
+
+impl Inputs {
+    pub fn read(&self, checkpoint: &Checkpoint) -> Result<Prepared> {
+        let schema = &checkpoint.metadata.columns;
+        let table = schema.read(&self.data, &self.columns)?;
+        table.notes().iter().for_each(|line| note!("{line}"));
+        let values = schema.encode(&table, Blanks::Refuse)?;
+        let rows = TensorRows::scaled(values, schema.units(), checkpoint.scaling.clone())?;
+        Ok(Prepared { rows, names: table.row_names().map(<[_]>::to_vec) })
+    }
+}
+
+impl Flags {
+    /// Checks the output, and then opens the model.
+    pub fn open(&self, device: &Device) -> Result<(RowsOut, Checkpoint)> {
+        let Inputs { model, data, columns } = &self.inputs;
+        let out = self.output.check(&[input_files(data, columns), vec![model.clone()]].concat())?;
+        Ok((out, open_model(model, device)?))
+    }
+}
+
+impl Output {
+    pub fn check(&self, inputs: &[PathBuf]) -> Result<RowsOut> {
+        let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
+        RowsOut::new(self.out.as_deref(), self.force, &inputs)
+    }
+}
+
+/// Every file that a command reads rows, labels or weights from.
+pub fn input_files(data: &[String], columns: &ReadOptions) -> Vec<PathBuf> {
+    let sources = data.iter().chain(&columns.labels).chain(&columns.weights);
+    sources.filter_map(|source| source_path(source)).collect()
+}
+
+/// Opens a model, and says so if it is unfinished.
+pub fn open_model(path: &Path, device: &Device) -> Result<Checkpoint> {
+    let checkpoint = Checkpoint::load(path, device)?;
+    if let Some(progress) = &checkpoint.metadata.progress {
+        note!("{} is an unfinished run, stopped in {}.", path.display(), describe(progress));
+    }
+    Ok(checkpoint)
+}

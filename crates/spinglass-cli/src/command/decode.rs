@@ -1,0 +1,44 @@
+//! `spinglass decode`.
+
+use anyhow::{Result, ensure};
+use candle_core::Device;
+use spinglass::model::Scaling;
+use spinglass::rows::TensorRows;
+use spinglass::units::{Kind, Units};
+
+use super::Usage;
+use super::apply::{Flags, Prepared};
+use crate::checkpoint::Model;
+use crate::dataset::{ReadOptions, load_numbers};
+
+pub fn run(flags: &Flags, device: &Device) -> Result<()> {
+    let ([source], true) = (&flags.inputs.data[..], flags.inputs.columns == ReadOptions::default())
+    else {
+        return Err(Usage(
+            "decode takes one file that holds only codes, as encode writes it".into(),
+        )
+        .into());
+    };
+    let (out, checkpoint) = flags.open(device)?;
+    let schema = &checkpoint.metadata.columns;
+    out.check_suits(Some(schema))?;
+    let (codes, names) = load_numbers(source)?;
+    let (found, wanted) = (codes.dim(1)?, checkpoint.metadata.hidden.last().copied().unwrap_or(0));
+    ensure!(
+        found == wanted,
+        "{source} has {found} columns, and this model's codes have {wanted}; give it codes as encode writes them"
+    );
+    let rows = TensorRows::scaled(
+        codes,
+        Units::new(Kind::Gaussian, wanted),
+        Scaling::identity(wanted, device)?,
+    )?;
+    let codes = Prepared { rows, names };
+    let rows = codes.map(|codes| {
+        let scaled = match &checkpoint.model {
+            Model::Autoencoder(net) => net.decode(codes)?,
+        };
+        Ok(checkpoint.scaling.undo(&scaled)?)
+    })?;
+    out.rows(schema, codes.names.as_deref(), &rows)
+}

@@ -1,0 +1,48 @@
+//! `spinglass info`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use candle_core::Device;
+use serde_json::Value;
+
+use crate::checkpoint::Checkpoint;
+use crate::terminal::sizes;
+use crate::training::describe;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// A file from `spinglass train`
+    model: PathBuf,
+    /// Print one JSON object, with the columns, settings and learning curves in full
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let Checkpoint { metadata, model, .. } = Checkpoint::load(&flags.model, &Device::Cpu)?;
+    let parameters: usize = model.tensors().iter().map(|(_, tensor)| tensor.elem_count()).sum();
+    if flags.json {
+        let mut fields = metadata.to_json()?;
+        fields.insert("parameters".into(), parameters.into());
+        fields.insert("finished".into(), metadata.progress.is_none().into());
+        return Ok(report!("{}", Value::Object(fields))?);
+    }
+    let line =
+        |name: &str, text: &str| report!("{name:<12}{}", text.replace('\n', "\n            "));
+    line("kind", &metadata.kind.to_string())?;
+    line("columns", &metadata.columns.summary())?;
+    line("hidden", &sizes(&metadata.hidden))?;
+    line("parameters", &parameters.to_string())?;
+    if let Some(progress) = &metadata.progress {
+        line("unfinished", &format!("stopped in {}", describe(progress)))?;
+    }
+    let stages = metadata.curves.chunk_by(|a, b| a.stage == b.stage).filter_map(<[_]>::last);
+    let stages: Vec<_> = stages
+        .map(|end| format!("{}, epoch {}: {}", end.stage, end.epoch, end.headline()))
+        .collect();
+    if !stages.is_empty() {
+        line("training", &stages.join("\n"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! The command line, with a file for each subcommand.
+
+mod apply;
+mod bench;
+mod decode;
+mod encode;
+mod eval;
+mod export;
+mod info;
+mod reconstruct;
+mod score;
+mod train;
+
+use std::io::ErrorKind;
+use std::num::NonZeroU16;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::device::DeviceChoice;
+
+/// Boltzmann machines and deep autoencoders
+#[derive(Parser)]
+#[command(
+    name = "spinglass",
+    version,
+    after_help = "Example:\n  spinglass train autoencoder digits"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Where to compute
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Machine")]
+    device: DeviceChoice,
+    /// CPU threads, which never change a result [default: one for each core]
+    #[arg(long, global = true, value_name = "N", help_heading = "Machine")]
+    threads: Option<NonZeroU16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Learn a model from rows of data
+    #[command(
+        after_help = "Example:\n  spinglass train autoencoder digits --hidden 200,100,50,2 --out digits.safetensors"
+    )]
+    Train(Box<train::Flags>),
+    /// Measure a model on some rows
+    #[command(after_help = "Example:\n  spinglass eval digits.safetensors digits:test --json")]
+    Eval(eval::Flags),
+    /// Write each row's code
+    #[command(
+        after_help = "Example:\n  spinglass encode digits.safetensors digits:test --out codes.csv"
+    )]
+    Encode(apply::Flags),
+    /// Write the row that each code stands for
+    #[command(
+        after_help = "Example:\n  spinglass decode digits.safetensors codes.csv --out rows.npy"
+    )]
+    Decode(apply::Flags),
+    /// Write each row as the model reconstructs it
+    #[command(
+        after_help = "Example:\n  spinglass reconstruct digits.safetensors digits:test --out rows.npy"
+    )]
+    Reconstruct(apply::Flags),
+    /// Write a score for each row, which is larger for stranger rows
+    #[command(after_help = "Example:\n  spinglass score digits.safetensors digits:test")]
+    Score(apply::Flags),
+    /// Describe a model file
+    #[command(after_help = "Example:\n  spinglass info digits.safetensors --json")]
+    Info(info::Flags),
+    /// Write a model's parameters for other programs
+    #[command(
+        after_help = "Example:\n  spinglass export digits.safetensors --out weights.safetensors"
+    )]
+    Export(export::Flags),
+    /// Time the hot loops on this machine
+    #[command(after_help = "Example:\n  spinglass bench --threads 2")]
+    Bench(bench::Flags),
+}
+
+/// A request that makes no sense, as against one that failed. It exits with 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
+        // Whoever was reading, such as `head`, has all that it wanted.
+        return ExitCode::SUCCESS;
+    }
+    note!("error: {error:#}");
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn run(Cli { command, device, threads }: Cli) -> Result<()> {
+    let threads = threads.map_or(0, |threads| threads.get().into());
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    match command {
+        Command::Train(flags) => train::run(&flags, &device.open()?),
+        Command::Eval(flags) => eval::run(&flags, &device.open()?),
+        Command::Encode(flags) => encode::run(&flags, &device.open()?),
+        Command::Decode(flags) => decode::run(&flags, &device.open()?),
+        Command::Reconstruct(flags) => reconstruct::run(&flags, &device.open()?),
+        Command::Score(flags) => score::run(&flags, &device.open()?),
+        Command::Info(flags) => info::run(&flags),
+        Command::Export(flags) => export::run(&flags),
+        Command::Bench(flags) => bench::run(&flags, &device.open()?),
+    }
+}

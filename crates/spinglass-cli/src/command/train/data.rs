@@ -1,0 +1,62 @@
+//! The rows of a run: read, judged, split and placed on the device.
+
+use anyhow::Result;
+use candle_core::Device;
+use serde_json::{Value, json};
+use spinglass::Key;
+use spinglass::model::Scaling;
+use spinglass::rows::TensorRows;
+
+use super::Flags;
+use crate::dataset::{Blanks, Schema, Table, load};
+use crate::training::Samples;
+
+/// With fewer rows, all are needed for learning, and a held-out figure would be mostly noise.
+const FEWEST_TO_HOLD_OUT: usize = 200;
+/// Enough rows to watch progress on.
+const SAMPLE_ROWS: usize = 1000;
+
+pub struct TrainingData {
+    pub rows: TensorRows,
+    pub samples: Samples,
+    pub schema: Schema,
+    pub scaling: Scaling,
+    /// What a resume must find unchanged.
+    pub identity: Value,
+    pub holdout: f64,
+}
+
+impl TrainingData {
+    pub fn read(flags: &Flags, key: Key, device: &Device) -> Result<Self> {
+        let table = load(&flags.data, &flags.columns)?;
+        table.notes().iter().for_each(|line| note!("{line}"));
+        let (schema, scaling) = Schema::infer(&table, &flags.units)?;
+        let scaling = scaling.to_device(device)?;
+        let identity = json!({ "rows": table.rows(), "sha256": table.fingerprint() });
+        let holdout = flags.holdout.unwrap_or(match table.rows() {
+            ..FEWEST_TO_HOLD_OUT => 0.0,
+            rows => (SAMPLE_ROWS as f64 / rows as f64).min(0.1),
+        });
+        let (training, held_out) = table.split(holdout, key.fold(0));
+        note!("{} rows, {} held out. {}", table.rows(), held_out.rows(), schema.summary());
+        drop(table);
+
+        let place = |table: &Table| -> Result<TensorRows> {
+            let values = schema.encode(table, Blanks::Refuse)?.to_device(device)?;
+            Ok(TensorRows::scaled(values, schema.units(), scaling.clone())?)
+        };
+        let mut sample = key.fold(1).permutation(training.rows());
+        sample.truncate(SAMPLE_ROWS);
+        let rows = place(&training)?;
+        let samples = Samples {
+            training: place(&training.select(&sample))?,
+            held_out: (held_out.rows() > 0).then(|| place(&held_out)).transpose()?,
+        };
+        Ok(Self { rows, samples, schema, scaling, identity, holdout })
+    }
+
+    /// The rows that the closing figures are for, and what to call them.
+    pub fn judged_on(&self) -> (&'static str, &TensorRows) {
+        self.samples.held_out.as_ref().map_or(("Training", &self.rows), |rows| ("Held-out", rows))
+    }
+}

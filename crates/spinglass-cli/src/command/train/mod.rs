@@ -1,0 +1,92 @@
+//! `spinglass train`.
+
+mod autoencoder;
+mod data;
+mod flags;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use candle_core::Device;
+use serde::Serialize;
+use serde_json::json;
+use spinglass::Key;
+
+use super::apply::input_files;
+use crate::checkpoint::{Metadata, Model, ModelKind};
+use crate::memory;
+use crate::terminal::sizes;
+use crate::training::{Run, RunFiles, Start, Work};
+use autoencoder::AutoencoderPlan;
+use data::TrainingData;
+pub use flags::Flags;
+
+/// How one kind of model will be trained. Its fields are the settings that the model file keeps.
+trait Plan: Serialize + Sized {
+    /// Fills in defaults from the data, and refuses flags that do not apply.
+    fn new(flags: &Flags, data: &TrainingData) -> Result<Self>;
+
+    fn hidden(&self) -> &[usize];
+
+    /// About the most memory that training takes beside the data, in bytes.
+    fn memory(&self, data: &TrainingData) -> f64;
+
+    fn work(&self, data: &TrainingData) -> Work;
+
+    fn train(&self, data: &TrainingData, key: Key, run: &mut Run) -> Result<Model>;
+
+    /// Prints how the saved model did, beside a baseline.
+    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()>;
+}
+
+pub fn run(flags: &Flags, device: &Device) -> Result<()> {
+    match flags.kind {
+        ModelKind::Autoencoder => carry_out::<AutoencoderPlan>(flags, device),
+    }
+}
+
+fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
+    let inputs = input_files(&flags.data, &flags.columns);
+    let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
+    let out = flags.out.clone().unwrap_or_else(|| RunFiles::unused_name(&flags.kind.to_string()));
+    let files = RunFiles::new(out, flags.log.clone(), flags.resume, flags.force, &inputs)?;
+
+    let key = Key::new(flags.learning.seed);
+    let data = TrainingData::read(flags, key.fold(0), device)?;
+    let plan = P::new(flags, &data)?;
+    let job = format!("training with --hidden {}", sizes(plan.hidden()));
+    memory::ensure_room(&job, plan.memory(&data), "choose smaller layers or batches")?;
+
+    let metadata = describe(flags, &data, &plan)?;
+    let partial = match files.start(&metadata, device)? {
+        Start::Afresh => None,
+        Start::From(partial) => Some(*partial),
+        Start::Finished => {
+            note!("{} is already finished.", files.model_path.display());
+            return Ok(());
+        }
+    };
+    note!("Training the {} with --hidden {}.", flags.kind, sizes(plan.hidden()));
+    let mut run = Run::new(files, metadata, data.scaling.clone(), &data.samples, plan.work(&data))?;
+    if let Some(partial) = partial {
+        run.resume(partial)?;
+    }
+    let last = plan.train(&data, key.fold(1), &mut run)?;
+    plan.conclude(&run.finish(last)?, &data)
+}
+
+fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Metadata> {
+    // By way of text, so that an f32 such as 0.1 keeps its short spelling.
+    let mut settings: serde_json::Map<_, _> = serde_json::from_str(&serde_json::to_string(plan)?)?;
+    settings.insert("data".into(), data.identity.clone());
+    settings.insert("holdout".into(), json!(data.holdout));
+    settings.insert("seed".into(), json!(flags.learning.seed));
+    Ok(Metadata {
+        kind: flags.kind,
+        hidden: plan.hidden().to_vec(),
+        columns: data.schema.clone(),
+        settings,
+        curves: Vec::new(),
+        progress: None,
+    })
+}

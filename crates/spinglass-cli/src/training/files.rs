@@ -1,0 +1,176 @@
+//! The files of a run: the model, its partial file and the log.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use candle_core::Device;
+use serde_json::Value;
+
+use crate::checkpoint::{Checkpoint, CurvePoint, Metadata};
+use crate::output::Destination;
+
+/// What is left to do.
+pub enum Start {
+    Afresh,
+    From(Box<Checkpoint>),
+    Finished,
+}
+
+pub struct RunFiles {
+    pub model_path: PathBuf,
+    pub partial_path: PathBuf,
+    model: Destination,
+    partial: Destination,
+    log_path: Option<PathBuf>,
+    log: Option<File>,
+    resume: bool,
+    force: bool,
+}
+
+impl RunFiles {
+    /// Checks that everything can be written and that nothing will be lost, but writes nothing.
+    pub fn new(
+        out: PathBuf,
+        log: Option<PathBuf>,
+        resume: bool,
+        force: bool,
+        inputs: &[&Path],
+    ) -> Result<Self> {
+        let partial_path = partial_path(&out);
+        let (partial_name, out_name) = (partial_path.display(), out.display());
+        ensure!(
+            !partial_path.exists() || resume || force,
+            "{partial_name} holds an unfinished run; pass --resume to continue it, or --force to start again"
+        );
+        // Resuming a finished run writes nothing, so its model need not be replaceable.
+        let model = Destination::new(
+            &out,
+            force || (resume && !partial_path.exists() && out.exists()),
+            inputs,
+        )?;
+        if let Some(log) = &log {
+            let same =
+                |other: &Path| std::path::absolute(log).ok() == std::path::absolute(other).ok();
+            ensure!(
+                !same(&out) && !same(&partial_path),
+                "--log needs another file than {out_name}"
+            );
+            Destination::new(log, force || resume, inputs)?;
+        }
+        let partial = Destination::new(&partial_path, true, inputs)?;
+        Ok(Self {
+            model_path: out,
+            partial_path,
+            model,
+            partial,
+            log_path: log,
+            log: None,
+            resume,
+            force,
+        })
+    }
+
+    /// A name in the current folder that no model or unfinished run has.
+    pub fn unused_name(stem: &str) -> PathBuf {
+        let numbered = (2..).map(|number| format!("{stem}-{number}.safetensors"));
+        let mut names =
+            std::iter::once(format!("{stem}.safetensors")).chain(numbered).map(PathBuf::from);
+        names
+            .find(|name| !name.exists() && !partial_path(name).exists())
+            .expect("names never run out")
+    }
+
+    /// Finds what an earlier run of the job that `wanted` describes has left.
+    pub fn start(&self, wanted: &Metadata, device: &Device) -> Result<Start> {
+        if !self.resume {
+            return Ok(Start::Afresh);
+        }
+        let unfinished = self.partial_path.exists();
+        let path = if unfinished { &self.partial_path } else { &self.model_path };
+        if !path.exists() {
+            note!(
+                "There is no {} to resume, so this run starts afresh.",
+                self.partial_path.display()
+            );
+            return Ok(Start::Afresh);
+        }
+        let saved = Checkpoint::load(path, device)?;
+        match difference(&saved.metadata, wanted) {
+            None if unfinished => Ok(Start::From(Box::new(saved))),
+            None => Ok(Start::Finished),
+            Some(_) if self.force && !unfinished => Ok(Start::Afresh),
+            Some(difference) => bail!(
+                "cannot resume {}: {difference}; repeat the first command, or choose another --out",
+                path.display()
+            ),
+        }
+    }
+
+    pub(super) fn log(&mut self, point: &CurvePoint) -> Result<()> {
+        let Some(path) = &self.log_path else { return Ok(()) };
+        let cannot = || format!("cannot write {}", path.display());
+        let log = match &mut self.log {
+            Some(log) => log,
+            None => {
+                let mut options = File::options();
+                options.create(true).write(true).append(self.resume).truncate(!self.resume);
+                self.log.insert(options.open(path).with_context(cannot)?)
+            }
+        };
+        log.write_all(format!("{}\n", serde_json::to_string(point)?).as_bytes())
+            .with_context(cannot)
+    }
+
+    pub(super) fn save_partial(&self, checkpoint: &Checkpoint) -> Result<()> {
+        checkpoint.save(&self.partial)
+    }
+
+    pub(super) fn save_finished(&self, checkpoint: &Checkpoint) -> Result<()> {
+        checkpoint.save(&self.model)?;
+        match std::fs::remove_file(&self.partial_path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn partial_path(model: &Path) -> PathBuf {
+    let mut path = model.as_os_str().to_owned();
+    path.push(".partial");
+    path.into()
+}
+
+/// The first way in which two runs are not the same job.
+fn difference(saved: &Metadata, wanted: &Metadata) -> Option<String> {
+    if saved.kind != wanted.kind {
+        return Some(format!("its kind is {}, not {}", saved.kind, wanted.kind));
+    }
+    if saved.settings.get("data") != wanted.settings.get("data") {
+        return Some("it was trained on other data".into());
+    }
+    if saved.hidden != wanted.hidden {
+        return Some(format!(
+            "its --hidden layer sizes are {:?}, not {:?}",
+            saved.hidden, wanted.hidden
+        ));
+    }
+    if saved.columns != wanted.columns {
+        return Some("its columns were read as other kinds of unit".into());
+    }
+    setting_difference("", &saved.settings.clone().into(), &wanted.settings.clone().into())
+}
+
+fn setting_difference(path: &str, saved: &Value, wanted: &Value) -> Option<String> {
+    match (saved, wanted) {
+        (Value::Object(saved), Value::Object(wanted)) if saved.keys().eq(wanted.keys()) => {
+            // Precision follows the device, and a run may move between devices.
+            let mut names = saved.keys().filter(|&name| name != "precision");
+            names.find_map(|name| {
+                setting_difference(&format!("{path} {name}"), &saved[name], &wanted[name])
+            })
+        }
+        _ => (saved != wanted).then(|| format!("its setting{path} is {saved}, not {wanted}")),
+    }
+}

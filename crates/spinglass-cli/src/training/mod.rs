@@ -1,0 +1,12 @@
+//! A training run as its user sees it: progress, measurements, checkpoints and resumes.
+
+mod bar;
+mod files;
+mod interrupt;
+mod run;
+mod watched;
+
+pub use bar::{Work, describe};
+pub use files::{RunFiles, Start};
+pub use run::{Run, Samples};
+pub use watched::Watched;

@@ -1,0 +1,225 @@
+//! The observer of every stage of a run.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use candle_core::{DType, Tensor};
+use candle_nn::VarBuilder;
+use spinglass::Stop;
+use spinglass::learn::{Learner, Observer, Progress, Stage};
+use spinglass::model::{Scaling, prefixed};
+use spinglass::rows::TensorRows;
+
+use super::bar::{Bar, Work, describe};
+use super::{RunFiles, Watched, interrupt};
+use crate::checkpoint::{Checkpoint, CurvePoint, Measures, Metadata, Model};
+
+const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
+/// The gap after a save is at least this many times as long as the save took.
+const WORK_PER_SAVE: u32 = 50;
+/// The last epoch gives way to the best one when its loss is this many times as large.
+const CLEARLY_WORSE: f64 = 1.02;
+
+/// The rows on which each epoch is measured.
+pub struct Samples {
+    pub training: TensorRows,
+    pub held_out: Option<TensorRows>,
+}
+
+pub struct Run<'a> {
+    files: RunFiles,
+    metadata: Metadata,
+    scaling: Scaling,
+    samples: &'a Samples,
+    bar: Bar,
+    /// Where a partial file left off, until that stage begins.
+    resume: Option<(Progress, HashMap<String, Tensor>)>,
+    /// The main stage's model at its lowest loss so far.
+    best: Option<Model>,
+    started: Instant,
+    earlier_seconds: f64,
+    next_save: Instant,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        files: RunFiles,
+        metadata: Metadata,
+        scaling: Scaling,
+        samples: &'a Samples,
+        work: Work,
+    ) -> Result<Self> {
+        interrupt::listen()?;
+        let (bar, started) = (Bar::new(work)?, Instant::now());
+        let next_save = started + SHORTEST_SAVE_GAP;
+        let (resume, best, earlier_seconds) = (None, None, 0.0);
+        Ok(Self {
+            files,
+            metadata,
+            scaling,
+            samples,
+            bar,
+            resume,
+            best,
+            started,
+            earlier_seconds,
+            next_save,
+        })
+    }
+
+    /// Continues from a partial file.
+    pub fn resume(&mut self, partial: Checkpoint) -> Result<()> {
+        let progress = partial.metadata.progress.context("the partial file holds no progress")?;
+        self.metadata.curves = partial.metadata.curves;
+        self.earlier_seconds = self.metadata.curves.last().map_or(0.0, |point| point.seconds);
+        if self.best_point().is_some() {
+            let device = self.scaling.scale.device();
+            let tensors = VarBuilder::from_tensors(partial.training.clone(), DType::F32, device);
+            self.best = Some(Model::load(&self.metadata, tensors.pp("best"))?);
+        }
+        self.bar.say(&format!("Resuming {}.", describe(&progress)));
+        self.resume = Some((progress, partial.training));
+        Ok(())
+    }
+
+    /// Saves the last model, or the best if the last is clearly worse, and returns the one saved.
+    pub fn finish(self, last: Model) -> Result<Model> {
+        let model = match (self.best_point(), self.metadata.curves.last(), &self.best) {
+            (Some(best), Some(end), Some(model)) if end.loss() > CLEARLY_WORSE * best.loss() => {
+                let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
+                self.bar.say(&format!(
+                    "Saving epoch {epoch} ({best}), since the last was worse ({end})."
+                ));
+                model.clone()
+            }
+            _ => last,
+        };
+        let Self { files, metadata, scaling, bar, .. } = self;
+        let checkpoint = Checkpoint { metadata, model, scaling, training: HashMap::new() };
+        files.save_finished(&checkpoint)?;
+        bar.say(&format!("Saved {}", files.model_path.display()));
+        Ok(checkpoint.model)
+    }
+
+    fn begin<M: Watched>(
+        &mut self,
+        start: &Progress,
+        learner: &dyn Learner<Model = M>,
+    ) -> Result<usize> {
+        if self.resume.as_ref().is_some_and(|(saved, _)| saved.stage > start.stage) {
+            return Ok(start.steps());
+        }
+        let Some((saved, tensors)) = self.resume.take() else {
+            if is_main(start.stage) {
+                self.measure(start, &learner.model()?)?;
+            } else {
+                self.bar.show(start, "starting".into());
+            }
+            return Ok(0);
+        };
+        for (name, live) in learner.state() {
+            let stored = tensors.get(&name).filter(|stored| stored.shape() == live.shape());
+            let stored = stored.with_context(|| format!("the partial file lacks train.{name}"))?;
+            live.slice_set(&stored.to_device(live.device())?, 0, 0)?;
+        }
+        self.bar.show(
+            &saved,
+            self.metadata.curves.last().map_or("resuming".into(), CurvePoint::headline),
+        );
+        self.bar.resume_at(&saved);
+        Ok(saved.step)
+    }
+
+    fn stepped<M: Watched>(
+        &mut self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = M>,
+    ) -> Result<()> {
+        self.bar.advance(progress);
+        if progress.between_epochs() {
+            self.measure(progress, &learner.model()?)?;
+        }
+        if interrupt::requested() {
+            ensure!(learner.is_finite()?, progress.diverged());
+            self.save(progress, learner)?;
+            let out = self.files.model_path.display();
+            bail!(
+                "interrupted in {}; to continue, repeat the command with --out {out} --resume",
+                describe(progress)
+            );
+        }
+        if progress.between_epochs() && Instant::now() >= self.next_save {
+            self.save(progress, learner)?;
+        }
+        Ok(())
+    }
+
+    fn measure(&mut self, progress: &Progress, model: &impl Watched) -> Result<()> {
+        let measure = |rows| model.measure(progress.stage, rows);
+        let point = CurvePoint {
+            stage: progress.stage,
+            epoch: progress.epoch(),
+            training: measure(&self.samples.training)?,
+            held_out: self
+                .samples
+                .held_out
+                .as_ref()
+                .map_or(Ok(Measures::new()), |rows| measure(rows))?,
+            seconds: self.earlier_seconds + self.started.elapsed().as_secs_f64(),
+        };
+        let finite = point.training.values().chain(point.held_out.values()).all(|x| x.is_finite());
+        ensure!(finite, progress.diverged());
+        if is_main(point.stage) && self.best_point().is_none_or(|best| point.loss() < best.loss()) {
+            self.best = Some(model.to_model()?);
+        }
+        self.bar.show(progress, point.headline());
+        if progress.step == progress.steps() && progress.step > 0 {
+            let (stage, headline) = (point.stage, point.headline());
+            self.bar.say(&format!("{:>7.1} s  {stage}: {headline}", point.seconds));
+        }
+        self.files.log(&point)?;
+        self.metadata.curves.push(point);
+        Ok(())
+    }
+
+    fn best_point(&self) -> Option<&CurvePoint> {
+        let main_stage = self.metadata.curves.iter().filter(|point| is_main(point.stage));
+        main_stage.min_by(|a, b| a.loss().total_cmp(&b.loss()))
+    }
+
+    fn save<M: Watched>(
+        &mut self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = M>,
+    ) -> Result<()> {
+        let began = Instant::now();
+        let best = self.best.iter().flat_map(|best| prefixed("best", best.tensors()));
+        self.files.save_partial(&Checkpoint {
+            metadata: Metadata { progress: Some(*progress), ..self.metadata.clone() },
+            model: learner.model()?.to_model()?,
+            scaling: self.scaling.clone(),
+            training: best.chain(learner.state()).collect(),
+        })?;
+        self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);
+        Ok(())
+    }
+}
+
+fn is_main(stage: Stage) -> bool {
+    !matches!(stage, Stage::Pretraining(_))
+}
+
+impl<M: Watched> Observer<M> for Run<'_> {
+    fn begin(&mut self, start: &Progress, learner: &dyn Learner<Model = M>) -> Result<usize, Stop> {
+        Ok(Run::begin(self, start, learner)?)
+    }
+
+    fn stepped(
+        &mut self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = M>,
+    ) -> Result<(), Stop> {
+        Ok(Run::stepped(self, progress, learner)?)
+    }
+}
