@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Prints the time of our hot loops beside PyTorch's best, on MNIST.
+
+Ours are whole epochs of `spinglass train`, with their measuring and saving: a long run minus a
+short one. The two programs take turns, so that a machine whose speed drifts treats them alike.
+Needs what torch_peer.py needs.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parent
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: Path
+    images: Path
+    folder: Path
+
+    def spinglass(self, *arguments: str | Path) -> float:
+        """Runs one command and returns its seconds."""
+        start = time.perf_counter()
+        subprocess.run([self.binary, *arguments, "--device=cpu"], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    def epoch(self, counted: str, epochs: int, *flags: str) -> float:
+        """The seconds that each further epoch adds, over all of the rows."""
+        train: list[str | Path] = ["train", "autoencoder", self.images, "--holdout=0", *flags]
+        train += ["--force", "--out", self.folder / "model.safetensors"]
+        short, long = (self.spinglass(*train, f"{counted}={n}") for n in (1, 1 + epochs))
+        return (long - short) / epochs
+
+    def pytorch(self, loop: str) -> float:
+        command: list[str | Path] = [sys.executable, SCRIPTS / "torch_peer.py", loop, self.images]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return float(json.loads(output.splitlines()[-1])["best"])
+
+
+LOOPS: dict[str, Callable[[Bench], float]] = {
+    # A stack cannot end in a logistic layer, so ours also trains a code of one unit on top.
+    "pretrain": lambda bench: bench.epoch("--pretrain-epochs", 4, "--hidden=1000,1", "--epochs=0"),
+    "finetune": lambda bench: bench.epoch(
+        "--epochs", 2, "--hidden=1000,500,250,30", "--pretrain-epochs=0", "--batch-size=250"
+    ),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", type=Path, help="MNIST's train-images-idx3-ubyte.gz")
+    parser.add_argument("--binary", type=Path, default=SCRIPTS.parent / "target/release/spinglass")
+    parser.add_argument("--loops", nargs="+", choices=list(LOOPS), default=list(LOOPS))
+    parser.add_argument("--rounds", type=int, default=3, help="turns each; medians are shown")
+    options = parser.parse_args()
+    print(f"{'seconds':<10}{'spinglass':>10}{'PyTorch':>10}{'speed-up':>10}  in each round")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options.binary, options.images, Path(folder))
+        for loop in options.loops:
+            rounds = [(LOOPS[loop](bench), bench.pytorch(loop)) for _ in range(options.rounds)]
+            ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+            each = " ".join(f"{peer / own:.2f}" for own, peer in rounds)
+            print(
+                f"{loop:<10}{ours:>10.2f}{theirs:>10.2f}{theirs / ours:>10.2f}  {each}", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
