@@ -3,7 +3,7 @@
 //! Each layer sees its input less a fixed centre m, and has the bias b + Wm to make up for it. The
 //! function is the same, but a change to a weight no longer shifts its unit's average.
 
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 
 use crate::Result;
 use crate::kernel::{
@@ -21,6 +21,7 @@ pub struct Backprop {
 struct LayerInTraining {
     /// Views of the parameters.
     live: Layer,
+    /// `[in, out]`.
     weight_gradient: Tensor,
     bias_gradient: Tensor,
     centre: Tensor,
@@ -38,11 +39,12 @@ impl Backprop {
         let mut parts = Parts { weights: Vec::new(), biases: Vec::new() };
         for layer in &network.layers {
             let centre = match &typical {
-                Some(rows) => rows.mean(0)?,
-                None => zeros(layer.weight.dim(1)?, layer.weight.device())?,
+                Some(rows) if !is_sparse(rows)? => rows.mean(0)?,
+                _ => zeros(layer.weight.dim(1)?, layer.weight.device())?,
             };
             typical = typical.map(|rows| layer.means(&rows)).transpose()?;
-            parts.weights.push(layer.weight.clone());
+            // With a row of weights for each input, zeros in the inputs cost nothing.
+            parts.weights.push(layer.weight.t()?);
             parts.biases.push((&layer.bias + shift(&layer.weight, &centre)?)?);
             centres.push(centre);
         }
@@ -50,7 +52,7 @@ impl Backprop {
         let (live, gradient) =
             (parameters.parts(&parameters.values)?, parameters.parts(&parameters.gradient)?);
         let layers = centres.into_iter().enumerate().map(|(n, centre)| {
-            let (weight, units) = (live.weights[n].clone(), network.layers[n].units.clone());
+            let (weight, units) = (live.weights[n].t()?, network.layers[n].units.clone());
             Ok(LayerInTraining {
                 inputs: zeros((batch_size, weight.dim(1)?), weight.device())?,
                 deltas: zeros((batch_size, weight.dim(0)?), weight.device())?,
@@ -95,7 +97,7 @@ impl Backprop {
         }
         for (n, layer) in self.layers.iter().enumerate().rev() {
             let (inputs, deltas) = (&part(&layer.inputs)?, &part(&layer.deltas)?);
-            Product::new(&layer.weight_gradient, &deltas.t()?, inputs, precision).run()?;
+            Product::new(&layer.weight_gradient, &inputs.t()?, deltas, precision).run()?;
             ColumnSums { out: &layer.bias_gradient, keep: 0.0, scale: 1.0, values: deltas }
                 .run()?;
             if let Some(below) = self.layers[..n].last() {
@@ -123,6 +125,11 @@ impl Backprop {
         });
         Ok(Network { layers: layers.collect::<Result<_>>()? })
     }
+}
+
+/// Inputs that are mostly zeros are nearly centred as they are, and much faster to multiply.
+fn is_sparse(rows: &Tensor) -> Result<bool> {
+    Ok(rows.ne(0f32)?.to_dtype(DType::F32)?.mean_all()?.to_scalar::<f32>()? < 0.25)
 }
 
 /// Wm.
@@ -177,7 +184,8 @@ mod tests {
             );
             for (ours, layer) in backprop.layers.iter().zip(&network.layers) {
                 assert!(
-                    difference(&ours.weight_gradient, expected.get(&layer.weight).unwrap())? < 1e-5
+                    difference(&ours.weight_gradient.t()?, expected.get(&layer.weight).unwrap())?
+                        < 1e-5
                 );
                 assert!(
                     difference(&ours.bias_gradient, expected.get(&layer.bias).unwrap())? < 1e-5
@@ -197,7 +205,7 @@ mod tests {
         plain.differentiate(&rows, &rows, None, Precision::F32)?;
         centred.differentiate(&rows, &rows, None, Precision::F32)?;
         for (plain, centred) in plain.layers.iter().zip(&centred.layers) {
-            let shared = plain.bias_gradient.unsqueeze(1)?.broadcast_mul(&centred.centre)?;
+            let shared = centred.centre.unsqueeze(1)?.broadcast_mul(&plain.bias_gradient)?;
             assert!(
                 difference(&centred.weight_gradient, &(&plain.weight_gradient - shared)?)? < 1e-5
             );

@@ -6,8 +6,6 @@ use fearless_simd_macros::simd;
 use super::matrix::Block;
 use super::pack::{PANEL, PANELS, Strip};
 
-/// Terms packed at a time, so that a strip stays in the second-level cache.
-pub const DEPTH: usize = 512;
 const ROWS: usize = 6;
 
 /// Multiplies the block's rows of `left`, which lie `stride` apart, by the strip.

@@ -21,7 +21,7 @@ use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
 use matrix::{Block, Matrix};
-use pack::{STRIP, Strip};
+use pack::{DEPTH, STRIP, Strip};
 use sparse::Lists;
 
 /// Multiplications below which a second thread costs more than it saves.
@@ -118,9 +118,8 @@ impl Product<'_> {
         thread_local!(static STRIP: Cell<Strip> = Cell::default());
         let mut strip = STRIP.take();
         let depth = right.rows;
-        let stride = if sparse.is_some() { sparse::DEPTH } else { dense::DEPTH };
-        for start in (0..depth).step_by(stride) {
-            let terms = start..depth.min(start + stride);
+        for start in (0..depth).step_by(DEPTH) {
+            let terms = start..depth.min(start + DEPTH);
             let accumulate = self.accumulate || start > 0;
             dispatch!(Level::new(), simd => {
                 strip.pack(simd, right, terms, block.columns.clone(), self.scale);

@@ -13,6 +13,10 @@ pub const PANEL: usize = 16;
 pub const PANELS: usize = 4;
 pub const STRIP: usize = PANEL * PANELS;
 
+/// Terms packed at a time, so that a strip stays in the second-level cache.
+pub const DEPTH: usize = 512;
+const PREFETCH_ROWS: usize = 12;
+
 pub type Line = [f32; PANEL];
 
 /// Panels, one after another, each with a line for every term of the sum.
@@ -60,6 +64,12 @@ impl Strip {
             }
         } else {
             for (line, term) in terms.enumerate() {
+                for panel in 0..=PANELS {
+                    prefetch(
+                        right.values,
+                        (term + PREFETCH_ROWS) * right.columns + columns.start + panel * PANEL,
+                    );
+                }
                 let (whole, rest) =
                     right.values[term * right.columns..][columns.clone()].as_chunks();
                 for (panel, values) in whole.iter().enumerate() {
@@ -91,6 +101,8 @@ pub fn transpose<S: Simd>(
     let (tiled_rows, tiled_columns) = (rows / 4 * 4, columns / 4 * 4);
     for row in (0..tiled_rows).step_by(4) {
         for column in (0..tiled_columns).step_by(4) {
+            // Every four tiles ask between them for a line of each of the next four rows.
+            prefetch(from, (row + 4 + column / 4 % 4) * from_stride + column / PANEL * PANEL);
             let mut tile = [f32x4::splat(simd, 0.0); 4];
             for (i, four) in tile.iter_mut().enumerate() {
                 let at = (row + i) * from_stride + column;
@@ -110,5 +122,17 @@ pub fn transpose<S: Simd>(
         for column in if row < tiled_rows { tiled_columns } else { 0 }..columns {
             to[column * to_stride + row] = from[row * from_stride + column] * scale;
         }
+    }
+}
+
+/// Asks for a line that lies too far off for the processor to foresee. Any index will do.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch(values: &[f32], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint, which never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(index).cast());
     }
 }

@@ -5,11 +5,9 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::matrix::Block;
-use super::pack::{PANELS, Strip};
+use super::pack::{DEPTH, PANELS, Strip};
 use crate::kernel::host::PIECE;
 
-/// Terms packed at a time. A list covers one such stretch of one row.
-pub const DEPTH: usize = 256;
 /// The share of non-zero entries above which dense tiles are faster.
 const DENSEST: f32 = 0.4;
 
@@ -20,7 +18,8 @@ struct Entry {
     value: f32,
 }
 
-/// The non-zero entries of a matrix. Each list lies where its stretch would.
+/// The non-zero entries of a matrix, in a list for each stretch of a row that one strip covers.
+/// A list lies where its stretch would.
 #[derive(Default)]
 pub struct Lists {
     entries: Vec<Entry>,
