@@ -92,7 +92,8 @@ pub fn main() -> ExitCode {
         // Whoever was reading, such as `head`, has all that it wanted.
         return ExitCode::SUCCESS;
     }
-    note!("error: {error:#}");
+    // Under RUST_BACKTRACE, candle puts a backtrace below its message.
+    note!("error: {}", format!("{error:#}").lines().next().unwrap_or_default());
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 

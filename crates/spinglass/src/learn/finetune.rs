@@ -61,7 +61,7 @@ impl Finetuning {
         let batch_size = budget::batch_size(rows, 16..=250);
         let wide_measurements = visible.has(Kind::Gaussian) && visible.columns() > 250;
         Self {
-            epochs: budget::epochs(4700, rows, batch_size, 3..=1000),
+            epochs: budget::epochs(4000, rows, batch_size, 3..=1000),
             batch_size,
             optimizer: Optimizer::Adamw {
                 rate: if wide_measurements { 0.001 } else { 0.004 },

@@ -59,3 +59,51 @@ impl RbmGradient {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Var};
+
+    use super::*;
+    use crate::Key;
+    use crate::kernel::check::difference;
+    use crate::units::{Kind, Units};
+
+    #[test]
+    fn the_contrast_of_unequal_phases_is_the_gradient_of_their_mean_free_energies() -> Result<()> {
+        let visible: Units = [Kind::Bernoulli, Kind::Spin, Kind::Gaussian, Kind::Categorical(3)]
+            .into_iter()
+            .collect();
+        for kind in [Kind::Bernoulli, Kind::Spin, Kind::Gaussian, Kind::Categorical(2)] {
+            let mut rbm =
+                Rbm::random(visible.clone(), Units::new(kind, 4), 0.5, Key::new(0), &Device::Cpu)?;
+            for parameter in [&mut rbm.weight, &mut rbm.visible_bias, &mut rbm.hidden_bias] {
+                *parameter = Var::from_tensor(parameter)?.into_inner();
+            }
+            let (data, model) = (
+                Key::new(1).normal((3, 6), &Device::Cpu)?,
+                Key::new(2).normal((10, 6), &Device::Cpu)?,
+            );
+            let expected = (rbm.free_energy(&data)?.mean_all()?
+                - rbm.free_energy(&model)?.mean_all()?)?
+            .backward()?;
+
+            let learning = RbmGradient::new(&rbm)?;
+            let (data_means, model_means) =
+                (rbm.upward().means(&data)?, rbm.upward().means(&model)?);
+            let data = Phase { visible: &data, hidden: &data_means };
+            learning.contrast(
+                data,
+                Phase { visible: &model, hidden: &model_means },
+                Precision::F32,
+            )?;
+            let Parts { weights, biases } = &learning.gradient;
+            for (ours, (_, parameter)) in
+                [&weights[0].t()?, &biases[0], &biases[1]].into_iter().zip(rbm.tensors())
+            {
+                assert!(difference(ours, expected.get(&parameter).unwrap())? < 1e-5, "{kind:?}");
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,6 @@
+//! The binary, run as its users run it.
+
+mod autoencoder;
+mod refusals;
+mod resume;
+mod support;

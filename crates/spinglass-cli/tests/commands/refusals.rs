@@ -1,0 +1,101 @@
+use std::collections::HashMap;
+
+use candle_core::{Device, Tensor};
+use safetensors::SafeTensors;
+
+use crate::support::*;
+
+const TRAIN: &str = "train autoencoder data.csv --pretrain-epochs 1 --epochs 1";
+
+fn desk_with_a_model() -> Desk {
+    let desk = Desk::new();
+    desk.csv("data.csv", &rows(30, |_, noise| noise.to_vec()));
+    desk.ok(&format!("{TRAIN} --out m"));
+    desk
+}
+
+#[test]
+fn an_output_that_would_lose_something_or_cannot_be_written() {
+    let desk = desk_with_a_model();
+    desk.refuses(&format!("{TRAIN} --out m"), 1, &["m exists", "--force"]);
+    desk.refuses(&format!("{TRAIN} --out data.csv --force"), 1, &["input"]);
+    desk.refuses(&format!("{TRAIN} --out n --log data.csv --force"), 1, &["input"]);
+    desk.refuses(&format!("{TRAIN} --out n --log n"), 1, &["--log"]);
+    desk.refuses(&format!("{TRAIN} --out nowhere/m"), 1, &["nowhere", "does not exist"]);
+    desk.refuses("encode m data.csv --out data.csv --force", 1, &["input"]);
+    desk.refuses("export m --out m --force", 1, &["input"]);
+    desk.refuses("export m --out m.txt", 2, &[".safetensors"]);
+    desk.write("n.partial", "hours of work");
+    desk.refuses(&format!("{TRAIN} --out n"), 1, &["--resume", "--force"]);
+}
+
+#[test]
+fn with_no_out_each_run_takes_a_new_name() {
+    let desk = desk_with_a_model();
+    desk.ok(TRAIN);
+    desk.ok(TRAIN);
+    let names: Vec<_> = desk.files().into_keys().collect();
+    assert_eq!(names, ["autoencoder-2.safetensors", "autoencoder.safetensors", "data.csv", "m"]);
+}
+
+#[test]
+fn settings_that_cannot_work() {
+    let desk = desk_with_a_model();
+    desk.refuses(&format!("{TRAIN} --hidden 10000000,10000000,2"), 1, &["GB", "smaller"]);
+    desk.refuses(&format!("{TRAIN} --hidden 5,0"), 2, &["--hidden"]);
+    desk.refuses(&format!("{TRAIN} --optimizer cg --learning-rate 0.1"), 2, &["adamw"]);
+    for flag in ["--batch-size 0", "--holdout 1", "--learning-rate nan", "--threads 0", "--steps 0"]
+    {
+        desk.refuses(&format!("{TRAIN} {flag}"), 2, &[flag.split(' ').next().unwrap()]);
+    }
+    desk.refuses(
+        &format!("{TRAIN} --learning-rate 1e38 --force --out m"),
+        1,
+        &["fine-tuning", "lower learning rate"],
+    );
+}
+
+#[test]
+fn rows_that_do_not_suit() {
+    let desk = desk_with_a_model();
+    desk.csv("narrow.csv", &rows(5, |_, noise| noise[..4].to_vec()));
+    desk.refuses("score m narrow.csv", 1, &["4", "6"]);
+    desk.refuses("decode m narrow.csv", 1, &["4 columns", "codes have 2"]);
+    desk.refuses("eval m missing.csv", 1, &["missing.csv"]);
+    desk.npy("whole.npy", &rows(50, |_, noise| noise.to_vec()));
+    desk.write("cut.npy", &desk.read("whole.npy")[..300]);
+    desk.refuses("train autoencoder cut.npy", 1, &["cut.npy"]);
+}
+
+#[test]
+fn model_files_that_are_damaged_foreign_or_from_the_future() {
+    let desk = desk_with_a_model();
+    let bytes = desk.read("m");
+    desk.write("cut", &bytes[..bytes.len() - 9]);
+    desk.refuses("info cut", 1, &["cut", "not a whole"]);
+    desk.refuses("eval data.csv m", 1, &["data.csv", "not a whole"]);
+
+    let header = SafeTensors::read_metadata(&bytes).unwrap().1.metadata().clone().unwrap();
+    let rewritten =
+        |change: &dyn Fn(&mut HashMap<String, String>, &mut HashMap<String, Tensor>)| {
+            let (mut header, mut tensors) = (
+                header.clone(),
+                candle_core::safetensors::load_buffer(&bytes, &Device::Cpu).unwrap(),
+            );
+            change(&mut header, &mut tensors);
+            desk.write("other", safetensors::serialize(tensors, Some(header)).unwrap());
+        };
+    rewritten(&|header, _| header.clear());
+    desk.refuses("info other", 1, &["another program"]);
+    rewritten(&|header, _| drop(header.insert("format_version".into(), "2".into())));
+    desk.refuses("info other", 1, &["version 2", "upgrade"]);
+    rewritten(&|_, tensors| drop(tensors.remove("decoder.0.bias")));
+    desk.refuses("info other", 1, &["damaged", "decoder.0.bias"]);
+    rewritten(&|_, tensors| {
+        drop(
+            tensors
+                .insert("scaling.scale".into(), Tensor::new(&[f32::NAN; 6], &Device::Cpu).unwrap()),
+        )
+    });
+    desk.refuses("info other", 1, &["damaged", "NaN"]);
+}

@@ -1,0 +1,143 @@
+use candle_core::Tensor;
+use spinglass::learn::*;
+use spinglass::measure::{Pca, squared_error};
+use spinglass::model::{Autoencoder, NamedTensors, Rbm};
+use spinglass::rows::{Batch, Rows, TensorRows};
+use spinglass::units::{Kind, Units};
+use spinglass::{Error, Key, Result};
+
+use crate::support::*;
+
+/// Notes the one value of each row that it is shown.
+struct Recorder(Vec<Vec<f64>>);
+
+impl Learner for Recorder {
+    type Model = ();
+
+    fn schedule(&self) -> Schedule {
+        Schedule { stage: Stage::Training, epochs: 2, batch_size: 10 }
+    }
+
+    fn step(&mut self, batch: &Batch, _: &Progress, _: Key) -> Result<()> {
+        self.0.push(numbers(&batch.values));
+        Ok(())
+    }
+
+    fn state(&self) -> NamedTensors {
+        Vec::new()
+    }
+
+    fn model(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn each_epoch_shows_every_row_once_in_a_new_order() -> Outcome {
+    for len in [1usize, 3, 11, 13] {
+        let values = Tensor::arange(0f32, len as f32, CPU)?.unsqueeze(1)?;
+        let mut recorder = Recorder(Vec::new());
+        fit(
+            &mut recorder,
+            &TensorRows::new(values.clone(), Units::new(Kind::Gaussian, 1))?,
+            Key::new(0),
+            &mut (),
+        )?;
+        let mut epochs: Vec<_> = recorder.0.chunks(len.div_ceil(10)).map(<[_]>::concat).collect();
+        assert!(len < 10 || epochs[0] != epochs[1]);
+        epochs.iter_mut().for_each(|epoch| epoch.sort_by(f64::total_cmp));
+        assert_eq!(epochs, [numbers(&values), numbers(&values)]);
+    }
+    Ok(())
+}
+
+/// Points on a curve through twenty dimensions, which no straight line follows.
+fn curve(len: usize) -> Result<TensorRows> {
+    let along = (Key::new(0).uniform((len, 1), CPU)? * 4.0)?;
+    let values = along.broadcast_add(&(normal(1, 1, 20) * 3.0)?)?.sin()?.affine(0.5, 0.5)?;
+    TensorRows::new(values, Units::new(Kind::Bernoulli, 20))
+}
+
+fn train(rows: &TensorRows, sizes: &[usize], finetuning: Finetuning) -> Result<Autoencoder> {
+    let mut pretraining = Pretraining::suited_to(rows.len(), rows.units());
+    pretraining.divergence.epochs = 10;
+    let stack = pretrain(rows, sizes, &pretraining, Key::new(0), &mut ())?;
+    finetune(&stack.unroll()?, rows, &finetuning, Key::new(1), &mut ())
+}
+
+#[test]
+fn either_optimiser_unrolls_a_curve_that_pca_cannot() -> Outcome {
+    let rows = curve(200)?;
+    let pca = Pca::fit(&rows, 1)?;
+    let linear = squared_error(&rows, |batch| pca.reconstruct(batch))?;
+    for settings in [Finetuning::suited_to(rows.len(), rows.units()), Finetuning::paper()] {
+        let net = train(&rows, &[24, 1], settings)?;
+        let error = squared_error(&rows, |batch| net.reconstruct(batch))?;
+        assert!(error < 0.25 * linear, "{error} against {linear} with {settings:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() -> Outcome {
+    let rows = curve(300)?;
+    for settings in [Finetuning::suited_to(60_000, rows.units()), Finetuning::paper()] {
+        let [one, three] = [1, 3].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| train(&rows, &[190, 130, 3], Finetuning { epochs: 2, ..settings }))
+                .unwrap()
+        });
+        for ((name, a), (_, b)) in one.tensors().iter().zip(three.tensors()) {
+            assert_eq!(gap(a, &b), 0.0, "{name}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_run_that_reaches_nan_names_its_stage() -> Outcome {
+    let optimizer = Optimizer::Adamw { rate: 1e30, decay: 0.1 };
+    let failure =
+        train(&curve(50)?, &[4, 1], Finetuning { optimizer, ..Finetuning::paper() }).unwrap_err();
+    assert!(
+        matches!(&failure, Error::Diverged { stage, .. } if stage == "fine-tuning"),
+        "{failure}"
+    );
+    Ok(())
+}
+
+#[test]
+fn contrastive_divergence_finds_planted_patterns_for_any_k_and_confabulation() -> Outcome {
+    let patterns = Tensor::new(&[[1f32, 1., 1., 0., 0., 0.], [0., 0., 0., 1., 1., 1.]], CPU)?;
+    let bits = Units::new(Kind::Bernoulli, 6);
+    let rows = TensorRows::new(patterns.repeat((50, 1))?, bits.clone())?;
+    let every_row = (0..64 * 6).map(|cell| (((cell / 6) >> (cell % 6)) & 1) as f32);
+    let every_row = Tensor::from_iter(every_row, CPU)?.reshape((64, 6))?;
+    let start = Rbm::random(bits, Units::new(Kind::Bernoulli, 3), 0.1, Key::new(0), CPU)?;
+    for (steps, confabulation) in
+        [(1, Confabulation::Mean), (1, Confabulation::Sample), (5, Confabulation::Sample)]
+    {
+        let settings = Divergence { steps, confabulation, batch_size: 20, ..Divergence::default() };
+        let mut learner = Contrastive::new(&start, settings)?;
+        fit(&mut learner, &rows, Key::new(1), &mut ())?;
+        let rbm = learner.model()?;
+        let mass = |rows| -> Result<f64> {
+            Ok(numbers(&rbm.free_energy(rows)?).iter().map(|f| (-f).exp()).sum())
+        };
+        assert!(mass(&patterns)? / mass(&every_row)? > 0.85, "{settings:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_paper_recipe_has_the_settings_of_2006() {
+    let Pretraining { divergence, bottom_rate, code_rate, spread } =
+        Pretraining::paper(&Units::new(Kind::Bernoulli, 1));
+    let Divergence { epochs, batch_size, rate, weight_cost, gentle_epochs, steps, .. } = divergence;
+    assert_eq!((epochs, batch_size, gentle_epochs, steps), (50, 100, 5, 1));
+    assert_eq!((rate, bottom_rate, code_rate, weight_cost, spread), (0.1, 0.1, 0.001, 0.0002, 0.1));
+    assert_eq!(Pretraining::paper(&Units::new(Kind::Gaussian, 1)).bottom_rate, 0.001);
+    let Finetuning { epochs, batch_size, optimizer, centred, .. } = Finetuning::paper();
+    assert_eq!((epochs, batch_size, centred), (200, 1000, false));
+    assert_eq!(optimizer, Optimizer::ConjugateGradient { line_searches: 3 });
+}
