@@ -48,4 +48,6 @@ pub mod measure;
 pub use error::{Error, Result, Stop};
 pub use kernel::Precision;
 pub use kernel::check::{Finding, check_kernels};
+pub use kernel::cuda::{GpuInfo, gpu_info, open_gpu};
+pub use learn::check::check_training;
 pub use random::Key;

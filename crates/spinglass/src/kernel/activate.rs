@@ -4,6 +4,8 @@ use candle_core::{Device, Tensor};
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
+use super::cuda::Argument::{In, Null, Out, Random, Size};
+use super::cuda::Gpu;
 use super::pointwise::{sigmoid, softmax, tanh};
 use super::{Kernel, assign, host};
 use crate::units::{Kind, Units};
@@ -51,6 +53,23 @@ impl Kernel for Activate<'_> {
                 values.iter_mut().zip(centre.unwrap_or_default()).for_each(|(x, m): (_, &f32)| *x -= m);
             });
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (rows, columns) = (self.values.dim(0)?, self.units.columns());
+        let (cells, table) = (rows * columns, gpu.kept.table(self.units)?);
+        let (states, key) = self.draw.unzip();
+        let arguments = [
+            Out(self.values, cells),
+            In(self.bias, columns),
+            table.entries(),
+            Size(table.units),
+            Size(columns),
+            states.map_or(Null, |states| Out(states, cells)),
+            Random(key.unwrap_or(Key::new(0))),
+            self.centre.map_or(Null, |centre| In(centre, columns)),
+        ];
+        gpu.launch("activate", rows * table.units, &arguments)
     }
 }
 

@@ -5,6 +5,8 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use super::cuda::Argument::{Float, In, Out, Size};
+use super::cuda::Gpu;
 use super::momentum::{decay_by_part, weights_alone};
 use super::pointwise::flush;
 use super::{Kernel, assign, host};
@@ -77,6 +79,23 @@ impl Kernel for AdamwUpdate<'_> {
                 host::write(self.moments[1], |second| update_all(values, first, second))
             })
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (len, (rate, epsilon)) = (self.values.elem_count(), self.corrected());
+        let arguments = [
+            Out(self.values, len),
+            Size(self.weights),
+            In(self.gradient, len),
+            Out(self.moments[0], len),
+            Out(self.moments[1], len),
+            Float(BETAS[0]),
+            Float(BETAS[1]),
+            Float(rate),
+            Float(epsilon),
+            Float(1.0 - self.rate * self.decay),
+        ];
+        gpu.launch("adamw_update", len, &arguments)
     }
 }
 

@@ -3,6 +3,8 @@
 use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 
+use super::cuda::Argument::{In, Out, Size};
+use super::cuda::Gpu;
 use super::pointwise::flush;
 use super::{Kernel, assign, host};
 use crate::Result;
@@ -38,5 +40,13 @@ impl Kernel for Backpropagate<'_> {
                 }
             });
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let &Self { deltas, outputs, centre } = self;
+        let (cells, columns) = (deltas.elem_count(), deltas.dim(1)?);
+        let arguments =
+            [Out(deltas, cells), In(outputs, cells), In(centre, columns), Size(columns)];
+        gpu.launch("backpropagate", cells, &arguments)
     }
 }

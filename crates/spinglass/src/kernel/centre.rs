@@ -2,6 +2,8 @@
 
 use candle_core::{Device, Tensor};
 
+use super::cuda::Argument::{In, Out, Size};
+use super::cuda::Gpu;
 use super::{Kernel, assign, host};
 use crate::Result;
 
@@ -32,5 +34,12 @@ impl Kernel for Centre<'_> {
                 *out = value - centre;
             }
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let &Self { out, values, centre } = self;
+        let (cells, columns) = (out.elem_count(), out.dim(1)?);
+        let arguments = [Out(out, cells), In(values, cells), In(centre, columns), Size(columns)];
+        gpu.launch("centre", cells, &arguments)
     }
 }

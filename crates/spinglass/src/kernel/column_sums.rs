@@ -4,6 +4,7 @@ use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 
@@ -51,5 +52,9 @@ impl Kernel for ColumnSums<'_> {
             });
             Ok(())
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        gpu.sum_columns(self)
     }
 }

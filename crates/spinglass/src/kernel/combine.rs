@@ -3,6 +3,8 @@
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
+use super::cuda::Argument::{Float, In, Out};
+use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 
@@ -36,5 +38,11 @@ impl Kernel for Combine<'_> {
             });
             Ok(())
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let &Self { out, keep, scale, values } = self;
+        let len = out.elem_count();
+        gpu.launch("combine", len, &[Out(out, len), Float(keep), Float(scale), In(values, len)])
     }
 }

@@ -3,6 +3,8 @@
 use candle_core::{DType, Device, Tensor, WithDType};
 use fearless_simd::{Level, dispatch};
 
+use super::cuda::Argument::{In, InU8, InU32, Out, Size};
+use super::cuda::Gpu;
 use super::{Kernel, assign, host};
 use crate::Result;
 use crate::error::require;
@@ -35,6 +37,24 @@ impl Kernel for Gather<'_> {
             DType::U8 => self.cpu_from::<u8>(),
             _ => self.cpu_from::<f32>(),
         }
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (rows, (stored, columns)) = (self.out.dim(0)?, self.source.dims2()?);
+        let (kernel, source) = match self.source.dtype() {
+            DType::U8 => ("gather_u8", InU8(self.source, stored * columns)),
+            _ => ("gather_f32", In(self.source, stored * columns)),
+        };
+        let arguments = [
+            Out(self.out, rows * columns),
+            source,
+            Size(stored),
+            Size(columns),
+            InU32(self.numbers, rows),
+            In(self.offset, columns),
+            In(self.scale, columns),
+        ];
+        gpu.launch(kernel, rows * columns, &arguments)
     }
 }
 

@@ -5,6 +5,8 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::activate::take_means;
+use super::cuda::Argument::{Float, In, Null, Out, Size};
+use super::cuda::Gpu;
 use super::pointwise::{exp, softplus};
 use super::{Kernel, assign, host};
 use crate::Result;
@@ -50,6 +52,22 @@ impl Kernel for Loss<'_> {
                 values.iter_mut().zip(targets).for_each(|(x, target)| *x = scale * (*x - target));
             });
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (rows, columns) = (self.values.dim(0)?, self.units.columns());
+        let (cells, table) = (rows * columns, gpu.kept.table(self.units)?);
+        let arguments = [
+            Out(self.values, cells),
+            In(self.bias, columns),
+            table.entries(),
+            Size(table.units),
+            Size(columns),
+            In(self.targets, cells),
+            Float(self.scale),
+            self.losses.map_or(Null, |losses| Out(losses, cells)),
+        ];
+        gpu.launch("loss", rows * table.units, &arguments)
     }
 }
 

@@ -12,6 +12,7 @@ mod centre;
 pub mod check;
 mod column_sums;
 mod combine;
+pub mod cuda;
 mod gather;
 mod host;
 mod loss;
@@ -29,6 +30,7 @@ pub(crate) use backpropagate::Backpropagate;
 pub(crate) use centre::Centre;
 pub(crate) use column_sums::ColumnSums;
 pub(crate) use combine::Combine;
+use cuda::Gpu;
 pub(crate) use gather::Gather;
 pub(crate) use loss::Loss;
 pub(crate) use momentum::MomentumUpdate;
@@ -47,11 +49,15 @@ pub(crate) trait Kernel {
     /// Vectorised and threaded. The number of threads never changes a bit of the result.
     fn cpu(&self) -> Result<Self::Output>;
 
+    /// Queues the work on the GPU, and uploads nothing after its first use.
+    fn cuda(&self, gpu: &Gpu) -> Result<Self::Output>;
+
     /// Runs the fastest body that the device has.
     fn run(&self) -> Result<Self::Output> {
-        match self.device() {
-            Device::Cpu => self.cpu(),
-            _ => self.reference(),
+        match Gpu::of(self.device()) {
+            Some(gpu) => self.cuda(&gpu),
+            None if self.device().is_cpu() => self.cpu(),
+            None => self.reference(),
         }
     }
 }

@@ -4,6 +4,8 @@ use candle_core::{DType, Device, Tensor};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::cuda::Argument::{Float, In, Out, Size};
+use super::cuda::Gpu;
 use super::pointwise::flush;
 use super::{Kernel, assign, host};
 use crate::Result;
@@ -65,6 +67,20 @@ impl Kernel for MomentumUpdate<'_> {
                 Ok(())
             })
         })
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let len = self.values.elem_count();
+        let arguments = [
+            Out(self.values, len),
+            Size(self.weights),
+            In(self.gradient, len),
+            Out(self.velocity, len),
+            Float(self.rate),
+            Float(self.momentum),
+            Float(self.decay),
+        ];
+        gpu.launch("momentum_update", len, &arguments)
     }
 }
 

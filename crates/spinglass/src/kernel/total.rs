@@ -4,11 +4,15 @@ use candle_core::{DType, Device, Tensor};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::cuda::Argument::{In, Null, OutF64, Size};
+use super::cuda::Gpu;
 use super::{Kernel, host};
 use crate::Result;
 
 /// Independent running sums, enough to fill the vector registers.
 const LANES: usize = 16;
+/// Likewise, enough to fill a large GPU.
+const GPU_THREADS: usize = 1 << 16;
 
 /// The sum of `values`, each multiplied by its match in `times`.
 pub struct Total<'a> {
@@ -51,6 +55,17 @@ impl Kernel for Total<'_> {
         });
         // Pieces are added in order, whichever thread finishes first.
         Ok(pieces.collect::<Vec<_>>().iter().sum())
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<f64> {
+        let len = self.values.elem_count();
+        let threads = len.clamp(1, GPU_THREADS);
+        let times = self.times.map_or(Null, |times| In(times, len));
+        gpu.kept.with_scratch(threads, |sums| {
+            let arguments = [OutF64(sums, threads), In(self.values, len), times, Size(len)];
+            gpu.launch("partial_sums", threads, &arguments)?;
+            gpu.sum(sums)
+        })
     }
 }
 

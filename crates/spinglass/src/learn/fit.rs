@@ -139,8 +139,7 @@ pub fn fit<L: Learner>(
     let steps_per_epoch = rows.len().div_ceil(batch_size);
     let mut progress = Progress { stage, step: 0, steps_per_epoch, epochs };
     let (order_key, step_key) = (key.fold(0), key.fold(1));
-    // From inside the thread pool, a kernel hands out its work without a sleep and a wake-up.
-    rayon::scope(|_| {
+    let mut train = || {
         progress.step = observer.begin(&progress, learner)?;
         while progress.step < progress.steps() {
             let order = order_key.fold(progress.epoch() as u64).permutation(rows.len());
@@ -159,5 +158,8 @@ pub fn fit<L: Learner>(
             }
         }
         Ok(())
-    })
+    };
+    // From inside the thread pool, a CPU kernel hands out its work without a sleep and a wake-up.
+    // A GPU's work stays on this thread, since candle may give each thread its own stream.
+    if rows.device().is_cpu() { rayon::scope(|_| train()) } else { train() }
 }

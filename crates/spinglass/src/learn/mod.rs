@@ -2,6 +2,7 @@
 
 mod backprop;
 mod budget;
+pub(crate) mod check;
 mod contrastive;
 mod finetune;
 mod fit;

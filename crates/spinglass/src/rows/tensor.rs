@@ -36,6 +36,17 @@ impl TensorRows {
             if values.dtype() == DType::U8 { values } else { values.to_dtype(DType::F32)? };
         Ok(Self { values: values.contiguous()?.detach(), units, scaling })
     }
+
+    /// The memory that the stored values take.
+    pub fn bytes(&self) -> usize {
+        self.values.elem_count() * self.values.dtype().size_in_bytes()
+    }
+
+    /// Moves the values to where batches arrive, so that none has to be copied over.
+    pub fn upload(&mut self) -> Result<()> {
+        self.values = self.values.to_device(self.device())?;
+        Ok(())
+    }
 }
 
 impl Rows for TensorRows {

@@ -17,6 +17,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
@@ -36,7 +37,7 @@ pub enum Precision {
     Auto,
     /// f32 throughout.
     F32,
-    /// bf16 factors, with f32 sums.
+    /// bf16 factors, or TF32 where cuBLAS prefers it, with f32 sums.
     Bf16,
 }
 
@@ -49,7 +50,6 @@ pub struct Product<'a> {
     pub right: &'a Tensor,
     pub scale: f32,
     pub accumulate: bool,
-    #[expect(dead_code, reason = "only a GPU body has a choice")]
     pub precision: Precision,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Product<'a> {
     }
 
     /// The output's rows and columns, and the length of each sum.
-    fn sizes(&self) -> Result<(usize, usize, usize)> {
+    pub(super) fn sizes(&self) -> Result<(usize, usize, usize)> {
         let ((rows, depth), (inner, columns)) = (self.left.dims2()?, self.right.dims2()?);
         require!(
             depth == inner && depth > 0 && self.out.dims() == [rows, columns],
@@ -110,6 +110,10 @@ impl Kernel for Product<'_> {
         TRANSPOSED.set(transposed);
         LISTS.set(lists);
         Ok(())
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        gpu.multiply(self)
     }
 }
 

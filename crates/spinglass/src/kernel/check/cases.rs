@@ -1,35 +1,19 @@
-//! Holds each kernel's fastest body on a device to its reference.
+//! Each kernel, run on random arguments.
 
 use candle_core::{DType, Device, Tensor};
 
-use super::*;
-use crate::Key;
-use crate::units::{Kind, Units};
-
-/// How one kernel compared with its reference.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    /// What was checked.
-    pub name: &'static str,
-    /// The largest difference, as a share of the largest value or of 1.
-    pub error: f64,
-    /// The most that rounding explains.
-    pub tolerance: f64,
-}
-
-impl Finding {
-    /// Whether the difference is within rounding. NaN is not.
-    pub fn passed(&self) -> bool {
-        self.error <= self.tolerance
-    }
-}
+use super::trial::Trial;
+use crate::kernel::*;
+use crate::units::Units;
+use crate::{Key, Result};
 
 /// Runs a kernel on random inputs and returns what it wrote.
-type Case = fn(&mut Trial) -> Result<Vec<Tensor>>;
+pub type Case = fn(&mut Trial) -> Result<Vec<Tensor>>;
 
-const CASES: &[(&str, Case)] = &[
+pub const CASES: &[(&str, Case)] = &[
     ("gather", gather),
     ("product", product),
+    ("product in TF32 and bf16", coarse_product),
     ("activate", activate),
     ("loss", loss),
     ("backpropagate", backpropagate),
@@ -40,95 +24,6 @@ const CASES: &[(&str, Case)] = &[
     ("momentum update", momentum_update),
     ("adamw update", adamw_update),
 ];
-
-/// Compares every kernel on `device` with its reference on the CPU, over many odd shapes.
-pub fn check_kernels(device: &Device) -> Result<Vec<Finding>> {
-    let check = |&(name, case): &(&'static str, Case)| {
-        let mut error = 0.0;
-        for seed in 0..48 {
-            let trial = |device: &Device, reference| Trial {
-                key: Key::new(seed),
-                device: device.clone(),
-                reference,
-            };
-            let expected = case(&mut trial(&Device::Cpu, true))?;
-            for (ours, expected) in case(&mut trial(device, false))?.iter().zip(&expected) {
-                error = worse(error, difference(ours, expected)?);
-            }
-        }
-        Ok(Finding { name, error, tolerance: 1e-5 })
-    };
-    CASES.iter().map(check).collect()
-}
-
-/// The largest difference, as a share of the largest expected value or of 1.
-pub(crate) fn difference(ours: &Tensor, expected: &Tensor) -> Result<f64> {
-    let flat = |tensor: &Tensor| tensor.flatten_all()?.to_dtype(DType::F64)?.to_vec1::<f64>();
-    let (ours, expected) = (flat(ours)?, flat(expected)?);
-    let largest = expected.iter().fold(1.0, |largest, x| x.abs().max(largest));
-    Ok(ours.iter().zip(&expected).map(|(a, b)| (a - b).abs() / largest).fold(0.0, worse))
-}
-
-fn worse(a: f64, b: f64) -> f64 {
-    if a.is_nan() || a > b { a } else { b }
-}
-
-/// A repeatable source of arguments, and the choice of body.
-struct Trial {
-    key: Key,
-    device: Device,
-    reference: bool,
-}
-
-impl Trial {
-    fn run<K: Kernel>(&self, kernel: K) -> Result<K::Output> {
-        if self.reference { kernel.reference() } else { kernel.run() }
-    }
-
-    fn key(&mut self) -> Key {
-        self.key = self.key.fold(0);
-        self.key.fold(1)
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.key().permutation(choices.len())[0] as usize]
-    }
-
-    fn either(&mut self) -> bool {
-        self.pick(&[false, true])
-    }
-
-    /// A length on or beside the edge of some tile.
-    fn size(&mut self) -> usize {
-        self.pick(&[1, 2, 5, 6, 7, 16, 17, 33, 50, 64, 65, 130, 257, 515])
-    }
-
-    fn units(&mut self) -> Units {
-        let kinds = [Kind::Bernoulli, Kind::Spin, Kind::Gaussian, Kind::Categorical(5)];
-        let runs = (0..self.pick(&[1, 1, 4])).map(|_| (self.pick(&kinds), self.size() % 100));
-        runs.flat_map(|(kind, count)| std::iter::repeat_n(kind, count)).collect()
-    }
-
-    /// Normal numbers that start part of the way into their storage, as a model's views do.
-    fn matrix(&mut self, rows: usize, columns: usize) -> Result<Tensor> {
-        Ok(self.vector(rows * columns)?.reshape((rows, columns))?)
-    }
-
-    fn vector(&mut self, len: usize) -> Result<Tensor> {
-        Ok(self.key().normal((1, len + 3), &self.device)?.flatten_all()?.narrow(0, 3, len)?)
-    }
-
-    /// Sometimes transposed, and sometimes mostly zeros.
-    fn factor(&mut self, rows: usize, columns: usize) -> Result<Tensor> {
-        let transposed = self.either();
-        let mut values =
-            if transposed { self.matrix(columns, rows)? } else { self.matrix(rows, columns)? };
-        if self.either() {
-            values = (values - 1.0)?.relu()?;
-        }
-        Ok(if transposed { values.t()? } else { values })
-    }
-}
 
 fn gather(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (stored, rows, columns) = (trial.size(), trial.size(), trial.size());
@@ -157,6 +52,18 @@ fn product(trial: &mut Trial) -> Result<Vec<Tensor>> {
     Ok(vec![out])
 }
 
+/// Eighths are exact in bf16, so no precision has an excuse.
+fn coarse_product(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (rows, depth, columns) = (trial.size(), trial.size(), trial.size());
+    let eighths = |values: Tensor| (values * 8.0)?.floor()? / 8.0;
+    let left = &eighths(trial.matrix(depth, rows)?)?.t()?;
+    let right = &eighths(trial.matrix(depth, columns)?)?;
+    let (out, precision) =
+        (trial.matrix(rows, columns)?, trial.pick(&[Precision::Auto, Precision::Bf16]));
+    trial.run(Product::new(&out, left, right, precision))?;
+    Ok(vec![out])
+}
+
 fn activate(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, units) = (trial.size(), &trial.units());
     let columns = units.columns();
@@ -165,8 +72,16 @@ fn activate(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (centre, key) = (trial.vector(columns)?, trial.key());
     let (draw, centre) =
         (trial.either().then_some((&states, key)), trial.either().then_some(&centre));
+    let clear = clear_draws(units, &values.broadcast_add(bias)?, key)?;
     trial.run(Activate { values: &values, bias, units, draw, centre })?;
-    Ok(vec![values, states])
+    Ok(vec![values, (states.to_device(&Device::Cpu)? * clear)?])
+}
+
+/// 1 for each state, except 0 where the rounding of its mean could decide it.
+fn clear_draws(units: &Units, inputs: &Tensor, key: Key) -> Result<Tensor> {
+    let means = units.mean(&inputs.to_device(&Device::Cpu)?)?;
+    let draw = |nudge: f64| units.sample(&(&means + nudge)?, key);
+    Ok((draw(1e-6)? - draw(-1e-6)?)?.abs()?.lt(0.5)?.to_dtype(DType::F32)?)
 }
 
 fn loss(trial: &mut Trial) -> Result<Vec<Tensor>> {
@@ -251,17 +166,4 @@ fn adamw_update(trial: &mut Trial) -> Result<Vec<Tensor>> {
         decay: 0.2,
     })?;
     Ok(vec![values, first, second])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cpu_bodies_match_their_references() -> Result<()> {
-        for finding in check_kernels(&Device::Cpu)? {
-            assert!(finding.passed(), "{finding:?}");
-        }
-        Ok(())
-    }
 }

@@ -1,0 +1,17 @@
+// Every kernel, as one module. nvcc compiles it for GPUs, and the tests compile it for the host.
+//
+// A thread owns the outputs that it writes and talks to no other, so a loop can stand for the grid.
+
+#include "kernel.cuh"
+#include "random.cuh"
+#include "units.cuh"
+
+#include "../activate.cu"
+#include "../adamw.cu"
+#include "../backpropagate.cu"
+#include "../centre.cu"
+#include "../combine.cu"
+#include "../gather.cu"
+#include "../loss.cu"
+#include "../momentum.cu"
+#include "../total.cu"

@@ -1,0 +1,90 @@
+//! Small tensors that stay on a device, so that no step uploads or allocates them.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use candle_core::{DType, Device, Tensor};
+
+use super::Argument;
+use crate::Result;
+use crate::units::{Kind, Span, Units};
+
+pub struct Kept {
+    device: Device,
+    ones: Mutex<HashMap<DType, Tensor>>,
+    tables: Mutex<Vec<(Units, UnitTable)>>,
+    scratch: Mutex<Option<Tensor>>,
+}
+
+/// A layer's units, as `unit_at` in units.cuh reads them.
+#[derive(Clone)]
+pub struct UnitTable {
+    entries: Tensor,
+    pub units: usize,
+}
+
+impl UnitTable {
+    pub fn entries(&self) -> Argument<'_> {
+        Argument::InU32(&self.entries, 3 * self.units)
+    }
+}
+
+impl Kept {
+    pub(super) fn new(device: Device) -> Self {
+        Self { device, ones: Mutex::default(), tables: Mutex::default(), scratch: Mutex::default() }
+    }
+
+    pub fn table(&self, units: &Units) -> Result<UnitTable> {
+        let mut tables = lock(&self.tables);
+        if let Some((_, table)) = tables.iter().find(|(known, _)| known == units) {
+            return Ok(table.clone());
+        }
+        let entries = Tensor::from_iter(units.each().flat_map(entry), &self.device)?;
+        let table = UnitTable { entries: self.settled(entries)?, units: units.each().count() };
+        tables.push((units.clone(), table.clone()));
+        Ok(table)
+    }
+
+    pub(super) fn ones(&self, dtype: DType, len: usize) -> Result<Tensor> {
+        let mut kept = lock(&self.ones);
+        if kept.get(&dtype).is_none_or(|ones| ones.elem_count() < len) {
+            kept.insert(dtype, self.settled(Tensor::ones(len, dtype, &self.device)?)?);
+        }
+        Ok(kept[&dtype].narrow(0, 0, len)?)
+    }
+
+    /// Lends out `len` f64 of working space.
+    pub fn with_scratch<T>(
+        &self,
+        len: usize,
+        body: impl FnOnce(&Tensor) -> Result<T>,
+    ) -> Result<T> {
+        let mut kept = lock(&self.scratch);
+        let scratch = match kept.take().filter(|scratch| scratch.elem_count() >= len) {
+            Some(scratch) => scratch,
+            None => self.settled(Tensor::zeros(len, DType::F64, &self.device)?)?,
+        };
+        body(&kept.insert(scratch).narrow(0, 0, len)?)
+    }
+
+    /// Its next user may be another thread, which candle may have given another stream.
+    fn settled(&self, tensor: Tensor) -> Result<Tensor> {
+        self.device.synchronize()?;
+        Ok(tensor)
+    }
+}
+
+fn entry(Span { kind, columns }: Span) -> [u32; 3] {
+    let kind = match kind {
+        Kind::Bernoulli => 0,
+        Kind::Spin => 1,
+        Kind::Gaussian => 2,
+        Kind::Categorical(_) => 3,
+    };
+    [kind, columns.start as u32, columns.len() as u32]
+}
+
+/// A panic leaves none of these half changed.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

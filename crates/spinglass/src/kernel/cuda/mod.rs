@@ -1,0 +1,116 @@
+//! What a kernel's CUDA body is written with.
+//!
+//! [`Gpu`] checks tensors and turns them into the plain numbers that CUDA takes. Only the last
+//! step differs between a real GPU and the simulator, so tests see every argument as it is passed.
+#![cfg_attr(
+    not(any(test, feature = "cuda")),
+    expect(dead_code, reason = "only a backend reads the calls, and this build has none")
+)]
+
+mod blas;
+#[cfg(feature = "cuda")]
+mod driver;
+mod kept;
+mod launch;
+#[cfg(test)]
+pub mod simulator;
+
+use std::sync::Arc;
+
+use candle_core::{DType, Device, Tensor};
+
+use crate::Result;
+use crate::error::require;
+use blas::{Gemm, Gemv};
+use kept::Kept;
+pub use launch::Argument;
+use launch::{Grid, Parameter};
+
+/// A GPU's name, and how much room it has now.
+#[derive(Clone, Debug)]
+pub struct GpuInfo {
+    /// Such as "NVIDIA H100 80GB HBM3".
+    pub name: String,
+    /// Memory that no program holds.
+    pub free_bytes: usize,
+}
+
+/// Opens the first NVIDIA GPU, or says why it cannot.
+///
+/// Prefer this to `Device::new_cuda`, which gives each thread a stream of its own, so that a
+/// tensor which passes between threads may be read before it is written.
+pub fn open_gpu() -> Result<Device> {
+    #[cfg(feature = "cuda")]
+    return driver::open();
+    #[cfg(not(feature = "cuda"))]
+    Err(crate::Error::Invalid("this build lacks the feature `cuda`".into()))
+}
+
+/// Describes a CUDA device. Any other gives `None`.
+pub fn gpu_info(device: &Device) -> Result<Option<GpuInfo>> {
+    match device {
+        #[cfg(feature = "cuda")]
+        Device::Cuda(device) => driver::info(device).map(Some),
+        _ => Ok(None),
+    }
+}
+
+/// The calls that reach a device. They queue on one stream, and only `dot` waits for it.
+///
+/// The unsafe ones need memory that is alive, and as long as the call's sizes imply.
+trait Backend: Send + Sync {
+    /// Where a tensor's storage starts.
+    fn address(&self, tensor: &Tensor) -> Result<u64>;
+
+    unsafe fn launch(&self, kernel: &str, grid: Grid, parameters: &[Parameter]) -> Result<()>;
+
+    unsafe fn gemm(&self, call: &Gemm) -> Result<()>;
+
+    unsafe fn gemv(&self, call: &Gemv) -> Result<()>;
+
+    /// `cublasDdot`, with both increments 1.
+    unsafe fn dot(&self, n: i32, x: Memory, y: Memory) -> Result<f64>;
+}
+
+/// A contiguous tensor's elements, on its device.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(test), allow(dead_code, reason = "only the simulator can check a length"))]
+struct Memory {
+    address: u64,
+    len: usize,
+}
+
+pub struct Gpu {
+    backend: Box<dyn Backend>,
+    pub kept: Kept,
+}
+
+impl Gpu {
+    /// What runs the CUDA bodies for tensors on `device`, if anything does.
+    pub fn of(device: &Device) -> Option<Arc<Self>> {
+        match device {
+            #[cfg(feature = "cuda")]
+            Device::Cuda(device) => Some(driver::gpu(device)),
+            #[cfg(test)]
+            Device::Cpu => simulator::current(),
+            _ => None,
+        }
+    }
+
+    /// A device checks nothing, so a tensor must be exactly what the call takes it for.
+    fn memory(&self, tensor: &Tensor, dtype: DType, len: usize) -> Result<Memory> {
+        require!(
+            tensor.dtype() == dtype && tensor.elem_count() == len && tensor.is_contiguous(),
+            "expected {len} contiguous {dtype:?}, not {:?} in {:?}",
+            tensor.dtype(),
+            tensor.layout()
+        );
+        let offset = tensor.layout().start_offset() * dtype.size_in_bytes();
+        Ok(Memory { address: self.backend.address(tensor)? + offset as u64, len })
+    }
+}
+
+/// A count, in the narrower type that a CUDA call has for it.
+fn narrow<T: TryFrom<usize>>(count: usize) -> Result<T> {
+    T::try_from(count).map_err(|_| crate::Error::Invalid(format!("{count} is too many for CUDA")))
+}

@@ -1,0 +1,54 @@
+// A thread takes a whole unit of one row, since the columns of a category depend on each other.
+
+// As kept.rs numbers them.
+enum Kind : uint32_t { BERNOULLI, SPIN, GAUSSIAN, CATEGORICAL };
+
+struct Unit {
+  Kind kind;
+  uint32_t row, column, width;
+  // Where its first column lies in a matrix.
+  size_t cell;
+};
+
+// `table` has the kind, first column and width of each of the `units`.
+__device__ inline Unit unit_at(size_t thread, In<uint32_t> table, size_t units, size_t columns) {
+  const size_t row = thread / units, entry = 3 * (thread % units);
+  const uint32_t column = table[entry + 1];
+  return {Kind(table[entry]), uint32_t(row), column, table[entry + 2], row * columns + column};
+}
+
+__device__ inline void add_bias(Unit unit, Out<float> values, In<float> bias) {
+  for (uint32_t j = 0; j < unit.width; j++) values[unit.cell + j] += bias[unit.column + j];
+}
+
+// The two parts of a category's log normaliser, kept apart so that large inputs lose no digits.
+struct Normaliser {
+  float largest, total;
+};
+
+__device__ inline Normaliser normaliser(Unit unit, Out<float> inputs) {
+  float largest = inputs[unit.cell], total = 0;
+  for (uint32_t j = 1; j < unit.width; j++) largest = fmaxf(largest, inputs[unit.cell + j]);
+  for (uint32_t j = 0; j < unit.width; j++) total += expf(inputs[unit.cell + j] - largest);
+  return {largest, total};
+}
+
+// Replaces inputs with their means.
+__device__ inline void take_means(Unit unit, Out<float> values) {
+  const float x = values[unit.cell];
+  switch (unit.kind) {
+  case BERNOULLI:
+    values[unit.cell] = 1 / (1 + expf(-x));
+    break;
+  case SPIN:
+    values[unit.cell] = tanhf(x);
+    break;
+  case GAUSSIAN:
+    break;
+  case CATEGORICAL:
+    const auto [largest, total] = normaliser(unit, values);
+    for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
+      values[i] = expf(values[i] - largest) / total;
+    }
+  }
+}
