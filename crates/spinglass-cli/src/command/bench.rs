@@ -14,7 +14,7 @@ use spinglass::{Key, Precision, Stop};
 
 use crate::terminal::figure;
 
-const ROWS: usize = 5000;
+const CPU_ROWS: usize = 5000;
 const MNIST_ROWS: usize = 60_000;
 const COLUMNS: usize = 784;
 const INKED_SHARE: f64 = 0.19;
@@ -30,7 +30,9 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
-    let ink = (Key::new(0).uniform((ROWS, COLUMNS), device)? - (1.0 - INKED_SHARE))?.relu()?;
+    // A GPU would spend much of a short epoch on starting and ending it.
+    let len = if device.is_cpu() { CPU_ROWS } else { MNIST_ROWS };
+    let ink = (Key::new(0).uniform((len, COLUMNS), device)? - (1.0 - INKED_SHARE))?.relu()?;
     let rows = TensorRows::new((ink / INKED_SHARE)?, Units::new(Kind::Bernoulli, COLUMNS))?;
     let loops: [(_, _, fn(&TensorRows) -> Result<f64>); _] = [
         ("pretrain", "60,000 rows of CD-1, 784x1000, batch 100", time_pretraining),
@@ -57,7 +59,7 @@ fn time_pretraining(rows: &TensorRows) -> Result<f64> {
         Divergence { epochs: EPOCHS, precision: Precision::Auto, ..Divergence::default() };
     let mut stopwatch = Stopwatch::default();
     fit(&mut Contrastive::new(&rbm, settings)?, rows, key.fold(1), &mut stopwatch)?;
-    Ok(stopwatch.mnist_epoch())
+    Ok(stopwatch.mnist_epoch(rows))
 }
 
 fn time_finetuning(rows: &TensorRows) -> Result<f64> {
@@ -67,7 +69,7 @@ fn time_finetuning(rows: &TensorRows) -> Result<f64> {
     let settings = Finetuning { epochs: EPOCHS, ..Finetuning::suited_to(MNIST_ROWS, rows.units()) };
     let mut stopwatch = Stopwatch::default();
     finetune(&net, rows, &settings, key.fold(1), &mut stopwatch)?;
-    Ok(stopwatch.mnist_epoch())
+    Ok(stopwatch.mnist_epoch(rows))
 }
 
 /// Notes when each epoch ends, by which time the device has finished it.
@@ -76,10 +78,10 @@ struct Stopwatch(Vec<Instant>);
 
 impl Stopwatch {
     /// The median lap, scaled up to MNIST's rows.
-    fn mnist_epoch(&self) -> f64 {
+    fn mnist_epoch(&self, rows: &dyn Rows) -> f64 {
         let mut laps: Vec<_> = self.0.windows(2).map(|ends| ends[1] - ends[0]).collect();
         laps.sort_unstable();
-        laps[laps.len() / 2].as_secs_f64() * (MNIST_ROWS / ROWS) as f64
+        laps[laps.len() / 2].as_secs_f64() * (MNIST_ROWS / rows.len()) as f64
     }
 }
 

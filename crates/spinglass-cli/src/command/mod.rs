@@ -2,6 +2,7 @@
 
 mod apply;
 mod bench;
+mod check;
 mod decode;
 mod encode;
 mod eval;
@@ -18,7 +19,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::device::DeviceChoice;
+use crate::device::{self, DeviceChoice};
 
 /// Boltzmann machines and deep autoencoders
 #[derive(Parser)]
@@ -77,6 +78,9 @@ enum Command {
     /// Time the hot loops on this machine
     #[command(after_help = "Example:\n  spinglass bench --threads 2")]
     Bench(bench::Flags),
+    /// Test every kernel, and a few steps of training, on this machine
+    #[command(after_help = "Example:\n  spinglass check --device cuda")]
+    Check,
 }
 
 /// A request that makes no sense, as against one that failed. It exits with 2.
@@ -86,7 +90,7 @@ struct Usage(String);
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    let Err(error) = run(Cli::parse()).map_err(device::explain) else { return ExitCode::SUCCESS };
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
     if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
         // Whoever was reading, such as `head`, has all that it wanted.
@@ -109,5 +113,6 @@ fn run(Cli { command, device, threads }: Cli) -> Result<()> {
         Command::Info(flags) => info::run(&flags),
         Command::Export(flags) => export::run(&flags),
         Command::Bench(flags) => bench::run(&flags, &device.open()?),
+        Command::Check => check::run(&device.open()?),
     }
 }

@@ -5,7 +5,7 @@ use candle_core::Device;
 use serde_json::{Value, json};
 use spinglass::Key;
 use spinglass::model::Scaling;
-use spinglass::rows::TensorRows;
+use spinglass::rows::{Rows, TensorRows};
 
 use super::Flags;
 use crate::dataset::{Blanks, Schema, Table, load};
@@ -42,7 +42,7 @@ impl TrainingData {
         drop(table);
 
         let place = |table: &Table| -> Result<TensorRows> {
-            let values = schema.encode(table, Blanks::Refuse)?.to_device(device)?;
+            let values = schema.encode(table, Blanks::Refuse)?;
             Ok(TensorRows::scaled(values, schema.units(), scaling.clone())?)
         };
         let mut sample = key.fold(1).permutation(training.rows());
@@ -53,6 +53,21 @@ impl TrainingData {
             held_out: (held_out.rows() > 0).then(|| place(&held_out)).transpose()?,
         };
         Ok(Self { rows, samples, schema, scaling, identity, holdout })
+    }
+
+    /// Moves to the device the rows that fit in `room` bytes. The rest go a batch at a time.
+    pub fn upload(&mut self, mut room: f64) -> Result<()> {
+        let Samples { training, held_out } = &mut self.samples;
+        for rows in [&mut self.rows, training].into_iter().chain(held_out) {
+            let bytes = rows.bytes() as f64;
+            if bytes <= room {
+                rows.upload()?;
+                room -= bytes;
+            } else {
+                note!("{} rows do not fit on the GPU, and go to it a batch at a time.", rows.len());
+            }
+        }
+        Ok(())
     }
 
     /// The rows that the closing figures are for, and what to call them.

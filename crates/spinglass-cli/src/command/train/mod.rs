@@ -14,9 +14,9 @@ use spinglass::Key;
 
 use super::apply::input_files;
 use crate::checkpoint::{Metadata, Model, ModelKind};
-use crate::memory;
 use crate::terminal::sizes;
 use crate::training::{Run, RunFiles, Start, Work};
+use crate::{device, memory};
 use autoencoder::AutoencoderPlan;
 use data::TrainingData;
 pub use flags::Flags;
@@ -52,10 +52,11 @@ fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
     let files = RunFiles::new(out, flags.log.clone(), flags.resume, flags.force, &inputs)?;
 
     let key = Key::new(flags.learning.seed);
-    let data = TrainingData::read(flags, key.fold(0), device)?;
+    let mut data = TrainingData::read(flags, key.fold(0), device)?;
     let plan = P::new(flags, &data)?;
     let job = format!("training with --hidden {}", sizes(plan.hidden()));
     memory::ensure_room(&job, plan.memory(&data), "choose smaller layers or batches")?;
+    data.upload(device::room_for_rows(device, &job, plan.memory(&data))?)?;
 
     let metadata = describe(flags, &data, &plan)?;
     let partial = match files.start(&metadata, device)? {
