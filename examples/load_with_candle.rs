@@ -34,7 +34,6 @@ fn main() -> Result<()> {
     let scaled = rows.to_dtype(DType::F32)?.broadcast_sub(offset)?.broadcast_div(scale)?;
     let codes = load_half(&tensors, "encoder").forward(&scaled)?;
 
-    #[allow(irrefutable_let_patterns)]
     let Model::Autoencoder(net) = &ours.model else { bail!("{path} is not an autoencoder") };
     let gap: f32 = (net.encode(&scaled)? - &codes)?.abs()?.max_all()?.to_scalar()?;
     println!("The first row's code is {:.3?}.", codes.get(0)?.to_vec1::<f32>()?);

@@ -16,11 +16,11 @@ macro_rules! report {
     }};
 }
 
-/// A number to four significant digits.
+/// A number to four significant digits, and at least two decimals.
 pub fn figure(value: f64) -> String {
     let size = if value == 0.0 { 0.0 } else { value.abs().log10().floor() };
     if (-4.0..7.0).contains(&size) {
-        format!("{value:.*}", (3.0 - size).max(0.0) as usize)
+        format!("{value:.*}", (3.0 - size).max(2.0) as usize)
     } else {
         format!("{value:.3e}")
     }

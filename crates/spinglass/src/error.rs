@@ -20,6 +20,9 @@ pub enum Error {
         /// Counted from 1.
         epoch: usize,
     },
+    /// An exact answer was asked for, and would take too long.
+    #[error("the model has too many states to enumerate")]
+    TooManyStates,
     /// The observer ended the run.
     #[error(transparent)]
     Stopped(#[from] Stop),

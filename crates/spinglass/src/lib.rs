@@ -39,6 +39,8 @@ pub mod model;
 
 pub mod rows;
 
+pub mod sample;
+
 mod optim;
 
 pub mod learn;

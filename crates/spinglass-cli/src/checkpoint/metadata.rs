@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use spinglass::learn::{Progress, Stage};
+use spinglass::units::Kind;
 
 use super::ModelKind;
 use crate::dataset::Schema;
@@ -22,7 +23,13 @@ pub struct Metadata {
     pub kind: ModelKind,
     /// The sizes of the hidden layers, from the data upward.
     pub hidden: Vec<usize>,
+    /// An RBM's kind of hidden unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_units: Option<Kind>,
     pub columns: Schema,
+    /// A probability model's smoothed mean for each scaled column, which chains start from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub means: Vec<f32>,
     /// How it was trained. Opening a model never depends on these, so they are free to change.
     pub settings: Map<String, Value>,
     pub curves: Vec<CurvePoint>,

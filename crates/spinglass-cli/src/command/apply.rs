@@ -6,7 +6,8 @@ use anyhow::Result;
 use candle_core::{Device, Tensor};
 use spinglass::rows::{TensorRows, map};
 
-use crate::checkpoint::Checkpoint;
+use super::Usage;
+use crate::checkpoint::{Checkpoint, Metadata, ModelKind};
 use crate::dataset::{Blanks, ReadOptions, source_path};
 use crate::output::RowsOut;
 use crate::training::describe;
@@ -21,6 +22,9 @@ pub struct Inputs {
     pub data: Vec<String>,
     #[command(flatten)]
     pub columns: ReadOptions,
+    /// For models that must sample to answer
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
 }
 
 /// Where rows go.
@@ -57,19 +61,35 @@ impl Prepared {
 
 impl Inputs {
     pub fn read(&self, checkpoint: &Checkpoint) -> Result<Prepared> {
-        let schema = &checkpoint.metadata.columns;
-        let table = schema.read(&self.data, &self.columns)?;
-        table.notes().iter().for_each(|line| note!("{line}"));
-        let values = schema.encode(&table, Blanks::Refuse)?;
-        let rows = TensorRows::scaled(values, schema.units(), checkpoint.scaling.clone())?;
-        Ok(Prepared { rows, names: table.row_names().map(<[_]>::to_vec) })
+        read_rows(&self.data, &self.columns, checkpoint)
     }
+}
+
+pub fn read_rows(
+    sources: &[String],
+    columns: &ReadOptions,
+    checkpoint: &Checkpoint,
+) -> Result<Prepared> {
+    let Metadata { kind, columns: schema, .. } = &checkpoint.metadata;
+    let table = schema.read(sources, columns)?;
+    table.notes().iter().for_each(|line| note!("{line}"));
+    let rows = schema.rows(&table, &checkpoint.scaling, blanks_for(*kind))?;
+    Ok(Prepared { rows, names: table.row_names().map(<[_]>::to_vec) })
+}
+
+pub fn blanks_for(kind: ModelKind) -> Blanks {
+    if kind == ModelKind::Autoencoder { Blanks::Refuse } else { Blanks::Keep }
+}
+
+/// The usage error for a job that this kind of model cannot do, and `other` can.
+pub fn lacks(checkpoint: &Checkpoint, job: &str, other: &str) -> anyhow::Error {
+    Usage(format!("{} has no {job}; train {other}", checkpoint.metadata.kind.with_article())).into()
 }
 
 impl Flags {
     /// Checks the output, and then opens the model.
     pub fn open(&self, device: &Device) -> Result<(RowsOut, Checkpoint)> {
-        let Inputs { model, data, columns } = &self.inputs;
+        let Inputs { model, data, columns, .. } = &self.inputs;
         let out = self.output.check(&[input_files(data, columns), vec![model.clone()]].concat())?;
         Ok((out, open_model(model, device)?))
     }

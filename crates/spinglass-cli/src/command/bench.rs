@@ -1,5 +1,6 @@
 //! `spinglass bench`: the hot loops, on made-up rows with the shape and sparsity of MNIST.
 
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -7,11 +8,14 @@ use candle_core::Device;
 use serde_json::{Map, Value, json};
 use spinglass::learn::{Contrastive, Divergence, fit};
 use spinglass::learn::{Finetuning, Learner, Observer, Pretraining, Progress, finetune, pretrain};
-use spinglass::model::Rbm;
+use spinglass::model::{Machine, Rbm};
 use spinglass::rows::{Rows, TensorRows};
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Precision, Stop};
 
+use super::apply::{lacks, open_model};
+use crate::checkpoint::Model;
 use crate::terminal::figure;
 
 const CPU_ROWS: usize = 5000;
@@ -24,6 +28,9 @@ const EPOCHS: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Flags {
+    /// An rbm to sweep in place of a made-up one. The time depends on how many units change
+    #[arg(long, value_name = "MODEL")]
+    rbm: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -34,13 +41,21 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let len = if device.is_cpu() { CPU_ROWS } else { MNIST_ROWS };
     let ink = (Key::new(0).uniform((len, COLUMNS), device)? - (1.0 - INKED_SHARE))?.relu()?;
     let rows = TensorRows::new((ink / INKED_SHARE)?, Units::new(Kind::Bernoulli, COLUMNS))?;
-    let loops: [(_, _, fn(&TensorRows) -> Result<f64>); _] = [
-        ("pretrain", "60,000 rows of CD-1, 784x1000, batch 100", time_pretraining),
-        ("finetune", "60,000 rows of AdamW, 784-1000-500-250-30, batch 250", time_finetuning),
+    let rbm =
+        flags.rbm.as_deref().map_or_else(|| made_up_rbm(device), |path| saved_rbm(path, device))?;
+    let (hidden, visible) = rbm.weight.dims2()?;
+    let loops: [(_, &str, &dyn Fn() -> Result<f64>); _] = [
+        ("pretrain", "60,000 rows of CD-1, 784x1000, batch 100", &|| time_pretraining(&rows)),
+        ("finetune", "60,000 rows of AdamW, 784-1000-500-250-30, batch 250", &|| {
+            time_finetuning(&rows)
+        }),
+        ("gibbs", &format!("1,000 sweeps of 1,000 chains, {visible}x{hidden}"), &|| {
+            time_sweeps(&rbm)
+        }),
     ];
     let mut times = Map::new();
     for (name, job, time) in loops {
-        let seconds = time(&rows)?;
+        let seconds = time()?;
         times.insert(name.into(), json!(seconds));
         if !flags.json {
             report!("{name:<9}{:>8} s  {job}", figure(seconds))?;
@@ -72,16 +87,50 @@ fn time_finetuning(rows: &TensorRows) -> Result<f64> {
     Ok(stopwatch.mnist_epoch(rows))
 }
 
+/// About a tenth of its units change in a sweep, as in one trained on MNIST.
+fn made_up_rbm(device: &Device) -> Result<Rbm> {
+    let [visible, hidden] = [COLUMNS, 500].map(|count| Units::new(Kind::Bernoulli, count));
+    let rbm = Rbm::random(visible, hidden, 0.1, Key::new(3), device)?;
+    Ok(Rbm {
+        visible_bias: (&rbm.visible_bias - 3.0)?,
+        hidden_bias: (&rbm.hidden_bias - 3.0)?,
+        ..rbm
+    })
+}
+
+fn saved_rbm(path: &Path, device: &Device) -> Result<Rbm> {
+    let checkpoint = open_model(path, device)?;
+    match &checkpoint.model {
+        Model::Machine(Gibbs { machine: Machine::Restricted(rbm), .. }) => Ok(rbm.clone()),
+        _ => Err(lacks(&checkpoint, "block sweep", "an rbm")),
+    }
+}
+
+fn time_sweeps(rbm: &Rbm) -> Result<f64> {
+    const SWEEPS: usize = 100;
+    let (gibbs, key) = (Gibbs::uniform(Machine::Restricted(rbm.clone()))?, Key::new(4));
+    let (chains, mut stopwatch) = (gibbs.start(1000, key)?, Stopwatch::default());
+    for lap in 0..EPOCHS {
+        gibbs.run(&chains, SWEEPS, key.fold(lap as u64))?;
+        rbm.weight.device().synchronize()?;
+        stopwatch.0.push(Instant::now());
+    }
+    Ok(stopwatch.median_lap() * (1000 / SWEEPS) as f64)
+}
+
 /// Notes when each epoch ends, by which time the device has finished it.
 #[derive(Default)]
 struct Stopwatch(Vec<Instant>);
 
 impl Stopwatch {
-    /// The median lap, scaled up to MNIST's rows.
-    fn mnist_epoch(&self, rows: &dyn Rows) -> f64 {
+    fn median_lap(&self) -> f64 {
         let mut laps: Vec<_> = self.0.windows(2).map(|ends| ends[1] - ends[0]).collect();
         laps.sort_unstable();
-        laps[laps.len() / 2].as_secs_f64() * (MNIST_ROWS / rows.len()) as f64
+        laps[laps.len() / 2].as_secs_f64()
+    }
+
+    fn mnist_epoch(&self, rows: &dyn Rows) -> f64 {
+        self.median_lap() * (MNIST_ROWS / rows.len()) as f64
     }
 }
 

@@ -7,8 +7,7 @@ use spinglass::rows::TensorRows;
 use spinglass::units::{Kind, Units};
 
 use super::Usage;
-use super::apply::{Flags, Prepared};
-use crate::checkpoint::Model;
+use super::apply::{Flags, Prepared, lacks};
 use crate::dataset::{ReadOptions, load_numbers};
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
@@ -20,6 +19,8 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         .into());
     };
     let (out, checkpoint) = flags.open(device)?;
+    let decoder =
+        checkpoint.model.decoder()?.ok_or_else(|| lacks(&checkpoint, "decode", "an rbm"))?;
     let schema = &checkpoint.metadata.columns;
     out.check_suits(Some(schema))?;
     let (codes, names) = load_numbers(source)?;
@@ -34,11 +35,6 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         Scaling::identity(wanted, device)?,
     )?;
     let codes = Prepared { rows, names };
-    let rows = codes.map(|codes| {
-        let scaled = match &checkpoint.model {
-            Model::Autoencoder(net) => net.decode(codes)?,
-        };
-        Ok(checkpoint.scaling.undo(&scaled)?)
-    })?;
+    let rows = codes.map(|codes| Ok(checkpoint.scaling.undo(&decoder.means(codes)?)?))?;
     out.rows(schema, codes.names.as_deref(), &rows)
 }

@@ -2,18 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
-use candle_core::Device;
+use anyhow::{Result, bail};
+use candle_core::{Device, Tensor};
+use spinglass::measure::couplings;
+use spinglass::model::Machine;
+use spinglass::sample::Gibbs;
 
 use super::Usage;
-use super::apply::open_model;
-use crate::output::Destination;
+use super::apply::{lacks, open_model};
+use crate::checkpoint::{Checkpoint, Model};
+use crate::output::{Destination, RowsOut};
 
 #[derive(clap::Args)]
 pub struct Flags {
     /// A file from `spinglass train`
     model: PathBuf,
-    /// A .safetensors file
+    /// A .safetensors file, or a .csv file for a boltzmann's couplings
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Replace the file if it exists
@@ -23,9 +27,34 @@ pub struct Flags {
 
 pub fn run(Flags { model, out, force }: &Flags) -> Result<()> {
     let destination = Destination::new(out, *force, &[model])?;
-    ensure!(
-        out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("safetensors")),
-        Usage(format!("cannot export to {}; end --out in .safetensors", out.display()))
-    );
-    open_model(model, &Device::Cpu)?.without_history().save(&destination)
+    match out.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("safetensors") => {
+            open_model(model, &Device::Cpu)?.without_history().save(&destination)
+        }
+        Some("csv") => list_couplings(
+            &open_model(model, &Device::Cpu)?,
+            &RowsOut::new(Some(out), *force, &[model])?,
+        ),
+        _ => bail!(Usage(format!(
+            "cannot export to {}; end --out in .safetensors or .csv",
+            out.display()
+        ))),
+    }
+}
+
+fn list_couplings(checkpoint: &Checkpoint, out: &RowsOut) -> Result<()> {
+    let Model::Machine(Gibbs { machine: Machine::General(net), .. }) = &checkpoint.model else {
+        return Err(lacks(checkpoint, "couplings to list", "a boltzmann"));
+    };
+    if net.triple.is_some() {
+        note!("These are the couplings of pairs. Export to .safetensors for the triples.");
+    }
+    let cells = couplings(net)?
+        .into_iter()
+        .flat_map(|(i, j, value)| [i as f32 + 1.0, j as f32 + 1.0, value as f32]);
+    out.numbers(
+        &["i", "j", "value"].map(String::from),
+        None,
+        &Tensor::from_iter(cells, &Device::Cpu)?.reshape(((), 3))?,
+    )
 }

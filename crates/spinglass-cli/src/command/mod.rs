@@ -7,10 +7,13 @@ mod decode;
 mod encode;
 mod eval;
 mod export;
+mod fill;
 mod info;
 mod reconstruct;
+mod sample;
 mod score;
 mod train;
+mod values;
 
 use std::io::ErrorKind;
 use std::num::NonZeroU16;
@@ -67,6 +70,14 @@ enum Command {
     /// Write a score for each row, which is larger for stranger rows
     #[command(after_help = "Example:\n  spinglass score digits.safetensors digits:test")]
     Score(apply::Flags),
+    /// Draw new rows from a probability model
+    #[command(after_help = "Example:\n  spinglass sample shifter.safetensors --count 10")]
+    Sample(sample::Flags),
+    /// Write the rows with their blanks filled in
+    #[command(
+        after_help = "Example:\n  spinglass fill family.safetensors partial.fasta --out whole.fasta"
+    )]
+    Fill(fill::Flags),
     /// Describe a model file
     #[command(after_help = "Example:\n  spinglass info digits.safetensors --json")]
     Info(info::Flags),
@@ -111,6 +122,8 @@ fn run(Cli { command, device, threads }: Cli) -> Result<()> {
         Command::Decode(flags) => decode::run(&flags, &device.open()?),
         Command::Reconstruct(flags) => reconstruct::run(&flags, &device.open()?),
         Command::Score(flags) => score::run(&flags, &device.open()?),
+        Command::Sample(flags) => sample::run(&flags, &device.open()?),
+        Command::Fill(flags) => fill::run(&flags, &device.open()?),
         Command::Info(flags) => info::run(&flags),
         Command::Export(flags) => export::run(&flags),
         Command::Bench(flags) => bench::run(&flags, &device.open()?),

@@ -1,8 +1,9 @@
 //! `spinglass score`.
 
 use anyhow::Result;
-use candle_core::Device;
-use spinglass::measure::row_errors;
+use candle_core::{Device, Tensor};
+use spinglass::Key;
+use spinglass::measure::{free_energies, row_errors};
 
 use super::apply::Flags;
 use crate::checkpoint::Model;
@@ -13,7 +14,12 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let data = flags.inputs.read(&checkpoint)?;
     let scores = match &checkpoint.model {
         Model::Autoencoder(net) => data.map(|rows| row_errors(rows, &net.reconstruct(rows)?))?,
+        Model::Machine(gibbs) => free_energies(gibbs, &data.rows, Key::new(flags.inputs.seed))?,
     };
     // Scores are written as f32, and the wildest row must still get a number.
-    out.numbers(&["score".into()], data.names.as_deref(), &scores.minimum(f64::from(f32::MAX))?)
+    let scores = scores
+        .to_vec1::<f64>()?
+        .into_iter()
+        .map(|score| score.clamp(f32::MIN.into(), f32::MAX.into()));
+    out.numbers(&["score".into()], data.names.as_deref(), &Tensor::from_iter(scores, &Device::Cpu)?)
 }

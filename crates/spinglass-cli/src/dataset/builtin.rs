@@ -5,6 +5,7 @@ use std::io::Read;
 use anyhow::Result;
 
 use super::download::{Mirror, Remote};
+use super::shifter;
 use crate::format::{array::Array, idx, unzip, values::Values};
 
 /// `data/README.md` has its credit and licence.
@@ -26,6 +27,7 @@ const MNIST_TEST: Remote = Remote {
 pub enum BuiltIn {
     Digits { test: bool },
     Mnist { test: bool },
+    Shifter { test: bool },
 }
 
 impl BuiltIn {
@@ -39,6 +41,7 @@ impl BuiltIn {
         match name {
             "digits" => Some(Self::Digits { test }),
             "mnist" => Some(Self::Mnist { test }),
+            "shifter" => Some(Self::Shifter { test }),
             _ => None,
         }
     }
@@ -46,6 +49,7 @@ impl BuiltIn {
     pub fn read(self) -> Result<Array> {
         match self {
             Self::Digits { test } => digits(test),
+            Self::Shifter { test } => shifter::generate(test),
             Self::Mnist { test } => {
                 let remote = if test { MNIST_TEST } else { MNIST_TRAINING };
                 idx::read(Mirror::from_environment(MNIST_ADDRESS)?.fetch(&remote)?)

@@ -17,7 +17,9 @@ mod layout;
 mod load;
 mod options;
 mod pair;
+mod reweight;
 mod schema;
+mod shifter;
 mod source;
 mod table;
 

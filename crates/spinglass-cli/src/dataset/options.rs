@@ -16,7 +16,7 @@ pub struct ReadOptions {
     #[arg(long, value_name = "FILE|COLUMN")]
     pub labels: Option<String>,
     /// How many times each row counts
-    #[arg(skip)]
+    #[arg(long, value_name = "FILE|COLUMN")]
     pub weights: Option<String>,
 }
 

@@ -16,8 +16,9 @@ pub fn train_and_test(
     let table = load(&[train.into()], &options)?;
     let (schema, scaling) = Schema::infer(&table, &SchemaOptions::default())?;
     let rows = |table: &Table| -> Result<TensorRows> {
-        let values = schema.encode(table, Blanks::Refuse)?.to_device(device)?;
-        Ok(TensorRows::scaled(values, schema.units(), scaling.to_device(device)?)?)
+        let mut rows = schema.rows(table, &scaling.to_device(device)?, Blanks::Refuse)?;
+        rows.upload()?;
+        Ok(rows)
     };
     Ok((rows(&table)?, rows(&schema.read(&[test.into()], &options)?)?))
 }

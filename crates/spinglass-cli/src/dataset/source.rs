@@ -45,7 +45,7 @@ pub(super) fn read(source: &str, notes: &mut Vec<String>) -> Result<Contents> {
         Source::File { path, array } => {
             ensure!(
                 path.try_exists()?,
-                "no such file; name a data file, or digits, digits:test, mnist or mnist:test"
+                "no such file; name a data file, or digits, mnist or shifter, with :test for a test split"
             );
             format::read(path, array, notes)
         }

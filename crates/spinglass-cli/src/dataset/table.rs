@@ -55,6 +55,11 @@ impl Table {
         self.weights.as_deref()
     }
 
+    /// The same rows, each counting once.
+    pub fn unweighted(self) -> Self {
+        Self { weights: None, ..self }
+    }
+
     /// What was inferred or left out, for the user to read.
     pub fn notes(&self) -> &[String] {
         &self.notes

@@ -9,4 +9,4 @@ mod watched;
 pub use bar::{Work, describe};
 pub use files::{RunFiles, Start};
 pub use run::{Run, Samples};
-pub use watched::Watched;
+pub use watched::{Watched, measure_machine};

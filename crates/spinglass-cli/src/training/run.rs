@@ -18,8 +18,6 @@ use crate::checkpoint::{Checkpoint, CurvePoint, Measures, Metadata, Model};
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
 /// The gap after a save is at least this many times as long as the save took.
 const WORK_PER_SAVE: u32 = 50;
-/// The last epoch gives way to the best one when its loss is this many times as large.
-const CLEARLY_WORSE: f64 = 1.02;
 
 /// The rows on which each epoch is measured.
 pub struct Samples {
@@ -86,7 +84,7 @@ impl<'a> Run<'a> {
     /// Saves the last model, or the best if the last is clearly worse, and returns the one saved.
     pub fn finish(self, last: Model) -> Result<Model> {
         let model = match (self.best_point(), self.metadata.curves.last(), &self.best) {
-            (Some(best), Some(end), Some(model)) if end.loss() > CLEARLY_WORSE * best.loss() => {
+            (Some(best), Some(end), Some(model)) if end.is_clearly_worse_than(best) => {
                 let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
                 self.bar.say(&format!(
                     "Saving epoch {epoch} ({best}), since the last was worse ({end})."
@@ -170,7 +168,8 @@ impl<'a> Run<'a> {
         };
         let finite = point.training.values().chain(point.held_out.values()).all(|x| x.is_finite());
         ensure!(finite, progress.diverged());
-        if is_main(point.stage) && self.best_point().is_none_or(|best| point.loss() < best.loss()) {
+        let is_best = self.best_point().is_none_or(|best| point.loss() < best.loss());
+        if is_main(point.stage) && point.loss().is_some() && is_best {
             self.best = Some(model.to_model()?);
         }
         self.bar.show(progress, point.headline());
@@ -185,7 +184,8 @@ impl<'a> Run<'a> {
 
     fn best_point(&self) -> Option<&CurvePoint> {
         let main_stage = self.metadata.curves.iter().filter(|point| is_main(point.stage));
-        main_stage.min_by(|a, b| a.loss().total_cmp(&b.loss()))
+        let losses = main_stage.filter_map(|point| Some((point.loss()?, point)));
+        losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
     }
 
     fn save<M: Watched>(

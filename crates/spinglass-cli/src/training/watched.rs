@@ -1,15 +1,29 @@
 //! What is measured while each kind of model trains.
 
 use anyhow::Result;
+use candle_core::DType;
+use spinglass::Key;
 use spinglass::learn::Stage;
-use spinglass::measure::squared_error;
-use spinglass::model::{Autoencoder, Stack};
-use spinglass::rows::Rows;
+use spinglass::measure::{pseudo_likelihoods, row_errors, squared_error};
+use spinglass::model::{Autoencoder, Machine, Stack};
+use spinglass::rows::{Rows, are_states, for_each_batch, weighted_mean};
+use spinglass::sample::Gibbs;
+use spinglass::units::Kind;
 
 use crate::checkpoint::{CurvePoint, Measures, Model};
 use crate::terminal::figure;
 
 const SQUARED_ERROR: &str = "squared_error";
+const PSEUDO_LIKELIHOOD: &str = "pseudo_likelihood";
+const FREE_ENERGY: &str = "free_energy";
+/// These two stand in where there is no pseudo-likelihood. They say too little to choose an epoch by.
+const RECONSTRUCTION_ERROR: &str = "reconstruction_error";
+const GIVEN_HIDDEN: &str = "pseudo_likelihood_given_hidden_states";
+
+/// Hidden inputs that an RBM's pseudo-likelihood may go through, after each epoch.
+const QUICK_LOOK: usize = 4_000_000;
+/// Sweeps that find states for blanks and hidden units.
+const SETTLING_SWEEPS: usize = 5;
 
 /// A learner's model, as a run sees it.
 pub trait Watched {
@@ -45,16 +59,84 @@ impl Watched for Autoencoder {
     }
 }
 
+impl Watched for Gibbs {
+    fn to_model(&self) -> Result<Model> {
+        Ok(Model::Machine(self.clone()))
+    }
+
+    fn measure(&self, _: Stage, rows: &dyn Rows) -> Result<Measures> {
+        measure_machine(self, rows, false)
+    }
+}
+
+/// Figures that need no normaliser. A `thorough` pseudo-likelihood tries every unit of every row.
+pub fn measure_machine(gibbs: &Gibbs, rows: &dyn Rows, thorough: bool) -> Result<Measures> {
+    let machine = &gibbs.machine;
+    let is_discrete = !rows.units().has(Kind::Gaussian) && are_states(rows)?;
+    let weights = machine.tensors()[0].1.elem_count();
+    let stride = if thorough { 1 } else { (rows.len() * weights).div_ceil(QUICK_LOOK) };
+    let (mut fits, mut energies) = (Vec::new(), Vec::new());
+    for_each_batch(rows, |batch| {
+        let states = &match rows.has_blanks() || !machine.rows_are_states() {
+            true => {
+                gibbs.complete(&batch.values, SETTLING_SWEEPS, Key::new(batch.numbers[0].into()))?
+            }
+            false => batch.values.clone(),
+        };
+        fits.extend(match machine {
+            Machine::Restricted(rbm) if !is_discrete => {
+                row_errors(states, &rbm.reconstruct(states)?)?.to_vec1()?
+            }
+            _ => pseudo_likelihoods(machine, states, stride)?,
+        });
+        energies
+            .extend(machine.log_weights(states)?.neg()?.to_dtype(DType::F64)?.to_vec1::<f64>()?);
+        Ok(())
+    })?;
+    let (fit, energy) =
+        (weighted_mean(rows, &fits), (FREE_ENERGY.into(), weighted_mean(rows, &energies)));
+    Ok(match (machine.rows_are_states(), is_discrete) {
+        (true, true) => [(PSEUDO_LIKELIHOOD.into(), fit), energy].into(),
+        (true, false) => [(RECONSTRUCTION_ERROR.into(), fit), energy].into(),
+        (false, _) => [(GIVEN_HIDDEN.into(), fit)].into(),
+    })
+}
+
 impl CurvePoint {
     /// The figures that the progress bar shows.
     pub fn headline(&self) -> String {
         let (rows, measures) = self.watched();
-        format!("{rows} error {}", figure(measures[SQUARED_ERROR]))
+        let words = [
+            (SQUARED_ERROR, "error"),
+            (RECONSTRUCTION_ERROR, "error"),
+            (PSEUDO_LIKELIHOOD, "pseudo-likelihood"),
+            (GIVEN_HIDDEN, "fit"),
+        ];
+        let mut parts: Vec<_> = words
+            .iter()
+            .filter_map(|(name, words)| {
+                Some(format!("{rows} {words} {}", figure(*measures.get(*name)?)))
+            })
+            .collect();
+        if let Some((held_out, training)) =
+            self.held_out.get(FREE_ENERGY).zip(self.training.get(FREE_ENERGY))
+        {
+            parts.push(format!("free-energy gap {:.2}", held_out - training));
+        }
+        parts.join(", ")
     }
 
-    /// The positive figure by which epochs are compared. Lower is better.
-    pub fn loss(&self) -> f64 {
-        self.watched().1[SQUARED_ERROR]
+    /// The positive figure by which epochs are compared, if there is one. Lower is better.
+    pub fn loss(&self) -> Option<f64> {
+        let measures = self.watched().1;
+        measures.get(SQUARED_ERROR).copied().or(measures.get(PSEUDO_LIKELIHOOD).map(|value| -value))
+    }
+
+    /// Whether the other epoch should be saved in place of this one.
+    pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
+        // Pseudo-likelihood is blind to how modes are weighed, which the last, small steps settle.
+        let margin = if self.training.contains_key(PSEUDO_LIKELIHOOD) { 1.05 } else { 1.02 };
+        self.loss().zip(other.loss()).is_some_and(|(own, other)| own > margin * other)
     }
 
     fn watched(&self) -> (&'static str, &Measures) {

@@ -123,15 +123,22 @@ pub fn draw<S: Simd>(_: S, units: &Units, means: &[f32], states: &mut [f32], key
             }
             Kind::Categorical(choices) => {
                 for (unit, means) in states.chunks_mut(choices).zip(means.chunks(choices)) {
-                    let (mut sum, mut chosen) = (0.0, 0);
-                    for mean in &means[..choices - 1] {
-                        sum += mean;
-                        chosen += usize::from(sum <= unit[0]);
-                    }
+                    let chosen = choose(means, unit[0]);
                     unit.fill(0.0);
                     unit[chosen] = 1.0;
                 }
             }
         }
     }
+}
+
+/// The state of a category: the number of partial sums of its means that `uniform` reaches.
+#[inline(always)]
+pub fn choose(means: &[f32], uniform: f32) -> usize {
+    let (mut sum, mut chosen) = (0.0, 0);
+    for mean in &means[..means.len() - 1] {
+        sum += mean;
+        chosen += usize::from(sum <= uniform);
+    }
+    chosen
 }

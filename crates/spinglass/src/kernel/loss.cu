@@ -1,5 +1,3 @@
-__device__ inline float softplus(float x) { return fmaxf(x, 0.0f) + log1pf(expf(-fabsf(x))); }
-
 __device__ inline void take_losses(Unit unit, Out<float> inputs, In<float> targets,
                                    Out<float> losses) {
   const float x = inputs[unit.cell], s = targets[unit.cell];

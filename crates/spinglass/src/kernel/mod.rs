@@ -13,12 +13,15 @@ pub mod check;
 mod column_sums;
 mod combine;
 pub mod cuda;
+mod cumulant;
+mod exchange;
 mod gather;
 mod host;
 mod loss;
 mod momentum;
 mod pointwise;
 mod product;
+mod sweep;
 mod total;
 
 use candle_core::{DType, Device, Shape, Tensor};
@@ -31,11 +34,15 @@ pub(crate) use centre::Centre;
 pub(crate) use column_sums::ColumnSums;
 pub(crate) use combine::Combine;
 use cuda::Gpu;
+pub(crate) use cumulant::{Cumulant, cumulant};
+pub(crate) use exchange::Exchange;
 pub(crate) use gather::Gather;
 pub(crate) use loss::Loss;
 pub(crate) use momentum::MomentumUpdate;
 pub use product::Precision;
 pub(crate) use product::Product;
+pub use sweep::Chains;
+pub(crate) use sweep::{GeneralSweep, RestrictedSweep, Sweeps};
 pub(crate) use total::Total;
 
 pub(crate) trait Kernel {

@@ -46,12 +46,13 @@ impl Kernel for Total<'_> {
     }
 
     fn cpu(&self) -> Result<f64> {
-        static ONES: [f32; host::PIECE] = [1.0; host::PIECE];
         let (values, times) = (host::read(self.values)?, self.times.map(host::read).transpose()?);
         let times = times.as_deref();
         let pieces = values.par_chunks(host::PIECE).enumerate().map(|(piece, values)| {
-            let times = times.map_or(&ONES[..], |times| &times[piece * host::PIECE..]);
-            dispatch!(Level::new(), _ => dot(values, &times[..values.len()]))
+            dispatch!(Level::new(), _ => match times {
+                Some(times) => dot(values, &times[piece * host::PIECE..][..values.len()]),
+                None => sum(values),
+            })
         });
         // Pieces are added in order, whichever thread finishes first.
         Ok(pieces.collect::<Vec<_>>().iter().sum())
@@ -70,7 +71,19 @@ impl Kernel for Total<'_> {
 }
 
 #[inline(always)]
-fn dot(left: &[f32], right: &[f32]) -> f64 {
+pub fn sum(values: &[f32]) -> f64 {
+    let (lines, rest) = values.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for line in lines {
+        for lane in 0..LANES {
+            sums[lane] += f64::from(line[lane]);
+        }
+    }
+    sums.into_iter().chain(rest.iter().map(|&x| f64::from(x))).sum()
+}
+
+#[inline(always)]
+pub fn dot(left: &[f32], right: &[f32]) -> f64 {
     let (left, left_rest) = left.as_chunks::<LANES>();
     let (right, right_rest) = right.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];

@@ -4,8 +4,9 @@ use candle_core::{DType, Device, Tensor};
 
 use super::*;
 use crate::kernel::check::{Finding, worst_difference};
-use crate::model::{Autoencoder, NamedTensors, Rbm, Scaling};
-use crate::rows::{Rows, TensorRows};
+use crate::model::{Autoencoder, Boltzmann, Machine, NamedTensors, Rbm, Scaling};
+use crate::rows::{Rows, TensorRows, smoothed_means};
+use crate::sample::Gibbs;
 use crate::units::{Kind, Units};
 use crate::{Error, Key, Precision, Result};
 
@@ -24,6 +25,9 @@ const CASES: &[(&str, Case, f64)] = &[
     ("pretraining", |device| Ok(pretrained(&rows(device)?)?.tensors()), 1e-5),
     ("fine-tuning by AdamW", |device| finetuned(device, ADAMW), 1e-4),
     ("conjugate gradients", |device| finetuned(device, CONJUGATE), 1e-3),
+    ("an RBM by PCD", |device| density(device, false, Sampler::Pcd), 1e-4),
+    ("an RBM by tempering", |device| density(device, false, Sampler::Tempering(3)), 1e-4),
+    ("a general machine", |device| density(device, true, Sampler::Pcd), 1e-4),
 ];
 const ADAMW: Optimizer = Optimizer::Adamw { rate: 0.1, decay: 0.05 };
 const CONJUGATE: Optimizer = Optimizer::ConjugateGradient { line_searches: 2 };
@@ -91,6 +95,21 @@ fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
     let settings =
         Finetuning { epochs: 1, batch_size: BATCH_SIZE, optimizer, centred: true, precision };
     Ok(finetune(&pretrained(&rows)?, &rows, &settings, Key::new(4), &mut ())?.tensors())
+}
+
+fn density(device: &Device, general: bool, sampler: Sampler) -> Result<NamedTensors> {
+    let (key, units) = (Key::new(5), Units::new(Kind::Bernoulli, 6));
+    let bits = key.fold(0).uniform((ROWS, 6), device)?.round()?;
+    let rows = TensorRows::new(bits, units.clone())?;
+    let machine = match general {
+        true => Machine::General(Boltzmann::random(units, 2, true, 0.3, key.fold(1), device)?),
+        false => Machine::Restricted(Rbm::random(units.clone(), units, 0.3, key.fold(1), device)?),
+    };
+    let suited =
+        Likelihood { sampler, precision: Precision::F32, ..Likelihood::suited_to(ROWS, &machine) };
+    let settings = Likelihood { epochs: 2, steps: 2, chains: 9, ..suited };
+    let start = Gibbs::new(machine, &smoothed_means(&rows, 1.0)?)?;
+    Ok(maximise_likelihood(&start, &rows, &settings, key.fold(2), &mut ())?.machine.tensors())
 }
 
 #[cfg(test)]

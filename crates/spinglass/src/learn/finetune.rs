@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::kernel::{Total, zeros};
 use crate::model::{Autoencoder, NamedTensors, Network};
 use crate::optim::{Adamw, ConjugateGradient, rate_share};
-use crate::rows::{Batch, Batches, Rows};
+use crate::rows::{Batch, Batches, Rows, shuffled_visits, visits_per_epoch};
 use crate::units::{Kind, Units};
 use crate::{Key, Precision, Result};
 
@@ -103,10 +103,11 @@ impl Finetuner {
         let network =
             Network { layers: [&start.encoder.layers[..], &start.decoder.layers].concat() };
         let suits = network.layers.last().is_some_and(|output| output.units == *rows.units());
+        require!(!rows.has_blanks(), "fine-tuning needs rows with no blanks");
         require!(suits, "the autoencoder's output does not have the units of the rows");
-        let settings = Finetuning { batch_size: settings.batch_size.min(rows.len()), ..*settings };
-        let typical =
-            Batches::new(rows, key.permutation(rows.len()), CENTRING_ROWS)?.get(0)?.values;
+        let settings =
+            Finetuning { batch_size: settings.batch_size.min(visits_per_epoch(rows)), ..*settings };
+        let typical = Batches::new(rows, shuffled_visits(rows, key), CENTRING_ROWS)?.get(0)?.values;
         let backprop =
             Backprop::new(&network, settings.centred.then_some(&typical), settings.batch_size)?;
         let descent = match settings.optimizer {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::require;
 use crate::kernel::Total;
 use crate::model::NamedTensors;
-use crate::rows::{Batch, Batches, Rows};
+use crate::rows::{Batch, Batches, Rows, shuffled_visits, visits_per_epoch};
 use crate::{Error, Key, Result, Stop};
 
 /// A part of a run, with its own learner. Stages compare in the order in which they run.
@@ -136,13 +136,13 @@ pub fn fit<L: Learner>(
     let Schedule { stage, epochs, batch_size } = learner.schedule();
     require!(!rows.is_empty(), "there are no rows to learn from");
     require!(batch_size > 0, "a batch needs at least one row");
-    let steps_per_epoch = rows.len().div_ceil(batch_size);
+    let steps_per_epoch = visits_per_epoch(rows).div_ceil(batch_size);
     let mut progress = Progress { stage, step: 0, steps_per_epoch, epochs };
     let (order_key, step_key) = (key.fold(0), key.fold(1));
     let mut train = || {
         progress.step = observer.begin(&progress, learner)?;
         while progress.step < progress.steps() {
-            let order = order_key.fold(progress.epoch() as u64).permutation(rows.len());
+            let order = shuffled_visits(rows, order_key.fold(progress.epoch() as u64));
             let batches = Batches::new(rows, order, batch_size)?;
             for index in progress.step % steps_per_epoch..steps_per_epoch {
                 learner.step(

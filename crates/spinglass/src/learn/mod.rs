@@ -2,14 +2,18 @@
 
 mod backprop;
 mod budget;
+mod centred_boltzmann;
+mod centred_rbm;
 pub(crate) mod check;
 mod contrastive;
 mod finetune;
 mod fit;
+mod likelihood;
 mod pretrain;
 mod rbm_gradient;
 
 pub use contrastive::{Confabulation, Contrastive, Divergence};
 pub use finetune::{Finetuning, Optimizer, finetune};
 pub use fit::{Learner, Observer, Progress, Schedule, Stage, fit};
+pub use likelihood::{Likelihood, Sampler, maximise_likelihood};
 pub use pretrain::{Pretraining, pretrain};

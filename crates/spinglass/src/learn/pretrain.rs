@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Contrastive, Divergence, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::model::{NamedTensors, Rbm, Stack, prefixed};
-use crate::rows::{Batch, Rows, Through};
+use crate::rows::{Batch, Rows, Through, visits_per_epoch};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -68,6 +68,7 @@ pub fn pretrain(
     observer: &mut dyn Observer<Stack>,
 ) -> Result<Stack> {
     require!(!sizes.is_empty(), "a stack needs at least one hidden layer");
+    require!(!rows.has_blanks(), "pretraining needs rows with no blanks");
     let layer_key = |layer: usize| key.fold(layer as u64);
     let mut stack = Stack { layers: Vec::new() };
     for (layer, &size) in sizes.iter().enumerate() {
@@ -78,7 +79,7 @@ pub fn pretrain(
     }
     for layer in 0..sizes.len() {
         let below = Through::new(rows, stack.lowest(layer).upward(), Pretraining::CACHE_BYTES);
-        let divergence = settings.for_layer(layer, sizes.len(), rows.len());
+        let divergence = settings.for_layer(layer, sizes.len(), visits_per_epoch(rows));
         let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
         let mut learner = Greedy { stack, layer, contrastive };
         fit(&mut learner, &below, layer_key(layer).fold(1), observer)?;

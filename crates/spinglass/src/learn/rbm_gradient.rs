@@ -18,7 +18,8 @@ pub struct RbmGradient {
     pub parameters: Parameters,
     /// Views of the parameters.
     pub rbm: Rbm,
-    gradient: Parts,
+    /// Views of the gradient. Its weights are `[visible, hidden]`.
+    pub gradient: Parts,
 }
 
 impl RbmGradient {

@@ -1,11 +1,12 @@
 //! Principal components: the best linear code, and so an autoencoder's baseline.
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Tensor};
 use nalgebra::DMatrix;
 
 use crate::error::require;
 use crate::kernel::{Centre, Kernel, Precision, Product, multiply, zeros};
-use crate::rows::{Rows, column_means, for_each_batch};
+use crate::model::to_matrix;
+use crate::rows::{Rows, for_each_visit, smoothed_means, visits_per_epoch};
 use crate::{Key, Result};
 
 /// Passes over the rows. With the spare directions, the error is then within 0.1% of the least.
@@ -25,7 +26,8 @@ impl Pca {
     /// Finds them by subspace iteration, so that wide rows never need their whole covariance.
     pub fn fit(rows: &dyn Rows, components: usize) -> Result<Self> {
         require!(components > 0, "PCA needs at least one component");
-        let (mean, columns, device) = (column_means(rows)?, rows.units().columns(), rows.device());
+        let (mean, columns, device) =
+            (smoothed_means(rows, 0.0)?, rows.units().columns(), rows.device());
         let width = columns.min(components + SPARE_DIRECTIONS);
         let mut basis = to_matrix(&Key::new(0).normal((columns, width), &Device::Cpu)?)?.qr().q();
         let mut stretched = scatter(rows, &mean, &basis)?;
@@ -58,19 +60,14 @@ impl Pca {
 /// The rows' covariance times `basis`.
 fn scatter(rows: &dyn Rows, mean: &Tensor, basis: &DMatrix<f64>) -> Result<DMatrix<f64>> {
     let basis = to_tensor(basis, rows.device())?;
-    let (out, scale) = (&zeros(basis.dims(), rows.device())?, 1.0 / rows.len() as f32);
-    for_each_batch(rows, |batch| {
+    let (out, scale) = (&zeros(basis.dims(), rows.device())?, 1.0 / visits_per_epoch(rows) as f32);
+    for_each_visit(rows, |batch| {
         let centred = batch.values.zeros_like()?;
         Centre { out: &centred, values: &batch.values, centre: mean }.run()?;
         let (left, right) = (&centred.t()?, &multiply(&centred, &basis)?);
         Product { out, left, right, scale, accumulate: true, precision: Precision::F32 }.run()
     })?;
     to_matrix(out)
-}
-
-fn to_matrix(tensor: &Tensor) -> Result<DMatrix<f64>> {
-    let ((rows, columns), values) = (tensor.dims2()?, tensor.to_dtype(DType::F64)?.flatten_all()?);
-    Ok(DMatrix::from_row_slice(rows, columns, &values.to_vec1()?))
 }
 
 fn to_tensor(matrix: &DMatrix<f64>, device: &Device) -> Result<Tensor> {

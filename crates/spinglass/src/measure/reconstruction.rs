@@ -1,10 +1,9 @@
 //! Squared error, summed over a row's scaled values.
 
-use candle_core::{DType, Tensor};
+use candle_core::{DType, Device, Tensor};
 
 use crate::Result;
-use crate::kernel::Total;
-use crate::rows::{Rows, for_each_batch};
+use crate::rows::{Rows, map, weighted_mean};
 
 /// Each row's squared distance from its reconstruction, in f64.
 pub fn row_errors(rows: &Tensor, reconstructions: &Tensor) -> Result<Tensor> {
@@ -16,11 +15,6 @@ pub fn squared_error(
     rows: &dyn Rows,
     reconstruct: impl Fn(&Tensor) -> Result<Tensor>,
 ) -> Result<f64> {
-    let mut total = 0.0;
-    for_each_batch(rows, |batch| {
-        let miss = (reconstruct(&batch.values)? - &batch.values)?;
-        total += Total::dot(&miss, &miss)?;
-        Ok(())
-    })?;
-    Ok(total / rows.len() as f64)
+    let errors = map(rows, &Device::Cpu, |batch| row_errors(batch, &reconstruct(batch)?))?;
+    Ok(weighted_mean(rows, &errors.to_vec1()?))
 }

@@ -3,14 +3,20 @@
 //! Learners work on copies, so a model never changes and its clones may share storage.
 
 mod autoencoder;
+mod boltzmann;
 mod layer;
+mod machine;
 mod network;
 mod rbm;
 mod scaling;
 mod stack;
 
 pub use autoencoder::Autoencoder;
+pub use boltzmann::Boltzmann;
+pub(crate) use boltzmann::pair_products;
 pub use layer::Layer;
+pub use machine::Machine;
+pub(crate) use machine::to_matrix;
 pub use network::Network;
 pub use rbm::Rbm;
 pub use scaling::Scaling;

@@ -13,6 +13,7 @@ enum Purpose {
     Normal = 1,
     Fold = 2,
     Shuffle = 3,
+    Fine = 4,
 }
 
 /// A random stream, named by a seed and a path of labels.
@@ -37,17 +38,61 @@ impl Key {
 
     /// A matrix of numbers strictly between 0 and 1.
     pub fn uniform(self, (rows, columns): (usize, usize), device: &Device) -> Result<Tensor> {
-        let mut values = vec![0.0; rows * columns];
-        for (row, values) in values.chunks_mut(columns.max(1)).enumerate() {
-            self.fill_uniform(row, values);
-        }
-        Ok(Tensor::from_vec(values, (rows, columns), device)?)
+        self.uniform_streams(&Vec::from_iter(0..rows as u32), columns, device)
     }
 
     /// A matrix of standard normal numbers.
     pub fn normal(self, (rows, columns): (usize, usize), device: &Device) -> Result<Tensor> {
-        let values = (0..rows * columns).map(|i| self.normal_at(i / columns, i % columns));
-        Ok(Tensor::from_vec(values.collect(), (rows, columns), device)?)
+        self.normal_streams(&Vec::from_iter(0..rows as u32), columns, device)
+    }
+
+    /// The uniform numbers of these rows.
+    pub(crate) fn uniform_streams(
+        self,
+        rows: &[u32],
+        columns: usize,
+        device: &Device,
+    ) -> Result<Tensor> {
+        let mut values = vec![0.0; rows.len() * columns];
+        for (&row, values) in rows.iter().zip(values.chunks_mut(columns.max(1))) {
+            self.fill_uniform(row as usize, values);
+        }
+        Ok(Tensor::from_vec(values, (rows.len(), columns), device)?)
+    }
+
+    /// The normal numbers of these rows.
+    pub(crate) fn normal_streams(
+        self,
+        rows: &[u32],
+        columns: usize,
+        device: &Device,
+    ) -> Result<Tensor> {
+        let values = rows
+            .iter()
+            .flat_map(|&row| (0..columns).map(move |column| self.normal_at(row as usize, column)));
+        Ok(Tensor::from_vec(values.collect(), (rows.len(), columns), device)?)
+    }
+
+    /// A number between 0 and 1 with the 52 bits that a choice among millions of states needs.
+    pub(crate) fn fine_uniform(self, number: usize) -> f64 {
+        let [low, high, ..] =
+            self.words(number as u32, (number as u64 >> 32) as u32, Purpose::Fine);
+        (((u64::from(high) << 32 | u64::from(low)) >> 12) as f64 + 0.5) / (1u64 << 52) as f64
+    }
+
+    /// `count` places in rising order, each as often as its share of the weights says, to within one.
+    pub(crate) fn resample(
+        self,
+        weights: impl Iterator<Item = f64> + Clone,
+        count: usize,
+    ) -> Vec<u32> {
+        let (total, offset): (f64, _) = (weights.clone().sum(), self.fine_uniform(0));
+        let (mut places, mut sum) = (Vec::with_capacity(count), 0.0);
+        for (place, weight) in (0..).zip(weights) {
+            sum += weight;
+            places.resize(((sum / total * count as f64 + offset) as usize).min(count), place);
+        }
+        places
     }
 
     /// The numbers below `len`, shuffled.

@@ -43,6 +43,11 @@ impl<'a> Batches<'a> {
         self.order.len().div_ceil(self.size)
     }
 
+    /// Fills each in turn.
+    pub fn for_each(&self, mut visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+        (0..self.count()).try_for_each(|index| visit(&self.get(index)?))
+    }
+
     /// Fills one of them.
     pub fn get(&self, index: usize) -> Result<Batch<'_>> {
         require!(index < self.count(), "there is no batch {index}");

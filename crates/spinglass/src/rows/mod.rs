@@ -3,16 +3,17 @@
 mod batch;
 mod tensor;
 mod through;
+mod visits;
 
 use candle_core::{Device, Tensor};
 
-use crate::Result;
-use crate::error::require;
-use crate::kernel::{ColumnSums, Kernel, zeros};
+use crate::kernel::zeros;
 use crate::units::Units;
+use crate::{Key, Result};
 pub use batch::{Batch, Batches};
 pub use tensor::TensorRows;
 pub use through::Through;
+pub use visits::{shuffled_visits, visits_per_epoch, weighted_mean};
 
 /// Rows at a time in a pass that does not learn.
 const PASS: usize = 500;
@@ -31,16 +32,30 @@ pub trait Rows: Sync {
     /// Writes the rows that the batch names into its values.
     fn fill(&self, batch: &Batch) -> Result<()>;
 
+    /// How many times each row counts, if not once.
+    fn weights(&self) -> Option<&[f32]> {
+        None
+    }
+
+    /// Whether any value is missing. A batch has NaN in each column of a missing unit.
+    fn has_blanks(&self) -> bool {
+        false
+    }
+
     /// Whether there are no rows.
     fn is_empty(&self) -> bool {
         self.len() == 0
     }
 }
 
-/// Shows `visit` every row, in order and in batches.
-pub fn for_each_batch(rows: &dyn Rows, mut visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
-    let batches = Batches::new(rows, (0..rows.len() as u32).collect(), PASS)?;
-    (0..batches.count()).try_for_each(|index| visit(&batches.get(index)?))
+/// Shows `visit` every row once, in order and in batches.
+pub fn for_each_batch(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+    Batches::new(rows, (0..rows.len() as u32).collect(), PASS)?.for_each(visit)
+}
+
+/// The same, but each row as often as its weight says.
+pub fn for_each_visit(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+    Batches::new(rows, visits::visits(rows, Key::new(0)), PASS)?.for_each(visit)
 }
 
 /// Stacks on `device` what `transform` makes of each batch's values.
@@ -64,13 +79,33 @@ pub fn map(
     stacked.ok_or_else(|| crate::Error::Invalid("there are no rows".into()))
 }
 
-/// Each column's mean.
-pub fn column_means(rows: &dyn Rows) -> Result<Tensor> {
-    require!(!rows.is_empty(), "there are no rows");
-    let means = zeros(rows.units().columns(), rows.device())?;
-    let scale = 1.0 / rows.len() as f32;
-    for_each_batch(rows, |batch| {
-        ColumnSums { out: &means, keep: 1.0, scale, values: &batch.values }.run()
+/// Each column's mean over its known values, and over `extra` rows in which all states are alike.
+pub fn smoothed_means(rows: &dyn Rows, extra: f64) -> Result<Tensor> {
+    let alike =
+        rows.units().mean(&zeros((1, rows.units().columns()), &Device::Cpu)?)?.squeeze(0)?;
+    let mut sums: Vec<(f64, f64)> =
+        alike.to_vec1::<f32>()?.into_iter().map(|mean| (extra * f64::from(mean), extra)).collect();
+    for_each_visit(rows, |batch| {
+        for row in batch.values.to_vec2::<f32>()? {
+            for ((sum, count), value) in sums.iter_mut().zip(row) {
+                *sum += if value.is_nan() { 0.0 } else { value.into() };
+                *count += f64::from(!value.is_nan());
+            }
+        }
+        Ok(())
     })?;
-    Ok(means)
+    Ok(Tensor::from_iter(
+        sums.iter().map(|(sum, count)| (sum / count.max(1.0)) as f32),
+        rows.device(),
+    )?)
+}
+
+/// Whether every value is a state of its unit or a blank, and none a grey level.
+pub fn are_states(rows: &dyn Rows) -> Result<bool> {
+    let mut all = true;
+    for_each_batch(rows, |batch| {
+        all = all && batch.values.to_vec2::<f32>()?.iter().all(|row| rows.units().are_states(row));
+        Ok(())
+    })?;
+    Ok(all)
 }

@@ -5,7 +5,7 @@ use candle_core::{DType, Device, Module, Tensor};
 use super::{Batch, Rows};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{Gather, Kernel, assign};
+use crate::kernel::{Gather, Kernel, Total, assign};
 use crate::model::Scaling;
 use crate::units::Units;
 
@@ -15,6 +15,8 @@ pub struct TensorRows {
     values: Tensor,
     units: Units,
     scaling: Scaling,
+    weights: Option<Vec<f32>>,
+    has_blanks: bool,
 }
 
 impl TensorRows {
@@ -34,7 +36,30 @@ impl TensorRows {
         );
         let values =
             if values.dtype() == DType::U8 { values } else { values.to_dtype(DType::F32)? };
-        Ok(Self { values: values.contiguous()?.detach(), units, scaling })
+        let values = values.contiguous()?.detach();
+        let has_blanks = values.dtype() == DType::F32 && Total::sum(&values)?.is_nan();
+        Ok(Self { values, units, scaling, weights: None, has_blanks })
+    }
+
+    /// The same rows, each counting as many times as its weight.
+    pub fn weighted(self, weights: Vec<f32>) -> Result<Self> {
+        require!(
+            weights.len() == self.len(),
+            "there are {} weights for {} rows",
+            weights.len(),
+            self.len()
+        );
+        let valid = weights.iter().all(|weight| (0.0..f32::INFINITY).contains(weight));
+        require!(
+            valid && weights.iter().any(|&weight| weight > 0.0),
+            "weights must be 0 or more, and not all 0"
+        );
+        Ok(Self { weights: Some(weights), ..self })
+    }
+
+    /// The values as they are stored, before scaling.
+    pub fn stored(&self) -> &Tensor {
+        &self.values
     }
 
     /// The memory that the stored values take.
@@ -60,6 +85,14 @@ impl Rows for TensorRows {
 
     fn device(&self) -> &Device {
         self.scaling.scale.device()
+    }
+
+    fn weights(&self) -> Option<&[f32]> {
+        self.weights.as_deref()
+    }
+
+    fn has_blanks(&self) -> bool {
+        self.has_blanks
     }
 
     fn fill(&self, batch: &Batch) -> Result<()> {

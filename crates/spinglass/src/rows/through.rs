@@ -41,6 +41,10 @@ impl Rows for Through<'_> {
         self.rows.device()
     }
 
+    fn weights(&self) -> Option<&[f32]> {
+        self.rows.weights()
+    }
+
     fn fill(&self, batch: &Batch) -> Result<()> {
         if let Some(cache) = &self.cache {
             if let Some(cached) = cache.get() {

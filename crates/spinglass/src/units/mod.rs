@@ -4,7 +4,7 @@ mod kind;
 
 use std::ops::Range;
 
-use candle_core::{Result, Tensor};
+use candle_core::{DType, Device, Result, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
@@ -27,7 +27,13 @@ pub struct Span {
 impl Units {
     /// `count` units of one kind.
     pub fn new(kind: Kind, count: usize) -> Self {
-        Self(vec![(kind, count)])
+        Self(if count == 0 { Vec::new() } else { vec![(kind, count)] })
+    }
+
+    /// These units, and then the others.
+    #[must_use]
+    pub fn beside(&self, others: &Self) -> Self {
+        Self([&self.0[..], &others.0].concat())
     }
 
     /// The width of a row of states.
@@ -51,6 +57,29 @@ impl Units {
         })
     }
 
+    /// For each column, the number of the unit that it belongs to.
+    pub fn unit_of_each_column(&self) -> Vec<usize> {
+        self.each().enumerate().flat_map(|(unit, span)| span.columns.map(move |_| unit)).collect()
+    }
+
+    /// A square matrix: 1 for two columns of different units, and otherwise 0.
+    pub fn apart(&self, device: &Device) -> Result<Tensor> {
+        let units = Tensor::from_iter(
+            self.unit_of_each_column().into_iter().map(|unit| unit as u32),
+            device,
+        )?;
+        units.unsqueeze(1)?.broadcast_ne(&units.unsqueeze(0)?)?.to_dtype(DType::F32)
+    }
+
+    /// Whether each value of a row is a state or NaN, and none a grey level between two states.
+    pub fn are_states(&self, row: &[f32]) -> bool {
+        self.spans().all(|Span { kind, columns }| {
+            let low = if kind == Kind::Spin { -1.0 } else { 0.0 };
+            kind == Kind::Gaussian
+                || row[columns].iter().all(|&x| x == low || x == 1.0 || x.is_nan())
+        })
+    }
+
     /// Whether any unit is of this kind.
     pub fn has(&self, kind: Kind) -> bool {
         self.spans().any(|span| span.kind == kind)
@@ -68,9 +97,23 @@ impl Units {
 
     /// States drawn around these means.
     pub fn sample(&self, means: &Tensor, key: Key) -> crate::Result<Tensor> {
-        let (shape, device) = (means.dims2()?, means.device());
-        let uniform = key.uniform(shape, device)?;
-        let normal = if self.has(Kind::Gaussian) { &key.normal(shape, device)? } else { &uniform };
+        self.sample_streams(means, key, &Vec::from_iter(0..means.dim(0)? as u32))
+    }
+
+    /// The same, where each row takes its random numbers from the row of the key that `streams` names.
+    pub(crate) fn sample_streams(
+        &self,
+        means: &Tensor,
+        key: Key,
+        streams: &[u32],
+    ) -> crate::Result<Tensor> {
+        let (columns, device) = (self.columns(), means.device());
+        let uniform = key.uniform_streams(streams, columns, device)?;
+        let normal = if self.has(Kind::Gaussian) {
+            &key.normal_streams(streams, columns, device)?
+        } else {
+            &uniform
+        };
         Ok(self.by_span(|span| {
             let noise = if span.kind == Kind::Gaussian { normal } else { &uniform };
             span.kind.sample(&span.of(means)?, &span.of(noise)?)

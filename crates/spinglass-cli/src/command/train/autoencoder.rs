@@ -1,13 +1,13 @@
 //! `spinglass train autoencoder`: pretrain, unroll and fine-tune.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{Finetuning, Optimizer, Pretraining, Stage, finetune, pretrain};
 use spinglass::measure::{Pca, squared_error};
-use spinglass::rows::Rows;
+use spinglass::rows::{Rows, visits_per_epoch};
 
-use super::flags::{Learning, OptimizerChoice, Recipe};
+use super::flags::{Learning, OptimizerChoice, Recipe, SamplerChoice, refuse_any};
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::Model;
 use crate::command::Usage;
@@ -26,13 +26,25 @@ pub struct AutoencoderPlan {
 }
 
 impl Plan for AutoencoderPlan {
-    fn new(flags: &Flags, data: &TrainingData) -> Result<Self> {
+    fn new(flags: &Flags, data: &TrainingData, _: Key) -> Result<Self> {
+        let (learning, rows) = (&flags.learning, &data.rows);
+        refuse_any(
+            flags.kind,
+            [
+                (
+                    "--sampler other than cd",
+                    learning.sampler.is_some_and(|it| it != SamplerChoice::Cd),
+                ),
+                ("--chains", learning.chains.is_some()),
+                ("--order", learning.order.is_some()),
+                ("--hidden-units", learning.hidden_units.is_some()),
+            ],
+        )?;
         let hidden = flags.hidden.clone().unwrap_or_else(|| default_sizes(&data.rows));
         ensure!(
             !hidden.contains(&0),
             Usage("each size in an autoencoder's --hidden must be at least 1".into())
         );
-        let (learning, rows) = (&flags.learning, &data.rows);
         Ok(Self {
             hidden,
             pretraining: pretraining(learning, rows),
@@ -78,7 +90,8 @@ impl Plan for AutoencoderPlan {
         Ok(Model::Autoencoder(finetune(&unrolled, &data.rows, &self.finetuning, key.fold(1), run)?))
     }
 
-    fn conclude(&self, Model::Autoencoder(net): &Model, data: &TrainingData) -> Result<()> {
+    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
+        let Model::Autoencoder(net) = model else { bail!("the model is no autoencoder") };
         let (which, rows) = data.judged_on();
         let components = self.hidden[self.hidden.len() - 1];
         let pca = Pca::fit(&data.rows, components)?;
@@ -109,7 +122,7 @@ fn default_sizes(rows: &dyn Rows) -> Vec<usize> {
 fn pretraining(flags: &Learning, rows: &dyn Rows) -> Pretraining {
     let mut settings = match flags.recipe {
         Some(Recipe::Paper) => Pretraining::paper(rows.units()),
-        None => Pretraining::suited_to(rows.len(), rows.units()),
+        None => Pretraining::suited_to(visits_per_epoch(rows), rows.units()),
     };
     let divergence = &mut settings.divergence;
     divergence.epochs = flags.pretrain_epochs.unwrap_or(divergence.epochs);
@@ -120,7 +133,8 @@ fn pretraining(flags: &Learning, rows: &dyn Rows) -> Pretraining {
 }
 
 fn finetuning(flags: &Learning, rows: &dyn Rows) -> Result<Finetuning> {
-    let (paper, suited) = (Finetuning::paper(), Finetuning::suited_to(rows.len(), rows.units()));
+    let (paper, suited) =
+        (Finetuning::paper(), Finetuning::suited_to(visits_per_epoch(rows), rows.units()));
     let mut settings = match (flags.recipe, flags.optimizer) {
         (None, None | Some(OptimizerChoice::Adamw)) => suited,
         (None, Some(OptimizerChoice::Cg)) => {

@@ -5,10 +5,11 @@ use candle_core::Device;
 use serde_json::{Value, json};
 use spinglass::Key;
 use spinglass::model::Scaling;
-use spinglass::rows::{Rows, TensorRows};
+use spinglass::rows::{Rows, TensorRows, shuffled_visits};
 
 use super::Flags;
-use crate::dataset::{Blanks, Schema, Table, load};
+use crate::command::apply::blanks_for;
+use crate::dataset::{Schema, Table, load};
 use crate::training::Samples;
 
 /// With fewer rows, all are needed for learning, and a held-out figure would be mostly noise.
@@ -28,28 +29,25 @@ pub struct TrainingData {
 
 impl TrainingData {
     pub fn read(flags: &Flags, key: Key, device: &Device) -> Result<Self> {
-        let table = load(&flags.data, &flags.columns)?;
+        let mut table = load(&flags.data, &flags.columns)?;
         table.notes().iter().for_each(|line| note!("{line}"));
+        if let Some(identity) = flags.reweight {
+            note!("Reweighted, the rows count as {:.0}.", table.reweight(identity)?);
+        }
         let (schema, scaling) = Schema::infer(&table, &flags.units)?;
         let scaling = scaling.to_device(device)?;
         let identity = json!({ "rows": table.rows(), "sha256": table.fingerprint() });
-        let holdout = flags.holdout.unwrap_or(match table.rows() {
-            ..FEWEST_TO_HOLD_OUT => 0.0,
-            rows => (SAMPLE_ROWS as f64 / rows as f64).min(0.1),
-        });
+        let holdout = flags.holdout.unwrap_or_else(|| default_holdout(&table));
         let (training, held_out) = table.split(holdout, key.fold(0));
         note!("{} rows, {} held out. {}", table.rows(), held_out.rows(), schema.summary());
         drop(table);
 
-        let place = |table: &Table| -> Result<TensorRows> {
-            let values = schema.encode(table, Blanks::Refuse)?;
-            Ok(TensorRows::scaled(values, schema.units(), scaling.clone())?)
-        };
-        let mut sample = key.fold(1).permutation(training.rows());
-        sample.truncate(SAMPLE_ROWS);
+        let place = |table: &Table| schema.rows(table, &scaling, blanks_for(flags.kind));
         let rows = place(&training)?;
+        let mut sample = shuffled_visits(&rows, key.fold(1));
+        sample.truncate(SAMPLE_ROWS);
         let samples = Samples {
-            training: place(&training.select(&sample))?,
+            training: place(&training.select(&sample).unweighted())?,
             held_out: (held_out.rows() > 0).then(|| place(&held_out)).transpose()?,
         };
         Ok(Self { rows, samples, schema, scaling, identity, holdout })
@@ -73,5 +71,19 @@ impl TrainingData {
     /// The rows that the closing figures are for, and what to call them.
     pub fn judged_on(&self) -> (&'static str, &TensorRows) {
         self.samples.held_out.as_ref().map_or(("Training", &self.rows), |rows| ("Held-out", rows))
+    }
+}
+
+fn default_holdout(table: &Table) -> f64 {
+    // A few heavy rows, such as the patterns of a histogram, cannot be spared either.
+    let effective_rows = table.weights().map_or(table.rows() as f64, |weights| {
+        let sum_of =
+            |power| weights.iter().map(|&weight| f64::from(weight).powi(power)).sum::<f64>();
+        sum_of(1).powi(2) / sum_of(2)
+    });
+    if effective_rows < FEWEST_TO_HOLD_OUT as f64 {
+        0.0
+    } else {
+        (SAMPLE_ROWS as f64 / table.rows() as f64).min(0.1)
     }
 }

@@ -6,18 +6,18 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use spinglass::Precision;
 use spinglass::learn::Confabulation;
+use spinglass::units::Kind;
 
 use crate::checkpoint::ModelKind;
+use crate::command::Usage;
+use crate::command::values::{count, fraction, not_negative, positive, share, word};
 use crate::dataset::{ReadOptions, SchemaOptions};
-
-/// The most that `--epochs`, `--steps` and their like may be.
-const MOST: u64 = 100_000_000;
 
 #[derive(clap::Args)]
 pub struct Flags {
     /// The kind of model
     pub kind: ModelKind,
-    /// Files, which are stacked, or a built-in name: digits or mnist
+    /// Files, which are stacked, or a built-in name: digits, mnist or shifter
     #[arg(required = true)]
     pub data: Vec<String>,
     /// Layer sizes from the data upward, such as 1000,500,250,30 [default: from the columns]
@@ -40,6 +40,9 @@ pub struct Flags {
     pub columns: ReadOptions,
     #[command(flatten)]
     pub units: SchemaOptions,
+    /// Count each sequence as one over the number that share this much with it, such as 0.8
+    #[arg(long, value_name = "IDENTITY", value_parser = share)]
+    pub reweight: Option<f64>,
     /// The share of rows kept out to watch progress [default: 0.1, up to 1,000 rows; 0 below 200]
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     pub holdout: Option<f64>,
@@ -71,6 +74,18 @@ pub struct Learning {
     /// Of the main stage
     #[arg(long)]
     pub optimizer: Option<OptimizerChoice>,
+    /// How an rbm or a boltzmann samples its side of the gradient [default: pcd]
+    #[arg(long)]
+    pub sampler: Option<SamplerChoice>,
+    /// Persistent chains
+    #[arg(long, value_name = "N", value_parser = count(1))]
+    pub chains: Option<usize>,
+    /// Whether a boltzmann couples pairs of units, or triples too
+    #[arg(long, value_name = "2|3", value_parser = clap::value_parser!(u8).range(2..=3))]
+    pub order: Option<u8>,
+    /// Of an rbm: bernoulli, spin or gaussian
+    #[arg(long, value_name = "KIND", value_parser = hidden_kind)]
+    pub hidden_units: Option<Kind>,
     /// Gibbs sweeps for each update: the k of CD-k
     #[arg(long, value_name = "K", value_parser = count(1))]
     pub steps: Option<usize>,
@@ -98,29 +113,24 @@ pub enum OptimizerChoice {
     Cg,
 }
 
-pub fn count(least: u64) -> clap::builder::RangedU64ValueParser<usize> {
-    (least..=MOST).into()
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum SamplerChoice {
+    /// Contrastive divergence: chains start at the data
+    Cd,
+    /// Persistent chains
+    Pcd,
+    /// Persistent chains at several temperatures, which cross between modes
+    Tempering,
 }
 
-/// One of the library's enums, by the name that it has in a model file.
-fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
-    serde_json::from_value(text.into())
+/// Fails on the first of these flags that was given, so that none is silently ignored.
+pub fn refuse_any<const N: usize>(kind: ModelKind, flags: [(&str, bool); N]) -> Result<(), Usage> {
+    let given = flags.into_iter().find(|&(_, given)| given);
+    given.map_or(Ok(()), |(flag, _)| {
+        Err(Usage(format!("{flag} does not apply to {}; leave it out", kind.with_article())))
+    })
 }
 
-fn fraction(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|x| (0.0..1.0).contains(x))
-        .ok_or("expected at least 0 and less than 1")
-}
-
-pub fn positive(text: &str) -> Result<f32, &'static str> {
-    not_negative(text).ok().filter(|&x| x > 0.0).ok_or("expected a number above 0")
-}
-
-fn not_negative(text: &str) -> Result<f32, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|x| (0.0..f32::INFINITY).contains(x))
-        .ok_or("expected a number from 0 up")
+fn hidden_kind(text: &str) -> Result<Kind, &'static str> {
+    word(text).map_err(|_| "expected bernoulli, spin or gaussian")
 }

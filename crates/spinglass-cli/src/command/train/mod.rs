@@ -3,6 +3,7 @@
 mod autoencoder;
 mod data;
 mod flags;
+mod machine;
 
 use std::path::{Path, PathBuf};
 
@@ -20,13 +21,17 @@ use crate::{device, memory};
 use autoencoder::AutoencoderPlan;
 use data::TrainingData;
 pub use flags::Flags;
+use machine::MachinePlan;
 
 /// How one kind of model will be trained. Its fields are the settings that the model file keeps.
 trait Plan: Serialize + Sized {
     /// Fills in defaults from the data, and refuses flags that do not apply.
-    fn new(flags: &Flags, data: &TrainingData) -> Result<Self>;
+    fn new(flags: &Flags, data: &TrainingData, key: Key) -> Result<Self>;
 
     fn hidden(&self) -> &[usize];
+
+    /// Adds to the metadata whatever this kind of model needs to be opened.
+    fn annotate(&self, _: &mut Metadata) {}
 
     /// About the most memory that training takes beside the data, in bytes.
     fn memory(&self, data: &TrainingData) -> f64;
@@ -42,6 +47,7 @@ trait Plan: Serialize + Sized {
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     match flags.kind {
         ModelKind::Autoencoder => carry_out::<AutoencoderPlan>(flags, device),
+        ModelKind::Rbm | ModelKind::Boltzmann => carry_out::<MachinePlan>(flags, device),
     }
 }
 
@@ -53,7 +59,7 @@ fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
 
     let key = Key::new(flags.learning.seed);
     let mut data = TrainingData::read(flags, key.fold(0), device)?;
-    let plan = P::new(flags, &data)?;
+    let plan = P::new(flags, &data, key.fold(2))?;
     let job = format!("training with --hidden {}", sizes(plan.hidden()));
     memory::ensure_room(&job, plan.memory(&data), "choose smaller layers or batches")?;
     data.upload(device::room_for_rows(device, &job, plan.memory(&data))?)?;
@@ -82,12 +88,16 @@ fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Meta
     settings.insert("data".into(), data.identity.clone());
     settings.insert("holdout".into(), json!(data.holdout));
     settings.insert("seed".into(), json!(flags.learning.seed));
-    Ok(Metadata {
+    let mut metadata = Metadata {
         kind: flags.kind,
         hidden: plan.hidden().to_vec(),
+        hidden_units: None,
         columns: data.schema.clone(),
+        means: Vec::new(),
         settings,
         curves: Vec::new(),
         progress: None,
-    })
+    };
+    plan.annotate(&mut metadata);
+    Ok(metadata)
 }

@@ -2,6 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 use candle_core::{Device, Tensor};
+use spinglass::model::Scaling;
+use spinglass::rows::TensorRows;
 
 use super::range::Range;
 use super::{Schema, Variable};
@@ -20,6 +22,15 @@ pub enum Blanks {
 }
 
 impl Schema {
+    /// A table, with any weights, as rows whose batches arrive scaled and on the scaling's device.
+    pub fn rows(&self, table: &Table, scaling: &Scaling, blanks: Blanks) -> Result<TensorRows> {
+        let rows = TensorRows::scaled(self.encode(table, blanks)?, self.units(), scaling.clone())?;
+        Ok(match table.weights() {
+            Some(weights) => rows.weighted(weights.to_vec())?,
+            None => rows,
+        })
+    }
+
     /// A CPU tensor with the model's columns, in the input's own units: U8 if the values allow,
     /// and otherwise F32. Values that cannot be meant for this model are refused.
     pub fn encode(&self, table: &Table, blanks: Blanks) -> Result<Tensor> {

@@ -2,6 +2,7 @@
 
 mod alphabet;
 mod encode;
+mod guess;
 mod infer;
 mod range;
 mod scaling;

@@ -2,6 +2,7 @@
 
 use candle_core::{DType, Device, Tensor};
 
+use super::sampling;
 use super::trial::Trial;
 use crate::kernel::*;
 use crate::units::Units;
@@ -23,6 +24,10 @@ pub const CASES: &[(&str, Case)] = &[
     ("total", total),
     ("momentum update", momentum_update),
     ("adamw update", adamw_update),
+    ("cumulant", sampling::cumulant),
+    ("exchange", sampling::exchange),
+    ("RBM sweep", sampling::restricted_sweep),
+    ("general sweep", sampling::general_sweep),
 ];
 
 fn gather(trial: &mut Trial) -> Result<Vec<Tensor>> {

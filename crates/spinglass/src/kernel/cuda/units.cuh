@@ -52,3 +52,31 @@ __device__ inline void take_means(Unit unit, Out<float> values) {
     }
   }
 }
+
+// Replaces means with states drawn around them.
+__device__ inline void draw(Unit unit, Out<float> values, Key key, uint32_t stream) {
+  const float mean = values[unit.cell];
+  const float noise = unit.kind == GAUSSIAN ? normal_at(key, stream, unit.column)
+                                            : uniform_at(key, stream, unit.column);
+  switch (unit.kind) {
+  case BERNOULLI:
+    values[unit.cell] = noise < mean ? 1 : 0;
+    break;
+  case SPIN:
+    values[unit.cell] = 2 * noise - 1 < mean ? 1 : -1;
+    break;
+  case GAUSSIAN:
+    values[unit.cell] = mean + noise;
+    break;
+  case CATEGORICAL:
+    float sum = 0;
+    uint32_t chosen = 0;
+    for (uint32_t j = 0; j + 1 < unit.width; j++) {
+      sum += values[unit.cell + j];
+      chosen += sum <= noise;
+    }
+    for (uint32_t j = 0; j < unit.width; j++) values[unit.cell + j] = j == chosen;
+  }
+}
+
+__device__ inline float softplus(float x) { return fmaxf(x, 0.0f) + log1pf(expf(-fabsf(x))); }

@@ -1,5 +1,6 @@
 //! Views of a product's factors, and of the parts of its output that threads own.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -9,11 +10,25 @@ use rayon::prelude::*;
 
 use super::pack::{PANEL, transpose};
 use crate::Result;
-use crate::kernel::host::PIECE;
+use crate::kernel::host::{self, PIECE};
 
 /// A factor as it lies in memory.
 pub fn stored(factor: &Tensor) -> Result<Tensor> {
     Ok(if factor.is_contiguous() { factor.clone() } else { factor.t()? })
+}
+
+/// Lends out a matrix's values row by row. A transposed one is copied for the purpose.
+pub fn with_rows(matrix: &Tensor, body: impl FnOnce(&[f32]) -> Result<()>) -> Result<()> {
+    thread_local!(static SPARE: Cell<Vec<f32>> = Cell::default());
+    let stored = stored(matrix)?;
+    let values = host::read(&stored)?;
+    if matrix.is_contiguous() {
+        return body(&values);
+    }
+    let mut spare = SPARE.take();
+    body(Matrix::new(&values, matrix)?.by_rows(&mut spare))?;
+    SPARE.set(spare);
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -31,11 +46,8 @@ impl<'a> Matrix<'a> {
         Ok(Self { values, rows, columns, transposed: !factor.is_contiguous() })
     }
 
-    /// The values row by row, which may have to be copied into `spare`.
-    pub fn by_rows(self, spare: &'a mut Vec<f32>) -> &'a [f32] {
-        if !self.transposed {
-            return self.values;
-        }
+    /// Copies transposed values into `spare`, row by row.
+    fn by_rows(self, spare: &'a mut Vec<f32>) -> &'a [f32] {
         spare.resize(spare.len().max(self.values.len()), 0.0);
         let copy = &mut spare[..self.values.len()];
         let bands = copy.par_chunks_mut(PANEL * self.columns).enumerate();

@@ -21,9 +21,11 @@ use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
+pub(super) use matrix::with_rows;
 use matrix::{Block, Matrix};
 use pack::{DEPTH, STRIP, Strip};
 use sparse::Lists;
+pub(super) use sparse::{Entry, list};
 
 /// Multiplications below which a second thread costs more than it saves.
 const SMALL: usize = 200_000;
@@ -84,30 +86,28 @@ impl Kernel for Product<'_> {
     }
 
     fn cpu(&self) -> Result<()> {
-        thread_local! {
-            static TRANSPOSED: Cell<Vec<f32>> = Cell::default();
-            static LISTS: Cell<Lists> = Cell::default();
-        }
+        thread_local!(static LISTS: Cell<Lists> = Cell::default());
         let (rows, columns, depth) = self.sizes()?;
         if rows * columns == 0 {
             return Ok(());
         }
-        let (stored_left, stored_right) = (matrix::stored(self.left)?, matrix::stored(self.right)?);
-        let (left, right) = (host::read(&stored_left)?, host::read(&stored_right)?);
+        let stored = matrix::stored(self.right)?;
+        let (right, mut lists) = (host::read(&stored)?, LISTS.take());
         let right = Matrix::new(&right, self.right)?;
-        let (mut transposed, mut lists) = (TRANSPOSED.take(), LISTS.take());
-        let left = Matrix::new(&left, self.left)?.by_rows(&mut transposed);
-        let sparse = lists.fill_if_sparse(left, depth).then_some(&lists);
-        host::write(self.out, |out| {
-            let small = rows * columns * depth < SMALL;
-            let blocks = Block::split(out, columns, STRIP, rayon::current_num_threads());
-            let (fewest, most) = if small { (usize::MAX, usize::MAX) } else { (1, 1) };
-            blocks.into_par_iter().with_min_len(fewest).with_max_len(most).for_each(|mut block| {
-                self.fill_block(&mut block, left, sparse, right);
-            });
-            Ok(())
+        with_rows(self.left, |left| {
+            let sparse = lists.fill_if_sparse(left, depth).then_some(&lists);
+            host::write(self.out, |out| {
+                let small = rows * columns * depth < SMALL;
+                let blocks = Block::split(out, columns, STRIP, rayon::current_num_threads());
+                let (fewest, most) = if small { (usize::MAX, usize::MAX) } else { (1, 1) };
+                blocks.into_par_iter().with_min_len(fewest).with_max_len(most).for_each(
+                    |mut block| {
+                        self.fill_block(&mut block, left, sparse, right);
+                    },
+                );
+                Ok(())
+            })
         })?;
-        TRANSPOSED.set(transposed);
         LISTS.set(lists);
         Ok(())
     }

@@ -12,10 +12,10 @@ use crate::kernel::host::PIECE;
 const DENSEST: f32 = 0.4;
 
 #[derive(Clone, Copy, Default)]
-struct Entry {
+pub struct Entry {
     /// Counted from the start of the list's stretch.
-    term: u32,
-    value: f32,
+    pub term: u32,
+    pub value: f32,
 }
 
 /// The non-zero entries of a matrix, in a list for each stretch of a row that one strip covers.
@@ -62,7 +62,7 @@ impl Lists {
 
 /// Writes the non-zero values to the front of `entries`, and counts them.
 #[simd]
-fn list<S: Simd>(simd: S, values: &[f32], entries: &mut [Entry]) -> usize {
+pub fn list<S: Simd>(simd: S, values: &[f32], entries: &mut [Entry]) -> usize {
     let mut length = 0;
     for (word, values) in values.chunks(64).enumerate() {
         let (lines, rest) = values.as_chunks::<16>();

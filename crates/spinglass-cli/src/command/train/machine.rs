@@ -1,0 +1,208 @@
+//! `spinglass train rbm` and `spinglass train boltzmann`.
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+use spinglass::Key;
+use spinglass::learn::{Confabulation, Likelihood, Sampler, Stage, maximise_likelihood};
+use spinglass::model::{Boltzmann, Machine, Rbm};
+use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
+use spinglass::sample::Gibbs;
+use spinglass::units::{Kind, Units};
+
+use super::flags::{Learning, OptimizerChoice, SamplerChoice, refuse_any};
+use super::{Flags, Plan, TrainingData};
+use crate::checkpoint::{Metadata, Model, ModelKind};
+use crate::command::Usage;
+use crate::memory;
+use crate::terminal::figure;
+use crate::training::{Run, Work, measure_machine};
+
+/// The standard deviation of the starting weights.
+const SPREAD: f64 = 0.01;
+/// A step costs the cube of this, for each row and chain.
+const MOST_THIRD_ORDER_COLUMNS: usize = 100;
+/// A step costs the square of this, and the tables of couplings number their places in 32 bits.
+const MOST_GENERAL_COLUMNS: usize = 20_000;
+
+#[derive(Serialize)]
+pub struct MachinePlan {
+    #[serde(skip)]
+    hidden: [usize; 1],
+    #[serde(skip)]
+    start: Gibbs,
+    #[serde(skip)]
+    means: Vec<f32>,
+    order: u8,
+    hidden_units: Option<Kind>,
+    training: Likelihood,
+}
+
+impl Plan for MachinePlan {
+    fn new(flags: &Flags, data: &TrainingData, key: Key) -> Result<Self> {
+        let learning = &flags.learning;
+        refuse_any(
+            flags.kind,
+            [
+                ("--recipe", learning.recipe.is_some()),
+                ("--pretrain-epochs", learning.pretrain_epochs.is_some()),
+                ("--optimizer cg", learning.optimizer == Some(OptimizerChoice::Cg)),
+            ],
+        )?;
+        let (hidden, machine) = match flags.kind {
+            ModelKind::Boltzmann => general(flags, data, key)?,
+            _ => restricted(flags, data, key)?,
+        };
+        let means = smoothed_means(&data.rows, 1.0)?;
+        Ok(Self {
+            hidden: [hidden],
+            order: learning.order.unwrap_or(2),
+            hidden_units: (flags.kind == ModelKind::Rbm)
+                .then(|| learning.hidden_units.unwrap_or(Kind::Bernoulli)),
+            training: settings(learning, &data.rows, &machine)?,
+            start: Gibbs::new(machine, &means)?.biased_to_base()?,
+            means: means.to_vec1()?,
+        })
+    }
+
+    fn hidden(&self) -> &[usize] {
+        &self.hidden
+    }
+
+    fn annotate(&self, metadata: &mut Metadata) {
+        (metadata.hidden_units, metadata.means) = (self.hidden_units, self.means.clone());
+    }
+
+    fn memory(&self, data: &TrainingData) -> f64 {
+        let parameters =
+            self.start.machine.tensors().iter().map(|(_, tensor)| tensor.elem_count() as f64).sum();
+        let rungs = if let Sampler::Tempering(rungs) = self.training.sampler { rungs } else { 1 };
+        let rows = self.training.chains * rungs
+            + self.training.batch_size.min(visits_per_epoch(&data.rows)).max(1000);
+        let columns = (data.rows.units().columns() + self.hidden[0]) as f64;
+        bytes_for(parameters) + 4.0 * 6.0 * rows as f64 * columns.powi(i32::from(self.order) - 1)
+    }
+
+    fn work(&self, _: &TrainingData) -> Work {
+        vec![(Stage::Training, 1.0)]
+    }
+
+    fn train(&self, data: &TrainingData, key: Key, run: &mut Run) -> Result<Model> {
+        Ok(Model::Machine(maximise_likelihood(&self.start, &data.rows, &self.training, key, run)?))
+    }
+
+    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
+        let (Model::Machine(gibbs), (which, rows)) = (model, data.judged_on()) else {
+            bail!("the model is no machine")
+        };
+        let (ours, untrained) =
+            (measure_machine(gibbs, rows, true)?, measure_machine(&self.start, rows, true)?);
+        for (name, &value) in ours.iter().filter(|(name, _)| *name != "free_energy") {
+            let (words, baseline) =
+                (name.replace("pseudo_", "pseudo-").replace('_', " "), figure(untrained[name]));
+            report!("{which} {words} {}; independent units get {baseline}", figure(value))?;
+        }
+        Ok(())
+    }
+}
+
+/// The values, their gradient and moments, the best epoch, and the copies made to sample and save.
+fn bytes_for(parameters: f64) -> f64 {
+    4.0 * 16.0 * parameters
+}
+
+/// The one size in `--hidden`, once it is known that the parameters which it leads to will fit.
+fn hidden_size(flags: &Flags, default: usize, parameters: impl Fn(f64) -> f64) -> Result<usize> {
+    let hidden = match flags.hidden.as_deref() {
+        None => default,
+        Some(&[hidden]) => hidden,
+        Some(_) => bail!(Usage(format!(
+            "{} has one hidden layer; give --hidden one size, or train an autoencoder",
+            flags.kind.with_article()
+        ))),
+    };
+    let job = format!("training with --hidden {hidden}");
+    memory::ensure_room(&job, bytes_for(parameters(hidden as f64)), "use fewer units")?;
+    Ok(hidden)
+}
+
+fn restricted(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Machine)> {
+    refuse_any(flags.kind, [("--order", flags.learning.order.is_some())])?;
+    let visible = data.rows.units();
+    // As many as the inputs can use and the rows can pay for.
+    let default =
+        (2 * visible.each().count()).max(20).min(visits_per_epoch(&data.rows) / 4).clamp(8, 500);
+    let size = hidden_size(flags, default, |hidden| hidden * visible.columns() as f64)?;
+    ensure!(
+        size > 0,
+        Usage("an rbm needs a hidden unit; train a boltzmann for a machine with none".into())
+    );
+    let hidden = Units::new(flags.learning.hidden_units.unwrap_or(Kind::Bernoulli), size);
+    Ok((
+        size,
+        Machine::Restricted(Rbm::random(visible.clone(), hidden, SPREAD, key, data.rows.device())?),
+    ))
+}
+
+fn general(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Machine)> {
+    let learning = &flags.learning;
+    refuse_any(
+        flags.kind,
+        [
+            ("--hidden-units", learning.hidden_units.is_some()),
+            ("--confabulate mean", learning.confabulate == Some(Confabulation::Mean)),
+        ],
+    )?;
+    let (visible, order) = (data.rows.units(), learning.order.unwrap_or(2));
+    ensure!(
+        !visible.has(Kind::Gaussian) && !data.schema.has_grey_levels(),
+        Usage("a boltzmann takes only bits, spins and categories; train an rbm, or add --binarize for grey levels or --visible categorical for codes".into())
+    );
+    let columns = visible.columns() + flags.hidden.iter().flatten().sum::<usize>();
+    let most = if order == 3 { MOST_THIRD_ORDER_COLUMNS } else { MOST_GENERAL_COLUMNS };
+    ensure!(
+        columns <= most,
+        "a boltzmann of order {order} has too many couplings past {most} columns and hidden units, and this one would have {columns}; train an rbm"
+    );
+    let hidden = hidden_size(flags, 0, |_| (columns as f64).powi(order.into()))?;
+    // Hidden units need unlike starts, and visible ones do not.
+    let spread = if hidden > 0 { SPREAD } else { 0.0 };
+    Ok((
+        hidden,
+        Machine::General(Boltzmann::random(
+            visible.clone(),
+            hidden,
+            order == 3,
+            spread,
+            key,
+            data.rows.device(),
+        )?),
+    ))
+}
+
+fn settings(flags: &Learning, rows: &dyn Rows, machine: &Machine) -> Result<Likelihood> {
+    let suited = Likelihood::suited_to(visits_per_epoch(rows), machine);
+    let implied = if flags.confabulate.is_some() { SamplerChoice::Cd } else { SamplerChoice::Pcd };
+    let (sampler, steps) = match (flags.sampler.unwrap_or(implied), flags.confabulate, flags.chains)
+    {
+        (SamplerChoice::Cd, confabulation, None) => {
+            (Sampler::Cd(confabulation.unwrap_or(Confabulation::Sample)), suited.steps)
+        }
+        (SamplerChoice::Pcd, None, _) => (Sampler::Pcd, suited.steps),
+        (SamplerChoice::Tempering, None, _) => {
+            (Sampler::Tempering(Likelihood::rungs_for(machine)), 1)
+        }
+        _ => bail!(Usage(
+            "--confabulate is only for --sampler cd, and --chains only for the others".into()
+        )),
+    };
+    Ok(Likelihood {
+        epochs: flags.epochs.unwrap_or(suited.epochs),
+        batch_size: flags.batch_size.map_or(suited.batch_size, usize::from),
+        rate: flags.learning_rate.unwrap_or(suited.rate),
+        weight_cost: flags.weight_decay.unwrap_or(suited.weight_cost),
+        sampler,
+        steps: flags.steps.unwrap_or(steps),
+        chains: flags.chains.unwrap_or(suited.chains),
+        precision: flags.precision.unwrap_or(suited.precision),
+    })
+}

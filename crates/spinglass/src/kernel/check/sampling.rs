@@ -1,0 +1,117 @@
+//! Cases for the kernels that sample and score.
+
+use candle_core::Tensor;
+
+use super::trial::Trial;
+use crate::Result;
+use crate::kernel::*;
+use crate::units::{Kind, Units};
+
+pub fn cumulant(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (rows, units) = (trial.size(), &trial.units());
+    let (out, inputs) = (trial.vector(rows)?, &trial.matrix(rows, units.columns())?);
+    let bias = &(trial.vector(units.columns())? * trial.pick(&[1.0, 100.0]))?;
+    trial.run(Cumulant { out: &out, inputs, bias, units })?;
+    Ok(vec![out])
+}
+
+pub fn exchange(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (pairs, columns) = (trial.size(), trial.size());
+    let (states, scores) = (trial.matrix(2 * pairs, columns)?, &trial.vector(2 * pairs)?);
+    let (streams, key) = (streams(trial, pairs)?, trial.key());
+    trial.run(Exchange { states: &states, scores, scale: 0.7, streams: streams.as_ref(), key })?;
+    Ok(vec![states])
+}
+
+pub fn restricted_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (visible, hidden) = (&trial.units(), &trial.units());
+    let (rows, columns) = (hidden.columns(), visible.columns());
+    let mut weight = if trial.either() {
+        trial.matrix(rows, columns)?
+    } else {
+        trial.matrix(columns, rows)?.t()?
+    };
+    // Gaussian states are not exact, and must not feed on each other.
+    let is_exact = !visible.has(Kind::Gaussian) && !hidden.has(Kind::Gaussian);
+    weight = in_sixteenths(
+        &weight,
+        if is_exact { 0.5 } else { 0.3 / (rows.max(columns) as f64).sqrt() },
+    )?;
+    if trial.either() {
+        weight = weight.t()?.contiguous()?.t()?;
+    }
+    let visible_bias = &in_sixteenths(&trial.vector(columns)?, 1.0)?;
+    let hidden_bias = &in_sixteenths(&trial.vector(rows)?, 1.0)?;
+    let count = trial.pick(&[1, 3, if is_exact && rows * columns < 300 { 70 } else { 2 }]);
+    sweep(trial, visible, visible, count, |trial, sweeps| {
+        trial.run(RestrictedSweep {
+            weight: &weight,
+            visible_bias,
+            hidden_bias,
+            visible,
+            hidden,
+            sweeps,
+        })
+    })
+}
+
+pub fn general_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let kinds = [Kind::Bernoulli, Kind::Spin, Kind::Categorical(3)];
+    let kinds: Vec<Kind> = (0..trial.pick(&[1, 2, 5, 12])).map(|_| trial.pick(&kinds)).collect();
+    let (visible, units): (Units, Units) = (
+        kinds[..kinds.len().div_ceil(2)].iter().copied().collect(),
+        kinds.iter().copied().collect(),
+    );
+    let (n, units) = (units.columns(), &units);
+    let apart = units.apart(&trial.device)?;
+    let weight = in_sixteenths(&trial.matrix(n, n)?, 0.5)?;
+    let weight = &((&weight + weight.t()?)? * &apart)?;
+    let triple = in_sixteenths(&trial.matrix(n * n, n)?, 0.1)?.reshape((n, n, n))?;
+    let triple = (&triple + triple.transpose(0, 1)?)?;
+    let triple = ((&triple + triple.permute((1, 2, 0))?)? + triple.permute((2, 0, 1))?)?;
+    let triple =
+        (0..3).try_fold(triple, |triple, axis| triple.broadcast_mul(&apart.unsqueeze(axis)?))?;
+    let (triple, bias) =
+        (trial.either().then_some(&triple), &in_sixteenths(&trial.vector(n)?, 1.0)?);
+    let count = trial.pick(&[1, 3, if n < 6 { 70 } else { 2 }]);
+    sweep(trial, &visible, units, count, |trial, sweeps| {
+        trial.run(GeneralSweep { weight, bias, triple, units, sweeps })
+    })
+}
+
+/// Sums of these are exact in any order, so that two bodies draw from the same inputs.
+fn in_sixteenths(values: &Tensor, spread: f64) -> Result<Tensor> {
+    Ok(((values * (16.0 * spread))?.round()? / 16.0)?)
+}
+
+fn streams(trial: &mut Trial, len: usize) -> Result<Option<Tensor>> {
+    let streams = trial.key().permutation(len).into_iter().map(|n| u32::MAX - n);
+    Ok(trial.either().then_some(Tensor::from_iter(streams, &trial.device)?))
+}
+
+fn sweep(
+    trial: &mut Trial,
+    visible: &Units,
+    units: &Units,
+    count: usize,
+    run: impl Fn(&Trial, Sweeps) -> Result<()>,
+) -> Result<Vec<Tensor>> {
+    let len = trial.pick(&[1, 2, 7]);
+    let mut draw = |units: &Units| {
+        units.sample(&units.mean(&trial.matrix(len, units.columns())?)?, trial.key())
+    };
+    let (states, known) = (draw(units)?, draw(visible)?);
+    let cells = (0..len).flat_map(|_| visible.each());
+    let blanks =
+        cells.flat_map(|unit| vec![trial.pick(&[0.0, f32::NAN]); unit.columns.len()]).collect();
+    let known = (Tensor::from_vec(blanks, known.shape(), &trial.device)? + known)?;
+    let ladder = in_sixteenths(&trial.vector(len)?.tanh()?.abs()?, 1.0)?;
+    let (known, ladder) = (trial.either().then_some(known), trial.either().then_some(ladder));
+    let chains = &Chains { states, known, ladder, streams: streams(trial, len)? };
+    let (base, excess) =
+        (&in_sixteenths(&trial.vector(units.columns())?, 1.0)?, trial.vector(len)?);
+    let ((beta, beta_step), key) = (trial.pick(&[(1.0, 0.0), (0.0, 1.0 / 128.0)]), trial.key());
+    let wanted = trial.either().then_some(&excess);
+    run(trial, Sweeps { chains, base, count, beta, beta_step, key, excess: wanted })?;
+    Ok(vec![chains.states.clone(), excess])
+}

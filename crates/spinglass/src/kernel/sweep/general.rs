@@ -1,0 +1,240 @@
+//! Sweeps of a general Boltzmann machine: one unit at a time, since any two may be connected.
+
+use candle_core::{Device, Tensor};
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::rows::add_rows;
+use super::{Chain, REFRESH, Sweeps};
+use crate::kernel::activate::choose;
+use crate::kernel::cuda::Argument::{In, Null, Out, Size};
+use crate::kernel::cuda::Gpu;
+use crate::kernel::pointwise::{sigmoid, softmax, tanh};
+use crate::kernel::product::{Entry, list};
+use crate::kernel::total::dot;
+use crate::kernel::{Kernel, assign, host, zeros};
+use crate::units::{Kind, Span, Units};
+use crate::{Key, Result};
+
+/// The couplings are symmetric, and zero wherever two of their indices lie in one unit.
+pub struct GeneralSweep<'a> {
+    pub weight: &'a Tensor,
+    pub bias: &'a Tensor,
+    pub triple: Option<&'a Tensor>,
+    /// None is Gaussian.
+    pub units: &'a Units,
+    pub sweeps: Sweeps<'a>,
+}
+
+impl GeneralSweep<'_> {
+    /// What pairs and triples send to each column, each times its own factor.
+    fn sent(&self, states: &Tensor, by_pairs: f64, by_triples: f64) -> Result<Tensor> {
+        let sent = (states.matmul(self.weight)? * by_pairs)?;
+        let Some(triple) = self.triple else { return Ok(sent) };
+        let pairs = states.unsqueeze(2)?.broadcast_mul(&states.unsqueeze(1)?)?.flatten_from(1)?;
+        Ok((sent + (pairs.matmul(&triple.flatten_to(1)?)? * by_triples)?)?)
+    }
+}
+
+impl Kernel for GeneralSweep<'_> {
+    type Output = ();
+
+    fn device(&self) -> &Device {
+        self.weight.device()
+    }
+
+    fn reference(&self) -> Result<()> {
+        let sweeps = self.sweeps;
+        let mut excess = zeros(sweeps.len(self.units.columns())?, self.device())?;
+        let mut states = sweeps.clamp(&sweeps.chains.states)?.force_contiguous()?;
+        for sweep in 0..sweeps.count {
+            for Span { columns, .. } in self.units.each() {
+                let inputs = self.sent(&states, 1.0, 0.5)?.broadcast_add(self.bias)?;
+                let drawn = sweeps.draw(
+                    self.units,
+                    &inputs,
+                    sweeps.base,
+                    sweep,
+                    sweeps.key.fold(sweep as u64),
+                )?;
+                states.slice_set(
+                    &drawn.narrow(1, columns.start, columns.len())?.contiguous()?,
+                    1,
+                    columns.start,
+                )?;
+                states = sweeps.clamp(&states)?;
+            }
+            let shares =
+                self.sent(&states, 0.5, 1.0 / 6.0)?.broadcast_add(&(self.bias - sweeps.base)?)?;
+            excess = (excess + (shares * &states)?.sum(1)?)?;
+        }
+        assign(&sweeps.chains.states, &states)?;
+        sweeps.excess.map_or(Ok(()), |out| assign(out, &excess))
+    }
+
+    fn cpu(&self) -> Result<()> {
+        let (sweeps, columns) = (self.sweeps, self.units.columns());
+        sweeps.len(columns)?;
+        let (weight, triple) = (host::read(self.weight)?, self.triple.map(host::read).transpose()?);
+        let (bias, base) = (host::read::<f32>(self.bias)?, host::read(sweeps.base)?);
+        let net = Net {
+            units: self.units.each().collect(),
+            above_base: bias.iter().zip(&*base).map(|(bias, base)| bias - base).collect(),
+            base: &base,
+            weight: &weight,
+            triple: triple.as_deref(),
+            keys: (0..sweeps.count).map(|sweep| sweeps.key.fold(sweep as u64)).collect(),
+        };
+        sweeps.for_each_chain(
+            || Walker::new(columns),
+            |walker, chain| dispatch!(Level::new(), simd => walker.run(simd, &net, chain, &sweeps)),
+        )
+    }
+
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (sweeps, columns, table) =
+            (self.sweeps, self.units.columns(), gpu.kept.table(self.units)?);
+        let len = sweeps.len(columns)?;
+        let net = [
+            Out(&sweeps.chains.states, len * columns),
+            sweeps.excess.map_or(Null, |excess| Out(excess, len)),
+            In(self.weight, columns.pow(2)),
+            In(self.bias, columns),
+            self.triple.map_or(Null, |triple| In(triple, columns.pow(3))),
+            table.entries(),
+            Size(table.units),
+            Size(columns),
+        ];
+        sweeps.begin_on(gpu)?;
+        (0..sweeps.count).try_for_each(|sweep| {
+            let heat = sweeps.heat(sweep, sweeps.key.fold(sweep as u64), true);
+            gpu.launch("sweep_general", len, &[&net[..], &heat].concat())
+        })
+    }
+}
+
+struct Net<'a> {
+    units: Vec<Span>,
+    /// The bias less the base.
+    above_base: Vec<f32>,
+    base: &'a [f32],
+    weight: &'a [f32],
+    triple: Option<&'a [f32]>,
+    keys: Vec<Key>,
+}
+
+/// One chain, with its inputs kept up to date.
+struct Walker {
+    states: Vec<f32>,
+    /// The slope of U along each column.
+    inputs: Vec<f32>,
+    /// U itself.
+    excess: f64,
+    uniforms: Vec<f32>,
+    means: Vec<f32>,
+    active: Vec<Entry>,
+}
+
+impl Walker {
+    fn new(columns: usize) -> Self {
+        let row = || vec![0.0; columns];
+        Self {
+            states: row(),
+            inputs: row(),
+            excess: 0.0,
+            uniforms: row(),
+            means: row(),
+            active: vec![Entry::default(); columns],
+        }
+    }
+
+    #[simd]
+    fn run<S: Simd>(&mut self, simd: S, net: &Net, chain: Chain, sweeps: &Sweeps) -> f64 {
+        let mut excess = 0.0;
+        for (sweep, key) in net.keys.iter().enumerate() {
+            if sweep % REFRESH == 0 {
+                self.start_from(simd, net, chain.state);
+            }
+            let beta = sweeps.beta_at(sweep) * chain.rung;
+            key.fill_uniform(chain.stream, &mut self.uniforms);
+            for unit in &net.units {
+                if chain.known.get(unit.columns.start).is_none_or(|known| known.is_nan()) {
+                    self.visit(simd, net, unit, beta);
+                }
+            }
+            chain.state.copy_from_slice(&self.states);
+            excess += self.excess;
+        }
+        excess
+    }
+
+    #[inline(always)]
+    fn start_from<S: Simd>(&mut self, simd: S, net: &Net, states: &[f32]) {
+        self.inputs.copy_from_slice(&net.above_base);
+        if net.triple.is_some() {
+            self.states.fill(0.0);
+            self.excess = 0.0;
+            states
+                .iter()
+                .enumerate()
+                .for_each(|(column, &state)| self.set(simd, net, column, state));
+        } else {
+            self.states.copy_from_slice(states);
+            let active = list(simd, states, &mut self.active);
+            add_rows(simd, &mut self.inputs, net.weight, &self.active[..active]);
+            self.excess = 0.5 * (dot(states, &self.inputs) + dot(states, &net.above_base));
+        }
+    }
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, net: &Net, Span { kind, columns }: &Span, beta: f32) {
+        let (first, uniform) = (columns.start, self.uniforms[columns.start]);
+        let input = |column: usize| net.base[column] + beta * self.inputs[column];
+        match kind {
+            Kind::Categorical(_) => {
+                let means = &mut self.means[columns.clone()];
+                means
+                    .iter_mut()
+                    .zip(columns.clone())
+                    .for_each(|(mean, column)| *mean = input(column));
+                softmax(means);
+                let chosen = first + choose(means, uniform);
+                columns
+                    .clone()
+                    .for_each(|column| self.set(simd, net, column, f32::from(column == chosen)));
+            }
+            Kind::Spin => self.set(
+                simd,
+                net,
+                first,
+                if 2.0 * uniform - 1.0 < tanh(input(first)) { 1.0 } else { -1.0 },
+            ),
+            _ => self.set(simd, net, first, f32::from(uniform < sigmoid(input(first)))),
+        }
+    }
+
+    #[inline(always)]
+    fn set<S: Simd>(&mut self, simd: S, net: &Net, column: usize, state: f32) {
+        let change = state - std::mem::replace(&mut self.states[column], state);
+        if change == 0.0 {
+            return;
+        }
+        self.excess += f64::from(change * self.inputs[column]);
+        add_rows(
+            simd,
+            &mut self.inputs,
+            net.weight,
+            &[Entry { term: column as u32, value: change }],
+        );
+        if let Some(triple) = net.triple {
+            let active = list(simd, &self.states, &mut self.active);
+            self.active[..active].iter_mut().for_each(|entry| entry.value *= change);
+            add_rows(
+                simd,
+                &mut self.inputs,
+                &triple[column * self.states.len().pow(2)..],
+                &self.active[..active],
+            );
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Gibbs sweeps of many chains.
+//!
+//! Few units change in a sweep. So on the CPU a thread takes one chain through all its sweeps,
+//! keeps the units' inputs, and adds a row of weights only for a unit that has changed.
+
+mod general;
+mod restricted;
+mod rows;
+
+use candle_core::Tensor;
+use rayon::prelude::*;
+
+use super::cuda::Argument::{self, Float, In, InU32, Null, Random, Size};
+use super::cuda::Gpu;
+use super::{assign, host};
+use crate::error::require;
+use crate::units::Units;
+use crate::{Key, Result};
+pub use general::GeneralSweep;
+pub use restricted::RestrictedSweep;
+
+/// Sweeps after which a chain's inputs are summed afresh, so that rounding cannot build up.
+const REFRESH: usize = 64;
+
+/// Independent Markov chains, a row for each.
+#[derive(Clone, Debug)]
+pub struct Chains {
+    /// `[chains, columns]`. An RBM's hidden units are drawn anew in each sweep, and not kept.
+    pub states: Tensor,
+    /// `[chains, visible columns]`: the values that stay clamped, and NaN for those that run free.
+    pub known: Option<Tensor>,
+    /// `[chains]`: what each chain multiplies β by.
+    pub ladder: Option<Tensor>,
+    /// `[chains]` of u32: each chain's row of random numbers, in place of its own number.
+    pub streams: Option<Tensor>,
+}
+
+/// Some sweeps along the path log p(y) = `base`·y + β U(y), where U(y) = −E(y) − `base`·y.
+/// At β = 0 the units are independent, and at β = 1 they follow the model.
+#[derive(Clone, Copy)]
+pub struct Sweeps<'a> {
+    pub chains: &'a Chains,
+    /// An input for each column of the states.
+    pub base: &'a Tensor,
+    pub count: usize,
+    /// Of the first sweep.
+    pub beta: f32,
+    /// Added to β for each further sweep.
+    pub beta_step: f32,
+    pub key: Key,
+    /// `[chains]`: receives the sum of U as it stands after each sweep.
+    pub excess: Option<&'a Tensor>,
+}
+
+/// One chain of [`Sweeps`], on the CPU.
+struct Chain<'a> {
+    state: &'a mut [f32],
+    known: &'a [f32],
+    rung: f32,
+    stream: usize,
+}
+
+impl Sweeps<'_> {
+    fn beta_at(&self, sweep: usize) -> f32 {
+        self.beta + sweep as f32 * self.beta_step
+    }
+
+    /// Checks every shape against the states' columns, and returns the number of chains.
+    fn len(&self, columns: usize) -> Result<usize> {
+        let Chains { states, known, ladder, streams } = self.chains;
+        let len = states.dim(0)?;
+        let mut vectors = [ladder.as_ref(), streams.as_ref(), self.excess].into_iter().flatten();
+        require!(
+            states.dims() == [len, columns]
+                && self.base.dims() == [columns]
+                && vectors.all(|vector| vector.dims() == [len])
+                && known
+                    .as_ref()
+                    .is_none_or(|it| matches!(*it.dims(), [n, c] if n == len && c <= columns)),
+            "the chains do not suit a machine of {columns} columns"
+        );
+        Ok(len)
+    }
+
+    /// Runs `body` on each chain, with its known values in place, and keeps the excess it returns.
+    fn for_each_chain<Space>(
+        &self,
+        space: impl Fn() -> Space + Sync,
+        body: impl Fn(&mut Space, Chain) -> f64 + Sync,
+    ) -> Result<()> {
+        let Chains { states, known, ladder, streams } = self.chains;
+        let (columns, clamped) =
+            (states.dim(1)?, known.as_ref().map_or(0, |known| known.dims()[1]));
+        let (known, ladder) = (
+            known.as_ref().map(host::read).transpose()?,
+            ladder.as_ref().map(host::read).transpose()?,
+        );
+        let streams = streams.as_ref().map(host::read::<u32>).transpose()?;
+        let (known, ladder, streams) =
+            (known.as_deref().unwrap_or_default(), ladder.as_deref(), streams.as_deref());
+        let mut excess = Vec::new();
+        host::write(states, |states| {
+            let chains = states.par_chunks_mut(columns).enumerate();
+            let chains =
+                chains.with_min_len(host::PIECE.div_ceil(16 * columns * self.count.max(1)));
+            let run = |space: &mut Space, (number, state): (usize, &mut [f32])| {
+                let known = &known[number * clamped..][..clamped];
+                rows::clamp(state, known);
+                let rung = ladder.map_or(1.0, |ladder| ladder[number]);
+                let stream = streams.map_or(number, |streams| streams[number] as usize);
+                body(space, Chain { state, known, rung, stream }) as f32
+            };
+            chains.map_init(&space, run).collect_into_vec(&mut excess);
+            Ok(())
+        })?;
+        self.excess.map_or(Ok(()), |out| assign(out, &Tensor::new(excess, out.device())?))
+    }
+
+    /// For references: states with the known values put back.
+    fn clamp(&self, states: &Tensor) -> Result<Tensor> {
+        let Some(known) = &self.chains.known else { return Ok(states.clone()) };
+        let free = Tensor::full(
+            f32::NAN,
+            (known.dim(0)?, states.dim(1)? - known.dim(1)?),
+            known.device(),
+        )?;
+        let known = Tensor::cat(&[known, &free], 1)?;
+        Ok(known.eq(&known)?.where_cond(&known, states)?)
+    }
+
+    /// For references: a draw of units whose inputs in the model are `inputs`.
+    fn draw(
+        &self,
+        units: &Units,
+        inputs: &Tensor,
+        base: &Tensor,
+        sweep: usize,
+        key: Key,
+    ) -> Result<Tensor> {
+        let mut pull = (inputs.broadcast_sub(base)? * f64::from(self.beta_at(sweep)))?;
+        if let Some(ladder) = &self.chains.ladder {
+            pull = pull.broadcast_mul(&ladder.unsqueeze(1)?)?;
+        }
+        let streams = match &self.chains.streams {
+            Some(streams) => streams.to_vec1()?,
+            None => (0..inputs.dim(0)? as u32).collect(),
+        };
+        units.sample_streams(&units.mean(&pull.broadcast_add(base)?)?, key, &streams)
+    }
+
+    /// For CUDA bodies: what `HEAT` in sweep.cu takes. Hidden layers have no base and no clamp.
+    fn heat(&self, sweep: usize, key: Key, is_state: bool) -> [Argument<'_>; 7] {
+        let Chains { known, ladder, streams, .. } = self.chains;
+        let known = known.as_ref().filter(|_| is_state);
+        [
+            if is_state { In(self.base, self.base.elem_count()) } else { Null },
+            known.map_or(Null, |known| In(known, known.elem_count())),
+            Size(known.map_or(0, |known| known.dims()[1])),
+            Float(self.beta_at(sweep)),
+            ladder.as_ref().map_or(Null, |ladder| In(ladder, ladder.elem_count())),
+            streams.as_ref().map_or(Null, |streams| InU32(streams, streams.elem_count())),
+            Random(key),
+        ]
+    }
+
+    /// For CUDA bodies: puts the known values in place, and clears the excess.
+    fn begin_on(&self, gpu: &Gpu) -> Result<()> {
+        let states = &self.chains.states;
+        if let Some(known) = &self.chains.known {
+            let (cells, sizes) = (known.elem_count(), [states.dim(1)?, known.dim(1)?].map(Size));
+            let arguments =
+                [Argument::Out(states, states.elem_count()), In(known, cells), sizes[0], sizes[1]];
+            gpu.launch("clamp_known", cells, &arguments)?;
+        }
+        Ok(self.excess.map_or(Ok(()), |excess| excess.slice_set(&excess.zeros_like()?, 0, 0))?)
+    }
+}

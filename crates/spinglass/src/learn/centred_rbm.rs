@@ -1,0 +1,104 @@
+//! An RBM that learns as if its units were v − μ and h − λ, so that a change to a weight leaves
+//! the average inputs where they were. The stored parameters stay those of the plain energy.
+
+use candle_core::Tensor;
+
+use super::Confabulation;
+use super::likelihood::{Centred, Phases};
+use super::rbm_gradient::{Phase, RbmGradient};
+use crate::Result;
+use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply};
+use crate::model::{Machine, NamedTensors, Rbm};
+use crate::optim::Parameters;
+
+/// How far λ moves toward each batch's mean.
+const DRIFT: f32 = 0.01;
+
+pub struct CentredRbm {
+    learning: RbmGradient,
+    /// μ: the data's mean.
+    visible_centre: Tensor,
+    /// λ: a running mean of the hidden units over the data.
+    hidden_centre: Tensor,
+}
+
+impl CentredRbm {
+    pub fn new(start: &Rbm, visible_centre: Tensor) -> Result<Self> {
+        Ok(Self {
+            learning: RbmGradient::new(start)?,
+            visible_centre,
+            hidden_centre: start.hidden_bias.zeros_like()?,
+        })
+    }
+
+    /// Adds `scale` × Wᵀλ to b and `scale` × Wμ to c: 1 makes the biases centred, and −1 plain.
+    fn shift_biases(&self, scale: f32) -> Result<()> {
+        let Rbm { weight, visible_bias, hidden_bias, .. } = &self.learning.rbm;
+        // A kernel's output cannot share storage with its factors, as the biases and weights do.
+        for (bias, centre, weight) in [
+            (visible_bias, &self.hidden_centre, weight),
+            (hidden_bias, &self.visible_centre, &weight.t()?),
+        ] {
+            let values = &multiply(&centre.unsqueeze(0)?, weight)?;
+            ColumnSums { out: bias, keep: 1.0, scale, values }.run()?;
+        }
+        Ok(())
+    }
+
+    /// Takes μ gᶜᵀ + gᵇ λᵀ off the weights' gradient, where gᵇ and gᶜ are the biases'.
+    fn centre_gradient(&self) -> Result<()> {
+        let (out, biases) = (&self.learning.gradient.weights[0], &self.learning.gradient.biases);
+        let left = &Tensor::stack(&[&self.visible_centre, &biases[0]], 0)?.t()?;
+        let right = &Tensor::stack(&[&biases[1], &self.hidden_centre], 0)?;
+        Product { out, left, right, scale: -1.0, accumulate: true, precision: Precision::F32 }.run()
+    }
+}
+
+impl Centred for CentredRbm {
+    fn parameters(&self) -> &Parameters {
+        &self.learning.parameters
+    }
+
+    fn live(&self) -> Result<Machine> {
+        Ok(Machine::Restricted(self.learning.rbm.clone()))
+    }
+
+    fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()> {
+        let Phases { awake, asleep, last_pass, is_first, precision } = phases;
+        let (up, down) = (self.learning.rbm.upward(), self.learning.rbm.downward()?);
+        let asleep = &match last_pass {
+            None => asleep.clone(),
+            Some((Confabulation::Mean, key)) => down.means(&up.sample(asleep, key.fold(0))?)?,
+            Some((Confabulation::Sample, key)) => {
+                down.sample(&up.sample(asleep, key.fold(0))?, key.fold(1))?
+            }
+        };
+        let dreamt = &match last_pass {
+            Some((Confabulation::Sample, key)) => up.sample(asleep, key.fold(2))?,
+            _ => up.means(asleep)?,
+        };
+        let seen = &up.means(awake)?;
+        let drift = if is_first { 1.0 } else { DRIFT };
+        ColumnSums {
+            out: &self.hidden_centre,
+            keep: 1.0 - drift,
+            scale: drift / seen.dim(0)? as f32,
+            values: seen,
+        }
+        .run()?;
+
+        self.learning.contrast(
+            Phase { visible: awake, hidden: seen },
+            Phase { visible: asleep, hidden: dreamt },
+            precision,
+        )?;
+        self.centre_gradient()?;
+        self.shift_biases(1.0)?;
+        descend()?;
+        self.shift_biases(-1.0)
+    }
+
+    fn state(&self) -> NamedTensors {
+        vec![("hidden_centre".into(), self.hidden_centre.clone())]
+    }
+}

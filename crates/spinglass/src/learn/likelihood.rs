@@ -1,0 +1,220 @@
+//! Maximum likelihood for Boltzmann machines: make the asleep correlations meet the awake ones.
+
+use candle_core::Tensor;
+use serde::{Deserialize, Serialize};
+
+use super::centred_boltzmann::CentredBoltzmann;
+use super::centred_rbm::CentredRbm;
+use super::{Confabulation, Learner, Observer, Progress, Schedule, Stage, budget, fit};
+use crate::error::require;
+use crate::kernel::{Chains, Combine, Kernel};
+use crate::model::{Machine, NamedTensors};
+use crate::optim::{Adamw, Parameters, rate_share};
+use crate::rows::{Batch, Rows, visits_per_epoch};
+use crate::sample::{Gibbs, Ladder, Mirror};
+use crate::units::Kind;
+use crate::{Key, Precision, Result};
+
+/// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
+const AWAKE_SWEEPS: usize = 6;
+
+/// How the asleep phase is sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sampler {
+    /// Chains start at each batch. A general machine's confabulations are always states.
+    Cd(Confabulation),
+    /// Chains carry on from one update to the next.
+    Pcd,
+    /// So do ladders of chains at this many temperatures.
+    Tempering(usize),
+}
+
+/// The settings of a probability model's training.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Likelihood {
+    /// Passes over the rows.
+    pub epochs: usize,
+    /// Rows in a step.
+    pub batch_size: usize,
+    /// Adam's highest rate. It warms up, and falls to zero over the last 70% of the run.
+    pub rate: f32,
+    /// The pull of each weight toward zero, added to the gradient.
+    pub weight_cost: f32,
+    /// Where the asleep phase comes from.
+    pub sampler: Sampler,
+    /// Sweeps for each update.
+    pub steps: usize,
+    /// Persistent chains at β = 1.
+    pub chains: usize,
+    /// Of the gradient's products.
+    pub precision: Precision,
+}
+
+impl Likelihood {
+    /// Settings for a machine of this size and kind, and this many rows.
+    pub fn suited_to(rows: usize, machine: &Machine) -> Self {
+        let batch_size = budget::batch_size(rows, 16..=100);
+        let units = machine.state().each().count() as f32;
+        let spins = if machine.visible().has(Kind::Spin) { 0.5 } else { 1.0 };
+        let (steps, sweeps, rate) = match machine {
+            Machine::Restricted(_) => ((100 * rows / batch_size).clamp(20_000, 60_000), 10, 0.04),
+            Machine::General(net) if net.hidden.columns() > 0 => (20_000, 5, 0.04),
+            Machine::General(_) => (8000, 5, 0.02),
+        };
+        Self {
+            epochs: budget::epochs(steps, rows, batch_size, 1..=1000),
+            batch_size,
+            rate: (spins * rate / units.sqrt()).min(0.01),
+            weight_cost: (0.5 / rows as f32).max(2e-5),
+            sampler: Sampler::Pcd,
+            steps: sweeps,
+            chains: 100,
+            precision: Precision::Auto,
+        }
+    }
+
+    /// Temperatures close enough together for a machine's chains to trade.
+    pub fn rungs_for(machine: &Machine) -> usize {
+        machine.state().each().count().isqrt().clamp(6, 20)
+    }
+}
+
+/// Trains a copy of a machine. NaNs in the rows are treated as more hidden units.
+pub fn maximise_likelihood(
+    start: &Gibbs,
+    rows: &dyn Rows,
+    settings: &Likelihood,
+    key: Key,
+    observer: &mut dyn Observer<Gibbs>,
+) -> Result<Gibbs> {
+    let mut learner = Sleeper::new(start, rows, settings, key.fold(0))?;
+    fit(&mut learner, rows, key.fold(1), observer)?;
+    learner.model()
+}
+
+/// A machine in training. It learns in terms of centred units, and is sampled in terms of plain ones.
+pub(super) trait Centred: Send {
+    fn parameters(&self) -> &Parameters;
+
+    /// The machine as it stands, which may share the parameters' storage.
+    fn live(&self) -> Result<Machine>;
+
+    /// Sets the gradient from the states of the two phases, and has `descend` follow it.
+    fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()>;
+
+    /// Any state beside the parameters.
+    fn state(&self) -> NamedTensors;
+}
+
+pub(super) struct Phases<'a> {
+    pub awake: &'a Tensor,
+    pub asleep: &'a Tensor,
+    /// How an RBM makes one more pass from the asleep states, under CD.
+    pub last_pass: Option<(Confabulation, Key)>,
+    pub is_first: bool,
+    pub precision: Precision,
+}
+
+struct Sleeper {
+    settings: Likelihood,
+    centred: Box<dyn Centred>,
+    adamw: Adamw,
+    base: Tensor,
+    has_blanks: bool,
+    ladder: Ladder,
+    mirror: Option<Mirror>,
+}
+
+impl Sleeper {
+    fn new(start: &Gibbs, rows: &dyn Rows, settings: &Likelihood, key: Key) -> Result<Self> {
+        require!(
+            start.machine.visible() == rows.units(),
+            "the machine does not have the units of the rows"
+        );
+        let rungs = if let Sampler::Tempering(rungs) = settings.sampler { rungs } else { 1 };
+        require!(
+            settings.steps * settings.chains * rungs > 0,
+            "training needs at least one chain and one sweep"
+        );
+        let centres = start.machine.state().mean(&start.base.unsqueeze(0)?)?.squeeze(0)?;
+        let centred: Box<dyn Centred> = match &start.machine {
+            Machine::Restricted(rbm) => Box::new(CentredRbm::new(rbm, centres)?),
+            Machine::General(net) => Box::new(CentredBoltzmann::new(net, centres)?),
+        };
+        Ok(Self {
+            settings: Likelihood {
+                batch_size: settings.batch_size.min(visits_per_epoch(rows)),
+                ..*settings
+            },
+            adamw: Adamw::new(centred.parameters())?,
+            centred,
+            base: start.base.clone(),
+            has_blanks: rows.has_blanks(),
+            ladder: Ladder::new(
+                start.start(settings.chains * rungs, key)?,
+                rungs,
+                1.0 / rungs as f32,
+            )?,
+            mirror: Mirror::new(start, settings.chains)?,
+        })
+    }
+
+    fn descend(&self, progress: &Progress) -> Result<()> {
+        let parameters = self.centred.parameters();
+        let weights = |vector: &Tensor| vector.narrow(0, 0, parameters.weights);
+        let (out, values) = (&weights(&parameters.gradient)?, &weights(&parameters.values)?);
+        Combine { out, keep: 1.0, scale: self.settings.weight_cost, values }.run()?;
+        let rate = self.settings.rate * rate_share(progress.step, progress.steps());
+        self.adamw.step(parameters, progress.step, rate, 0.0)
+    }
+}
+
+impl Learner for Sleeper {
+    type Model = Gibbs;
+
+    fn schedule(&self) -> Schedule {
+        let Likelihood { epochs, batch_size, .. } = self.settings;
+        Schedule { stage: Stage::Training, epochs, batch_size }
+    }
+
+    fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
+        let Likelihood { sampler, steps, precision, .. } = self.settings;
+        let gibbs = Gibbs { machine: self.centred.live()?, base: self.base.clone() };
+        let awake = if self.has_blanks || !gibbs.machine.rows_are_states() {
+            &gibbs.complete(&batch.values, AWAKE_SWEEPS, key.fold(0))?
+        } else {
+            &batch.values
+        };
+        let (asleep, last_pass) = if let Sampler::Cd(confabulation) = sampler {
+            let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
+                .then_some((confabulation, key.fold(2)));
+            let chains = Chains::free(awake.force_contiguous()?);
+            gibbs.run(&chains, steps - usize::from(last_pass.is_some()), key.fold(1))?;
+            (chains.states, last_pass)
+        } else {
+            let cold = self.ladder.cold()?;
+            self.mirror
+                .as_ref()
+                .map_or(Ok(()), |mirror| mirror.offer(&gibbs.machine, &cold, key.fold(2)))?;
+            self.ladder.advance(&gibbs, progress.step * steps, steps, key.fold(1))?;
+            (cold, None)
+        };
+        let phases =
+            Phases { awake, asleep: &asleep, last_pass, is_first: progress.step == 0, precision };
+        self.centred.learn(phases, &|| self.descend(progress))
+    }
+
+    fn state(&self) -> NamedTensors {
+        let own = [
+            ("parameters", &self.centred.parameters().values),
+            ("chains", &self.ladder.chains.states),
+        ];
+        let own = own.map(|(name, tensor)| (name.into(), tensor.clone())).to_vec();
+        [own, self.adamw.state(), self.centred.state()].concat()
+    }
+
+    fn model(&self) -> Result<Gibbs> {
+        Ok(Gibbs { machine: self.centred.live()?.copy()?, base: self.base.clone() })
+    }
+}

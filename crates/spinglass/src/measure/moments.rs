@@ -1,0 +1,95 @@
+//! Means and pair correlations, which a good model's samples share with its data.
+
+use candle_core::Tensor;
+
+use crate::Result;
+use crate::kernel::{Kernel, Precision, Product, zeros};
+use crate::rows::{Rows, for_each_visit, smoothed_means};
+use crate::units::Units;
+
+/// Of wider rows, only this many evenly spaced columns are paired.
+const MOST_PAIRED: usize = 2500;
+
+/// The first two moments of some rows, with blanks left out.
+#[derive(Clone, Debug)]
+pub struct Moments {
+    /// Of each column.
+    pub means: Vec<f64>,
+    /// ⟨xy⟩ − ⟨x⟩⟨y⟩ for each pair of columns from different units.
+    pub correlations: Vec<f64>,
+}
+
+impl Moments {
+    /// One pass for the means, and one for the pairs.
+    pub fn of(rows: &dyn Rows) -> Result<Self> {
+        let (means, device) = (smoothed_means(rows, 0.0)?, rows.device());
+        let paired: Vec<u32> = (0..means.elem_count() as u32)
+            .step_by(means.elem_count().div_ceil(MOST_PAIRED))
+            .collect();
+        let (chosen, shape) =
+            (Tensor::new(paired.as_slice(), device)?, (paired.len(), paired.len()));
+        let (sums, counts) = (zeros(shape, device)?, zeros(shape, device)?);
+        let add_pairs = |out: &Tensor, right: &Tensor| {
+            Product {
+                out,
+                left: &right.t()?,
+                right,
+                scale: 1.0,
+                accumulate: true,
+                precision: Precision::F32,
+            }
+            .run()
+        };
+        let mut visits = 0.0;
+        for_each_visit(rows, |batch| {
+            let mut centred = batch.values.broadcast_sub(&means)?.index_select(&chosen, 1)?;
+            if rows.has_blanks() {
+                let known = centred.eq(&centred)?;
+                centred = known.where_cond(&centred, &centred.zeros_like()?)?;
+                add_pairs(&counts, &known.to_dtype(centred.dtype())?)?;
+            } else {
+                visits += batch.numbers.len() as f64;
+            }
+            add_pairs(&sums, &centred)
+        })?;
+        let covariance = (sums / (counts + visits)?.maximum(1f32)?)?.to_vec2::<f32>()?;
+        let correlations =
+            pairs_apart(rows.units(), &paired).map(|(i, j)| covariance[i][j].into()).collect();
+        Ok(Self {
+            means: means.to_vec1::<f32>()?.into_iter().map(f64::from).collect(),
+            correlations,
+        })
+    }
+}
+
+fn pairs_apart(units: &Units, columns: &[u32]) -> impl Iterator<Item = (usize, usize)> {
+    let unit_of = units.unit_of_each_column();
+    let units: Vec<usize> = columns.iter().map(|&column| unit_of[column as usize]).collect();
+    (0..units.len())
+        .flat_map(|j| (0..j).map(move |i| (i, j)))
+        .filter(move |&(i, j)| units[i] != units[j])
+}
+
+/// How closely one list of figures follows another.
+#[derive(Clone, Copy, Debug)]
+pub struct Agreement {
+    /// Pearson's r. It is NaN if either list has no spread.
+    pub r: f64,
+    /// The root mean square of the differences.
+    pub rms: f64,
+}
+
+impl Agreement {
+    /// The lists are matched by place.
+    pub fn between(first: &[f64], second: &[f64]) -> Self {
+        let mean = |term: &dyn Fn(f64, f64) -> f64| {
+            first.iter().zip(second).map(|(&a, &b)| term(a, b)).sum::<f64>() / first.len() as f64
+        };
+        let (x, y) = (mean(&|a, _| a), mean(&|_, b| b));
+        let spreads = (mean(&|a, _| (a - x).powi(2)) * mean(&|_, b| (b - y).powi(2))).sqrt();
+        Self {
+            r: mean(&|a, b| (a - x) * (b - y)) / spreads,
+            rms: mean(&|a, b| (a - b).powi(2)).sqrt(),
+        }
+    }
+}

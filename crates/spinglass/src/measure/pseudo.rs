@@ -1,0 +1,73 @@
+//! Pseudo-likelihood: how well each unit is predicted from all the others. It needs no normaliser.
+
+use candle_core::{DType, Tensor};
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::error::require;
+use crate::kernel::{cumulant, multiply};
+use crate::model::{Machine, Rbm};
+use crate::sample::log_sum_exp;
+use crate::units::{Kind, Span};
+
+/// Σ log P(unit | the rest of the state) over the visible units of each state.
+///
+/// For an RBM that costs a pass for each unit. Only every `stride`-th is tried, from a different
+/// one in each row, and the sum is scaled up.
+pub fn pseudo_likelihoods(machine: &Machine, states: &Tensor, stride: usize) -> Result<Vec<f64>> {
+    require!(
+        !machine.visible().has(Kind::Gaussian),
+        "pseudo-likelihood is for bits, spins and categories"
+    );
+    match machine {
+        Machine::Restricted(rbm) => {
+            restricted(rbm, states, stride.clamp(1, rbm.visible.each().count()))
+        }
+        Machine::General(net) => {
+            let losses = net.units().loss(&net.inputs(states)?, states)?.narrow(
+                1,
+                0,
+                net.visible.columns(),
+            )?;
+            Ok(losses.to_dtype(DType::F64)?.sum(1)?.neg()?.to_vec1()?)
+        }
+    }
+}
+
+fn restricted(rbm: &Rbm, rows: &Tensor, stride: usize) -> Result<Vec<f64>> {
+    let inputs =
+        multiply(rows, &rbm.weight.t()?)?.broadcast_add(&rbm.hidden_bias)?.to_vec2::<f32>()?;
+    let (weights, bias) = (rbm.weight.t()?.to_vec2::<f32>()?, rbm.visible_bias.to_vec1::<f32>()?);
+    let (rows, units) = (rows.to_vec2::<f32>()?, rbm.visible.each().collect::<Vec<_>>());
+    let rows = rows.par_iter().zip(&inputs).enumerate().map(|(number, (row, inputs))| {
+        let mut spare = inputs.clone();
+        let own = cumulant(&rbm.hidden, &mut spare);
+        // The gain in log weight if these columns changed by these amounts.
+        let mut gain = |changes: &[(usize, f32)]| {
+            spare.copy_from_slice(inputs);
+            for &(column, change) in changes {
+                spare
+                    .iter_mut()
+                    .zip(&weights[column])
+                    .for_each(|(input, weight)| *input += change * weight);
+            }
+            let direct: f32 = changes.iter().map(|&(column, change)| change * bias[column]).sum();
+            f64::from(direct) + cumulant(&rbm.hidden, &mut spare) - own
+        };
+        let log_probability = |Span { kind, columns }: &Span| {
+            let first = columns.start;
+            let gains: Vec<f64> = match kind {
+                Kind::Categorical(_) => {
+                    let on = columns.clone().find(|&column| row[column] > 0.5).unwrap_or(first);
+                    columns.clone().map(|column| gain(&[(on, -1.0), (column, 1.0)])).collect()
+                }
+                Kind::Spin => vec![0.0, gain(&[(first, -2.0 * row[first])])],
+                _ => vec![0.0, gain(&[(first, 1.0 - 2.0 * row[first])])],
+            };
+            -log_sum_exp(gains.into_iter())
+        };
+        units[number % stride..].iter().step_by(stride).map(log_probability).sum::<f64>()
+            * stride as f64
+    });
+    Ok(rows.collect())
+}

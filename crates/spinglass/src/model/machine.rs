@@ -1,0 +1,171 @@
+//! Either kind of Boltzmann machine, as samplers and measures see it.
+
+use candle_core::{DType, Device, Tensor};
+use nalgebra::DMatrix;
+
+use super::{Boltzmann, NamedTensors, Rbm};
+use crate::Result;
+use crate::error::require;
+use crate::kernel::{Cumulant, GeneralSweep, Kernel, RestrictedSweep, Sweeps, cumulant, multiply};
+use crate::units::{Kind, Units};
+
+/// A distribution over states, which start with the visible units.
+///
+/// An RBM's state is only those, since its hidden units can be summed out. A general machine's
+/// goes on with its hidden units.
+#[derive(Clone, Debug)]
+pub enum Machine {
+    /// With weights only between its two layers.
+    Restricted(Rbm),
+    /// With weights anywhere.
+    General(Boltzmann),
+}
+
+impl Machine {
+    /// The units that hold the data.
+    pub fn visible(&self) -> &Units {
+        match self {
+            Self::Restricted(rbm) => &rbm.visible,
+            Self::General(net) => &net.visible,
+        }
+    }
+
+    /// The units of a state.
+    pub fn state(&self) -> Units {
+        match self {
+            Self::Restricted(rbm) => rbm.visible.clone(),
+            Self::General(net) => net.units(),
+        }
+    }
+
+    /// Whether a row of data is a whole state.
+    pub fn rows_are_states(&self) -> bool {
+        self.state().columns() == self.visible().columns()
+    }
+
+    /// Where the parameters are.
+    pub fn device(&self) -> &Device {
+        match self {
+            Self::Restricted(rbm) => rbm.weight.device(),
+            Self::General(net) => net.weight.device(),
+        }
+    }
+
+    /// The parameters, under the names that they have in a file.
+    pub fn tensors(&self) -> NamedTensors {
+        match self {
+            Self::Restricted(rbm) => rbm.tensors(),
+            Self::General(net) => net.tensors(),
+        }
+    }
+
+    /// log P(state) + log Z, for each row.
+    pub fn log_weights(&self, states: &Tensor) -> Result<Tensor> {
+        let (states, rbm) = match self {
+            Self::Restricted(rbm) => (&states.contiguous()?, rbm),
+            Self::General(net) => return Ok(net.energy(states)?.neg()?),
+        };
+        let mut out = multiply(states, &rbm.visible_bias.unsqueeze(1)?)?.squeeze(1)?;
+        if rbm.visible.has(Kind::Gaussian) {
+            out = (out + rbm.visible.log_base(states)?)?;
+        }
+        let inputs = &multiply(states, &rbm.weight.t()?)?;
+        Cumulant { out: &out, inputs, bias: &rbm.hidden_bias, units: &rbm.hidden }.run()?;
+        Ok(out)
+    }
+
+    /// The machine whose every parameter, and so whose energy, is `beta` times this one's.
+    pub fn scaled(&self, beta: f64) -> Result<Self> {
+        self.map(|parameter| parameter * beta)
+    }
+
+    /// The same machine, with the visible units' biases replaced.
+    pub fn with_visible_bias(&self, bias: &Tensor) -> Result<Self> {
+        Ok(match self.clone() {
+            Self::Restricted(rbm) => Self::Restricted(Rbm { visible_bias: bias.clone(), ..rbm }),
+            Self::General(net) => {
+                let visible = 0..net.visible.columns();
+                Self::General(Boltzmann { bias: net.bias.slice_assign(&[visible], bias)?, ..net })
+            }
+        })
+    }
+
+    /// A copy with contiguous storage of its own.
+    pub(crate) fn copy(&self) -> Result<Self> {
+        self.map(Tensor::force_contiguous)
+    }
+
+    fn map(&self, change: impl Fn(&Tensor) -> candle_core::Result<Tensor>) -> Result<Self> {
+        let mut machine = self.clone();
+        let parameters: Vec<&mut Tensor> = match &mut machine {
+            Self::Restricted(rbm) => {
+                vec![&mut rbm.weight, &mut rbm.visible_bias, &mut rbm.hidden_bias]
+            }
+            Self::General(net) => {
+                [&mut net.weight, &mut net.bias].into_iter().chain(&mut net.triple).collect()
+            }
+        };
+        for parameter in parameters {
+            *parameter = change(parameter)?;
+        }
+        Ok(machine)
+    }
+
+    /// Fails if the weights of the states add up to infinity, so that there is no distribution.
+    pub fn ensure_normalisable(&self) -> Result<()> {
+        let Self::Restricted(rbm) = self else { return Ok(()) };
+        let gaussian = |units: &Units| -> Vec<usize> {
+            units
+                .spans()
+                .filter(|span| span.kind == Kind::Gaussian)
+                .flat_map(|span| span.columns)
+                .collect()
+        };
+        let (hidden, visible) = (gaussian(&rbm.hidden), gaussian(&rbm.visible));
+        if !hidden.is_empty() && !visible.is_empty() {
+            let between = to_matrix(&rbm.weight)?.select_rows(&hidden).select_columns(&visible);
+            let largest = between.singular_values().max();
+            require!(
+                largest < 1.0,
+                "the model has no normaliser: the weights between its Gaussian units have a singular value of {largest:.3}, which must be under 1; use Bernoulli hidden units"
+            );
+        }
+        Ok(())
+    }
+
+    /// The log normaliser, at zero input, of the units that a state leaves out.
+    pub(crate) fn log_z_left_out(&self) -> f64 {
+        match self {
+            Self::Restricted(rbm) => cumulant(&rbm.hidden, &mut vec![0.0; rbm.hidden.columns()]),
+            Self::General(_) => 0.0,
+        }
+    }
+
+    /// Roughly the nanoseconds that one state takes to list and weigh.
+    pub(crate) fn cost_of_a_state(&self) -> f64 {
+        let n = self.state().columns() as f64;
+        match self {
+            Self::Restricted(rbm) => 3.0 * n + rbm.hidden.columns() as f64 * (1.0 + n / 40.0),
+            Self::General(net) if net.triple.is_some() => n * n * (3.0 + n / 40.0),
+            Self::General(_) => n * (8.0 + n / 40.0),
+        }
+    }
+
+    pub(crate) fn sweep(&self, sweeps: Sweeps) -> Result<()> {
+        match self {
+            Self::Restricted(Rbm { weight, visible_bias, hidden_bias, visible, hidden }) => {
+                RestrictedSweep { weight, visible_bias, hidden_bias, visible, hidden, sweeps }.run()
+            }
+            Self::General(net @ Boltzmann { weight, bias, triple, .. }) => {
+                GeneralSweep { weight, bias, triple: triple.as_ref(), units: &net.units(), sweeps }
+                    .run()
+            }
+        }
+    }
+}
+
+/// A matrix in f64 on the host, for linear algebra.
+pub(crate) fn to_matrix(tensor: &Tensor) -> Result<DMatrix<f64>> {
+    let ((rows, columns), values) = (tensor.dims2()?, tensor.to_dtype(DType::F64)?.flatten_all()?);
+    Ok(DMatrix::from_row_slice(rows, columns, &values.to_vec1()?))
+}

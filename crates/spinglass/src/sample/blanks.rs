@@ -1,0 +1,134 @@
+//! What a machine believes about the NaNs in a row, and about its own hidden units.
+//!
+//! Clamped chains stick when blanks exclude each other. So a few blanks are enumerated, and more
+//! are tempered.
+
+use candle_core::{Device, Tensor};
+
+use super::{Enumeration, Gibbs, Ladder};
+use crate::kernel::{Combine, Kernel};
+use crate::model::Machine;
+use crate::{Key, Result};
+
+/// Nanoseconds for which enumerating one row beats tempering it.
+const MOST_ENUMERATION: f64 = 1e6;
+const RUNGS: usize = 6;
+const HOTTEST: f32 = 0.3;
+const SWEEPS_TO_SETTLE: usize = 40;
+const SWEEPS_TO_AVERAGE: usize = 100;
+/// Values in the states of all the chains that run together.
+const MOST_VALUES: usize = 1 << 21;
+
+impl Gibbs {
+    /// Each row with its blanks replaced by their means. Other rows never change it.
+    pub fn fill(&self, known: &Tensor, key: Key) -> Result<Tensor> {
+        self.visible_part(&self.mean_states(known, key)?)
+    }
+
+    /// The means of the hidden units for each row. An RBM takes blanks at their own means.
+    pub fn encode(&self, known: &Tensor, key: Key) -> Result<Tensor> {
+        let states = self.mean_states(known, key)?;
+        match &self.machine {
+            Machine::Restricted(rbm) => rbm.upward().means(&states),
+            Machine::General(net) => {
+                Ok(states.narrow(1, net.visible.columns(), net.hidden.columns())?)
+            }
+        }
+    }
+
+    fn mean_states(&self, known: &Tensor, key: Key) -> Result<Tensor> {
+        // A small machine can afford more ladders, and so less noise.
+        let ladders = (3000.0 / self.machine.cost_of_a_state()).clamp(1.0, 8.0) as usize;
+        let tempered = |_: &[u32], known: &Tensor| {
+            let ladder = self.settled_ladder(known, row_streams(known, RUNGS * ladders)?, key)?;
+            let (cold, scale) = (ladder.cold()?, 1.0 / (SWEEPS_TO_AVERAGE * ladders) as f32);
+            let sums = cold.zeros_like()?;
+            for turn in 0..SWEEPS_TO_AVERAGE {
+                ladder.advance(self, turn, 1, key.fold(2).fold(turn as u64))?;
+                Combine { out: &sums, keep: 1.0, scale: 1.0, values: &cold }.run()?;
+            }
+            Ok((sums.reshape((ladders, known.dim(0)?, ()))?.sum(0)? * f64::from(scale))?)
+        };
+        self.row_by_row(known, RUNGS * ladders, |_, enumeration| enumeration.means(), tempered)
+    }
+
+    /// One joint draw of each row's blanks.
+    pub fn sample_given(&self, known: &Tensor, key: Key) -> Result<Tensor> {
+        let tempered = |numbers: &[u32], known: &Tensor| {
+            let streams = (0..RUNGS as u32)
+                .flat_map(|rung| numbers.iter().map(move |row| row * RUNGS as u32 + rung));
+            let ladder =
+                self.settled_ladder(known, Tensor::from_iter(streams, known.device())?, key)?;
+            ladder.advance(self, 0, SWEEPS_TO_AVERAGE, key.fold(2))?;
+            ladder.cold()
+        };
+        let exact = |row: usize, enumeration: &Enumeration| {
+            enumeration.draw(1, key.fold(3).fold(row as u64))
+        };
+        self.visible_part(&self.row_by_row(known, RUNGS, exact, tempered)?)
+    }
+
+    /// Each row after exactly `sweeps` clamped sweeps from the base.
+    pub fn sample_given_after(&self, sweeps: usize, known: &Tensor, key: Key) -> Result<Tensor> {
+        let chains = self.start_given(known, None, key.fold(0))?;
+        self.run(&chains, sweeps, key.fold(1))?;
+        self.visible_part(&chains.states)
+    }
+
+    /// A chain for each stream, which go through the rows again and again.
+    fn settled_ladder(&self, known: &Tensor, streams: Tensor, key: Key) -> Result<Ladder> {
+        let copies = known.repeat((streams.elem_count() / known.dim(0)?, 1))?;
+        let ladder =
+            Ladder::new(self.start_given(&copies, Some(streams), key.fold(0))?, RUNGS, HOTTEST)?;
+        ladder.advance(self, 0, SWEEPS_TO_SETTLE, key.fold(1))?;
+        Ok(ladder)
+    }
+
+    /// A state for each row: from `exact` where that is cheap, and else from `tempered`.
+    fn row_by_row(
+        &self,
+        known: &Tensor,
+        chains_per_row: usize,
+        exact: impl Fn(usize, &Enumeration) -> Result<Vec<f32>>,
+        tempered: impl Fn(&[u32], &Tensor) -> Result<Tensor>,
+    ) -> Result<Tensor> {
+        let (mut states, mut hard) = (known.to_vec2::<f32>()?, Vec::new());
+        for (row, state) in states.iter_mut().enumerate() {
+            if self.machine.rows_are_states() && !state.iter().any(|value| value.is_nan()) {
+                continue;
+            }
+            let enumeration = Enumeration::new(&self.machine, state);
+            if enumeration.cost() <= MOST_ENUMERATION {
+                *state = exact(row, &enumeration)?;
+            } else {
+                hard.push(row as u32);
+            }
+        }
+        if !hard.is_empty() {
+            self.machine.ensure_normalisable()?;
+        }
+        for rows in hard.chunks(MOST_VALUES.div_ceil(chains_per_row * self.base.elem_count())) {
+            let found =
+                tempered(rows, &known.index_select(&Tensor::new(rows, known.device())?, 0)?)?;
+            rows.iter()
+                .zip(found.to_vec2()?)
+                .for_each(|(&row, state)| states[row as usize] = state);
+        }
+        Ok(Tensor::new(states, &Device::Cpu)?.to_device(known.device())?)
+    }
+}
+
+/// Streams for `copies` chains of each row, a copy of all the rows at a time. They are hashes of
+/// the known values, so that a row has the same random numbers wherever it stands.
+pub fn row_streams(known: &Tensor, copies: usize) -> Result<Tensor> {
+    let hash = |row: &Vec<f32>| {
+        let bits = row
+            .iter()
+            .map(|&value| if value.is_nan() { u32::MAX } else { (value + 0.0).to_bits() });
+        bits.fold(Key::new(0), |key, bits| key.fold(bits.into())).0[0]
+    };
+    let hashes: Vec<u32> = known.to_vec2()?.iter().map(hash).collect();
+    let streams =
+        (0..copies as u32).flat_map(|copy| hashes.iter().map(move |hash| hash.wrapping_add(copy)));
+    Ok(Tensor::from_iter(streams, known.device())?)
+}

@@ -1,0 +1,132 @@
+//! New rows from a machine.
+
+use candle_core::{Device, Tensor};
+
+use super::mixing::disagree;
+use super::{Enumeration, Gibbs, Mirror, log_sum_exp, smaller_side};
+use crate::error::require;
+use crate::kernel::{Chains, assign};
+use crate::model::Machine;
+use crate::{Key, Result};
+
+/// Nanoseconds for which listing every state beats running chains.
+const MOST_ENUMERATION: f64 = 2e9;
+/// The chains in each of two populations. Each must be large enough to hold every mode.
+const POPULATION: std::ops::RangeInclusive<usize> = 250..=1000;
+/// Annealing is cut into stretches, between which a population may be resampled.
+const STRETCHES: usize = 50;
+const SWEEPS_PER_STRETCH: usize = 30;
+/// Stretches at β = 1 before each generation of draws, over which copies go their own ways.
+const STRETCHES_TO_SETTLE: usize = 15;
+/// Chains held on the device at a time.
+const MOST_CHAINS: usize = 10_000;
+
+/// Rows drawn from a machine.
+#[derive(Clone, Debug)]
+pub struct Draws {
+    /// Visible states, on the CPU.
+    pub rows: Tensor,
+    /// Whether chains from different starts disagreed, so that some modes may have the wrong share.
+    pub doubtful: bool,
+}
+
+impl Gibbs {
+    /// Well-mixed draws: exact for a small machine, and otherwise by population annealing.
+    pub fn sample(&self, count: usize, key: Key) -> Result<Draws> {
+        self.ensure_drawable(count)?;
+        if let Some(states) = self.exact_draws(count, key)? {
+            return Ok(Draws {
+                rows: self.visible_part(&states)?.to_device(&Device::Cpu)?,
+                doubtful: false,
+            });
+        }
+        let size = count.div_ceil(2).clamp(*POPULATION.start(), *POPULATION.end());
+        let generations = count.div_ceil(2 * size);
+        let (first, second) = (
+            self.population(size, generations, key.fold(0))?,
+            self.population(size, generations, key.fold(1))?,
+        );
+        let doubtful = disagree(&first.narrow(0, 0, size)?, &second.narrow(0, 0, size)?)?;
+        let chosen =
+            Tensor::new(&key.fold(2).permutation(2 * size * generations)[..count], &Device::Cpu)?;
+        Ok(Draws { rows: Tensor::cat(&[first, second], 0)?.index_select(&chosen, 0)?, doubtful })
+    }
+
+    /// Where `count` chains from the base stand after exactly `sweeps` sweeps.
+    pub fn sample_after(&self, sweeps: usize, count: usize, key: Key) -> Result<Draws> {
+        self.ensure_drawable(count)?;
+        let parts = (0..count).step_by(MOST_CHAINS).map(|first| {
+            let key = key.fold(0).fold(first as u64);
+            let chains = self.start(MOST_CHAINS.min(count - first), key.fold(0))?;
+            self.run(&chains, sweeps, key.fold(1))?;
+            Ok(self.visible_part(&chains.states)?.to_device(&Device::Cpu)?)
+        });
+        let rows = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?;
+        Ok(Draws { rows, doubtful: self.remembers_its_start(sweeps, key.fold(1))? })
+    }
+
+    fn ensure_drawable(&self, count: usize) -> Result<()> {
+        require!(count > 0, "ask for at least one sample");
+        self.machine.ensure_normalisable()
+    }
+
+    fn exact_draws(&self, count: usize, key: Key) -> Result<Option<Tensor>> {
+        let turned = smaller_side(&self.machine)?;
+        let listed = turned.as_ref().unwrap_or(&self.machine);
+        let enumeration = Enumeration::new(listed, &[]);
+        if enumeration.cost() > MOST_ENUMERATION {
+            return Ok(None);
+        }
+        let states = Tensor::from_vec(
+            enumeration.draw(count, key.fold(0))?,
+            (count, listed.state().columns()),
+            listed.device(),
+        )?;
+        Ok(Some(match &turned {
+            Some(Machine::Restricted(turned)) => turned.upward().sample(&states, key.fold(1))?,
+            _ => states,
+        }))
+    }
+
+    /// Anneals chains from the base. Those that fall behind in weight give way to copies of those
+    /// ahead, so each mode gets its true share and not the share of chains that fell into it.
+    fn population(&self, size: usize, generations: usize, key: Key) -> Result<Tensor> {
+        let (chains, mut log_weights) = (self.start(size, key.fold(0))?, vec![0.0; size]);
+        for stretch in 0..STRETCHES {
+            let (key, beta) =
+                (key.fold(1).fold(stretch as u64), |at: usize| at as f64 / STRETCHES as f64);
+            let gains = self.anneal(
+                &chains,
+                beta(stretch),
+                beta(stretch + 1),
+                SWEEPS_PER_STRETCH,
+                key.fold(0),
+            )?;
+            log_weights.iter_mut().zip(gains).for_each(|(log_weight, gain)| *log_weight += gain);
+            let log_total = log_sum_exp(log_weights.iter().copied());
+            let shares = log_weights.iter().map(|log_weight| (log_weight - log_total).exp());
+            let effective = shares.clone().map(|share| share * share).sum::<f64>().recip();
+            if effective < size as f64 / 2.0 || stretch + 1 == STRETCHES {
+                let parents =
+                    Tensor::new(key.fold(1).resample(shares, size), self.machine.device())?;
+                assign(&chains.states, &chains.states.index_select(&parents, 0)?)?;
+                log_weights.fill(0.0);
+            }
+        }
+        let mirror = Mirror::new(self, size)?;
+        let generations = (0..generations).map(|generation| {
+            self.settle(&chains, mirror.as_ref(), key.fold(2).fold(generation as u64))
+        });
+        Ok(Tensor::cat(&generations.collect::<Result<Vec<_>>>()?, 0)?)
+    }
+
+    fn settle(&self, chains: &Chains, mirror: Option<&Mirror>, key: Key) -> Result<Tensor> {
+        for key in (0..STRETCHES_TO_SETTLE).map(|stretch| key.fold(stretch as u64)) {
+            mirror.map_or(Ok(()), |mirror| {
+                mirror.offer(&self.machine, &chains.states, key.fold(0))
+            })?;
+            self.run(chains, SWEEPS_PER_STRETCH, key.fold(1))?;
+        }
+        Ok(self.visible_part(&chains.states)?.force_contiguous()?.to_device(&Device::Cpu)?)
+    }
+}

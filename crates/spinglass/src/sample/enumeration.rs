@@ -1,0 +1,165 @@
+//! Every state that agrees with what is known.
+
+use candle_core::Tensor;
+
+use crate::model::{Machine, Rbm};
+use crate::units::{Kind, Span};
+use crate::{Key, Result};
+
+/// Values in a block of states, which keeps the block's sums in the cache.
+const BLOCK_VALUES: usize = 1 << 19;
+/// The states' weights are held in memory to draw from.
+const MOST_STATES: f64 = (1u64 << 26) as f64;
+
+pub struct Enumeration<'a> {
+    machine: &'a Machine,
+    /// A state whose free units are NaN.
+    pattern: Vec<f32>,
+    free: Vec<Span>,
+}
+
+impl<'a> Enumeration<'a> {
+    /// `known` may stop short, as a row stops short of the hidden units.
+    pub fn new(machine: &'a Machine, known: &[f32]) -> Self {
+        let (units, mut pattern) = (machine.state(), known.to_vec());
+        pattern.resize(units.columns(), f32::NAN);
+        let free = units.each().filter(|unit| pattern[unit.columns.start].is_nan()).collect();
+        Self { machine, pattern, free }
+    }
+
+    /// Roughly the nanoseconds that it takes, or infinity if it cannot be done.
+    pub fn cost(&self) -> f64 {
+        if self.len() > MOST_STATES {
+            f64::INFINITY
+        } else {
+            self.len() * self.machine.cost_of_a_state()
+        }
+    }
+
+    /// log Σ exp(log weight): the log normaliser of the free units.
+    pub fn log_z(&self) -> Result<f64> {
+        let totals = self
+            .blocks()
+            .map(|block| Ok(log_sum_exp(block?.1.iter().map(|&weight| weight.into()))));
+        Ok(log_sum_exp(totals.collect::<Result<Vec<_>>>()?.into_iter()))
+    }
+
+    /// The mean state.
+    pub fn means(&self) -> Result<Vec<f32>> {
+        let (log_z, mut means) = (self.log_z()?, vec![0.0; self.pattern.len()]);
+        for block in self.blocks() {
+            let (states, log_weights) = block?;
+            for (state, log_weight) in states.chunks(means.len()).zip(log_weights) {
+                let probability = (f64::from(log_weight) - log_z).exp();
+                means
+                    .iter_mut()
+                    .zip(state)
+                    .for_each(|(mean, &x)| *mean += probability * f64::from(x));
+            }
+        }
+        Ok(means.into_iter().map(|mean| mean as f32).collect())
+    }
+
+    /// Independent draws, one after another.
+    pub fn draw(&self, count: usize, key: Key) -> Result<Vec<f32>> {
+        let mut sums: Vec<f64> = Vec::new();
+        for block in self.blocks() {
+            sums.extend(block?.1.into_iter().map(f64::from));
+        }
+        let (log_z, mut total) = (log_sum_exp(sums.iter().copied()), 0.0);
+        for sum in &mut sums {
+            total += (*sum - log_z).exp();
+            *sum = total;
+        }
+        let pick = |draw| {
+            sums.partition_point(|&sum| sum <= total * key.fine_uniform(draw)).min(sums.len() - 1)
+        };
+        Ok(self.states((0..count).map(pick)))
+    }
+
+    fn len(&self) -> f64 {
+        self.free
+            .iter()
+            .map(|unit| choices(unit.kind).map_or(f64::INFINITY, |choices| choices as f64))
+            .product()
+    }
+
+    /// The states with these numbers. Each free unit is one digit of a number.
+    fn states(&self, numbers: impl Iterator<Item = usize>) -> Vec<f32> {
+        let mut states = Vec::new();
+        for mut number in numbers {
+            let start = states.len();
+            states.extend_from_slice(&self.pattern);
+            for Span { kind, columns } in &self.free {
+                let cells = &mut states[start..][columns.clone()];
+                match *kind {
+                    Kind::Categorical(choices) => {
+                        cells.fill(0.0);
+                        cells[number % choices] = 1.0;
+                        number /= choices;
+                    }
+                    _ => {
+                        cells[0] = if number % 2 == 1 {
+                            1.0
+                        } else if *kind == Kind::Spin {
+                            -1.0
+                        } else {
+                            0.0
+                        };
+                        number /= 2;
+                    }
+                }
+            }
+        }
+        states
+    }
+
+    /// All the states, some at a time, with their log weights.
+    fn blocks(&self) -> impl Iterator<Item = Result<(Vec<f32>, Vec<f32>)>> {
+        let (len, columns) = (self.len() as usize, self.pattern.len());
+        let widest = self
+            .machine
+            .tensors()
+            .iter()
+            .map(|(_, it)| it.elem_count() / columns)
+            .fold(columns, usize::max);
+        let size = BLOCK_VALUES.div_ceil(widest);
+        (0..len).step_by(size).map(move |first| {
+            let states = self.states(first..len.min(first + size));
+            let block = Tensor::from_slice(
+                &states,
+                (states.len() / columns, columns),
+                self.machine.device(),
+            )?;
+            let log_weights = self.machine.log_weights(&block)?.to_vec1()?;
+            Ok((states, log_weights))
+        })
+    }
+}
+
+fn choices(kind: Kind) -> Option<usize> {
+    match kind {
+        Kind::Bernoulli | Kind::Spin => Some(2),
+        Kind::Categorical(states) => Some(states),
+        Kind::Gaussian => None,
+    }
+}
+
+/// An RBM upside down, if its hidden units are the quicker to list. Both have one normaliser.
+pub fn smaller_side(machine: &Machine) -> Result<Option<Machine>> {
+    let Machine::Restricted(rbm) = machine else { return Ok(None) };
+    let turned = Machine::Restricted(Rbm {
+        weight: rbm.weight.t()?,
+        visible_bias: rbm.hidden_bias.clone(),
+        hidden_bias: rbm.visible_bias.clone(),
+        visible: rbm.hidden.clone(),
+        hidden: rbm.visible.clone(),
+    });
+    Ok((Enumeration::new(&turned, &[]).cost() < Enumeration::new(machine, &[]).cost())
+        .then_some(turned))
+}
+
+pub fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let largest = values.clone().fold(f64::NEG_INFINITY, f64::max);
+    largest + values.map(|value| (value - largest).exp()).sum::<f64>().ln()
+}

@@ -1,0 +1,55 @@
+//! Jumps to a state's mirror image, with every bit or spin flipped.
+//!
+//! Spin data often has two mirrored modes that no sweep would ever cross between. Without this
+//! move, training would never learn how much weight each should have.
+
+use candle_core::Tensor;
+
+use super::Gibbs;
+use crate::kernel::{Combine, Exchange, Kernel, assign, zeros};
+use crate::model::Machine;
+use crate::units::Kind;
+use crate::{Key, Result};
+
+/// Data whose units lean further than this to one side, as spins, has no mirror image worth trying.
+const MOST_LEAN: f32 = 0.7;
+
+pub struct Mirror {
+    /// For each chain and column, the sum of its two states.
+    ends: Tensor,
+    /// The chains, and then their images.
+    both: Tensor,
+}
+
+impl Mirror {
+    /// For `len` free chains, if the move has any chance.
+    pub fn new(gibbs: &Gibbs, len: usize) -> Result<Option<Self>> {
+        let (base, visible) = (gibbs.base.to_vec1::<f32>()?, gibbs.machine.visible().columns());
+        let (mut ends, mut lean) = (Vec::new(), 0.0);
+        for (unit, input) in gibbs.machine.state().each().zip(base) {
+            let (sum, as_spin) = match unit.kind {
+                Kind::Bernoulli => (1f32, input / 2.0),
+                Kind::Spin => (0.0, input),
+                _ => return Ok(None),
+            };
+            ends.push(sum);
+            lean += as_spin.tanh().abs() / visible as f32;
+        }
+        let device = gibbs.machine.device();
+        let both = zeros((2 * len, ends.len()), device)?;
+        let ends = Tensor::new(ends, device)?.broadcast_left(len)?.contiguous()?;
+        Ok((lean < MOST_LEAN).then_some(Self { ends, both }))
+    }
+
+    /// Offers each chain its image, by the Metropolis rule.
+    pub fn offer(&self, machine: &Machine, states: &Tensor, key: Key) -> Result<()> {
+        let len = states.dim(0)?;
+        let (own, images) = (self.both.narrow(0, 0, len)?, self.both.narrow(0, len, len)?);
+        assign(&own, states)?;
+        assign(&images, &self.ends)?;
+        Combine { out: &images, keep: 1.0, scale: -1.0, values: states }.run()?;
+        let scores = &machine.log_weights(&self.both)?;
+        Exchange { states: &self.both, scores, scale: 1.0, streams: None, key }.run()?;
+        assign(states, &own)
+    }
+}

@@ -1,0 +1,48 @@
+//! Whether chains have forgotten where they started.
+
+use candle_core::Tensor;
+
+use super::Gibbs;
+use crate::kernel::Chains;
+use crate::{Key, Result};
+
+/// Chains started at each extreme.
+const PROBES: usize = 24;
+/// Standard errors by which two groups' means may differ through chance alone.
+const CHANCE: f32 = 5.0;
+/// Standard deviations by which they may differ beyond that, and still not matter.
+const HARMLESS: f32 = 0.25;
+
+/// Whether some column has clearly different means in two groups of states.
+pub fn disagree(first: &Tensor, second: &Tensor) -> Result<bool> {
+    let spread = Tensor::cat(&[first, second], 0)?.var(0)?.sqrt()?.to_vec1::<f32>()?;
+    let gaps = (first.mean(0)? - second.mean(0)?)?.abs()?.to_vec1::<f32>()?;
+    let error = (1.0 / first.dim(0)? as f32 + 1.0 / second.dim(0)? as f32).sqrt();
+    Ok(gaps
+        .iter()
+        .zip(spread)
+        .any(|(&gap, spread)| gap > spread * (HARMLESS + CHANCE * error).min(1.8)))
+}
+
+impl Gibbs {
+    /// Whether chains from opposite extremes still disagree after `count` sweeps.
+    pub(super) fn remembers_its_start(&self, count: usize, key: Key) -> Result<bool> {
+        let units = self.machine.state();
+        // Inputs that make every bit, spin and category certain, and move a Gaussian a long way.
+        let push = (0..units.columns()).map(|column| 20.0 + 0.001 * column as f32);
+        let push = Tensor::from_iter(push, self.machine.device())?.broadcast_left(PROBES)?;
+        let extremes = units.mean(&Tensor::cat(&[&push, &push.neg()?], 0)?)?.clamp(-3f32, 3f32)?;
+        let chains = Chains::free(units.sample(&extremes, key.fold(0))?);
+        let mut done = 0;
+        while done < count {
+            let more = done.max(16).min(count - done);
+            self.run(&chains, more, key.fold(1 + done as u64))?;
+            done += more;
+            let halves = self.visible_part(&chains.states)?.chunk(2, 0)?;
+            if !disagree(&halves[0], &halves[1])? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,138 @@
+#!/usr/bin/env python3
+"""Reproduces the figures of the probability models, each with default settings but for its sizes.
+
+    probability.py shifter
+    probability.py ising
+    probability.py ferromagnet
+    probability.py likelihood HIDDEN TEST TRAIN...     NLTCS, or binarized MNIST
+    probability.py quantum MEASUREMENTS AMPLITUDES
+    probability.py family ALIGNMENT
+
+Flags after `--` go to `spinglass train`. Needs numpy.
+"""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+BINARY = os.environ.get("SPINGLASS", Path(__file__).resolve().parent.parent / "target/release/spinglass")
+RANDOM = np.random.default_rng(0)
+
+
+class Desk:
+    """Runs spinglass on one model at a time, in a folder of its own."""
+
+    def __init__(self, folder: str, train_flags: list[str]) -> None:
+        self.folder, self.train_flags = Path(folder), train_flags
+        self.model = self.folder / "model.safetensors"
+
+    def run(self, *words: str | Path) -> str:
+        return subprocess.run([BINARY, *words], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def save(self, rows: np.ndarray) -> Path:
+        np.save(self.folder / "rows.npy", rows.astype(np.float32))
+        return self.folder / "rows.npy"
+
+    def train(self, *words: str | Path) -> str:
+        """Returns how long it took, in words."""
+        start = time.perf_counter()
+        self.run("train", *words, *self.train_flags, "--force", "--out", self.model)
+        return f"trained in {time.perf_counter() - start:.0f} s"
+
+    def rows(self, command: str, *words: str | Path) -> np.ndarray:
+        self.run(command, self.model, *words, "--force", "--out", self.folder / "out.npy")
+        return np.load(self.folder / "out.npy").astype(np.float64)
+
+
+def every_row_of_bits(columns: int) -> np.ndarray:
+    """In counting order, with the first column as the highest digit."""
+    return np.arange(2**columns)[:, None] >> np.arange(columns)[::-1] & 1
+
+
+def shifter(desk: Desk) -> None:
+    first, shifts = RANDOM.random((5000, 8)) < 0.3, RANDOM.integers(3, size=5000)
+    second = [np.roll(row, shift - 1) for row, shift in zip(first, shifts, strict=True)]
+    blanked = desk.save(np.hstack([first, second, np.full((5000, 3), np.nan)]))
+    for model in ["boltzmann", "boltzmann --order=3", "boltzmann --hidden=24", "rbm"]:
+        took = desk.train(*model.split(), "shifter")
+        named = desk.rows("fill", blanked, "--probabilities")[:, 16:].argmax(1) == shifts
+        written = (desk.rows("fill", blanked)[:, 16:] == np.eye(3)[shifts]).all(1)
+        print(f"{model}: names {named.mean():.1%}, all three bits {written.mean():.1%}; {took}")
+
+
+def ising(desk: Desk, spins: int = 20) -> None:
+    couplings = np.triu(RANDOM.normal(0, 1 / np.sqrt(spins), (spins, spins)), 1)
+    states = 2.0 * every_row_of_bits(spins) - 1
+    weights = np.exp(((states @ couplings + RANDOM.normal(0, 0.1, spins)) * states).sum(1))
+    took = desk.train("boltzmann", desk.save(RANDOM.choice(states, 50_000, p=weights / weights.sum())))
+    desk.run("export", desk.model, "--out", desk.folder / "couplings.csv")
+    i, j, found = np.loadtxt(desk.folder / "couplings.csv", delimiter=",", skiprows=1).T
+    misses = found - couplings[i.astype(int) - 1, j.astype(int) - 1]
+    print(f"couplings of {spins} spins: RMS error {np.sqrt(np.mean(misses**2)):.4f}; {took}")
+
+
+def ferromagnet(desk: Desk, side: int = 16, temperature: float = 2.0) -> None:
+    def neighbours(grids: np.ndarray) -> np.ndarray:
+        return np.sum([np.roll(grids, step, axis) for step in (1, -1) for axis in (1, 2)], axis=0)
+
+    grids = np.ones((10_000, side, side), np.float32) * RANDOM.choice([-1, 1], (10_000, 1, 1))
+    black = np.indices((side, side)).sum(0) % 2 == 0
+    for colour in [black, ~black] * 100:
+        up = RANDOM.random(grids.shape) < 1 / (1 + np.exp(-2 * neighbours(grids) / temperature))
+        grids = np.where(colour, 2 * up - 1, grids).astype(np.float32)
+    took = desk.train("rbm", desk.save(grids.reshape(len(grids), -1)))
+    samples = desk.rows("sample", "--count=2000").reshape(-1, side, side)
+    for name, rows in [("data", grids), ("samples", samples)]:
+        energy, magnetisation = -(rows * neighbours(rows)).mean() / 2, rows.mean((1, 2))
+        share, size = (magnetisation > 0).mean(), np.abs(magnetisation).mean()
+        print(f"{name}: {share:.1%} positive, energy {energy:.4f}, |m| {size:.4f}")
+    print(took)
+
+
+def likelihood(desk: Desk, hidden: str, test: str, *train: str) -> None:
+    took = desk.train("rbm", *train, "--hidden", hidden)
+    print(json.loads(desk.run("eval", desk.model, test, "--json")), took)
+
+
+def quantum(desk: Desk, measurements: str, amplitudes: str) -> None:
+    took, true = desk.train("rbm", measurements, "--hidden=10"), np.loadtxt(amplitudes)[:, 0] ** 2
+    ours = np.exp(-desk.rows("score", desk.save(every_row_of_bits(10)))[:, 0])
+    print(f"fidelity {np.sqrt(true * ours / ours.sum()).sum() ** 2:.4f}; {took}")
+
+
+def family(desk: Desk, alignment: str) -> None:
+    def correlations(letters: np.ndarray) -> np.ndarray:
+        sites = np.arange(letters.shape[1]).repeat(21)
+        covariance = np.cov(np.eye(21)[letters.astype(int)].reshape(len(letters), -1).T)
+        return covariance[sites[:, None] < sites]
+
+    with gzip.open(alignment, "rt") if alignment.endswith(".gz") else open(alignment) as file:
+        records = [record.partition("\n")[2].replace("\n", "") for record in file.read().split("\n>")]
+    data = np.array([["ACDEFGHIKLMNPQRSTVWY-".index(letter) for letter in row] for row in records])
+    took = desk.train("rbm", alignment, "--hidden=100")
+    r = np.corrcoef(correlations(data), correlations(desk.rows("sample", "--count=10000")))[0, 1]
+    print(f"connected pair correlations: r = {r:.3f}; {took}")
+
+
+EXPERIMENTS: list[Callable[..., None]] = [shifter, ising, ferromagnet, likelihood, quantum, family]
+
+
+def main(words: list[str]) -> None:
+    split = words.index("--") if "--" in words else len(words)
+    chosen = [experiment for experiment in EXPERIMENTS if [experiment.__name__] == words[:1]]
+    if not chosen:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as folder:
+        chosen[0](Desk(folder, words[split + 1 :]), *words[1:split])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
