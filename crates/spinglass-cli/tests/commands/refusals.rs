@@ -7,6 +7,8 @@ use crate::support::*;
 
 const TRAIN: &str = "train autoencoder data.csv --pretrain-epochs 1 --epochs 1";
 
+type Change = dyn Fn(&mut HashMap<String, String>, &mut HashMap<String, Tensor>);
+
 fn desk_with_a_model() -> Desk {
     let desk = Desk::new();
     desk.csv("data.csv", &rows(30, |_, noise| noise.to_vec()));
@@ -76,15 +78,12 @@ fn model_files_that_are_damaged_foreign_or_from_the_future() {
     desk.refuses("eval data.csv m", 1, &["data.csv", "not a whole"]);
 
     let header = SafeTensors::read_metadata(&bytes).unwrap().1.metadata().clone().unwrap();
-    let rewritten =
-        |change: &dyn Fn(&mut HashMap<String, String>, &mut HashMap<String, Tensor>)| {
-            let (mut header, mut tensors) = (
-                header.clone(),
-                candle_core::safetensors::load_buffer(&bytes, &Device::Cpu).unwrap(),
-            );
-            change(&mut header, &mut tensors);
-            desk.write("other", safetensors::serialize(tensors, Some(header)).unwrap());
-        };
+    let rewritten = |change: &Change| {
+        let (mut header, mut tensors) =
+            (header.clone(), candle_core::safetensors::load_buffer(&bytes, &Device::Cpu).unwrap());
+        change(&mut header, &mut tensors);
+        desk.write("other", safetensors::serialize(tensors, Some(header)).unwrap());
+    };
     rewritten(&|header, _| header.clear());
     desk.refuses("info other", 1, &["another program"]);
     rewritten(&|header, _| drop(header.insert("format_version".into(), "2".into())));

@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 
 use super::cuda::Argument::{In, Null, Out, Random, Size};
 use super::cuda::Gpu;
-use super::pointwise::{sigmoid, softmax, tanh};
+use super::pointwise::{sigmoid, softmax_each, tanh};
 use super::{Kernel, assign, host};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -90,11 +90,7 @@ pub fn take_means<S: Simd>(_: S, units: &Units, bias: &[f32], values: &mut [f32]
                 }
             }
             Kind::Gaussian => {}
-            Kind::Categorical(states) => {
-                for unit in values.chunks_mut(states) {
-                    softmax(unit);
-                }
-            }
+            Kind::Categorical(states) => softmax_each(values, states),
         }
     }
 }

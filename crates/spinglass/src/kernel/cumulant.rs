@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::cuda::Argument::{In, Out, Size};
 use super::cuda::Gpu;
-use super::pointwise::{softmax, softplus};
+use super::pointwise::{log_normaliser, softplus};
 use super::total::sum;
 use super::{Kernel, assign, host};
 use crate::Result;
@@ -87,14 +87,14 @@ fn sum_cumulants<S: Simd>(_: S, units: &Units, inputs: &mut [f32]) -> f64 {
             }
             Kind::Gaussian => {
                 for x in inputs {
-                    *x *= 0.5 * *x;
+                    *x = 0.5 * x.powi(2);
                 }
             }
             Kind::Categorical(states) => {
                 for unit in inputs.chunks_mut(states) {
-                    let log_total = softmax(unit);
+                    let (largest, log_total) = log_normaliser(unit);
                     unit.fill(0.0);
-                    unit[0] = log_total;
+                    unit[0] = largest + log_total;
                 }
             }
         }

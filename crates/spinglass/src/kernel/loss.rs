@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use super::activate::take_means;
 use super::cuda::Argument::{Float, In, Null, Out, Size};
 use super::cuda::Gpu;
-use super::pointwise::{exp, softplus};
+use super::pointwise::{log_normaliser, softplus};
 use super::{Kernel, assign, host};
 use crate::Result;
 use crate::units::{Kind, Units};
@@ -94,8 +94,7 @@ fn take_losses<S: Simd>(_: S, units: &Units, targets: &[f32], inputs: &mut [f32]
             }
             Kind::Categorical(states) => {
                 for (unit, targets) in inputs.chunks_mut(states).zip(targets.chunks(states)) {
-                    let largest = unit.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-                    let log_total = unit.iter().map(|x| exp(x - largest)).sum::<f32>().ln();
+                    let (largest, log_total) = log_normaliser(unit);
                     for (x, s) in unit.iter_mut().zip(targets) {
                         *x = s * (log_total - (*x - largest));
                     }

@@ -47,14 +47,33 @@ pub fn softplus(x: f32) -> f32 {
     positive + 2.0 * z * (1.0 + s * (1.0 / 3.0 + s * (1.0 / 5.0 + s * tail)))
 }
 
-/// Turns one unit's inputs into probabilities, and returns their log normaliser.
+/// Turns each unit's inputs into probabilities.
 #[inline(always)]
-pub fn softmax(inputs: &mut [f32]) -> f32 {
-    let largest = inputs.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    inputs.iter_mut().for_each(|x| *x = flush(exp(*x - largest)));
-    let total: f32 = inputs.iter().sum();
-    inputs.iter_mut().for_each(|x| *x /= total);
-    largest + total.ln()
+pub fn softmax_each(inputs: &mut [f32], states: usize) {
+    for unit in inputs.chunks_mut(states) {
+        let largest = largest(unit);
+        unit.iter_mut().for_each(|x| *x -= largest);
+    }
+    // One unit is too short to fill vectors, so the costly part takes all of them together.
+    for x in inputs.iter_mut() {
+        *x = flush(exp(*x));
+    }
+    for unit in inputs.chunks_mut(states) {
+        let share = unit.iter().sum::<f32>().recip();
+        unit.iter_mut().for_each(|x| *x *= share);
+    }
+}
+
+/// One unit's log normaliser, as its largest input and the rest, so that no digits are lost.
+#[inline(always)]
+pub fn log_normaliser(inputs: &[f32]) -> (f32, f32) {
+    let largest = largest(inputs);
+    (largest, inputs.iter().map(|x| exp(x - largest)).sum::<f32>().ln())
+}
+
+#[inline(always)]
+fn largest(values: &[f32]) -> f32 {
+    values.iter().fold(f32::NEG_INFINITY, |largest, &x| if x > largest { x } else { largest })
 }
 
 #[cfg(test)]

@@ -58,7 +58,7 @@ impl Likelihood {
         let units = machine.state().each().count() as f32;
         let spins = if machine.visible().has(Kind::Spin) { 0.5 } else { 1.0 };
         let (steps, sweeps, rate) = match machine {
-            Machine::Restricted(_) => ((100 * rows / batch_size).clamp(20_000, 60_000), 10, 0.04),
+            Machine::Restricted(_) => ((100 * rows / batch_size).clamp(20_000, 45_000), 10, 0.04),
             Machine::General(net) if net.hidden.columns() > 0 => (20_000, 5, 0.04),
             Machine::General(_) => (8000, 5, 0.02),
         };
@@ -216,5 +216,98 @@ impl Learner for Sleeper {
 
     fn model(&self) -> Result<Gibbs> {
         Ok(Gibbs { machine: self.centred.live()?.copy()?, base: self.base.clone() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Var};
+
+    use super::*;
+    use crate::kernel::check::difference;
+    use crate::model::Rbm;
+    use crate::optim::Parts;
+    use crate::rows::{Batches, TensorRows};
+    use crate::sample::Enumeration;
+    use crate::units::Units;
+
+    /// The gradient that the first step finds, with the centring taken back out.
+    fn gradient(
+        rbm: &Rbm,
+        rows: &Tensor,
+        sampler: Sampler,
+        chains: usize,
+        seed: u64,
+    ) -> Result<Parts> {
+        let (start, len) = (Gibbs::uniform(Machine::Restricted(rbm.clone()))?, rows.dim(0)?);
+        let rows = TensorRows::new(rows.clone(), rbm.visible.clone())?;
+        let suited = Likelihood::suited_to(len, &start.machine);
+        let settings = Likelihood { weight_cost: 0.0, steps: 20, sampler, chains, ..suited };
+        let mut sleeper = Sleeper::new(&start, &rows, &settings, Key::new(seed).fold(0))?;
+        let progress = Progress { stage: Stage::Training, step: 0, steps_per_epoch: 1, epochs: 1 };
+        sleeper.step(
+            &Batches::new(&rows, (0..len as u32).collect(), len)?.get(0)?,
+            &progress,
+            Key::new(seed).fold(1),
+        )?;
+        let parameters = sleeper.centred.parameters();
+        let Parts { weights, biases } = parameters.parts(&parameters.gradient)?;
+        let (visible_centre, hidden_centre) =
+            (rbm.visible.mean(&start.base.unsqueeze(0)?)?, &sleeper.centred.state()[0].1);
+        let centring = (visible_centre.t()?.broadcast_mul(&biases[1])?
+            + biases[0].unsqueeze(1)?.broadcast_mul(hidden_centre)?)?;
+        Ok(Parts { weights: vec![(&weights[0] + centring)?.t()?], biases })
+    }
+
+    #[test]
+    fn each_phase_is_averaged_over_its_own_count() -> Result<()> {
+        let bits = |count| Units::new(Kind::Bernoulli, count);
+        let rbm = Rbm::random(bits(10), bits(3), 0.0, Key::new(0), &Device::Cpu)?;
+        let ones = Tensor::full(1f32, (3, 10), &Device::Cpu)?.contiguous()?;
+        let uphill = |seed| {
+            Ok(-gradient(&rbm, &ones, Sampler::Pcd, 10, seed)?.biases[0]
+                .mean_all()?
+                .to_scalar::<f32>()?)
+        };
+        assert!(((0..100).map(uphill).sum::<Result<f32>>()? / 100.0 - 0.5).abs() < 0.02);
+        Ok(())
+    }
+
+    #[test]
+    fn the_sampled_gradient_is_that_of_enumeration_for_each_kind_of_unit() -> Result<()> {
+        let cases = [
+            (Kind::Bernoulli, Kind::Bernoulli, Sampler::Pcd),
+            (Kind::Spin, Kind::Spin, Sampler::Tempering(3)),
+            (Kind::Categorical(3), Kind::Bernoulli, Sampler::Tempering(2)),
+            (Kind::Bernoulli, Kind::Gaussian, Sampler::Pcd),
+        ];
+        for (visible, hidden, sampler) in cases {
+            let mut rbm = Rbm::random(
+                Units::new(visible, 3),
+                Units::new(hidden, 2),
+                0.6,
+                Key::new(1),
+                &Device::Cpu,
+            )?;
+            for parameter in [&mut rbm.weight, &mut rbm.visible_bias, &mut rbm.hidden_bias] {
+                *parameter = Var::from_tensor(parameter)?.into_inner();
+            }
+            let (machine, columns) = (Machine::Restricted(rbm.clone()), rbm.visible.columns());
+            let every_row =
+                Enumeration::new(&machine, &[]).states(0..visible.columns().max(2).pow(3));
+            let every_row = Tensor::from_iter(every_row, &Device::Cpu)?.reshape(((), columns))?;
+            let rows = every_row.narrow(0, 2, 3)?;
+            let log_z = rbm.free_energy(&every_row)?.neg()?.exp()?.sum_all()?.log()?;
+            let expected = (rbm.free_energy(&rows)?.mean_all()? + log_z)?.backward()?;
+
+            let Parts { weights, biases } = gradient(&rbm, &rows, sampler, 20_000, 0)?;
+            for (ours, (name, parameter)) in weights.iter().chain(&biases).zip(rbm.tensors()) {
+                assert!(
+                    difference(ours, expected.get(&parameter).unwrap())? < 0.02,
+                    "{visible:?} {name}"
+                );
+            }
+        }
+        Ok(())
     }
 }

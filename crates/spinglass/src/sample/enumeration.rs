@@ -85,7 +85,7 @@ impl<'a> Enumeration<'a> {
     }
 
     /// The states with these numbers. Each free unit is one digit of a number.
-    fn states(&self, numbers: impl Iterator<Item = usize>) -> Vec<f32> {
+    pub fn states(&self, numbers: impl Iterator<Item = usize>) -> Vec<f32> {
         let mut states = Vec::new();
         for mut number in numbers {
             let start = states.len();

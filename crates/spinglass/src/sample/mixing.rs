@@ -29,7 +29,8 @@ impl Gibbs {
     pub(super) fn remembers_its_start(&self, count: usize, key: Key) -> Result<bool> {
         let units = self.machine.state();
         // Inputs that make every bit, spin and category certain, and move a Gaussian a long way.
-        let push = (0..units.columns()).map(|column| 20.0 + 0.001 * column as f32);
+        let push =
+            units.each().flat_map(|unit| (1..=unit.columns.len()).map(|place| 20.0 * place as f32));
         let push = Tensor::from_iter(push, self.machine.device())?.broadcast_left(PROBES)?;
         let extremes = units.mean(&Tensor::cat(&[&push, &push.neg()?], 0)?)?.clamp(-3f32, 3f32)?;
         let chains = Chains::free(units.sample(&extremes, key.fold(0))?);

@@ -129,8 +129,8 @@ fn restricted(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Ma
     refuse_any(flags.kind, [("--order", flags.learning.order.is_some())])?;
     let visible = data.rows.units();
     // As many as the inputs can use and the rows can pay for.
-    let default =
-        (2 * visible.each().count()).max(20).min(visits_per_epoch(&data.rows) / 4).clamp(8, 500);
+    let affordable = 2 * visits_per_epoch(&data.rows).isqrt();
+    let default = (2 * visible.each().count()).max(20).min(affordable).clamp(8, 500);
     let size = hidden_size(flags, default, |hidden| hidden * visible.columns() as f64)?;
     ensure!(
         size > 0,

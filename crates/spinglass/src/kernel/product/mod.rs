@@ -8,6 +8,7 @@
 mod dense;
 mod matrix;
 mod pack;
+mod packed;
 mod sparse;
 
 use std::cell::Cell;
@@ -21,9 +22,9 @@ use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
-pub(super) use matrix::with_rows;
-use matrix::{Block, Matrix};
+use matrix::{Block, Matrix, with_rows};
 use pack::{DEPTH, STRIP, Strip};
+pub(super) use packed::{Packed, SparseRows, Sums};
 use sparse::Lists;
 pub(super) use sparse::{Entry, list};
 

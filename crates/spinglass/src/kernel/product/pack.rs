@@ -34,6 +34,11 @@ impl Strip {
     }
 
     #[inline(always)]
+    pub fn first_panels<const COUNT: usize>(&self) -> [&[Line]; COUNT] {
+        std::array::from_fn(|panel| self.panel(panel))
+    }
+
+    #[inline(always)]
     fn first_line(&self) -> usize {
         self.memory.as_ptr().align_offset(size_of::<Line>())
     }

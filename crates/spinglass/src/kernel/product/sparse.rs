@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::matrix::Block;
-use super::pack::{DEPTH, PANELS, Strip};
+use super::pack::{DEPTH, Line, PANELS, Strip};
 use crate::kernel::host::PIECE;
 
 /// The share of non-zero entries above which dense tiles are faster.
@@ -114,13 +114,28 @@ fn add_lines<S: Simd, const WIDTH: usize>(
     strip: &Strip,
     accumulate: bool,
 ) {
-    let mut panels = [strip.panel(0); WIDTH];
     let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
+    for j in 0..if accumulate { WIDTH } else { 0 } {
+        sums[j] = block.load(simd, row, j);
+    }
+    let sums = add_entries(simd, sums, entries, strip.first_panels());
     for j in 0..WIDTH {
-        panels[j] = strip.panel(j);
-        if accumulate {
-            sums[j] = block.load(simd, row, j);
-        }
+        block.store(row, j, sums[j]);
+    }
+}
+
+/// The sums, with each entry's lines of the panels added in times its value.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
+pub fn add_entries<S: Simd, const WIDTH: usize>(
+    simd: S,
+    mut sums: [f32x16<S>; WIDTH],
+    entries: &[Entry],
+    mut panels: [&[Line]; WIDTH],
+) -> [f32x16<S>; WIDTH] {
+    // With lengths known to be equal, one bounds check serves all the panels.
+    for j in 0..WIDTH {
+        panels[j] = &panels[j][..panels[0].len()];
     }
     for entry in entries {
         let factor = f32x16::splat(simd, entry.value);
@@ -129,7 +144,5 @@ fn add_lines<S: Simd, const WIDTH: usize>(
             sums[j] = line.mul_add(factor, sums[j]);
         }
     }
-    for j in 0..WIDTH {
-        block.store(row, j, sums[j]);
-    }
+    sums
 }

@@ -4,12 +4,11 @@ use candle_core::{Device, Tensor};
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::rows::add_rows;
 use super::{Chain, REFRESH, Sweeps};
 use crate::kernel::activate::choose;
 use crate::kernel::cuda::Argument::{In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
-use crate::kernel::pointwise::{sigmoid, softmax, tanh};
+use crate::kernel::pointwise::{sigmoid, softmax_each, tanh};
 use crate::kernel::product::{Entry, list};
 use crate::kernel::total::dot;
 use crate::kernel::{Kernel, assign, host, zeros};
@@ -85,10 +84,12 @@ impl Kernel for GeneralSweep<'_> {
             triple: triple.as_deref(),
             keys: (0..sweeps.count).map(|sweep| sweeps.key.fold(sweep as u64)).collect(),
         };
-        sweeps.for_each_chain(
-            || Walker::new(columns),
-            |walker, chain| dispatch!(Level::new(), simd => walker.run(simd, &net, chain, &sweeps)),
-        )
+        sweeps.for_each_group(|chains| {
+            let mut walker = Walker::new(columns);
+            for chain in chains {
+                dispatch!(Level::new(), simd => walker.run(simd, &net, chain, &sweeps));
+            }
+        })
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
@@ -149,8 +150,7 @@ impl Walker {
     }
 
     #[simd]
-    fn run<S: Simd>(&mut self, simd: S, net: &Net, chain: Chain, sweeps: &Sweeps) -> f64 {
-        let mut excess = 0.0;
+    fn run<S: Simd>(&mut self, simd: S, net: &Net, chain: &mut Chain, sweeps: &Sweeps) {
         for (sweep, key) in net.keys.iter().enumerate() {
             if sweep % REFRESH == 0 {
                 self.start_from(simd, net, chain.state);
@@ -163,9 +163,8 @@ impl Walker {
                 }
             }
             chain.state.copy_from_slice(&self.states);
-            excess += self.excess;
+            chain.excess += self.excess;
         }
-        excess
     }
 
     #[inline(always)]
@@ -197,7 +196,7 @@ impl Walker {
                     .iter_mut()
                     .zip(columns.clone())
                     .for_each(|(mean, column)| *mean = input(column));
-                softmax(means);
+                softmax_each(means, columns.len());
                 let chosen = first + choose(means, uniform);
                 columns
                     .clone()
@@ -235,6 +234,26 @@ impl Walker {
                 &triple[column * self.states.len().pow(2)..],
                 &self.active[..active],
             );
+        }
+    }
+}
+
+/// Adds to `sums` each listed row of `weights`, times its value.
+#[simd]
+fn add_rows<S: Simd>(_: S, sums: &mut [f32], weights: &[f32], entries: &[Entry]) {
+    let len = sums.len();
+    let row = |entry: &Entry| (entry.value, &weights[entry.term as usize * len..][..len]);
+    // Four rows at a time, so that the sums are loaded and stored a quarter as often.
+    let (fours, rest) = entries.as_chunks::<4>();
+    for [a, b, c, d] in fours {
+        let (a, b, c, d) = (row(a), row(b), row(c), row(d));
+        for (i, sum) in sums.iter_mut().enumerate() {
+            *sum += (a.0 * a.1[i] + b.0 * b.1[i]) + (c.0 * c.1[i] + d.0 * d.1[i]);
+        }
+    }
+    for (value, weights) in rest.iter().map(row) {
+        for (sum, weight) in sums.iter_mut().zip(weights) {
+            *sum += value * weight;
         }
     }
 }

@@ -1,11 +1,10 @@
 //! Gibbs sweeps of many chains.
 //!
-//! Few units change in a sweep. So on the CPU a thread takes one chain through all its sweeps,
-//! keeps the units' inputs, and adds a row of weights only for a unit that has changed.
+//! Few units change in a sweep. So on the CPU a thread takes a group of chains through all their
+//! sweeps, keeps the units' inputs, and adds a row of weights only for a unit that has changed.
 
 mod general;
 mod restricted;
-mod rows;
 
 use candle_core::Tensor;
 use rayon::prelude::*;
@@ -21,6 +20,8 @@ pub use restricted::RestrictedSweep;
 
 /// Sweeps after which a chain's inputs are summed afresh, so that rounding cannot build up.
 const REFRESH: usize = 64;
+/// Chains in a group, which share each trip of the weights into the cache.
+const GROUP: usize = 128;
 
 /// Independent Markov chains, a row for each.
 #[derive(Clone, Debug)]
@@ -58,6 +59,7 @@ struct Chain<'a> {
     known: &'a [f32],
     rung: f32,
     stream: usize,
+    excess: f64,
 }
 
 impl Sweeps<'_> {
@@ -82,12 +84,8 @@ impl Sweeps<'_> {
         Ok(len)
     }
 
-    /// Runs `body` on each chain, with its known values in place, and keeps the excess it returns.
-    fn for_each_chain<Space>(
-        &self,
-        space: impl Fn() -> Space + Sync,
-        body: impl Fn(&mut Space, Chain) -> f64 + Sync,
-    ) -> Result<()> {
+    /// Runs `body` on groups of chains, with their known values in place, and keeps their excess.
+    fn for_each_group(&self, body: impl Fn(&mut [Chain]) + Sync) -> Result<()> {
         let Chains { states, known, ladder, streams } = self.chains;
         let (columns, clamped) =
             (states.dim(1)?, known.as_ref().map_or(0, |known| known.dims()[1]));
@@ -100,17 +98,19 @@ impl Sweeps<'_> {
             (known.as_deref().unwrap_or_default(), ladder.as_deref(), streams.as_deref());
         let mut excess = Vec::new();
         host::write(states, |states| {
-            let chains = states.par_chunks_mut(columns).enumerate();
-            let chains =
-                chains.with_min_len(host::PIECE.div_ceil(16 * columns * self.count.max(1)));
-            let run = |space: &mut Space, (number, state): (usize, &mut [f32])| {
+            let chains = states.chunks_mut(columns).enumerate().map(|(number, state)| {
                 let known = &known[number * clamped..][..clamped];
-                rows::clamp(state, known);
+                clamp(state, known);
                 let rung = ladder.map_or(1.0, |ladder| ladder[number]);
                 let stream = streams.map_or(number, |streams| streams[number] as usize);
-                body(space, Chain { state, known, rung, stream }) as f32
-            };
-            chains.map_init(&space, run).collect_into_vec(&mut excess);
+                Chain { state, known, rung, stream, excess: 0.0 }
+            });
+            let (mut chains, threads) = (chains.collect::<Vec<_>>(), rayon::current_num_threads());
+            let groups = chains.len().div_ceil(GROUP).next_multiple_of(threads).max(1);
+            let fewest = host::PIECE.div_ceil(16 * columns * self.count.max(1));
+            let size = chains.len().div_ceil(groups).max(fewest);
+            chains.par_chunks_mut(size).with_max_len(1).for_each(&body);
+            excess.extend(chains.iter().map(|chain| chain.excess as f32));
             Ok(())
         })?;
         self.excess.map_or(Ok(()), |out| assign(out, &Tensor::new(excess, out.device())?))
@@ -173,5 +173,13 @@ impl Sweeps<'_> {
             gpu.launch("clamp_known", cells, &arguments)?;
         }
         Ok(self.excess.map_or(Ok(()), |excess| excess.slice_set(&excess.zeros_like()?, 0, 0))?)
+    }
+}
+
+/// Puts back the values that are known.
+#[inline(always)]
+fn clamp(state: &mut [f32], known: &[f32]) {
+    for (state, &known) in state.iter_mut().zip(known) {
+        *state = if known.is_nan() { *state } else { known };
     }
 }

@@ -4,12 +4,11 @@ use candle_core::{Device, Tensor};
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::rows::{add_rows, clamp};
-use super::{Chain, REFRESH, Sweeps};
+use super::{Chain, REFRESH, Sweeps, clamp};
 use crate::kernel::activate::{draw, take_means};
 use crate::kernel::cuda::Argument::{In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
-use crate::kernel::product::{Entry, list, with_rows};
+use crate::kernel::product::{Packed, SparseRows, Sums};
 use crate::kernel::total::dot;
 use crate::kernel::{Kernel, Precision, Product, assign, host, zeros};
 use crate::units::Units;
@@ -71,27 +70,15 @@ impl Kernel for RestrictedSweep<'_> {
         let base = host::read::<f32>(sweeps.base)?;
         let above_base: Vec<f32> =
             visible_bias.iter().zip(&*base).map(|(bias, base)| bias - base).collect();
-        let (hidden_base, keys) =
-            (vec![0.0; hidden_bias.len()], (0..sweeps.count).map(|sweep| self.keys(sweep)));
-        let (keys, hidden_bias, base): (Vec<_>, &[f32], &[f32]) =
-            (keys.collect(), &hidden_bias, &base);
-        with_rows(self.weight, |downward| {
-            with_rows(&self.weight.t()?, |upward| {
-                let sides = [
-                    Side {
-                        units: self.hidden,
-                        bias: hidden_bias,
-                        base: &hidden_base,
-                        weights: upward,
-                    },
-                    Side { units: self.visible, bias: &above_base, base, weights: downward },
-                ];
-                sweeps.for_each_chain(
-                    || sides.each_ref().map(|side| Layer::new(side.bias.len())),
-                    |layers, chain| dispatch!(Level::new(), simd => run(simd, &sides, layers, chain, &sweeps, &keys)),
-                )
-            })
-        })
+        let hidden_base = vec![0.0; hidden_bias.len()];
+        let (upward, downward) = (Packed::new(&self.weight.t()?)?, Packed::new(self.weight)?);
+        let sides = [
+            Side { units: self.hidden, bias: &hidden_bias, base: &hidden_base, weights: upward },
+            Side { units: self.visible, bias: &above_base, base: &base, weights: downward },
+        ];
+        sweeps.for_each_group(
+            |chains| dispatch!(Level::new(), simd => self.run_group(simd, &sides, chains)),
+        )
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
@@ -166,84 +153,103 @@ struct Side<'a> {
     bias: &'a [f32],
     base: &'a [f32],
     /// A row for each column of the other side.
-    weights: &'a [f32],
+    weights: Packed,
 }
 
-/// One side of one chain.
-struct Layer {
-    /// The bias, and the weights from the other side's states as it last heard of them.
-    inputs: Vec<f32>,
-    /// The states that the other side last heard of.
+/// One side of a group of chains.
+struct Layer<'a> {
+    side: &'a Side<'a>,
+    /// For each chain, the bias and what the other side has sent so far.
+    inputs: Sums,
     states: Vec<f32>,
+    /// For each chain, how its states differ from those that the other side has heard of.
+    changes: SparseRows,
     fresh: Vec<f32>,
     spare: Vec<f32>,
-    changes: Vec<Entry>,
 }
 
-impl Layer {
-    fn new(columns: usize) -> Self {
-        let row = || vec![0.0; columns];
+impl<'a> Layer<'a> {
+    fn new(side: &'a Side, chains: usize) -> Self {
+        let columns = side.bias.len();
         Self {
-            inputs: row(),
-            states: row(),
-            fresh: row(),
-            spare: row(),
-            changes: vec![Entry::default(); columns],
+            side,
+            inputs: Sums::new(chains, columns),
+            states: vec![0.0; chains * columns],
+            changes: SparseRows::new(columns),
+            fresh: vec![0.0; columns],
+            spare: vec![0.0; columns],
         }
     }
 
-    /// Takes in the states that `other` has just drawn, and then draws its own.
+    /// As if both sides were all zeros.
+    fn forget(&mut self) {
+        self.states.fill(0.0);
+        self.inputs.set_each_row(self.side.bias);
+    }
+
+    /// The product of `fresh` with one chain's inputs.
     #[inline(always)]
-    fn answer<S: Simd>(
-        &mut self,
-        simd: S,
-        side: &Side,
-        other: &mut Self,
-        beta: f32,
-        key: Key,
-        stream: usize,
-    ) {
-        for ((change, state), &fresh) in
-            other.spare.iter_mut().zip(&mut other.states).zip(&other.fresh)
-        {
+    fn alignment(&mut self, chain: usize) -> f64 {
+        self.inputs.read(chain, 1.0, &mut self.spare);
+        dot(&self.fresh, &self.spare)
+    }
+
+    /// Draws one chain's states into `fresh`.
+    #[inline(always)]
+    fn draw<S: Simd>(&mut self, simd: S, chain: usize, beta: f32, key: Key, stream: usize) {
+        self.inputs.read(chain, beta, &mut self.spare);
+        take_means(simd, self.side.units, self.side.base, &mut self.spare);
+        draw(simd, self.side.units, &self.spare, &mut self.fresh, key, stream);
+    }
+
+    /// Makes `fresh` one chain's states, and lists what that changes. Chains come in order.
+    #[inline(always)]
+    fn adopt<S: Simd>(&mut self, simd: S, chain: usize) {
+        let states = &mut self.states[chain * self.fresh.len()..];
+        for ((change, state), &fresh) in self.spare.iter_mut().zip(states).zip(&self.fresh) {
             (*change, *state) = (fresh - *state, fresh);
         }
-        let changed = list(simd, &other.spare, &mut other.changes);
-        add_rows(simd, &mut self.inputs, side.weights, &other.changes[..changed]);
-        for (pull, input) in self.spare.iter_mut().zip(&self.inputs) {
-            *pull = beta * input;
+        if chain == 0 {
+            self.changes.clear();
         }
-        take_means(simd, side.units, side.base, &mut self.spare);
-        draw(simd, side.units, &self.spare, &mut self.fresh, key, stream);
+        self.changes.push(simd, &self.spare);
     }
 }
 
-#[simd]
-fn run<S: Simd>(
-    simd: S,
-    sides: &[Side; 2],
-    layers: &mut [Layer; 2],
-    chain: Chain,
-    sweeps: &Sweeps,
-    keys: &[[Key; 2]],
-) -> f64 {
-    let mut excess = 0.0;
-    layers[1].fresh.copy_from_slice(chain.state);
-    for (sweep, keys) in keys.iter().enumerate() {
-        if sweep % REFRESH == 0 {
-            for (layer, side) in layers.iter_mut().zip(sides) {
-                layer.inputs.copy_from_slice(side.bias);
-                layer.states.fill(0.0);
+impl RestrictedSweep<'_> {
+    #[simd]
+    fn run_group<S: Simd>(&self, simd: S, sides: &[Side; 2], chains: &mut [Chain]) {
+        let [mut hidden, mut visible] = sides.each_ref().map(|side| Layer::new(side, chains.len()));
+        let weighs = self.sweeps.excess.is_some();
+        for sweep in 0..self.sweeps.count {
+            if sweep % REFRESH == 0 {
+                hidden.forget();
+                visible.forget();
+                for (number, chain) in chains.iter().enumerate() {
+                    visible.fresh.copy_from_slice(chain.state);
+                    visible.adopt(simd, number);
+                }
+            }
+            let (beta, [hidden_key, visible_key]) = (self.sweeps.beta_at(sweep), self.keys(sweep));
+            hidden.side.weights.add_to(simd, &mut hidden.inputs, &visible.changes);
+            for (number, chain) in chains.iter_mut().enumerate() {
+                hidden.draw(simd, number, beta * chain.rung, hidden_key, chain.stream);
+                hidden.adopt(simd, number);
+                chain.excess += if weighs { dot(&hidden.fresh, hidden.side.bias) } else { 0.0 };
+            }
+            visible.side.weights.add_to(simd, &mut visible.inputs, &hidden.changes);
+            let is_last_before_refresh =
+                (sweep + 1) % REFRESH == 0 || sweep + 1 == self.sweeps.count;
+            for (number, chain) in chains.iter_mut().enumerate() {
+                visible.draw(simd, number, beta * chain.rung, visible_key, chain.stream);
+                clamp(&mut visible.fresh, chain.known);
+                chain.excess += if weighs { visible.alignment(number) } else { 0.0 };
+                if is_last_before_refresh {
+                    chain.state.copy_from_slice(&visible.fresh);
+                } else {
+                    visible.adopt(simd, number);
+                }
             }
         }
-        let (beta, [hidden, visible]) = (sweeps.beta_at(sweep) * chain.rung, &mut *layers);
-        hidden.answer(simd, &sides[0], visible, beta, keys[0], chain.stream);
-        visible.answer(simd, &sides[1], hidden, beta, keys[1], chain.stream);
-        clamp(&mut visible.fresh, chain.known);
-        if sweeps.excess.is_some() {
-            excess += dot(&visible.fresh, &visible.inputs) + dot(&hidden.fresh, sides[0].bias);
-        }
     }
-    chain.state.copy_from_slice(&layers[1].fresh);
-    excess
 }

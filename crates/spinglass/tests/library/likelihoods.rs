@@ -1,0 +1,187 @@
+use candle_core::Tensor;
+use spinglass::measure::*;
+use spinglass::model::{Boltzmann, Machine, Rbm};
+use spinglass::sample::Gibbs;
+use spinglass::units::{Kind, Units};
+use spinglass::{Error, Key, Result};
+
+use crate::brute_force::*;
+use crate::support::*;
+
+const EFFORT: Annealing = Annealing { runs: 50, temperatures: 1000 };
+
+fn evaluate(gibbs: &Gibbs, rows: &Tensor, method: Method) -> Result<LogLikelihood> {
+    log_likelihood(gibbs, &as_rows(gibbs, rows), Some(method), EFFORT, Key::new(0))
+}
+
+fn plain_rbm(kind: Kind, visible: usize, hidden: usize, weight: f64) -> Result<Gibbs> {
+    let rbm =
+        Rbm::random(Units::new(kind, visible), Units::new(kind, hidden), 0.0, Key::new(0), CPU)?;
+    Gibbs::uniform(Machine::Restricted(Rbm { weight: (&rbm.weight + weight)?, ..rbm }))
+}
+
+#[test]
+fn the_known_answers() -> Outcome {
+    let blank_slate = evaluate(
+        &plain_rbm(Kind::Bernoulli, 10, 3, 0.0)?,
+        &normal(0, 4, 10).gt(0f32)?,
+        Method::Exact,
+    )?;
+    assert!((blank_slate.log_z - 9.0109).abs() < 1e-4 && (blank_slate.value + 6.9315).abs() < 1e-4);
+
+    let strong = plain_rbm(Kind::Bernoulli, 1, 1, 100.0)?;
+    let on = as_rows(&strong, &Tensor::new(&[[1f32]], CPU)?);
+    assert_eq!(numbers(&free_energies(&strong, &on, Key::new(0))?), [-100.0]);
+    Ok(())
+}
+
+#[test]
+fn what_cannot_be_computed_is_refused() -> Outcome {
+    let large = evaluate(
+        &plain_rbm(Kind::Bernoulli, 50, 50, 0.1)?,
+        &normal(0, 1, 50).gt(0f32)?,
+        Method::Exact,
+    );
+    assert!(matches!(large, Err(Error::TooManyStates)));
+    let unbounded = plain_rbm(Kind::Gaussian, 2, 2, 0.5001)?;
+    for method in [Method::Exact, Method::Ais] {
+        assert!(
+            evaluate(&unbounded, &normal(0, 1, 2), method)
+                .unwrap_err()
+                .to_string()
+                .contains("no normaliser")
+        );
+    }
+    assert!(unbounded.sample(1, Key::new(0)).is_err());
+    Ok(())
+}
+
+#[test]
+fn the_normaliser_is_exact_and_both_kinds_of_ais_come_within_a_tenth_of_a_nat() -> Outcome {
+    for gibbs in zoo() {
+        let rows = gibbs.sample(50, Key::new(1))?.rows;
+        let (exact, annealed) =
+            (evaluate(&gibbs, &rows, Method::Exact)?, evaluate(&gibbs, &rows, Method::Ais)?);
+        assert!((exact.log_z - mass(&weights(&gibbs.machine), &[]).ln()).abs() < 1e-4, "{gibbs:?}");
+        let Annealed { standard_error, reverse } = annealed.annealed.unwrap();
+        assert!(
+            (annealed.value - exact.value).abs() < 0.1f64.min(4.0 * standard_error),
+            "{annealed:?} for {exact:?}"
+        );
+        assert!(
+            (reverse.value - exact.value).abs() < 0.1 && !annealed.is_disputed(),
+            "{annealed:?} for {exact:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn too_little_annealing_is_disputed() -> Outcome {
+    let gibbs = Gibbs::uniform(Machine::Restricted(random_rbm(
+        0,
+        Units::new(Kind::Spin, 60),
+        Units::new(Kind::Spin, 12),
+        1.0,
+    )))?;
+    let rows = as_rows(&gibbs, &gibbs.sample(50, Key::new(1))?.rows);
+    assert!(
+        log_likelihood(
+            &gibbs,
+            &rows,
+            Some(Method::Ais),
+            Annealing { temperatures: 3, ..EFFORT },
+            Key::new(0)
+        )?
+        .is_disputed()
+    );
+    Ok(())
+}
+
+#[test]
+fn a_likelihood_is_of_the_known_values_with_blanks_and_hidden_units_summed_out() -> Outcome {
+    for gibbs in zoo().into_iter().filter(|gibbs| !gibbs.machine.visible().has(Kind::Gaussian)) {
+        let (units, weights) = (gibbs.machine.visible(), weights(&gibbs.machine));
+        let rows = blanked(units, &gibbs.sample(20, Key::new(1))?.rows, 0.3);
+        let expected = numbers(&rows)
+            .chunks(units.columns())
+            .map(|row| (mass(&weights, row) / mass(&weights, &[])).ln())
+            .sum::<f64>()
+            / 20.0;
+        assert!(
+            (evaluate(&gibbs, &rows, Method::Exact)?.value - expected).abs() < 1e-4,
+            "{gibbs:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn rows_too_open_to_enumerate_are_annealed_to_the_same_answer() -> Outcome {
+    let gibbs = Gibbs::uniform(general(Units::new(Kind::Bernoulli, 4), 15, false, 0.7))?;
+    let rows = gibbs.sample(8, Key::new(1))?.rows;
+    let (exact, annealed) =
+        (evaluate(&gibbs, &rows, Method::Exact)?, evaluate(&gibbs, &rows, Method::Ais)?);
+    let (exact, annealed) = (exact.value + exact.log_z, annealed.value + annealed.log_z);
+    assert!(exact != annealed && (exact - annealed).abs() < 0.05, "{annealed} for {exact}");
+
+    let gibbs = &zoo()[3];
+    let half_known = evaluate(gibbs, &Tensor::new(&[[1.5, f32::NAN]], CPU)?, Method::Ais)?;
+    let density = mass(&weights(&gibbs.machine), &[1.5, f64::NAN]) / 0.5;
+    assert!((half_known.value + half_known.log_z - density.ln()).abs() < 0.05);
+    Ok(())
+}
+
+#[test]
+fn pseudo_likelihood_multiplies_the_exact_conditionals() -> Outcome {
+    let usable = |gibbs: &Gibbs| {
+        gibbs.machine.rows_are_states() && !gibbs.machine.visible().has(Kind::Gaussian)
+    };
+    for gibbs in zoo().into_iter().filter(usable) {
+        let (row, weights) = (gibbs.sample(1, Key::new(1))?.rows, weights(&gibbs.machine));
+        let conditionals = gibbs.machine.visible().each().map(|unit| {
+            let mut rest = numbers(&row);
+            rest[unit.columns].fill(f64::NAN);
+            (mass(&weights, &numbers(&row)) / mass(&weights, &rest)).ln()
+        });
+        let expected: f64 = conditionals.sum();
+        assert!((pseudo_likelihoods(&gibbs.machine, &row, 1)?[0] - expected).abs() < 1e-4);
+        let in_thirds = pseudo_likelihoods(&gibbs.machine, &row.repeat((3, 1))?, 3)?;
+        assert!((in_thirds.iter().sum::<f64>() / 3.0 - expected).abs() < 1e-4);
+    }
+    Ok(())
+}
+
+#[test]
+fn moments_skip_blanks_and_the_columns_of_one_category() -> Outcome {
+    let units: Units = [Kind::Categorical(2), Kind::Bernoulli].into_iter().collect();
+    let values =
+        Tensor::new(&[[1., 0., 1.], [0., 1., 0.], [1., 0., f32::NAN], [0., 1., f32::NAN]], CPU)?;
+    let moments = Moments::of(&spinglass::rows::TensorRows::new(values, units)?)?;
+    assert_eq!((moments.means, moments.correlations), (vec![0.5; 3], vec![0.25, -0.25]));
+    let agreement = Agreement::between(&[1.0, 2.0, 3.0], &[3.0, 2.0, 1.0]);
+    assert!((agreement.r + 1.0).abs() < 1e-12 && (agreement.rms.powi(2) - 8.0 / 3.0).abs() < 1e-12);
+    Ok(())
+}
+
+#[test]
+fn potts_couplings_ignore_the_gauge_and_subtract_the_average_product() -> Outcome {
+    // Blocks of J·[[1, −1], [−1, 1]] have the norm 2J, whatever is added to their rows.
+    let strength = |a: usize, b: usize| [[0., 3., 1.], [3., 0., 2.], [1., 2., 0f32]][a / 2][b / 2];
+    let cell = |a: usize, b: usize| {
+        strength(a, b) * if a % 2 == b % 2 { 1.0 } else { -1.0 }
+            + if a / 2 == b / 2 { 0.0 } else { (a + b) as f32 }
+    };
+    let weight = Tensor::from_iter((0..36).map(|i| cell(i / 6, i % 6)), CPU)?.reshape((6, 6))?;
+    let net = Boltzmann {
+        weight,
+        ..Boltzmann::random(Units::new(Kind::Categorical(2), 3), 0, false, 0.0, Key::new(0), CPU)?
+    };
+    let expected = [
+        (0, 1, 6.0 - 4.0 * 5.0 / 4.0),
+        (0, 2, 2.0 - 4.0 * 3.0 / 4.0),
+        (1, 2, 4.0 - 5.0 * 3.0 / 4.0),
+    ];
+    assert_eq!(couplings(&net)?, expected);
+    Ok(())
+}
