@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Prints the time of our hot loops beside PyTorch's best, on MNIST.
 
-Ours are whole epochs of `spinglass train`, with their measuring and saving: a long run minus a
-short one. The two programs take turns, so that a machine whose speed drifts treats them alike.
+Ours are whole epochs of `spinglass train`, with their measuring and saving, and whole sweeps of
+`spinglass sample`: a long run minus a short one.
+The two programs take turns, so that a machine whose speed drifts treats them alike.
 Needs what torch_peer.py needs.
 """
 
@@ -24,6 +25,7 @@ SCRIPTS = Path(__file__).resolve().parent
 class Bench:
     binary: Path
     images: Path
+    rbm: Path | None
     folder: Path
 
     def spinglass(self, *arguments: str | Path) -> float:
@@ -39,8 +41,24 @@ class Bench:
         short, long = (self.spinglass(*train, f"{counted}={n}") for n in (1, 1 + epochs))
         return (long - short) / epochs
 
+    def sweeps(self) -> float:
+        """The seconds that a further 1,000 sweeps of 1,000 chains add."""
+        sample: list[str | Path] = ["sample", self.swept(), "--count=1000"]
+        sample += ["--force", "--out", self.folder / "samples.npy"]
+        short, long = (self.spinglass(*sample, f"--steps={n}") for n in (100, 1100))
+        return long - short
+
+    def swept(self) -> Path:
+        """The RBM that was named, or else a young one, whose units change the most often."""
+        young = self.folder / "rbm.safetensors"
+        if self.rbm is None and not young.exists():
+            flags = ["--binarize", "--hidden=500", "--epochs=2"]
+            self.spinglass("train", "rbm", self.images, *flags, "--out", young)
+        return self.rbm or young
+
     def pytorch(self, loop: str) -> float:
-        command: list[str | Path] = [sys.executable, SCRIPTS / "torch_peer.py", loop, self.images]
+        path = self.swept() if loop == "gibbs" else self.images
+        command: list[str | Path] = [sys.executable, SCRIPTS / "torch_peer.py", loop, path]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         return float(json.loads(output.splitlines()[-1])["best"])
 
@@ -51,6 +69,7 @@ LOOPS: dict[str, Callable[[Bench], float]] = {
     "finetune": lambda bench: bench.epoch(
         "--epochs", 2, "--hidden=1000,500,250,30", "--pretrain-epochs=0", "--batch-size=250"
     ),
+    "gibbs": Bench.sweeps,
 }
 
 
@@ -58,12 +77,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=Path, help="MNIST's train-images-idx3-ubyte.gz")
     parser.add_argument("--binary", type=Path, default=SCRIPTS.parent / "target/release/spinglass")
+    parser.add_argument("--rbm", type=Path, help="a model to sweep [default: a young 784x500]")
     parser.add_argument("--loops", nargs="+", choices=list(LOOPS), default=list(LOOPS))
     parser.add_argument("--rounds", type=int, default=3, help="turns each; medians are shown")
     options = parser.parse_args()
     print(f"{'seconds':<10}{'spinglass':>10}{'PyTorch':>10}{'speed-up':>10}  in each round")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.binary, options.images, Path(folder))
+        bench = Bench(options.binary, options.images, options.rbm, Path(folder))
         for loop in options.loops:
             rounds = [(LOOPS[loop](bench), bench.pytorch(loop)) for _ in range(options.rounds)]
             ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))

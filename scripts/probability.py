@@ -23,7 +23,9 @@ from pathlib import Path
 
 import numpy as np
 
-BINARY = os.environ.get("SPINGLASS", Path(__file__).resolve().parent.parent / "target/release/spinglass")
+BINARY = os.environ.get(
+    "SPINGLASS", Path(__file__).resolve().parent.parent / "target/release/spinglass"
+)
 RANDOM = np.random.default_rng(0)
 
 
@@ -35,7 +37,9 @@ class Desk:
         self.model = self.folder / "model.safetensors"
 
     def run(self, *words: str | Path) -> str:
-        return subprocess.run([BINARY, *words], check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(
+            [BINARY, *words], check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
 
     def save(self, rows: np.ndarray) -> Path:
         np.save(self.folder / "rows.npy", rows.astype(np.float32))
@@ -72,7 +76,9 @@ def ising(desk: Desk, spins: int = 20) -> None:
     couplings = np.triu(RANDOM.normal(0, 1 / np.sqrt(spins), (spins, spins)), 1)
     states = 2.0 * every_row_of_bits(spins) - 1
     weights = np.exp(((states @ couplings + RANDOM.normal(0, 0.1, spins)) * states).sum(1))
-    took = desk.train("boltzmann", desk.save(RANDOM.choice(states, 50_000, p=weights / weights.sum())))
+    took = desk.train(
+        "boltzmann", desk.save(RANDOM.choice(states, 50_000, p=weights / weights.sum()))
+    )
     desk.run("export", desk.model, "--out", desk.folder / "couplings.csv")
     i, j, found = np.loadtxt(desk.folder / "couplings.csv", delimiter=",", skiprows=1).T
     misses = found - couplings[i.astype(int) - 1, j.astype(int) - 1]
@@ -115,7 +121,9 @@ def family(desk: Desk, alignment: str) -> None:
         return covariance[sites[:, None] < sites]
 
     with gzip.open(alignment, "rt") if alignment.endswith(".gz") else open(alignment) as file:
-        records = [record.partition("\n")[2].replace("\n", "") for record in file.read().split("\n>")]
+        records = [
+            record.partition("\n")[2].replace("\n", "") for record in file.read().split("\n>")
+        ]
     data = np.array([["ACDEFGHIKLMNPQRSTVWY-".index(letter) for letter in row] for row in records])
     took = desk.train("rbm", alignment, "--hidden=100")
     r = np.corrcoef(correlations(data), correlations(desk.rows("sample", "--count=10000")))[0, 1]
