@@ -30,3 +30,8 @@ pub fn figure(value: f64) -> String {
 pub fn sizes(sizes: &[usize]) -> String {
     sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(",")
 }
+
+/// A request that makes no sense, as against one that failed. It exits with 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);

@@ -13,15 +13,17 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
     /// The parameters are no longer finite numbers.
-    #[error("{stage} reached NaN in epoch {epoch}; try a lower learning rate")]
+    #[error("{stage} reached NaN in epoch {epoch}; {cure}")]
     Diverged {
         /// The stage of training, in words.
         stage: String,
         /// Counted from 1.
         epoch: usize,
+        /// What to try.
+        cure: &'static str,
     },
     /// An exact answer was asked for, and would take too long.
-    #[error("the model has too many states to enumerate")]
+    #[error("there are too many states to enumerate")]
     TooManyStates,
     /// The observer ended the run.
     #[error(transparent)]

@@ -30,6 +30,12 @@ impl Checkpoint {
     /// Opens a finished, partial or exported file.
     pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let path = path.as_ref();
+        let partial = format!("{}.partial", path.display());
+        ensure!(
+            path.exists() || !Path::new(&partial).exists(),
+            "{} is unfinished; resume its run, or name {partial}",
+            path.display()
+        );
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         Self::parse(&bytes, device).with_context(|| path.display().to_string())

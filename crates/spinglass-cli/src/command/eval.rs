@@ -10,7 +10,7 @@ use spinglass::measure::{
 };
 use spinglass::model::{Machine, Scaling};
 use spinglass::rows::{Rows, TensorRows, are_states, for_each_batch, weighted_mean};
-use spinglass::sample::Gibbs;
+use spinglass::sample::{Draws, Gibbs};
 
 use super::Usage;
 use super::apply::{Inputs, lacks, open_model};
@@ -18,9 +18,6 @@ use super::values::count;
 use crate::checkpoint::Model;
 use crate::memory;
 use crate::terminal::figure;
-
-/// Drawn to set beside the data.
-const SAMPLES: usize = 2000;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -35,6 +32,9 @@ pub struct Flags {
     /// Runs of AIS
     #[arg(long, value_name = "N", default_value_t = Annealing::default().runs, value_parser = count(2))]
     chains: usize,
+    /// Rows to draw and set beside the data; 0 skips that
+    #[arg(long, value_name = "N", default_value_t = 2000, value_parser = count(0))]
+    samples: usize,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -78,7 +78,18 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
                     squared_error(&rows, |batch| rbm.reconstruct(batch))?.into(),
                 ));
             }
-            figures.extend(resemblance(gibbs, &rows, key.fold(1))?);
+            if flags.samples > 0 {
+                note!(
+                    "Drawing {} samples to set beside the data; --samples 0 skips this.",
+                    flags.samples
+                );
+                memory::ensure_room(
+                    "sampling",
+                    24.0 * flags.samples as f64 * rows.units().columns() as f64,
+                    "lower --samples",
+                )?;
+                figures.extend(resemblance(gibbs.sample(flags.samples, key.fold(1))?, &rows)?);
+            }
         }
     }
     print(figures, flags.json)
@@ -137,21 +148,22 @@ fn log_stretch(rows: &TensorRows, scaling: &Scaling) -> Result<f64> {
 }
 
 /// How the means and pair correlations of samples follow the data's.
-fn resemblance(gibbs: &Gibbs, rows: &TensorRows, key: Key) -> Result<Figures> {
-    let draws = gibbs.sample(SAMPLES, key)?;
+fn resemblance(draws: Draws, rows: &TensorRows) -> Result<Figures> {
     if draws.doubtful {
         note!(
             "warning: chains from different starts disagree, so the samples may not be well mixed"
         );
     }
     let samples = TensorRows::new(draws.rows.to_device(rows.device())?, rows.units().clone())?;
+    // Means that differ by no more than this, as those of fair spins do, have no pattern to follow.
+    let chance = 2.0 / (rows.len().min(samples.len()) as f64).sqrt();
     let (data, samples) = (Moments::of(rows)?, Moments::of(&samples)?);
     let (means, pairs) = (
         Agreement::between(&data.means, &samples.means),
         Agreement::between(&data.correlations, &samples.correlations),
     );
     let figures = [
-        ("means_r", means.r),
+        ("means_r", if means.spread > chance { means.r } else { f64::NAN }),
         ("means_rms", means.rms),
         ("correlations_r", pairs.r),
         ("correlations_rms", pairs.rms),

@@ -23,6 +23,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::device::{self, DeviceChoice};
+use crate::terminal::Usage;
 
 /// Boltzmann machines and deep autoencoders
 #[derive(Parser)]
@@ -93,11 +94,6 @@ enum Command {
     #[command(after_help = "Example:\n  spinglass check --device cuda")]
     Check,
 }
-
-/// A request that makes no sense, as against one that failed. It exits with 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {

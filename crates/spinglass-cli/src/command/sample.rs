@@ -41,13 +41,15 @@ pub struct Flags {
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let given = input_files(flags.given.as_slice(), &ReadOptions::default());
     let out = flags.output.check(&[given, vec![flags.model.clone()]].concat())?;
-    let checkpoint = open_model(&flags.model, device)?;
+    let mut checkpoint = open_model(&flags.model, device)?;
     let Model::Machine(gibbs) = &checkpoint.model else {
         return Err(lacks(&checkpoint, "sample", "an rbm"));
     };
     let schema = &checkpoint.metadata.columns;
     out.check_suits(Some(schema))?;
     let (gibbs, key) = (gibbs.at(flags.beta.into())?, Key::new(flags.seed));
+    let widths = gibbs.machine.visible().widths_at(flags.beta.into(), device)?;
+    checkpoint.scaling.scale = (&checkpoint.scaling.scale * widths)?;
     let (rows, names) = match &flags.given {
         Some(source) => draw_blanks(flags, source, &checkpoint, &gibbs, key)?,
         None => (draw_rows(flags, &checkpoint, &gibbs, key)?, None),

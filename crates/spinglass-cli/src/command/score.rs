@@ -13,7 +13,14 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     out.check_suits(None)?;
     let data = flags.inputs.read(&checkpoint)?;
     let scores = match &checkpoint.model {
-        Model::Autoencoder(net) => data.map(|rows| row_errors(rows, &net.reconstruct(rows)?))?,
+        Model::Autoencoder(net) => {
+            // An error is NaN only where it has overflowed.
+            let errors = data.map(|rows| row_errors(rows, &net.reconstruct(rows)?))?;
+            Tensor::from_iter(
+                errors.to_vec1::<f64>()?.into_iter().map(|error| error.min(f64::MAX)),
+                &Device::Cpu,
+            )?
+        }
         Model::Machine(gibbs) => free_energies(gibbs, &data.rows, Key::new(flags.inputs.seed))?,
     };
     // Scores are written as f32, and the wildest row must still get a number.

@@ -1,10 +1,10 @@
 //! A file that appears whole or not at all.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use same_file::is_same_file;
 use tempfile::NamedTempFile;
 
@@ -21,20 +21,26 @@ impl Destination {
         let shown = path.display();
         let names_a_folder =
             path.file_name().is_none() || path.to_string_lossy().ends_with(std::path::is_separator);
-        ensure!(!path.is_dir() && !names_a_folder, "{shown} is a folder; give --out a file name");
+        ensure!(!path.is_dir() && !names_a_folder, "{shown} is a folder; give a file name");
         ensure!(
             path.is_file() || !path.exists(),
-            "{shown} is not an ordinary file; choose another --out"
+            "{shown} is not an ordinary file; choose another name"
         );
         let is_input =
             |input: &&Path| input.is_file() && is_same_file(input, path).unwrap_or(false);
         ensure!(
             !inputs.iter().any(is_input),
-            "{shown} is an input of this command; choose another --out"
+            "{shown} is an input of this command; choose another name"
         );
+        let exists = match path.symlink_metadata() {
+            Err(cause) if cause.kind() == ErrorKind::InvalidFilename => {
+                bail!("cannot write {shown} ({cause}); choose another name")
+            }
+            found => found.is_ok(),
+        };
         ensure!(
-            force || path.symlink_metadata().is_err(),
-            "{shown} exists; choose another --out, or replace it with --force"
+            force || !exists,
+            "{shown} exists; choose another name, or replace it with --force"
         );
         // Replace the file behind a link, not the link.
         let path = if path.is_symlink() && path.exists() { &path.canonicalize()? } else { path };
@@ -42,12 +48,18 @@ impl Destination {
         let folder = destination.folder().display();
         ensure!(
             destination.folder().is_dir(),
-            "the folder {folder} does not exist; create it, or choose another --out"
+            "the folder {folder} does not exist; create it, or choose another name"
         );
-        destination.temporary().with_context(|| {
-            format!("cannot write in the folder {folder}; choose another --out")
-        })?;
+        destination
+            .temporary()
+            .with_context(|| format!("cannot write in the folder {folder}; choose another name"))?;
         Ok(destination)
+    }
+
+    /// Whether both would write one file, however their paths are spelled.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.path.file_name() == other.path.file_name()
+            && is_same_file(self.folder(), other.folder()).unwrap_or(false)
     }
 
     pub fn path(&self) -> &Path {

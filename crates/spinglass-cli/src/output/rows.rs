@@ -9,6 +9,7 @@ use candle_core::{DType, Tensor};
 use super::Destination;
 use crate::dataset::{Alphabet, Schema};
 use crate::format::{delimited, fasta, npy};
+use crate::terminal::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Format {
@@ -33,7 +34,10 @@ impl RowsOut {
             Some("csv") => Format::Csv,
             Some("npy") => Format::Npy,
             Some("fasta" | "fa") => Format::Fasta,
-            _ => bail!("{} names no format; end --out in .csv, .npy or .fasta", path.display()),
+            _ => bail!(Usage(format!(
+                "{} names no format; end --out in .csv, .npy or .fasta",
+                path.display()
+            ))),
         };
         Ok(Self { destination, format })
     }

@@ -1,7 +1,7 @@
 //! The files of a run: the model, its partial file and the log.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -40,9 +40,11 @@ impl RunFiles {
     ) -> Result<Self> {
         let partial_path = partial_path(&out);
         let (partial_name, out_name) = (partial_path.display(), out.display());
+        let (flags, replaces) =
+            if out.exists() { ("--resume --force", !force) } else { ("--resume", false) };
         ensure!(
-            !partial_path.exists() || resume || force,
-            "{partial_name} holds an unfinished run; pass --resume to continue it, or --force to start again"
+            !partial_path.exists() || ((resume || force) && !replaces),
+            "{partial_name} holds an unfinished run; pass {flags} to continue it, or --force to start again"
         );
         // Resuming a finished run writes nothing, so its model need not be replaceable.
         let model = Destination::new(
@@ -50,16 +52,15 @@ impl RunFiles {
             force || (resume && !partial_path.exists() && out.exists()),
             inputs,
         )?;
+        let partial = Destination::new(&partial_path, true, inputs)?;
         if let Some(log) = &log {
-            let same =
-                |other: &Path| std::path::absolute(log).ok() == std::path::absolute(other).ok();
+            let log =
+                Destination::new(log, force || (resume && is_log(log)), inputs).context("--log")?;
             ensure!(
-                !same(&out) && !same(&partial_path),
+                !log.is_same_as(&model) && !log.is_same_as(&partial),
                 "--log needs another file than {out_name}"
             );
-            Destination::new(log, force || resume, inputs)?;
         }
-        let partial = Destination::new(&partial_path, true, inputs)?;
         Ok(Self {
             model_path: out,
             partial_path,
@@ -115,7 +116,8 @@ impl RunFiles {
             Some(log) => log,
             None => {
                 let mut options = File::options();
-                options.create(true).write(true).append(self.resume).truncate(!self.resume);
+                let continues = self.resume && is_log(path);
+                options.create(true).write(true).append(continues).truncate(!continues);
                 self.log.insert(options.open(path).with_context(cannot)?)
             }
         };
@@ -134,6 +136,16 @@ impl RunFiles {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether a file is empty or starts as a log does, so that adding to it harms nothing.
+fn is_log(path: &Path) -> bool {
+    let first_line = File::open(path).map(|file| BufReader::new(file.take(4096)).lines().next());
+    first_line.is_ok_and(|line| {
+        line.is_none_or(|line| {
+            line.is_ok_and(|line| serde_json::from_str::<CurvePoint>(&line).is_ok())
+        })
+    })
 }
 
 fn partial_path(model: &Path) -> PathBuf {

@@ -18,6 +18,8 @@ use crate::checkpoint::{Checkpoint, CurvePoint, Measures, Metadata, Model};
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
 /// The gap after a save is at least this many times as long as the save took.
 const WORK_PER_SAVE: u32 = 50;
+/// Longer learning curves lose every other point, to keep the file's header small.
+const MOST_POINTS: usize = 20_000;
 
 /// The rows on which each epoch is measured.
 pub struct Samples {
@@ -34,7 +36,7 @@ pub struct Run<'a> {
     /// Where a partial file left off, until that stage begins.
     resume: Option<(Progress, HashMap<String, Tensor>)>,
     /// The main stage's model at its lowest loss so far.
-    best: Option<Model>,
+    best: Option<(CurvePoint, Model)>,
     started: Instant,
     earlier_seconds: f64,
     next_save: Instant,
@@ -69,12 +71,14 @@ impl<'a> Run<'a> {
     /// Continues from a partial file.
     pub fn resume(&mut self, partial: Checkpoint) -> Result<()> {
         let progress = partial.metadata.progress.context("the partial file holds no progress")?;
-        self.metadata.curves = partial.metadata.curves;
+        self.metadata.curves = partial.metadata.curves.clone();
         self.earlier_seconds = self.metadata.curves.last().map_or(0.0, |point| point.seconds);
-        if self.best_point().is_some() {
+        let losses =
+            self.metadata.curves.iter().filter_map(|point| Some((main_loss(point)?, point)));
+        if let Some((_, point)) = losses.min_by(|a, b| a.0.total_cmp(&b.0)) {
             let device = self.scaling.scale.device();
             let tensors = VarBuilder::from_tensors(partial.training.clone(), DType::F32, device);
-            self.best = Some(Model::load(&self.metadata, tensors.pp("best"))?);
+            self.best = Some((point.clone(), Model::load(&partial.metadata, tensors.pp("best"))?));
         }
         self.bar.say(&format!("Resuming {}.", describe(&progress)));
         self.resume = Some((progress, partial.training));
@@ -83,8 +87,8 @@ impl<'a> Run<'a> {
 
     /// Saves the last model, or the best if the last is clearly worse, and returns the one saved.
     pub fn finish(self, last: Model) -> Result<Model> {
-        let model = match (self.best_point(), self.metadata.curves.last(), &self.best) {
-            (Some(best), Some(end), Some(model)) if end.is_clearly_worse_than(best) => {
+        let model = match (&self.best, self.metadata.curves.last()) {
+            (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
                 let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
                 self.bar.say(&format!(
                     "Saving epoch {epoch} ({best}), since the last was worse ({end})."
@@ -168,9 +172,9 @@ impl<'a> Run<'a> {
         };
         let finite = point.training.values().chain(point.held_out.values()).all(|x| x.is_finite());
         ensure!(finite, progress.diverged());
-        let is_best = self.best_point().is_none_or(|best| point.loss() < best.loss());
-        if is_main(point.stage) && point.loss().is_some() && is_best {
-            self.best = Some(model.to_model()?);
+        let lowest = self.best.as_ref().and_then(|(best, _)| best.loss()).unwrap_or(f64::INFINITY);
+        if main_loss(&point).is_some_and(|loss| loss < lowest) {
+            self.best = Some((point.clone(), model.to_model()?));
         }
         self.bar.show(progress, point.headline());
         if progress.step == progress.steps() && progress.step > 0 {
@@ -178,14 +182,16 @@ impl<'a> Run<'a> {
             self.bar.say(&format!("{:>7.1} s  {stage}: {headline}", point.seconds));
         }
         self.files.log(&point)?;
+        if self.metadata.curves.len() >= MOST_POINTS {
+            let (best, mut is_even) =
+                (self.best.as_ref().map(|(best, _)| (best.stage, best.epoch)), false);
+            self.metadata.curves.retain(|point| {
+                is_even = !is_even;
+                is_even || best == Some((point.stage, point.epoch))
+            });
+        }
         self.metadata.curves.push(point);
         Ok(())
-    }
-
-    fn best_point(&self) -> Option<&CurvePoint> {
-        let main_stage = self.metadata.curves.iter().filter(|point| is_main(point.stage));
-        let losses = main_stage.filter_map(|point| Some((point.loss()?, point)));
-        losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
     }
 
     fn save<M: Watched>(
@@ -194,7 +200,7 @@ impl<'a> Run<'a> {
         learner: &dyn Learner<Model = M>,
     ) -> Result<()> {
         let began = Instant::now();
-        let best = self.best.iter().flat_map(|best| prefixed("best", best.tensors()));
+        let best = self.best.iter().flat_map(|(_, best)| prefixed("best", best.tensors()));
         self.files.save_partial(&Checkpoint {
             metadata: Metadata { progress: Some(*progress), ..self.metadata.clone() },
             model: learner.model()?.to_model()?,
@@ -204,6 +210,10 @@ impl<'a> Run<'a> {
         self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);
         Ok(())
     }
+}
+
+fn main_loss(point: &CurvePoint) -> Option<f64> {
+    point.loss().filter(|_| is_main(point.stage))
 }
 
 fn is_main(stage: Stage) -> bool {

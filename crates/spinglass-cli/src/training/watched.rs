@@ -87,7 +87,7 @@ pub fn measure_machine(gibbs: &Gibbs, rows: &dyn Rows, thorough: bool) -> Result
             Machine::Restricted(rbm) if !is_discrete => {
                 row_errors(states, &rbm.reconstruct(states)?)?.to_vec1()?
             }
-            _ => pseudo_likelihoods(machine, states, stride)?,
+            _ => pseudo_likelihoods(machine, states, &batch.values, stride)?,
         });
         energies
             .extend(machine.log_weights(states)?.neg()?.to_dtype(DType::F64)?.to_vec1::<f64>()?);

@@ -145,3 +145,27 @@ fn a_closed_pipe_is_a_clean_end() {
     let output = desk.command("reconstruct m digits").stdout(writer).output().unwrap();
     assert!(output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("error"));
 }
+
+#[test]
+fn one_layer_above_many_correlated_measurements_stays_finite() {
+    let desk = Desk::new();
+    desk.npy(
+        "data.npy",
+        &rows(100, |_, noise| {
+            (0..600).map(|column| noise[0] + 0.1 * noise[1 + column % 5]).collect()
+        }),
+    );
+    desk.ok("train autoencoder data.npy --hidden 2 --pretrain-epochs 20 --epochs 0 --out m");
+    assert!(desk.json("eval m data.npy")["squared_error"].as_f64() < Some(60.0));
+}
+
+#[test]
+fn a_row_past_a_whole_batch_does_not_spoil_conjugate_gradients() {
+    let desk = Desk::new();
+    let [whole, ragged] = [100, 101].map(|len| {
+        desk.csv("data.csv", &rows(len, |_, noise| vec![noise[0], noise[1], noise[0] * noise[1], noise[0].abs()]));
+        desk.ok("train autoencoder data.csv --hidden 16,2 --optimizer cg --batch-size 100 --epochs 60 --out m --force");
+        desk.json("eval m data.csv")["squared_error"].as_f64().unwrap()
+    });
+    assert!(ragged < 1.5 * whole, "{ragged} against {whole}");
+}

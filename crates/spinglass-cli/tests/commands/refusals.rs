@@ -23,6 +23,10 @@ fn an_output_that_would_lose_something_or_cannot_be_written() {
     desk.refuses(&format!("{TRAIN} --out data.csv --force"), 1, &["input"]);
     desk.refuses(&format!("{TRAIN} --out n --log data.csv --force"), 1, &["input"]);
     desk.refuses(&format!("{TRAIN} --out n --log n"), 1, &["--log"]);
+    desk.refuses(&format!("{TRAIN} --out n --log ./n.partial"), 1, &["--log"]);
+    desk.refuses(&format!("{TRAIN} --out n --resume --log m"), 1, &["--log", "m exists"]);
+    desk.refuses(&format!("{TRAIN} --out {}", "n".repeat(253)), 1, &["cannot write"]);
+    desk.refuses("encode m data.csv --out codes.txt", 2, &[".csv"]);
     desk.refuses(&format!("{TRAIN} --out nowhere/m"), 1, &["nowhere", "does not exist"]);
     desk.refuses("encode m data.csv --out data.csv --force", 1, &["input"]);
     desk.refuses("export m --out m --force", 1, &["input"]);

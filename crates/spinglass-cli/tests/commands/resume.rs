@@ -69,7 +69,7 @@ fn a_killed_run_leaves_the_old_model_and_resumes_from_its_last_save() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(desk.read("m"), b"a good model");
-    desk.refuses(&job.replace("--force", "--resume"), 1, &["m exists", "--force"]);
+    desk.refuses(&job.replace("--force", "--resume"), 1, &["--resume --force"]);
     assert!(desk.run(&format!("{job} --resume"), 0).1.contains("Resuming"));
     assert!(desk.tensors("m") == desk.tensors("alone"));
 }

@@ -105,8 +105,15 @@ impl Finetuner {
         let suits = network.layers.last().is_some_and(|output| output.units == *rows.units());
         require!(!rows.has_blanks(), "fine-tuning needs rows with no blanks");
         require!(suits, "the autoencoder's output does not have the units of the rows");
-        let settings =
-            Finetuning { batch_size: settings.batch_size.min(visits_per_epoch(rows)), ..*settings };
+        let visits = visits_per_epoch(rows);
+        let batch_size = match settings.optimizer {
+            // Line searches on a last batch of a few rows would undo the epoch, so batches are even.
+            Optimizer::ConjugateGradient { .. } => {
+                visits.div_ceil(visits.div_ceil(settings.batch_size.max(1)).max(1))
+            }
+            Optimizer::Adamw { .. } => settings.batch_size.min(visits),
+        };
+        let settings = Finetuning { batch_size, ..*settings };
         let typical = Batches::new(rows, shuffled_visits(rows, key), CENTRING_ROWS)?.get(0)?.values;
         let backprop =
             Backprop::new(&network, settings.centred.then_some(&typical), settings.batch_size)?;

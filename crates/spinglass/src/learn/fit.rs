@@ -75,7 +75,11 @@ impl Progress {
     /// The error for numbers that have stopped being finite.
     pub fn diverged(&self) -> Error {
         let epoch = self.step.div_ceil(self.steps_per_epoch).max(1);
-        Error::Diverged { stage: self.stage.to_string(), epoch }
+        let cure = match self.stage {
+            Stage::Pretraining(_) => "try no pretraining epochs, or other layer sizes",
+            _ => "try a lower learning rate or weight decay",
+        };
+        Error::Diverged { stage: self.stage.to_string(), epoch, cure }
     }
 }
 

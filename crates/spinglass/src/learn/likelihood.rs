@@ -292,10 +292,8 @@ mod tests {
             for parameter in [&mut rbm.weight, &mut rbm.visible_bias, &mut rbm.hidden_bias] {
                 *parameter = Var::from_tensor(parameter)?.into_inner();
             }
-            let (machine, columns) = (Machine::Restricted(rbm.clone()), rbm.visible.columns());
-            let every_row =
-                Enumeration::new(&machine, &[]).states(0..visible.columns().max(2).pow(3));
-            let every_row = Tensor::from_iter(every_row, &Device::Cpu)?.reshape(((), columns))?;
+            let machine = Machine::Restricted(rbm.clone());
+            let every_row = Enumeration::new(&machine, &[]).all()?;
             let rows = every_row.narrow(0, 2, 3)?;
             let log_z = rbm.free_energy(&every_row)?.neg()?.exp()?.sum_all()?.log()?;
             let expected = (rbm.free_energy(&rows)?.mean_all()? + log_z)?.backward()?;

@@ -48,13 +48,13 @@ impl Pretraining {
         settings
     }
 
-    fn for_layer(&self, layer: usize, layers: usize, rows: usize) -> Divergence {
-        let rate = match (layer == 0, layer + 1 == layers) {
-            (true, true) => self.bottom_rate.min(self.code_rate),
-            (true, false) => self.bottom_rate,
-            (false, true) => self.code_rate,
-            (false, false) => self.divergence.rate,
-        };
+    fn for_layer(&self, layer: usize, rbm: &Rbm, rows: usize) -> Divergence {
+        let mut rate = if layer == 0 { self.bottom_rate } else { self.divergence.rate };
+        if rbm.hidden.has(Kind::Gaussian) {
+            // Nothing bounds a linear code, so many correlated inputs would shake it apart.
+            let steady = if rbm.visible.has(Kind::Gaussian) { 0.05 } else { 2.0 };
+            rate = rate.min(self.code_rate).min(steady / rbm.visible.columns() as f32);
+        }
         Divergence { rate, batch_size: self.divergence.batch_size.min(rows), ..self.divergence }
     }
 }
@@ -79,7 +79,7 @@ pub fn pretrain(
     }
     for layer in 0..sizes.len() {
         let below = Through::new(rows, stack.lowest(layer).upward(), Pretraining::CACHE_BYTES);
-        let divergence = settings.for_layer(layer, sizes.len(), visits_per_epoch(rows));
+        let divergence = settings.for_layer(layer, &stack.layers[layer], visits_per_epoch(rows));
         let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
         let mut learner = Greedy { stack, layer, contrastive };
         fit(&mut learner, &below, layer_key(layer).fold(1), observer)?;

@@ -18,7 +18,9 @@ pub fn couplings(net: &Boltzmann) -> Result<Vec<(usize, usize, f64)>> {
     } else {
         let norms = DMatrix::from_fn(n, n, |i, j| block_norm(&weight, &units[i], &units[j]));
         let means = norms.column_sum() / (n - 1) as f64;
-        &norms - &means * means.transpose() / means.mean().max(f64::MIN_POSITIVE)
+        // With one pair there is no background to take off.
+        let background = &means * means.transpose() / means.mean().max(f64::MIN_POSITIVE);
+        if n > 2 { norms - background } else { norms }
     };
     Ok((0..n)
         .flat_map(|i| (i + 1..n).map(move |j| (i, j)))

@@ -1,6 +1,5 @@
 //! log P(row) = −F(row) − log Z, where each term is exact or annealed.
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use candle_core::{DType, Device, Tensor};
@@ -9,8 +8,8 @@ use super::ais::{self, Annealing, Estimate};
 use super::exact;
 use crate::error::require;
 use crate::model::Machine;
-use crate::rows::{Batches, Rows, for_each_batch, map, shuffled_visits, weighted_mean};
-use crate::sample::{Enumeration, Gibbs};
+use crate::rows::{Batch, Batches, Rows, for_each_batch, shuffled_visits, weighted_mean};
+use crate::sample::{Enumeration, Gibbs, Routes, pick};
 use crate::units::Kind;
 use crate::{Error, Key, Result};
 
@@ -18,7 +17,7 @@ use crate::{Error, Key, Result};
 const QUICK: f64 = 1e10;
 const BEARABLE: f64 = 3e11;
 /// Nanoseconds for which enumerating one row beats annealing it.
-const QUICK_FOR_A_ROW: f64 = 2e6;
+pub(super) const QUICK_FOR_A_ROW: f64 = 2e6;
 /// Sweeps that find a state for a row to start reverse AIS from.
 const SETTLING_SWEEPS: usize = 200;
 
@@ -69,33 +68,51 @@ pub fn log_likelihood(
     effort: Annealing,
     key: Key,
 ) -> Result<LogLikelihood> {
+    let method = choose(gibbs, cost_of_rows(&gibbs.machine, rows)?, method, effort)?;
+    let budget = if method == Method::Exact { BEARABLE } else { QUICK_FOR_A_ROW };
+    let log_weight = weighted_mean(rows, &row_log_weights(gibbs, rows, budget, key.fold(0))?);
+    normalise(
+        gibbs,
+        log_weight,
+        &typical_rows(rows, effort.runs, key.fold(1))?,
+        method,
+        effort,
+        key.fold(2),
+    )
+}
+
+/// The method for a machine whose rows take `other_cost` nanoseconds to sum exactly.
+pub(super) fn choose(
+    gibbs: &Gibbs,
+    other_cost: f64,
+    method: Option<Method>,
+    effort: Annealing,
+) -> Result<Method> {
     gibbs.machine.ensure_normalisable()?;
     require!(effort.runs > 1 && effort.temperatures > 0, "AIS needs two runs and a temperature");
-    let cost = exact::cost(&gibbs.machine)? + cost_of_rows(&gibbs.machine, rows)?;
-    let method = method.unwrap_or(if cost <= QUICK { Method::Exact } else { Method::Ais });
-    if method == Method::Exact && cost > BEARABLE {
-        return Err(Error::TooManyStates);
+    let cost = exact::cost(&gibbs.machine)? + other_cost;
+    match method {
+        Some(Method::Exact) if cost > BEARABLE => Err(Error::TooManyStates),
+        _ => Ok(method.unwrap_or(if cost <= QUICK { Method::Exact } else { Method::Ais })),
     }
-    let mut sums = RowSums::new(
-        gibbs,
-        if method == Method::Exact { f64::INFINITY } else { QUICK_FOR_A_ROW },
-        key.fold(0),
-    );
-    let mut log_weights = Vec::new();
-    for_each_batch(rows, |batch| sums.of(&batch.values).map(|part| log_weights.extend(part)))?;
-    let log_weight = weighted_mean(rows, &log_weights);
+}
+
+/// Takes log Z off a mean log weight. Reverse AIS starts from the `typical` rows.
+pub(super) fn normalise(
+    gibbs: &Gibbs,
+    log_weight: f64,
+    typical: &Tensor,
+    method: Method,
+    effort: Annealing,
+    key: Key,
+) -> Result<LogLikelihood> {
     if method == Method::Exact {
         let log_z = exact::log_z(&gibbs.machine)?;
         return Ok(LogLikelihood { value: log_weight - log_z, log_z, annealed: None });
     }
-    let Estimate { value: log_z, standard_error } = ais::forward(gibbs, effort, key.fold(1))?;
-    let starts = shuffled_visits(rows, key.fold(2)).into_iter().cycle().take(effort.runs).collect();
-    let starts = gibbs.complete(
-        &Batches::new(rows, starts, effort.runs)?.get(0)?.values,
-        SETTLING_SWEEPS,
-        key.fold(3),
-    )?;
-    let reverse = ais::reverse(gibbs, &starts, effort.temperatures, key.fold(4))?;
+    let Estimate { value: log_z, standard_error } = ais::forward(gibbs, effort, key.fold(0))?;
+    let starts = gibbs.complete(typical, SETTLING_SWEEPS, key.fold(1))?;
+    let reverse = ais::reverse(gibbs, &starts, effort.temperatures, key.fold(2))?;
     let reverse = Estimate { value: log_weight - reverse.value, ..reverse };
     Ok(LogLikelihood {
         value: log_weight - log_z,
@@ -104,25 +121,29 @@ pub fn log_likelihood(
     })
 }
 
+/// `count` rows at random, with repeats if there are too few.
+pub(super) fn typical_rows(rows: &dyn Rows, count: usize, key: Key) -> Result<Tensor> {
+    let order = shuffled_visits(rows, key).into_iter().cycle().take(count).collect();
+    Ok(Batches::new(rows, order, count)?.get(0)?.values)
+}
+
 /// Each row's free energy, on the CPU.
 ///
 /// A blank is summed out, and then charged its entropy under the base so that the row can be
 /// compared with whole ones. A row with nothing known gets NaN.
 pub fn free_energies(gibbs: &Gibbs, rows: &dyn Rows, key: Key) -> Result<Tensor> {
     let entropies = base_entropies(gibbs)?;
-    let sums = RefCell::new(RowSums::new(gibbs, QUICK_FOR_A_ROW, key));
-    map(rows, &Device::Cpu, |known| {
-        let rows = known.to_vec2::<f32>()?.into_iter().zip(sums.borrow_mut().of(known)?);
-        let energies = rows.map(|(row, log_weight)| {
+    let mut log_weights = row_log_weights(gibbs, rows, QUICK_FOR_A_ROW, key)?.into_iter();
+    let mut energies = Vec::new();
+    for_each_batch(rows, |batch| {
+        for (row, log_weight) in batch.values.to_vec2::<f32>()?.iter().zip(&mut log_weights) {
             let blanks = row.iter().zip(&entropies).filter(|(value, _)| value.is_nan());
-            if blanks.clone().count() == row.len() {
-                f64::NAN
-            } else {
-                blanks.map(|(_, entropy)| entropy).sum::<f64>() - log_weight
-            }
-        });
-        Ok(Tensor::from_iter(energies, &Device::Cpu)?)
-    })
+            let charge: f64 = blanks.clone().map(|(_, entropy)| entropy).sum();
+            energies.push(if blanks.count() == row.len() { f64::NAN } else { charge - log_weight });
+        }
+        Ok(())
+    })?;
+    Ok(Tensor::new(energies, &Device::Cpu)?)
 }
 
 /// Each visible column's share of the base's entropy.
@@ -137,72 +158,69 @@ fn base_entropies(gibbs: &Gibbs) -> Result<Vec<f64>> {
     Ok(entropies)
 }
 
-fn is_whole_state(machine: &Machine, row: &[f32]) -> bool {
-    machine.rows_are_states() && !row.iter().any(|value| value.is_nan())
-}
-
 fn bits(row: &[f32]) -> Vec<u32> {
     row.iter().map(|value| value.to_bits()).collect()
 }
 
-/// Of enumerating what each distinct row leaves free.
+/// Of summing exactly over what each distinct row leaves free.
 fn cost_of_rows(machine: &Machine, rows: &dyn Rows) -> Result<f64> {
-    let (mut seen, mut cost) = (HashSet::new(), 0.0);
+    let (mut seen, mut total) = (HashSet::new(), 0.0);
     for_each_batch(rows, |batch| {
-        for row in batch.values.to_vec2::<f32>()? {
-            if cost <= BEARABLE && !is_whole_state(machine, &row) && seen.insert(bits(&row)) {
-                cost += Enumeration::new(machine, &row).cost();
+        let rows = batch.values.to_vec2::<f32>()?;
+        for (row, cost) in rows.iter().zip(Routes::plan(machine, &rows, f64::INFINITY)?.costs) {
+            if cost > 0.0 && total <= BEARABLE && seen.insert(bits(row)) {
+                total += cost;
             }
         }
         Ok(())
     })?;
-    Ok(cost)
+    Ok(total)
 }
 
-/// −F(row): the log weight of a row with all that it leaves free summed out.
-struct RowSums<'a> {
-    gibbs: &'a Gibbs,
-    /// The most that a row's enumeration may cost.
+/// −F(row): the log weight of each row with all that it leaves free summed out, exactly if that
+/// takes at most `budget` nanoseconds.
+pub(super) fn row_log_weights(
+    gibbs: &Gibbs,
+    rows: &dyn Rows,
     budget: f64,
     key: Key,
-    enumerated: HashMap<Vec<u32>, f64>,
-}
-
-impl<'a> RowSums<'a> {
-    fn new(gibbs: &'a Gibbs, budget: f64, key: Key) -> Self {
-        Self { gibbs, budget, key, enumerated: HashMap::new() }
-    }
-
-    fn of(&mut self, known: &Tensor) -> Result<Vec<f64>> {
-        let machine = &self.gibbs.machine;
+) -> Result<Vec<f64>> {
+    let (machine, mut all, mut found) = (&gibbs.machine, Vec::new(), HashMap::new());
+    for_each_batch(rows, |Batch { values: known, .. }| {
+        let rows = known.to_vec2::<f32>()?;
+        let mut routes = Routes::plan(machine, &rows, budget)?;
+        let key_of = |number: &u32| bits(&rows[*number as usize]);
+        let open: Vec<u32> = [&routes.listed[..], &routes.mixed, &routes.sampled].concat();
+        for route in [&mut routes.listed, &mut routes.mixed, &mut routes.sampled] {
+            route.retain(|number| {
+                !found.contains_key(&key_of(number)) && found.insert(key_of(number), 0.0).is_none()
+            });
+        }
+        for number in &routes.listed {
+            found.insert(
+                key_of(number),
+                Enumeration::new(machine, &rows[*number as usize]).log_z()?,
+            );
+        }
+        if let Some((mixture, known)) = routes.mixture(machine, known)? {
+            found.extend(
+                routes.mixed.iter().map(key_of).zip(mixture.posterior(&known)?.log_weights),
+            );
+        }
+        if !routes.sampled.is_empty() {
+            found.extend(routes.sampled.iter().map(key_of).zip(ais::clamped(
+                gibbs,
+                &pick(known, &routes.sampled)?,
+                key,
+            )?));
+        }
         let mut sums = match machine.rows_are_states() {
             true => machine.log_weights(known)?.to_dtype(DType::F64)?.to_vec1()?,
-            false => vec![f64::NAN; known.dim(0)?],
+            false => vec![f64::NAN; rows.len()],
         };
-        let mut hard = Vec::new();
-        for (number, row) in known
-            .to_vec2::<f32>()?
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| !is_whole_state(machine, row))
-        {
-            let enumeration = Enumeration::new(machine, row);
-            if enumeration.cost() > self.budget {
-                hard.push(number as u32);
-            } else if let Some(&sum) = self.enumerated.get(&bits(row)) {
-                sums[number] = sum;
-            } else {
-                sums[number] = enumeration.log_z()?;
-                self.enumerated.insert(bits(row), sums[number]);
-            }
-        }
-        if !hard.is_empty() {
-            machine.ensure_normalisable()?;
-            let rows = known.index_select(&Tensor::new(hard.as_slice(), known.device())?, 0)?;
-            hard.iter()
-                .zip(ais::clamped(self.gibbs, &rows, self.key)?)
-                .for_each(|(&row, sum)| sums[row as usize] = sum);
-        }
-        Ok(sums)
-    }
+        open.iter().for_each(|number| sums[*number as usize] = found[&key_of(number)]);
+        all.extend(sums);
+        Ok(())
+    })?;
+    Ok(all)
 }

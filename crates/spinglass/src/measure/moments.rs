@@ -10,7 +10,7 @@ use crate::units::Units;
 /// Of wider rows, only this many evenly spaced columns are paired.
 const MOST_PAIRED: usize = 2500;
 
-/// The first two moments of some rows, with blanks left out.
+/// The first two moments of some rows, with blanks left out. One that was never seen is NaN.
 #[derive(Clone, Debug)]
 pub struct Moments {
     /// Of each column.
@@ -52,7 +52,7 @@ impl Moments {
             }
             add_pairs(&sums, &centred)
         })?;
-        let covariance = (sums / (counts + visits)?.maximum(1f32)?)?.to_vec2::<f32>()?;
+        let covariance = (sums / (counts + visits)?)?.to_vec2::<f32>()?;
         let correlations =
             pairs_apart(rows.units(), &paired).map(|(i, j)| covariance[i][j].into()).collect();
         Ok(Self {
@@ -77,19 +77,24 @@ pub struct Agreement {
     pub r: f64,
     /// The root mean square of the differences.
     pub rms: f64,
+    /// The standard deviation of the first list. If chance explains it, r means nothing.
+    pub spread: f64,
 }
 
 impl Agreement {
-    /// The lists are matched by place.
+    /// The lists are matched by place, and NaN in either drops the pair.
     pub fn between(first: &[f64], second: &[f64]) -> Self {
+        let pairs = first.iter().zip(second).filter(|(a, b)| !(*a + *b).is_nan());
+        let len = pairs.clone().count() as f64;
         let mean = |term: &dyn Fn(f64, f64) -> f64| {
-            first.iter().zip(second).map(|(&a, &b)| term(a, b)).sum::<f64>() / first.len() as f64
+            pairs.clone().map(|(&a, &b)| term(a, b)).sum::<f64>() / len
         };
         let (x, y) = (mean(&|a, _| a), mean(&|_, b| b));
         let spreads = (mean(&|a, _| (a - x).powi(2)) * mean(&|_, b| (b - y).powi(2))).sqrt();
         Self {
             r: mean(&|a, b| (a - x) * (b - y)) / spreads,
             rms: mean(&|a, b| (a - b).powi(2)).sqrt(),
+            spread: mean(&|a, _| (a - x).powi(2)).sqrt(),
         }
     }
 }

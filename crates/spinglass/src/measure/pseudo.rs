@@ -10,18 +10,23 @@ use crate::model::{Machine, Rbm};
 use crate::sample::log_sum_exp;
 use crate::units::{Kind, Span};
 
-/// Σ log P(unit | the rest of the state) over the visible units of each state.
+/// Σ log P(unit | the rest of the state) over the units that are not NaN in each `known` row.
 ///
 /// For an RBM that costs a pass for each unit. Only every `stride`-th is tried, from a different
 /// one in each row, and the sum is scaled up.
-pub fn pseudo_likelihoods(machine: &Machine, states: &Tensor, stride: usize) -> Result<Vec<f64>> {
+pub fn pseudo_likelihoods(
+    machine: &Machine,
+    states: &Tensor,
+    known: &Tensor,
+    stride: usize,
+) -> Result<Vec<f64>> {
     require!(
         !machine.visible().has(Kind::Gaussian),
         "pseudo-likelihood is for bits, spins and categories"
     );
     match machine {
         Machine::Restricted(rbm) => {
-            restricted(rbm, states, stride.clamp(1, rbm.visible.each().count()))
+            restricted(rbm, states, &known.to_vec2()?, stride.clamp(1, rbm.visible.each().count()))
         }
         Machine::General(net) => {
             let losses = net.units().loss(&net.inputs(states)?, states)?.narrow(
@@ -29,12 +34,13 @@ pub fn pseudo_likelihoods(machine: &Machine, states: &Tensor, stride: usize) -> 
                 0,
                 net.visible.columns(),
             )?;
+            let losses = known.eq(known)?.where_cond(&losses, &losses.zeros_like()?)?;
             Ok(losses.to_dtype(DType::F64)?.sum(1)?.neg()?.to_vec1()?)
         }
     }
 }
 
-fn restricted(rbm: &Rbm, rows: &Tensor, stride: usize) -> Result<Vec<f64>> {
+fn restricted(rbm: &Rbm, rows: &Tensor, known: &[Vec<f32>], stride: usize) -> Result<Vec<f64>> {
     let inputs =
         multiply(rows, &rbm.weight.t()?)?.broadcast_add(&rbm.hidden_bias)?.to_vec2::<f32>()?;
     let (weights, bias) = (rbm.weight.t()?.to_vec2::<f32>()?, rbm.visible_bias.to_vec1::<f32>()?);
@@ -66,7 +72,11 @@ fn restricted(rbm: &Rbm, rows: &Tensor, stride: usize) -> Result<Vec<f64>> {
             };
             -log_sum_exp(gains.into_iter())
         };
-        units[number % stride..].iter().step_by(stride).map(log_probability).sum::<f64>()
+        let tried = units[number % stride..].iter().step_by(stride);
+        tried
+            .filter(|unit| !known[number][unit.columns.start].is_nan())
+            .map(log_probability)
+            .sum::<f64>()
             * stride as f64
     });
     Ok(rows.collect())

@@ -67,16 +67,28 @@ impl Machine {
         };
         let mut out = multiply(states, &rbm.visible_bias.unsqueeze(1)?)?.squeeze(1)?;
         if rbm.visible.has(Kind::Gaussian) {
-            out = (out + rbm.visible.log_base(states)?)?;
+            out = (out + rbm.visible.log_bases(states)?.sum(1)?)?;
         }
         let inputs = &multiply(states, &rbm.weight.t()?)?;
         Cumulant { out: &out, inputs, bias: &rbm.hidden_bias, units: &rbm.hidden }.run()?;
         Ok(out)
     }
 
-    /// The machine whose every parameter, and so whose energy, is `beta` times this one's.
+    /// The machine whose energy is `beta` times this one's. Its Gaussian units still have unit
+    /// variance, so they stand for this one's divided by [`Units::widths_at`].
     pub fn scaled(&self, beta: f64) -> Result<Self> {
-        self.map(|parameter| parameter * beta)
+        let scaled = self.map(|parameter| parameter * beta)?;
+        let Self::Restricted(rbm) = scaled else { return Ok(scaled) };
+        let (visible, hidden) = (
+            rbm.visible.widths_at(beta, self.device())?,
+            rbm.hidden.widths_at(beta, self.device())?,
+        );
+        Ok(Self::Restricted(Rbm {
+            weight: rbm.weight.broadcast_mul(&visible)?.broadcast_mul(&hidden.unsqueeze(1)?)?,
+            visible_bias: (&rbm.visible_bias * visible)?,
+            hidden_bias: (&rbm.hidden_bias * hidden)?,
+            ..rbm
+        }))
     }
 
     /// The same machine, with the visible units' biases replaced.

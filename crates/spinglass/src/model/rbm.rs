@@ -82,6 +82,17 @@ impl Rbm {
         })
     }
 
+    /// The same energy, with the hidden units as the visible ones.
+    pub fn turned(&self) -> Result<Self> {
+        Ok(Self {
+            weight: self.weight.t()?,
+            visible_bias: self.hidden_bias.clone(),
+            hidden_bias: self.visible_bias.clone(),
+            visible: self.hidden.clone(),
+            hidden: self.visible.clone(),
+        })
+    }
+
     /// The visible means under each row's hidden means.
     pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
         self.downward()?.means(&self.upward().means(rows)?)
@@ -89,8 +100,8 @@ impl Rbm {
 
     /// F(v) for each row, where log P(v) = −F(v) − log Z. It passes gradients.
     pub fn free_energy(&self, rows: &Tensor) -> Result<Tensor> {
-        let own =
-            (rows.broadcast_mul(&self.visible_bias)?.sum(1)? + self.visible.log_base(rows)?)?;
+        let own = (rows.broadcast_mul(&self.visible_bias)?.sum(1)?
+            + self.visible.log_bases(rows)?.sum(1)?)?;
         Ok((own + self.hidden.cumulant(&self.upward().inputs(rows)?)?)?.neg()?)
     }
 }

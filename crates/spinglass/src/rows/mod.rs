@@ -94,10 +94,7 @@ pub fn smoothed_means(rows: &dyn Rows, extra: f64) -> Result<Tensor> {
         }
         Ok(())
     })?;
-    Ok(Tensor::from_iter(
-        sums.iter().map(|(sum, count)| (sum / count.max(1.0)) as f32),
-        rows.device(),
-    )?)
+    Ok(Tensor::from_iter(sums.iter().map(|(sum, count)| (sum / count) as f32), rows.device())?)
 }
 
 /// Whether every value is a state of its unit or a blank, and none a grey level.

@@ -1,11 +1,11 @@
 //! What a machine believes about the NaNs in a row, and about its own hidden units.
 //!
-//! Clamped chains stick when blanks exclude each other. So a few blanks are enumerated, and more
-//! are tempered.
+//! Clamped chains stick when blanks exclude each other. So a few blanks, or an RBM's few hidden
+//! units, are enumerated, and more are tempered.
 
 use candle_core::{Device, Tensor};
 
-use super::{Enumeration, Gibbs, Ladder};
+use super::{Enumeration, Gibbs, Ladder, Mixture, Routes, pick};
 use crate::kernel::{Combine, Kernel};
 use crate::model::Machine;
 use crate::{Key, Result};
@@ -49,7 +49,8 @@ impl Gibbs {
             }
             Ok((sums.reshape((ladders, known.dim(0)?, ()))?.sum(0)? * f64::from(scale))?)
         };
-        self.row_by_row(known, RUNGS * ladders, |_, enumeration| enumeration.means(), tempered)
+        let mixed = |mixture: &Mixture, known: &Tensor| Ok(mixture.posterior(known)?.visible_means);
+        self.row_by_row(known, RUNGS * ladders, |_, listing| listing.means(), mixed, tempered)
     }
 
     /// One joint draw of each row's blanks.
@@ -65,7 +66,8 @@ impl Gibbs {
         let exact = |row: usize, enumeration: &Enumeration| {
             enumeration.draw(1, key.fold(3).fold(row as u64))
         };
-        self.visible_part(&self.row_by_row(known, RUNGS, exact, tempered)?)
+        let mixed = |mixture: &Mixture, known: &Tensor| mixture.draw(known, key.fold(4));
+        self.visible_part(&self.row_by_row(known, RUNGS, exact, mixed, tempered)?)
     }
 
     /// Each row after exactly `sweeps` clamped sweeps from the base.
@@ -84,35 +86,33 @@ impl Gibbs {
         Ok(ladder)
     }
 
-    /// A state for each row: from `exact` where that is cheap, and else from `tempered`.
+    /// A state for each row: by its cheapest route.
     fn row_by_row(
         &self,
         known: &Tensor,
         chains_per_row: usize,
         exact: impl Fn(usize, &Enumeration) -> Result<Vec<f32>>,
+        mixed: impl Fn(&Mixture, &Tensor) -> Result<Tensor>,
         tempered: impl Fn(&[u32], &Tensor) -> Result<Tensor>,
     ) -> Result<Tensor> {
-        let (mut states, mut hard) = (known.to_vec2::<f32>()?, Vec::new());
-        for (row, state) in states.iter_mut().enumerate() {
-            if self.machine.rows_are_states() && !state.iter().any(|value| value.is_nan()) {
-                continue;
-            }
-            let enumeration = Enumeration::new(&self.machine, state);
-            if enumeration.cost() <= MOST_ENUMERATION {
-                *state = exact(row, &enumeration)?;
-            } else {
-                hard.push(row as u32);
-            }
+        let mut states = known.to_vec2::<f32>()?;
+        let routes = Routes::plan(&self.machine, &states, MOST_ENUMERATION)?;
+        for row in routes.listed.iter().map(|&row| row as usize) {
+            states[row] = exact(row, &Enumeration::new(&self.machine, &states[row]))?;
         }
-        if !hard.is_empty() {
-            self.machine.ensure_normalisable()?;
-        }
-        for rows in hard.chunks(MOST_VALUES.div_ceil(chains_per_row * self.base.elem_count())) {
-            let found =
-                tempered(rows, &known.index_select(&Tensor::new(rows, known.device())?, 0)?)?;
+        let mut keep = |rows: &[u32], found: Tensor| {
             rows.iter()
                 .zip(found.to_vec2()?)
                 .for_each(|(&row, state)| states[row as usize] = state);
+            Result::Ok(())
+        };
+        if let Some((mixture, known)) = routes.mixture(&self.machine, known)? {
+            keep(&routes.mixed, known.eq(&known)?.where_cond(&known, &mixed(&mixture, &known)?)?)?;
+        }
+        for rows in
+            routes.sampled.chunks(MOST_VALUES.div_ceil(chains_per_row * self.base.elem_count()))
+        {
+            keep(rows, tempered(rows, &pick(known, rows)?)?)?;
         }
         Ok(Tensor::new(states, &Device::Cpu)?.to_device(known.device())?)
     }

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use crate::model::{Machine, Rbm};
+use crate::model::Machine;
 use crate::units::{Kind, Span};
 use crate::{Key, Result};
 
@@ -77,7 +77,17 @@ impl<'a> Enumeration<'a> {
         Ok(self.states((0..count).map(pick)))
     }
 
-    fn len(&self) -> f64 {
+    /// Every state, a row for each.
+    pub fn all(&self) -> Result<Tensor> {
+        let states = self.states(0..self.len() as usize);
+        Ok(Tensor::from_vec(
+            states,
+            (self.len() as usize, self.pattern.len()),
+            self.machine.device(),
+        )?)
+    }
+
+    pub fn len(&self) -> f64 {
         self.free
             .iter()
             .map(|unit| choices(unit.kind).map_or(f64::INFINITY, |choices| choices as f64))
@@ -85,7 +95,7 @@ impl<'a> Enumeration<'a> {
     }
 
     /// The states with these numbers. Each free unit is one digit of a number.
-    pub fn states(&self, numbers: impl Iterator<Item = usize>) -> Vec<f32> {
+    fn states(&self, numbers: impl Iterator<Item = usize>) -> Vec<f32> {
         let mut states = Vec::new();
         for mut number in numbers {
             let start = states.len();
@@ -148,13 +158,7 @@ fn choices(kind: Kind) -> Option<usize> {
 /// An RBM upside down, if its hidden units are the quicker to list. Both have one normaliser.
 pub fn smaller_side(machine: &Machine) -> Result<Option<Machine>> {
     let Machine::Restricted(rbm) = machine else { return Ok(None) };
-    let turned = Machine::Restricted(Rbm {
-        weight: rbm.weight.t()?,
-        visible_bias: rbm.hidden_bias.clone(),
-        hidden_bias: rbm.visible_bias.clone(),
-        visible: rbm.hidden.clone(),
-        hidden: rbm.visible.clone(),
-    });
+    let turned = Machine::Restricted(rbm.turned()?);
     Ok((Enumeration::new(&turned, &[]).cost() < Enumeration::new(machine, &[]).cost())
         .then_some(turned))
 }

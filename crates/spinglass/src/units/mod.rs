@@ -125,9 +125,18 @@ impl Units {
         self.by_span(|span| span.kind.loss(&span.of(inputs)?, &span.of(targets)?))
     }
 
-    /// Σ log base(s) for each row of states.
-    pub fn log_base(&self, states: &Tensor) -> Result<Tensor> {
-        self.by_span(|span| span.kind.log_base(&span.of(states)?))?.sum(1)
+    /// log base(s) for each value.
+    pub fn log_bases(&self, states: &Tensor) -> Result<Tensor> {
+        self.by_span(|span| span.kind.log_base(&span.of(states)?))
+    }
+
+    /// For each column, its width at the inverse temperature `beta`: 1/√β if it is Gaussian, else 1.
+    pub fn widths_at(&self, beta: f64, device: &Device) -> Result<Tensor> {
+        let width = |kind| if kind == Kind::Gaussian { beta.sqrt().recip() as f32 } else { 1.0 };
+        Tensor::from_iter(
+            self.spans().flat_map(|span| span.columns.map(move |_| width(span.kind))),
+            device,
+        )
     }
 
     /// The inputs under which the units have these means.

@@ -125,10 +125,14 @@ fn rows_too_open_to_enumerate_are_annealed_to_the_same_answer() -> Outcome {
     let (exact, annealed) = (exact.value + exact.log_z, annealed.value + annealed.log_z);
     assert!(exact != annealed && (exact - annealed).abs() < 0.05, "{annealed} for {exact}");
 
-    let gibbs = &zoo()[3];
-    let half_known = evaluate(gibbs, &Tensor::new(&[[1.5, f32::NAN]], CPU)?, Method::Ais)?;
-    let density = mass(&weights(&gibbs.machine), &[1.5, f64::NAN]) / 0.5;
-    assert!((half_known.value + half_known.log_z - density.ln()).abs() < 0.05);
+    // Hidden bits can be listed, and hidden Gaussians cannot.
+    for (gibbs, method, tolerance) in
+        [(&zoo()[3], Method::Exact, 1e-4), (&zoo()[5], Method::Ais, 0.05)]
+    {
+        let half_known = evaluate(gibbs, &Tensor::new(&[[1.5, f32::NAN]], CPU)?, method)?;
+        let density = mass(&weights(&gibbs.machine), &[1.5, f64::NAN]) / 0.5;
+        assert!((half_known.value + half_known.log_z - density.ln()).abs() < tolerance);
+    }
     Ok(())
 }
 
@@ -145,8 +149,10 @@ fn pseudo_likelihood_multiplies_the_exact_conditionals() -> Outcome {
             (mass(&weights, &numbers(&row)) / mass(&weights, &rest)).ln()
         });
         let expected: f64 = conditionals.sum();
-        assert!((pseudo_likelihoods(&gibbs.machine, &row, 1)?[0] - expected).abs() < 1e-4);
-        let in_thirds = pseudo_likelihoods(&gibbs.machine, &row.repeat((3, 1))?, 3)?;
+        assert!((pseudo_likelihoods(&gibbs.machine, &row, &row, 1)?[0] - expected).abs() < 1e-4);
+        assert_eq!(pseudo_likelihoods(&gibbs.machine, &row, &(&row * f64::NAN)?, 1)?, [0.0]);
+        let thrice = row.repeat((3, 1))?;
+        let in_thirds = pseudo_likelihoods(&gibbs.machine, &thrice, &thrice, 3)?;
         assert!((in_thirds.iter().sum::<f64>() / 3.0 - expected).abs() < 1e-4);
     }
     Ok(())

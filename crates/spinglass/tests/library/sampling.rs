@@ -143,3 +143,17 @@ fn many_blanks_that_exclude_each_other_are_tempered_and_other_rows_change_nothin
     assert_eq!(gap(&among_others.narrow(0, 1, 1)?, &gibbs.fill(&known, Key::new(0))?), 0.0);
     Ok(())
 }
+
+#[test]
+fn beta_narrows_gaussian_units_too() -> Outcome {
+    // On both sides they are jointly normal, so β keeps the mean and divides the variance.
+    let gibbs = &zoo()[5];
+    let warm = gibbs.sample_after(30, 20_000, Key::new(0))?.rows;
+    let widths = gibbs.machine.visible().widths_at(4.0, CPU)?;
+    let cold = gibbs.at(4.0)?.sample_after(30, 20_000, Key::new(1))?.rows.broadcast_mul(&widths)?;
+    assert!(
+        gap(&cold.mean(0)?, &warm.mean(0)?) < 0.03
+            && gap(&(cold.var(0)? * 4.0)?, &warm.var(0)?) < 0.06
+    );
+    Ok(())
+}

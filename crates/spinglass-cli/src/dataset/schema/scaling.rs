@@ -13,8 +13,9 @@ use crate::dataset::Table;
 pub fn fit(table: &Table, variables: &[Variable]) -> Result<Scaling> {
     let mut moments = vec![Moments::default(); variables.len()];
     if variables.iter().any(|variable| matches!(variable.kind(), Kind::Gaussian)) {
-        for (input, value) in (0..variables.len()).cycle().zip(table.values.iter()) {
-            moments[input].add(value.into());
+        for (cell, value) in table.values.iter().enumerate() {
+            let weight = table.weights().map_or(1.0, |weights| weights[cell / variables.len()]);
+            moments[cell % variables.len()].add(value.into(), weight.into());
         }
     }
     let columns = variables.iter().zip(moments).flat_map(|(variable, moments)| {
@@ -41,12 +42,12 @@ struct Moments {
 }
 
 impl Moments {
-    fn add(&mut self, value: f64) {
-        if !value.is_nan() {
+    fn add(&mut self, value: f64, weight: f64) {
+        if !value.is_nan() && weight > 0.0 {
             let deviation = value - self.mean;
-            self.count += 1.0;
-            self.mean += deviation / self.count;
-            self.squares += deviation * (value - self.mean);
+            self.count += weight;
+            self.mean += deviation * (weight / self.count);
+            self.squares += weight * deviation * (value - self.mean);
         }
     }
 

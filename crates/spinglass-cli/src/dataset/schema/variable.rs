@@ -86,7 +86,8 @@ impl Variable {
             Self::Bit => (0.0..=1.0).contains(&value),
             Self::Spin => (-1.0..=1.0).contains(&value),
             Self::Grey { white } | Self::Binarized { white } => (0.0..2.0 * white).contains(&value),
-            Self::Measurement | Self::Grade => true,
+            // Larger ones, such as the no-data marks of some programs, overflow when scaled.
+            Self::Measurement | Self::Grade => value.abs() <= 1e30,
             Self::Code { .. } | Self::Site { .. } => self.state(value).is_some(),
         }
     }
@@ -99,7 +100,7 @@ impl Variable {
             Self::Grey { white } | Self::Binarized { white } => {
                 format!("grey levels (0 to {white})")
             }
-            Self::Measurement | Self::Grade => "measurements".into(),
+            Self::Measurement | Self::Grade => "measurements (within ±1e30)".into(),
             Self::Code { codes } => format!("codes ({})", listed(codes.iter().map(f32::to_string))),
             Self::Site { alphabet } => format!("{} ({})", alphabet.name(), alphabet.letters()),
         }

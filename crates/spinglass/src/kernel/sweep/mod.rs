@@ -119,13 +119,8 @@ impl Sweeps<'_> {
     /// For references: states with the known values put back.
     fn clamp(&self, states: &Tensor) -> Result<Tensor> {
         let Some(known) = &self.chains.known else { return Ok(states.clone()) };
-        let free = Tensor::full(
-            f32::NAN,
-            (known.dim(0)?, states.dim(1)? - known.dim(1)?),
-            known.device(),
-        )?;
-        let known = Tensor::cat(&[known, &free], 1)?;
-        Ok(known.eq(&known)?.where_cond(&known, states)?)
+        let clamped = known.eq(known)?.where_cond(known, &states.narrow(1, 0, known.dim(1)?)?)?;
+        Ok(states.slice_assign(&[0..known.dim(0)?, 0..known.dim(1)?], &clamped)?)
     }
 
     /// For references: a draw of units whose inputs in the model are `inputs`.
