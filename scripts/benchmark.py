@@ -25,7 +25,7 @@ SCRIPTS = Path(__file__).resolve().parent
 class Bench:
     binary: Path
     images: Path
-    rbm: Path | None
+    models: dict[str, Path | None]
     folder: Path
 
     def spinglass(self, *arguments: str | Path) -> float:
@@ -43,21 +43,28 @@ class Bench:
 
     def sweeps(self) -> float:
         """The seconds that a further 1,000 sweeps of 1,000 chains add."""
-        sample: list[str | Path] = ["sample", self.swept(), "--count=1000"]
+        sample: list[str | Path] = ["sample", self.model("rbm"), "--count=1000"]
         sample += ["--force", "--out", self.folder / "samples.npy"]
         short, long = (self.spinglass(*sample, f"--steps={n}") for n in (100, 1100))
         return long - short
 
-    def swept(self) -> Path:
-        """The RBM that was named, or else a young one, whose units change the most often."""
-        young = self.folder / "rbm.safetensors"
-        if self.rbm is None and not young.exists():
-            flags = ["--binarize", "--hidden=500", "--epochs=2"]
-            self.spinglass("train", "rbm", self.images, *flags, "--out", young)
-        return self.rbm or young
+    def posterior(self) -> float:
+        """No command runs only this sweep, so its time is that of `spinglass bench`."""
+        command: list[str | Path] = [self.binary, "bench", "posterior", "--json", "--device=cpu"]
+        command += ["--model", self.model("belief-net")]
+        return float(json.loads(subprocess.check_output(command))["posterior"])
+
+    def model(self, kind: str) -> Path:
+        """The model that was named, or else a young one, whose units change the most often."""
+        path = self.models[kind] or self.folder / f"{kind}.safetensors"
+        if self.models[kind] is None and not path.exists():
+            flags = ["--binarize", f"--hidden={500 if kind == 'rbm' else 200}", "--epochs=2"]
+            self.spinglass("train", kind, self.images, *flags, "--out", path)
+        return path
 
     def pytorch(self, loop: str) -> float:
-        path = self.swept() if loop == "gibbs" else self.images
+        kind = {"gibbs": "rbm", "posterior": "belief-net"}.get(loop)
+        path = self.model(kind) if kind else self.images
         command: list[str | Path] = [sys.executable, SCRIPTS / "torch_peer.py", loop, path]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         return float(json.loads(output.splitlines()[-1])["best"])
@@ -70,6 +77,7 @@ LOOPS: dict[str, Callable[[Bench], float]] = {
         "--epochs", 2, "--hidden=1000,500,250,30", "--pretrain-epochs=0", "--batch-size=250"
     ),
     "gibbs": Bench.sweeps,
+    "posterior": Bench.posterior,
 }
 
 
@@ -78,12 +86,14 @@ def main() -> None:
     parser.add_argument("images", type=Path, help="MNIST's train-images-idx3-ubyte.gz")
     parser.add_argument("--binary", type=Path, default=SCRIPTS.parent / "target/release/spinglass")
     parser.add_argument("--rbm", type=Path, help="a model to sweep [default: a young 784x500]")
+    parser.add_argument("--belief-net", type=Path, help="likewise [default: a young 784x200]")
     parser.add_argument("--loops", nargs="+", choices=list(LOOPS), default=list(LOOPS))
     parser.add_argument("--rounds", type=int, default=3, help="turns each; medians are shown")
     options = parser.parse_args()
     print(f"{'seconds':<10}{'spinglass':>10}{'PyTorch':>10}{'speed-up':>10}  in each round")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.binary, options.images, options.rbm, Path(folder))
+        models = {"rbm": options.rbm, "belief-net": options.belief_net}
+        bench = Bench(options.binary, options.images, models, Path(folder))
         for loop in options.loops:
             rounds = [(LOOPS[loop](bench), bench.pytorch(loop)) for _ in range(options.rounds)]
             ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))

@@ -4,11 +4,12 @@
     probability.py shifter
     probability.py ising
     probability.py ferromagnet
-    probability.py likelihood HIDDEN TEST TRAIN...     NLTCS, or binarized MNIST
+    probability.py causes [SEEDS]
+    probability.py likelihood KIND HIDDEN TEST TRAIN...     NLTCS, or binarized MNIST
     probability.py quantum MEASUREMENTS AMPLITUDES
     probability.py family ALIGNMENT
 
-Flags after `--` go to `spinglass train`. Needs numpy.
+Flags after `--` go to `spinglass train`. Needs numpy and safetensors.
 """
 
 import gzip
@@ -22,6 +23,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
 BINARY = os.environ.get(
     "SPINGLASS", Path(__file__).resolve().parent.parent / "target/release/spinglass"
@@ -50,6 +52,9 @@ class Desk:
         start = time.perf_counter()
         self.run("train", *words, *self.train_flags, "--force", "--out", self.model)
         return f"trained in {time.perf_counter() - start:.0f} s"
+
+    def evaluate(self, data: str | Path) -> dict[str, float]:
+        return json.loads(self.run("eval", self.model, data, "--json", "--samples=0"))
 
     def rows(self, command: str, *words: str | Path) -> np.ndarray:
         self.run(command, self.model, *words, "--force", "--out", self.folder / "out.npy")
@@ -103,9 +108,29 @@ def ferromagnet(desk: Desk, side: int = 16, temperature: float = 2.0) -> None:
     print(took)
 
 
-def likelihood(desk: Desk, hidden: str, test: str, *train: str) -> None:
-    took = desk.train("rbm", *train, "--hidden", hidden)
-    print(json.loads(desk.run("eval", desk.model, test, "--json")), took)
+def likelihood(desk: Desk, kind: str, hidden: str, test: str, *train: str) -> None:
+    took = desk.train(kind, *train, "--hidden", hidden)
+    print(desk.evaluate(test), took)
+
+
+def causes(desk: Desk, seeds: str = "3") -> None:
+    states = every_row_of_bits(8)
+    for seed in range(int(seeds)):
+        random = np.random.default_rng(seed)
+        weights = random.normal(0, 4, (8, 32)) * (random.random((8, 32)) < 0.4)
+        priors, biases = random.uniform(0.15, 0.5, 8), random.normal(-1, 1, 32)
+        log_priors = states @ np.log(priors) + (1 - states) @ np.log(1 - priors)
+        inputs = states @ weights + biases
+        drawn = inputs[random.choice(256, 30_000, p=np.exp(log_priors))]
+        rows = random.random(drawn.shape) < 1 / (1 + np.exp(-drawn))
+        joints = rows[20_000:] @ inputs.T - np.logaddexp(0, inputs).sum(1) + log_priors
+        took = desk.train("belief-net", desk.save(rows[:20_000]), "--hidden=12", f"--seed={seed}")
+        found = desk.evaluate(desk.save(rows[20_000:]))["log_likelihood"]
+        learned = load_file(desk.model)["layers.0.weight"].T
+        lengths = np.outer(np.linalg.norm(weights, axis=1), np.linalg.norm(learned, axis=1))
+        worst = np.abs(weights @ learned.T / lengths).max(1).min()
+        gap = np.logaddexp.reduce(joints, axis=1).mean() - found
+        print(f"seed {seed}: {gap:.3f} nats from the truth, least cosine {worst:.3f}; {took}")
 
 
 def quantum(desk: Desk, measurements: str, amplitudes: str) -> None:
@@ -130,7 +155,15 @@ def family(desk: Desk, alignment: str) -> None:
     print(f"connected pair correlations: r = {r:.3f}; {took}")
 
 
-EXPERIMENTS: list[Callable[..., None]] = [shifter, ising, ferromagnet, likelihood, quantum, family]
+EXPERIMENTS: list[Callable[..., None]] = [
+    shifter,
+    ising,
+    ferromagnet,
+    causes,
+    likelihood,
+    quantum,
+    family,
+]
 
 
 def main(words: list[str]) -> None:

@@ -1,4 +1,4 @@
-//! Boltzmann machines and the deep autoencoders of Hinton and Salakhutdinov (2006), on candle.
+//! Boltzmann machines, belief nets and the deep autoencoders of Hinton and Salakhutdinov (2006), on candle.
 //!
 //! This crate has no files, terminal or clock; `spinglass-cli` has those. Everything runs on the
 //! device that its tensors are on.
@@ -32,6 +32,8 @@ mod error;
 mod random;
 
 pub mod units;
+
+pub mod graph;
 
 mod kernel;
 

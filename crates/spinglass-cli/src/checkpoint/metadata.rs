@@ -27,7 +27,7 @@ pub struct Metadata {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hidden_units: Option<Kind>,
     pub columns: Schema,
-    /// A probability model's smoothed mean for each scaled column, which chains start from.
+    /// [`Model::means`](super::Model::means), which saving fills in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub means: Vec<f32>,
     /// How it was trained. Opening a model never depends on these, so they are free to change.

@@ -1,5 +1,6 @@
 //! The model file: one safetensors file, with all that is needed to treat new rows as the old.
 
+mod apply;
 mod metadata;
 mod model;
 
@@ -69,7 +70,8 @@ impl Checkpoint {
     pub fn save(&self, destination: &Destination) -> Result<()> {
         let training = self.training.clone().into_iter().collect();
         let tensors = [self.parameters(), prefixed("train", training)].concat();
-        let bytes = safetensors::serialize(tensors, Some(self.metadata.to_header()?))?;
+        let metadata = Metadata { means: self.model.means()?, ..self.metadata.clone() };
+        let bytes = safetensors::serialize(tensors, Some(metadata.to_header()?))?;
         destination.write(|file| Ok(file.write_all(&bytes)?))
     }
 

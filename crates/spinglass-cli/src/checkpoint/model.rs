@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use spinglass::Key;
-use spinglass::model::{Autoencoder, Boltzmann, Machine, NamedTensors, Network, Rbm};
-use spinglass::sample::Gibbs;
+use spinglass::learn::{Progress, Stage};
+use spinglass::model::{Autoencoder, Boltzmann, LayeredNet, Machine, NamedTensors, Rbm};
+use spinglass::sample::{DeepBeliefNet, Gibbs};
 use spinglass::units::{Kind, Units};
 
 use super::Metadata;
@@ -24,12 +24,16 @@ pub enum ModelKind {
     Rbm,
     /// A general Boltzmann machine: couplings between bits, spins or categories
     Boltzmann,
+    /// A sigmoid belief net: layers of hidden causes for bits or spins
+    BeliefNet,
+    /// A deep belief net: a stack of RBMs as one probability model
+    Dbn,
 }
 
 impl ModelKind {
     /// "an rbm".
     pub fn with_article(self) -> String {
-        format!("{} {self}", if self == Self::Boltzmann { "a" } else { "an" })
+        format!("{} {self}", if matches!(self, Self::Autoencoder | Self::Rbm) { "an" } else { "a" })
     }
 }
 
@@ -43,6 +47,8 @@ impl fmt::Display for ModelKind {
 pub enum Model {
     Autoencoder(Autoencoder),
     Machine(Gibbs),
+    BeliefNet(LayeredNet),
+    Dbn(DeepBeliefNet),
 }
 
 impl Model {
@@ -53,6 +59,10 @@ impl Model {
             (ModelKind::Autoencoder, sizes) => {
                 return Ok(Self::Autoencoder(Autoencoder::load(&visible, sizes, tensors)?));
             }
+            (ModelKind::BeliefNet, sizes) => {
+                return Ok(Self::BeliefNet(LayeredNet::load(&visible, sizes, tensors)?));
+            }
+            (ModelKind::Dbn, _) => return Ok(Self::Dbn(load_dbn(metadata, tensors)?)),
             (ModelKind::Rbm, &[size]) => {
                 let hidden = Units::new(hidden_units.unwrap_or(Kind::Bernoulli), size);
                 Machine::Restricted(Rbm::load(visible, hidden, tensors)?)
@@ -71,25 +81,40 @@ impl Model {
         match self {
             Self::Autoencoder(net) => net.tensors(),
             Self::Machine(gibbs) => gibbs.machine.tensors(),
+            Self::BeliefNet(net) => net.tensors(),
+            Self::Dbn(net) => net.tensors(),
         }
     }
 
-    /// Each scaled row's code. The key is for models that must sample to find it.
-    pub fn encode(&self, rows: &Tensor, key: Key) -> spinglass::Result<Tensor> {
-        match self {
-            Self::Autoencoder(net) => net.encode(rows),
-            Self::Machine(gibbs) => gibbs.encode(rows, key),
-        }
+    /// The means of each RBM's visible columns, or a general machine's, that chains start from.
+    pub fn means(&self) -> Result<Vec<f32>> {
+        let machines = match self {
+            Self::Machine(gibbs) => std::slice::from_ref(gibbs),
+            Self::Dbn(net) => net.layers(),
+            _ => &[],
+        };
+        Ok(machines
+            .iter()
+            .map(|gibbs| gibbs.means().to_vec1())
+            .collect::<Result<Vec<_>, _>>()?
+            .concat())
     }
+}
 
-    /// The pass from codes to scaled rows, if there is one.
-    pub fn decoder(&self) -> Result<Option<Network>> {
-        Ok(match self {
-            Self::Autoencoder(net) => Some(net.decoder.clone()),
-            Self::Machine(gibbs) => match &gibbs.machine {
-                Machine::Restricted(rbm) => Some(Network { layers: vec![rbm.downward()?] }),
-                Machine::General(_) => None,
-            },
-        })
+/// An unfinished run has only the layers that it has got to.
+fn load_dbn(metadata: &Metadata, tensors: VarBuilder) -> Result<DeepBeliefNet> {
+    let depth = match metadata.progress {
+        Some(Progress { stage: Stage::Pretraining(layer), .. }) => layer + 1,
+        _ => metadata.hidden.len(),
+    };
+    let (mut visible, mut means, mut layers) =
+        (metadata.columns.units(), &metadata.means[..], Vec::new());
+    for (n, &size) in metadata.hidden.iter().take(depth).enumerate() {
+        let own = means.split_off(..visible.columns()).context("there are too few means")?;
+        let rbm =
+            Rbm::load(visible, Units::new(Kind::Bernoulli, size), tensors.pp("layers").pp(n))?;
+        visible = rbm.hidden.clone();
+        layers.push(Gibbs::new(Machine::Restricted(rbm), &Tensor::new(own, tensors.device())?)?);
     }
+    Ok(DeepBeliefNet::new(layers)?)
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor};
-use spinglass::rows::{TensorRows, map};
+use spinglass::rows::{TensorRows, are_states, map};
 
 use super::Usage;
 use crate::checkpoint::{Checkpoint, Metadata, ModelKind};
@@ -74,6 +74,11 @@ pub fn read_rows(
     let table = schema.read(sources, columns)?;
     table.notes().iter().for_each(|line| note!("{line}"));
     let rows = schema.rows(&table, &checkpoint.scaling, blanks_for(*kind))?;
+    ensure!(
+        *kind != ModelKind::BeliefNet || are_states(&rows)?,
+        "{}: found values between the two states, where a belief-net expects bits or spins; round them first",
+        sources.join(", ")
+    );
     Ok(Prepared { rows, names: table.row_names().map(<[_]>::to_vec) })
 }
 

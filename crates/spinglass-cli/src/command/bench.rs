@@ -1,16 +1,17 @@
 //! `spinglass bench`: the hot loops, on made-up rows with the shape and sparsity of MNIST.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
 use candle_core::Device;
+use clap::ValueEnum;
 use serde_json::{Map, Value, json};
 use spinglass::learn::{Contrastive, Divergence, fit};
 use spinglass::learn::{Finetuning, Learner, Observer, Pretraining, Progress, finetune, pretrain};
-use spinglass::model::{Machine, Rbm};
+use spinglass::model::{LayeredNet, Machine, Rbm};
 use spinglass::rows::{Rows, TensorRows};
-use spinglass::sample::Gibbs;
+use spinglass::sample::{Explanations, Gibbs};
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Precision, Stop};
 
@@ -28,43 +29,68 @@ const EPOCHS: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// An rbm to sweep in place of a made-up one. The time depends on how many units change
+    /// The loops to time [default: all]
+    loops: Vec<Loop>,
+    /// An rbm or a belief net to sweep in place of a made-up one. It may repeat
     #[arg(long, value_name = "MODEL")]
-    rbm: Option<PathBuf>,
+    model: Vec<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Loop {
+    /// 60,000 rows of CD-1, 784x1000, batch 100
+    Pretrain,
+    /// 60,000 rows of AdamW, 784-1000-500-250-30, batch 250
+    Finetune,
+    /// 1,000 sweeps of 1,000 chains of an RBM, by default 784x500
+    Gibbs,
+    /// 100 posterior sweeps of 1,000 rows of a belief net, by default 784x200
+    Posterior,
+}
+
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
-    // A GPU would spend much of a short epoch on starting and ending it.
-    let len = if device.is_cpu() { CPU_ROWS } else { MNIST_ROWS };
-    let ink = (Key::new(0).uniform((len, COLUMNS), device)? - (1.0 - INKED_SHARE))?.relu()?;
-    let rows = TensorRows::new((ink / INKED_SHARE)?, Units::new(Kind::Bernoulli, COLUMNS))?;
-    let rbm =
-        flags.rbm.as_deref().map_or_else(|| made_up_rbm(device), |path| saved_rbm(path, device))?;
-    let (hidden, visible) = rbm.weight.dims2()?;
-    let loops: [(_, &str, &dyn Fn() -> Result<f64>); _] = [
-        ("pretrain", "60,000 rows of CD-1, 784x1000, batch 100", &|| time_pretraining(&rows)),
-        ("finetune", "60,000 rows of AdamW, 784-1000-500-250-30, batch 250", &|| {
-            time_finetuning(&rows)
-        }),
-        ("gibbs", &format!("1,000 sweeps of 1,000 chains, {visible}x{hidden}"), &|| {
-            time_sweeps(&rbm)
-        }),
-    ];
+    let (mut rbm, mut beliefs) = (made_up_rbm(device)?, made_up_beliefs(device)?);
+    for path in &flags.model {
+        let checkpoint = open_model(path, device)?;
+        match &checkpoint.model {
+            Model::Machine(Gibbs { machine: Machine::Restricted(own), .. }) => rbm = own.clone(),
+            Model::BeliefNet(own) => beliefs = own.clone(),
+            _ => return Err(lacks(&checkpoint, "sweep to time", "an rbm or a belief-net")),
+        }
+    }
     let mut times = Map::new();
-    for (name, job, time) in loops {
-        let seconds = time()?;
-        times.insert(name.into(), json!(seconds));
+    for chosen in if flags.loops.is_empty() { Loop::value_variants() } else { &flags.loops } {
+        let seconds = match chosen {
+            Loop::Pretrain => time_pretraining(&made_up_rows(device)?),
+            Loop::Finetune => time_finetuning(&made_up_rows(device)?),
+            Loop::Gibbs => time_sweeps(&rbm),
+            Loop::Posterior => time_posterior(&beliefs),
+        }?;
+        let about = chosen.to_possible_value().expect("no loop is hidden");
+        times.insert(about.get_name().into(), json!(seconds));
         if !flags.json {
-            report!("{name:<9}{:>8} s  {job}", figure(seconds))?;
+            report!(
+                "{:<10}{:>8} s  {}",
+                about.get_name(),
+                figure(seconds),
+                about.get_help().unwrap_or_default()
+            )?;
         }
     }
     if flags.json {
         report!("{}", Value::Object(times))?;
     }
     Ok(())
+}
+
+fn made_up_rows(device: &Device) -> Result<TensorRows> {
+    // A GPU would spend much of a short epoch on starting and ending it.
+    let len = if device.is_cpu() { CPU_ROWS } else { MNIST_ROWS };
+    let ink = (Key::new(0).uniform((len, COLUMNS), device)? - (1.0 - INKED_SHARE))?.relu()?;
+    Ok(TensorRows::new((ink / INKED_SHARE)?, Units::new(Kind::Bernoulli, COLUMNS))?)
 }
 
 fn time_pretraining(rows: &TensorRows) -> Result<f64> {
@@ -98,24 +124,41 @@ fn made_up_rbm(device: &Device) -> Result<Rbm> {
     })
 }
 
-fn saved_rbm(path: &Path, device: &Device) -> Result<Rbm> {
-    let checkpoint = open_model(path, device)?;
-    match &checkpoint.model {
-        Model::Machine(Gibbs { machine: Machine::Restricted(rbm), .. }) => Ok(rbm.clone()),
-        _ => Err(lacks(&checkpoint, "block sweep", "an rbm")),
-    }
+fn made_up_beliefs(device: &Device) -> Result<LayeredNet> {
+    let mut net = LayeredNet::random(
+        &Units::new(Kind::Bernoulli, COLUMNS),
+        &[200],
+        0.3,
+        Key::new(5),
+        device,
+    )?;
+    (net.layers[0].bias, net.top_bias) = ((&net.layers[0].bias - 4.0)?, (&net.top_bias - 1.0)?);
+    Ok(net)
 }
 
 fn time_sweeps(rbm: &Rbm) -> Result<f64> {
-    const SWEEPS: usize = 100;
     let (gibbs, key) = (Gibbs::uniform(Machine::Restricted(rbm.clone()))?, Key::new(4));
-    let (chains, mut stopwatch) = (gibbs.start(1000, key)?, Stopwatch::default());
+    let chains = gibbs.start(1000, key)?;
+    in_tenths(rbm.weight.device(), |lap| gibbs.run(&chains, 100, key.fold(lap)))
+}
+
+fn time_posterior(net: &LayeredNet) -> Result<f64> {
+    let key = Key::new(6);
+    let chains = Explanations::from_prior(net, &net.sample(1000, key.fold(0))?, None, key.fold(1))?;
+    in_tenths(net.top_bias.device(), |lap| {
+        (0..10).try_for_each(|sweep| chains.sweep(key.fold(2 + lap).fold(sweep)))
+    })
+}
+
+/// The time of a job, from a few laps of a tenth of it.
+fn in_tenths(device: &Device, tenth: impl Fn(u64) -> spinglass::Result<()>) -> Result<f64> {
+    let mut stopwatch = Stopwatch::default();
     for lap in 0..EPOCHS {
-        gibbs.run(&chains, SWEEPS, key.fold(lap as u64))?;
-        rbm.weight.device().synchronize()?;
+        tenth(lap as u64)?;
+        device.synchronize()?;
         stopwatch.0.push(Instant::now());
     }
-    Ok(stopwatch.median_lap() * (1000 / SWEEPS) as f64)
+    Ok(10.0 * stopwatch.median_lap())
 }
 
 /// Notes when each epoch ends, by which time the device has finished it.

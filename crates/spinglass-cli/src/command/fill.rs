@@ -1,11 +1,10 @@
 //! `spinglass fill`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use spinglass::Key;
 
 use super::apply::{self, lacks};
-use crate::checkpoint::Model;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -18,13 +17,13 @@ pub struct Flags {
 
 pub fn run(Flags { common, probabilities }: &Flags, device: &Device) -> Result<()> {
     let (out, checkpoint) = common.open(device)?;
-    let Model::Machine(gibbs) = &checkpoint.model else {
-        return Err(lacks(&checkpoint, "fill", "an rbm"));
-    };
+    ensure!(checkpoint.model.is_generative(), lacks(&checkpoint, "fill", "an rbm"));
     let schema = &checkpoint.metadata.columns;
     out.check_suits((!probabilities).then_some(schema))?;
     let (data, key) = (common.inputs.read(&checkpoint)?, Key::new(common.inputs.seed));
-    let means = data.map(|known| Ok(checkpoint.scaling.undo(&gibbs.fill(known, key)?)?))?;
+    let means = data.map(|known| {
+        Ok(checkpoint.scaling.undo(&checkpoint.model.expect_blanks(known, key)?)?)
+    })?;
     let (given, names) = (data.rows.stored(), data.names.as_deref());
     if *probabilities {
         out.numbers(

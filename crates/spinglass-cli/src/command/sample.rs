@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::{Device, Module, Tensor};
 use spinglass::Key;
-use spinglass::sample::Gibbs;
 
 use super::apply::{Output, input_files, lacks, open_model, read_rows};
 use super::values::{count, positive};
-use crate::checkpoint::{Checkpoint, Model};
+use crate::checkpoint::Checkpoint;
 use crate::dataset::ReadOptions;
 use crate::memory;
 
@@ -17,7 +16,7 @@ const DEFAULT_COUNT: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// An rbm or a boltzmann from `spinglass train`
+    /// A probability model from `spinglass train`
     model: PathBuf,
     /// Rows to draw [default: 100, or 1 for each row of --given]
     #[arg(long, value_name = "N", value_parser = count(1))]
@@ -42,65 +41,72 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let given = input_files(flags.given.as_slice(), &ReadOptions::default());
     let out = flags.output.check(&[given, vec![flags.model.clone()]].concat())?;
     let mut checkpoint = open_model(&flags.model, device)?;
-    let Model::Machine(gibbs) = &checkpoint.model else {
-        return Err(lacks(&checkpoint, "sample", "an rbm"));
-    };
-    let schema = &checkpoint.metadata.columns;
+    ensure!(checkpoint.model.is_generative(), lacks(&checkpoint, "sample", "an rbm"));
+    let (schema, beta) = (&checkpoint.metadata.columns, flags.beta.into());
     out.check_suits(Some(schema))?;
-    let (gibbs, key) = (gibbs.at(flags.beta.into())?, Key::new(flags.seed));
-    let widths = gibbs.machine.visible().widths_at(flags.beta.into(), device)?;
-    checkpoint.scaling.scale = (&checkpoint.scaling.scale * widths)?;
+    checkpoint.model = checkpoint.model.at(beta)?;
+    checkpoint.scaling.scale =
+        (&checkpoint.scaling.scale * schema.units().widths_at(beta, device)?)?;
     let (rows, names) = match &flags.given {
-        Some(source) => draw_blanks(flags, source, &checkpoint, &gibbs, key)?,
-        None => (draw_rows(flags, &checkpoint, &gibbs, key)?, None),
+        Some(source) => draw_blanks(flags, source, &checkpoint)?,
+        None => (
+            checkpoint.scaling.to_device(&Device::Cpu)?.undo(&draw(
+                &checkpoint,
+                flags.count.unwrap_or(DEFAULT_COUNT),
+                flags.steps,
+                Key::new(flags.seed),
+            )?)?,
+            None,
+        ),
     };
     out.rows(schema, names.as_deref(), &rows)
 }
 
-fn ensure_room(rows: usize, gibbs: &Gibbs) -> Result<()> {
-    let bytes = 4.0 * 6.0 * rows as f64 * gibbs.machine.state().columns() as f64;
-    memory::ensure_room(&format!("drawing {rows} rows"), bytes, "lower --count")
-}
-
-fn draw_rows(flags: &Flags, checkpoint: &Checkpoint, gibbs: &Gibbs, key: Key) -> Result<Tensor> {
-    let count = flags.count.unwrap_or(DEFAULT_COUNT);
-    ensure_room(count, gibbs)?;
-    let (draws, cure) = match flags.steps {
-        Some(sweeps) => (gibbs.sample_after(sweeps, count, key)?, "raise --steps, or leave it out"),
-        None => (
-            gibbs.sample(count, key)?,
-            "a model trained with --sampler tempering or a higher --weight-decay mixes better",
-        ),
-    };
+/// Scaled rows on the CPU, with a warning if they are in doubt.
+pub fn draw(
+    checkpoint: &Checkpoint,
+    count: usize,
+    sweeps: Option<usize>,
+    key: Key,
+) -> Result<Tensor> {
+    ensure_room(count, checkpoint)?;
+    let draws = checkpoint.model.sample(count, sweeps, key)?;
     if draws.doubtful {
+        let cure = match sweeps {
+            Some(_) => "raise --steps, or leave it out",
+            None => {
+                "a model trained with --sampler tempering or a higher --weight-decay mixes better"
+            }
+        };
         note!(
             "warning: chains from different starts disagree, so the samples may not be well mixed; {cure}"
         );
     }
-    Ok(checkpoint.scaling.to_device(&Device::Cpu)?.undo(&draws.rows)?)
+    Ok(draws.rows)
+}
+
+fn ensure_room(rows: usize, Checkpoint { metadata, .. }: &Checkpoint) -> Result<()> {
+    let columns = metadata.columns.units().columns() + metadata.hidden.iter().sum::<usize>();
+    memory::ensure_room(
+        &format!("drawing {rows} rows"),
+        4.0 * 6.0 * rows as f64 * columns as f64,
+        "ask for fewer",
+    )
 }
 
 fn draw_blanks(
     flags: &Flags,
     source: &str,
     checkpoint: &Checkpoint,
-    gibbs: &Gibbs,
-    key: Key,
 ) -> Result<(Tensor, Option<Vec<String>>)> {
-    let (data, copies) = (
-        read_rows(&[source.into()], &ReadOptions::default(), checkpoint)?,
-        flags.count.unwrap_or(1),
-    );
-    let stored = data.rows.stored();
-    ensure_room(stored.dim(0)? * copies, gibbs)?;
+    let data = read_rows(&[source.into()], &ReadOptions::default(), checkpoint)?;
+    let (stored, copies) = (data.rows.stored(), flags.count.unwrap_or(1));
+    ensure_room(stored.dim(0)? * copies, checkpoint)?;
     let sources: Vec<u32> =
         (0..stored.dim(0)? as u32).flat_map(|row| std::iter::repeat_n(row, copies)).collect();
     let given = stored.index_select(&Tensor::new(sources.as_slice(), &Device::Cpu)?, 0)?;
-    let known = checkpoint.scaling.forward(&given.to_device(gibbs.machine.device())?)?;
-    let drawn = match flags.steps {
-        Some(sweeps) => gibbs.sample_given_after(sweeps, &known, key)?,
-        None => gibbs.sample_given(&known, key)?,
-    };
+    let known = checkpoint.scaling.forward(&given.to_device(checkpoint.scaling.scale.device())?)?;
+    let drawn = checkpoint.model.sample_blanks(&known, flags.steps, Key::new(flags.seed))?;
     let names =
         data.names.map(|names| sources.iter().map(|&row| names[row as usize].clone()).collect());
     Ok((super::fill::keep_known(&given, &checkpoint.scaling.undo(&drawn)?)?, names))

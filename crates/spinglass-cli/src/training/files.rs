@@ -183,6 +183,10 @@ fn setting_difference(path: &str, saved: &Value, wanted: &Value) -> Option<Strin
                 setting_difference(&format!("{path} {name}"), &saved[name], &wanted[name])
             })
         }
+        (Value::Array(saved), Value::Array(wanted)) if saved.len() == wanted.len() => saved
+            .iter()
+            .zip(wanted)
+            .find_map(|(saved, wanted)| setting_difference(path, saved, wanted)),
         _ => (saved != wanted).then(|| format!("its setting{path} is {saved}, not {wanted}")),
     }
 }

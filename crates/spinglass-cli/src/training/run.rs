@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use candle_core::{DType, Tensor};
 use candle_nn::VarBuilder;
 use spinglass::Stop;
-use spinglass::learn::{Learner, Observer, Progress, Stage};
+use spinglass::learn::{KEPT, Learner, Observer, Progress, Stage};
 use spinglass::model::{Scaling, prefixed};
 use spinglass::rows::TensorRows;
 
@@ -109,7 +109,13 @@ impl<'a> Run<'a> {
         start: &Progress,
         learner: &dyn Learner<Model = M>,
     ) -> Result<usize> {
-        if self.resume.as_ref().is_some_and(|(saved, _)| saved.stage > start.stage) {
+        if let Some((_, tensors)) =
+            self.resume.as_ref().filter(|(saved, _)| saved.stage > start.stage)
+        {
+            restore(
+                learner.state().into_iter().filter(|(name, _)| name.starts_with(KEPT)),
+                tensors,
+            )?;
             return Ok(start.steps());
         }
         let Some((saved, tensors)) = self.resume.take() else {
@@ -120,11 +126,7 @@ impl<'a> Run<'a> {
             }
             return Ok(0);
         };
-        for (name, live) in learner.state() {
-            let stored = tensors.get(&name).filter(|stored| stored.shape() == live.shape());
-            let stored = stored.with_context(|| format!("the partial file lacks train.{name}"))?;
-            live.slice_set(&stored.to_device(live.device())?, 0, 0)?;
-        }
+        restore(learner.state(), &tensors)?;
         self.bar.show(
             &saved,
             self.metadata.curves.last().map_or("resuming".into(), CurvePoint::headline),
@@ -210,6 +212,18 @@ impl<'a> Run<'a> {
         self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);
         Ok(())
     }
+}
+
+fn restore(
+    state: impl IntoIterator<Item = (String, Tensor)>,
+    saved: &HashMap<String, Tensor>,
+) -> Result<()> {
+    for (name, live) in state {
+        let stored = saved.get(&name).filter(|stored| stored.shape() == live.shape());
+        let stored = stored.with_context(|| format!("the partial file lacks train.{name}"))?;
+        live.slice_set(&stored.to_device(live.device())?, 0, 0)?;
+    }
+    Ok(())
 }
 
 fn main_loss(point: &CurvePoint) -> Option<f64> {

@@ -4,10 +4,14 @@ use anyhow::Result;
 use candle_core::DType;
 use spinglass::Key;
 use spinglass::learn::Stage;
-use spinglass::measure::{pseudo_likelihoods, row_errors, squared_error};
-use spinglass::model::{Autoencoder, Machine, Stack};
-use spinglass::rows::{Rows, are_states, for_each_batch, weighted_mean};
-use spinglass::sample::Gibbs;
+use spinglass::measure::{
+    Annealing, Explainer, Method, pseudo_likelihoods, row_errors, squared_error,
+};
+use spinglass::model::{Autoencoder, LayeredNet, Machine, Stack};
+use spinglass::rows::{
+    Batches, Rows, TensorRows, are_states, for_each_batch, map, shuffled_visits, weighted_mean,
+};
+use spinglass::sample::{DeepBeliefNet, Gibbs};
 use spinglass::units::Kind;
 
 use crate::checkpoint::{CurvePoint, Measures, Model};
@@ -16,8 +20,9 @@ use crate::terminal::figure;
 const SQUARED_ERROR: &str = "squared_error";
 const PSEUDO_LIKELIHOOD: &str = "pseudo_likelihood";
 const FREE_ENERGY: &str = "free_energy";
-/// These two stand in where there is no pseudo-likelihood. They say too little to choose an epoch by.
+/// These stand in where there is no pseudo-likelihood. They say too little to choose an epoch by.
 const RECONSTRUCTION_ERROR: &str = "reconstruction_error";
+const LIKELIHOOD_BOUND: &str = "log_likelihood_bound";
 const GIVEN_HIDDEN: &str = "pseudo_likelihood_given_hidden_states";
 
 /// Hidden inputs that an RBM's pseudo-likelihood may go through, after each epoch.
@@ -69,6 +74,44 @@ impl Watched for Gibbs {
     }
 }
 
+impl Watched for DeepBeliefNet {
+    fn to_model(&self) -> Result<Model> {
+        Ok(Model::Dbn(self.clone()))
+    }
+
+    /// The top RBM, on states drawn on the way up.
+    fn measure(&self, _: Stage, rows: &dyn Rows) -> Result<Measures> {
+        if self.layers().len() == 1 {
+            return measure_machine(self.top(), rows, false);
+        }
+        let states = map(rows, rows.device(), |known| {
+            Ok(self
+                .pass_up(known, rows.has_blanks(), Key::new(0))?
+                .swap_remove(self.layers().len() - 1))
+        })?;
+        measure_machine(
+            self.top(),
+            &TensorRows::new(states, self.top().machine.visible().clone())?,
+            false,
+        )
+    }
+}
+
+impl Watched for LayeredNet {
+    fn to_model(&self) -> Result<Model> {
+        Ok(Model::BeliefNet(self.clone()))
+    }
+
+    fn measure(&self, _: Stage, rows: &dyn Rows) -> Result<Measures> {
+        const ROWS: usize = 100;
+        let explainer =
+            Explainer::new(self, Some(Method::Ais), Annealing { runs: 1, temperatures: 30 })?;
+        let batches = Batches::new(rows, shuffled_visits(rows, Key::new(0)), ROWS)?;
+        let each = explainer.log_likelihoods(&batches.get(0)?.values, Key::new(1))?;
+        Ok([(LIKELIHOOD_BOUND.into(), each.iter().sum::<f64>() / each.len() as f64)].into())
+    }
+}
+
 /// Figures that need no normaliser. A `thorough` pseudo-likelihood tries every unit of every row.
 pub fn measure_machine(gibbs: &Gibbs, rows: &dyn Rows, thorough: bool) -> Result<Measures> {
     let machine = &gibbs.machine;
@@ -111,6 +154,7 @@ impl CurvePoint {
             (RECONSTRUCTION_ERROR, "error"),
             (PSEUDO_LIKELIHOOD, "pseudo-likelihood"),
             (GIVEN_HIDDEN, "fit"),
+            (LIKELIHOOD_BOUND, "log-likelihood above"),
         ];
         let mut parts: Vec<_> = words
             .iter()

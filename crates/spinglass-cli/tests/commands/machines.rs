@@ -22,6 +22,8 @@ fn each_kind_has_the_commands_of_the_contract_and_names_another_for_the_rest() {
         ("rbm", "encode decode reconstruct score fill sample"),
         ("boltzmann", "score fill sample"),
         ("boltzmann --hidden 2", "encode score fill sample"),
+        ("belief-net --hidden 3,2", "encode score fill sample"),
+        ("dbn --pretrain-epochs 2", "encode decode reconstruct score fill sample"),
     ];
     for (kind, offered) in kinds {
         let desk = Desk::new();
@@ -199,7 +201,12 @@ fn the_built_in_shifter_rotates_its_bits_as_its_last_units_say() {
 #[cfg(unix)]
 #[test]
 fn a_resume_is_exact_on_any_number_of_threads() {
-    for kind in ["rbm", "rbm --sampler tempering --chains 10", "boltzmann --hidden 2 --order 3"] {
+    for kind in [
+        "rbm",
+        "rbm --sampler tempering --chains 10",
+        "boltzmann --hidden 2 --order 3",
+        "belief-net --hidden 9,4 --chains 2",
+    ] {
         let desk = Desk::new();
         desk.csv("data.csv", &spins(300));
         let job = format!("train {kind} data.csv --epochs 60 --steps 3");

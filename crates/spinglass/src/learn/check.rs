@@ -4,7 +4,7 @@ use candle_core::{DType, Device, Tensor};
 
 use super::*;
 use crate::kernel::check::{Finding, worst_difference};
-use crate::model::{Autoencoder, Boltzmann, Machine, NamedTensors, Rbm, Scaling};
+use crate::model::{Autoencoder, Boltzmann, LayeredNet, Machine, NamedTensors, Rbm, Scaling};
 use crate::rows::{Rows, TensorRows, smoothed_means};
 use crate::sample::Gibbs;
 use crate::units::{Kind, Units};
@@ -28,6 +28,7 @@ const CASES: &[(&str, Case, f64)] = &[
     ("an RBM by PCD", |device| density(device, false, Sampler::Pcd), 1e-4),
     ("an RBM by tempering", |device| density(device, false, Sampler::Tempering(3)), 1e-4),
     ("a general machine", |device| density(device, true, Sampler::Pcd), 1e-4),
+    ("a belief net", beliefs, 1e-4),
 ];
 const ADAMW: Optimizer = Optimizer::Adamw { rate: 0.1, decay: 0.05 };
 const CONJUGATE: Optimizer = Optimizer::ConjugateGradient { line_searches: 2 };
@@ -110,6 +111,15 @@ fn density(device: &Device, general: bool, sampler: Sampler) -> Result<NamedTens
     let settings = Likelihood { epochs: 2, steps: 2, chains: 9, ..suited };
     let start = Gibbs::new(machine, &smoothed_means(&rows, 1.0)?)?;
     Ok(maximise_likelihood(&start, &rows, &settings, key.fold(2), &mut ())?.machine.tensors())
+}
+
+fn beliefs(device: &Device) -> Result<NamedTensors> {
+    let (key, units) = (Key::new(6), Units::new(Kind::Spin, 6));
+    let rows = TensorRows::new(key.fold(0).normal((ROWS, 6), device)?.sign()?, units.clone())?;
+    let start = LayeredNet::random(&units, &[4, 3], 0.3, key.fold(1), device)?;
+    let suited = DeltaRule { precision: Precision::F32, ..DeltaRule::suited_to(ROWS, &[4, 3]) };
+    let settings = DeltaRule { epochs: 2, chains: 2, rate: 0.01, ..suited };
+    Ok(learn_beliefs(&start, &rows, &settings, key.fold(2), &mut ())?.tensors())
 }
 
 #[cfg(test)]

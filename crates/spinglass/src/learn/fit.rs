@@ -10,6 +10,10 @@ use crate::model::NamedTensors;
 use crate::rows::{Batch, Batches, Rows, shuffled_visits, visits_per_epoch};
 use crate::{Error, Key, Result, Stop};
 
+/// Starts the name of a state tensor that later stages keep in their own state. A resume must
+/// restore it even in a stage that it skips, since those stages are built from it.
+pub const KEPT: &str = "kept.";
+
 /// A part of a run, with its own learner. Stages compare in the order in which they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -7,12 +7,12 @@ use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
 use super::{Confabulation, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
-use crate::kernel::{Chains, Combine, Kernel};
+use crate::kernel::Chains;
 use crate::model::{Machine, NamedTensors};
 use crate::optim::{Adamw, Parameters, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
 use crate::sample::{Gibbs, Ladder, Mirror};
-use crate::units::Kind;
+use crate::units::{Kind, Units};
 use crate::{Key, Precision, Result};
 
 /// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
@@ -54,19 +54,36 @@ pub struct Likelihood {
 impl Likelihood {
     /// Settings for a machine of this size and kind, and this many rows.
     pub fn suited_to(rows: usize, machine: &Machine) -> Self {
+        let units = machine.state();
+        match machine {
+            Machine::Restricted(rbm) => Self::suited_to_rbm(rows, &units, rbm.hidden.columns()),
+            Machine::General(net) if net.hidden.columns() > 0 => {
+                Self::lasting(20_000, 5, 0.04, rows, &units)
+            }
+            Machine::General(_) => Self::lasting(8000, 5, 0.02, rows, &units),
+        }
+    }
+
+    /// The same, for an RBM that is not built yet.
+    pub fn suited_to_rbm(rows: usize, visible: &Units, hidden: usize) -> Self {
+        // Steps × weights, which keeps the largest machines to minutes.
+        const MOST_WORK: usize = 24_000_000_000;
+        let affordable = (MOST_WORK / (visible.columns() * hidden).max(1)).max(5000);
+        Self::lasting(rows.clamp(20_000, 60_000).min(affordable), 10, 0.08, rows, visible)
+    }
+
+    fn lasting(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
         let batch_size = budget::batch_size(rows, 16..=100);
-        let units = machine.state().each().count() as f32;
-        let spins = if machine.visible().has(Kind::Spin) { 0.5 } else { 1.0 };
-        let (steps, sweeps, rate) = match machine {
-            Machine::Restricted(_) => ((100 * rows / batch_size).clamp(20_000, 45_000), 10, 0.04),
-            Machine::General(net) if net.hidden.columns() > 0 => (20_000, 5, 0.04),
-            Machine::General(_) => (8000, 5, 0.02),
-        };
+        let spins = if units.has(Kind::Spin) { 0.5 } else { 1.0 };
+        // Families of sequences hold near copies, which a freer model digs traps for that no chain finds.
+        let has_categories = units.spans().any(|span| matches!(span.kind, Kind::Categorical(_)));
+        let least_cost = if has_categories { 5e-4 } else { 2e-5 };
+        let units = units.each().count() as f32;
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 1..=1000),
             batch_size,
             rate: (spins * rate / units.sqrt()).min(0.01),
-            weight_cost: (0.5 / rows as f32).max(2e-5),
+            weight_cost: (0.5 / rows as f32).max(least_cost),
             sampler: Sampler::Pcd,
             steps: sweeps,
             chains: 100,
@@ -75,8 +92,8 @@ impl Likelihood {
     }
 
     /// Temperatures close enough together for a machine's chains to trade.
-    pub fn rungs_for(machine: &Machine) -> usize {
-        machine.state().each().count().isqrt().clamp(6, 20)
+    pub fn rungs_for(state: &Units) -> usize {
+        state.each().count().isqrt().clamp(6, 20)
     }
 }
 
@@ -88,7 +105,11 @@ pub fn maximise_likelihood(
     key: Key,
     observer: &mut dyn Observer<Gibbs>,
 ) -> Result<Gibbs> {
-    let mut learner = Sleeper::new(start, rows, settings, key.fold(0))?;
+    require!(
+        start.machine.visible() == rows.units(),
+        "the machine does not have the units of the rows"
+    );
+    let mut learner = Sleeper::new(start, rows, rows.has_blanks(), settings, key.fold(0))?;
     fit(&mut learner, rows, key.fold(1), observer)?;
     learner.model()
 }
@@ -116,22 +137,25 @@ pub(super) struct Phases<'a> {
     pub precision: Precision,
 }
 
-struct Sleeper {
+pub(super) struct Sleeper {
     settings: Likelihood,
     centred: Box<dyn Centred>,
     adamw: Adamw,
-    base: Tensor,
+    start: Gibbs,
     has_blanks: bool,
     ladder: Ladder,
     mirror: Option<Mirror>,
 }
 
 impl Sleeper {
-    fn new(start: &Gibbs, rows: &dyn Rows, settings: &Likelihood, key: Key) -> Result<Self> {
-        require!(
-            start.machine.visible() == rows.units(),
-            "the machine does not have the units of the rows"
-        );
+    /// `rows` set the length of an epoch. The batches of a step may be made from them.
+    pub fn new(
+        start: &Gibbs,
+        rows: &dyn Rows,
+        has_blanks: bool,
+        settings: &Likelihood,
+        key: Key,
+    ) -> Result<Self> {
         let rungs = if let Sampler::Tempering(rungs) = settings.sampler { rungs } else { 1 };
         require!(
             settings.steps * settings.chains * rungs > 0,
@@ -149,8 +173,8 @@ impl Sleeper {
             },
             adamw: Adamw::new(centred.parameters())?,
             centred,
-            base: start.base.clone(),
-            has_blanks: rows.has_blanks(),
+            start: start.clone(),
+            has_blanks,
             ladder: Ladder::new(
                 start.start(settings.chains * rungs, key)?,
                 rungs,
@@ -160,11 +184,13 @@ impl Sleeper {
         })
     }
 
+    pub fn parameters(&self) -> &Tensor {
+        &self.centred.parameters().values
+    }
+
     fn descend(&self, progress: &Progress) -> Result<()> {
         let parameters = self.centred.parameters();
-        let weights = |vector: &Tensor| vector.narrow(0, 0, parameters.weights);
-        let (out, values) = (&weights(&parameters.gradient)?, &weights(&parameters.values)?);
-        Combine { out, keep: 1.0, scale: self.settings.weight_cost, values }.run()?;
+        parameters.add_weight_cost(self.settings.weight_cost)?;
         let rate = self.settings.rate * rate_share(progress.step, progress.steps());
         self.adamw.step(parameters, progress.step, rate, 0.0)
     }
@@ -180,7 +206,7 @@ impl Learner for Sleeper {
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let Likelihood { sampler, steps, precision, .. } = self.settings;
-        let gibbs = Gibbs { machine: self.centred.live()?, base: self.base.clone() };
+        let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
         let awake = if self.has_blanks || !gibbs.machine.rows_are_states() {
             &gibbs.complete(&batch.values, AWAKE_SWEEPS, key.fold(0))?
         } else {
@@ -215,7 +241,7 @@ impl Learner for Sleeper {
     }
 
     fn model(&self) -> Result<Gibbs> {
-        Ok(Gibbs { machine: self.centred.live()?.copy()?, base: self.base.clone() })
+        Ok(Gibbs { machine: self.centred.live()?.copy()?, ..self.start.clone() })
     }
 }
 
@@ -229,7 +255,6 @@ mod tests {
     use crate::optim::Parts;
     use crate::rows::{Batches, TensorRows};
     use crate::sample::Enumeration;
-    use crate::units::Units;
 
     /// The gradient that the first step finds, with the centring taken back out.
     fn gradient(
@@ -243,7 +268,7 @@ mod tests {
         let rows = TensorRows::new(rows.clone(), rbm.visible.clone())?;
         let suited = Likelihood::suited_to(len, &start.machine);
         let settings = Likelihood { weight_cost: 0.0, steps: 20, sampler, chains, ..suited };
-        let mut sleeper = Sleeper::new(&start, &rows, &settings, Key::new(seed).fold(0))?;
+        let mut sleeper = Sleeper::new(&start, &rows, false, &settings, Key::new(seed).fold(0))?;
         let progress = Progress { stage: Stage::Training, step: 0, steps_per_epoch: 1, epochs: 1 };
         sleeper.step(
             &Batches::new(&rows, (0..len as u32).collect(), len)?.get(0)?,

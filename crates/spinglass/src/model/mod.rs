@@ -5,6 +5,7 @@
 mod autoencoder;
 mod boltzmann;
 mod layer;
+mod layered;
 mod machine;
 mod network;
 mod rbm;
@@ -15,6 +16,7 @@ pub use autoencoder::Autoencoder;
 pub use boltzmann::Boltzmann;
 pub(crate) use boltzmann::pair_products;
 pub use layer::Layer;
+pub use layered::LayeredNet;
 pub use machine::Machine;
 pub(crate) use machine::to_matrix;
 pub use network::Network;

@@ -3,6 +3,7 @@
 use candle_core::{Shape, Tensor};
 
 use crate::Result;
+use crate::kernel::{Combine, Kernel};
 
 /// Separate weights and biases.
 pub struct Parts {
@@ -34,6 +35,18 @@ impl Parameters {
             weight_shapes: shapes(weights),
             bias_shapes: shapes(biases),
         })
+    }
+
+    /// Adds the gradient of ½ `cost` × the weights squared.
+    pub fn add_weight_cost(&self, cost: f32) -> Result<()> {
+        let weights = |vector: &Tensor| vector.narrow(0, 0, self.weights);
+        Combine {
+            out: &weights(&self.gradient)?,
+            keep: 1.0,
+            scale: cost,
+            values: &weights(&self.values)?,
+        }
+        .run()
     }
 
     /// Views into the values or the gradient, which follow every update.

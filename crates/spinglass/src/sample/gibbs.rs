@@ -17,6 +17,8 @@ pub struct Gibbs {
     pub machine: Machine,
     /// The base's input to each column of a state.
     pub(crate) base: Tensor,
+    /// The visible means that the base was made from.
+    pub(crate) means: Tensor,
 }
 
 impl Chains {
@@ -43,12 +45,19 @@ impl Gibbs {
             base.sum_all()?.to_scalar::<f32>()?.is_finite(),
             "a mean of the base leaves no room for doubt"
         );
-        Ok(Self { machine, base })
+        Ok(Self { machine, base, means: means.clone() })
     }
 
     /// With a base in which all states are alike.
     pub fn uniform(machine: Machine) -> Result<Self> {
-        Ok(Self { base: zeros(machine.state().columns(), machine.device())?, machine })
+        let no_input = zeros((1, machine.visible().columns()), machine.device())?;
+        let means = machine.visible().mean(&no_input)?.squeeze(0)?;
+        Self::new(machine, &means)
+    }
+
+    /// The visible means that [`new`](Self::new) was given.
+    pub fn means(&self) -> &Tensor {
+        &self.means
     }
 
     /// Gives the machine the base's visible biases, which is where training should start.
@@ -59,7 +68,11 @@ impl Gibbs {
 
     /// The machine at the inverse temperature `beta`.
     pub fn at(&self, beta: f64) -> Result<Self> {
-        Ok(Self { machine: self.machine.scaled(beta)?, base: (&self.base * beta.min(1.0))? })
+        Ok(Self {
+            machine: self.machine.scaled(beta)?,
+            base: (&self.base * beta.min(1.0))?,
+            ..self.clone()
+        })
     }
 
     /// Free chains, drawn from the base.
@@ -117,7 +130,17 @@ impl Gibbs {
 
     /// A whole state for each row, drawn given what is known: `count` sweeps to cool, and as many more.
     pub fn complete(&self, known: &Tensor, count: usize, key: Key) -> Result<Tensor> {
-        let chains = self.start_given(known, None, key.fold(0))?;
+        self.complete_by(known, None, count, key)
+    }
+
+    pub(crate) fn complete_by(
+        &self,
+        known: &Tensor,
+        streams: Option<Tensor>,
+        count: usize,
+        key: Key,
+    ) -> Result<Tensor> {
+        let chains = self.start_given(known, streams, key.fold(0))?;
         self.glide(&chains, 0.3, 1.0, count, key.fold(1))?;
         self.run(&chains, count, key.fold(2))?;
         Ok(chains.states)

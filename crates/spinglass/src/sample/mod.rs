@@ -1,8 +1,10 @@
-//! Draws from Boltzmann machines, and what they believe about blanks.
+//! Draws from probability models, and what they believe about blanks.
 
 mod blanks;
+mod deep;
 mod draws;
 mod enumeration;
+mod explanations;
 mod gibbs;
 mod mirror;
 mod mixing;
@@ -12,11 +14,13 @@ mod tempering;
 
 pub use crate::kernel::Chains;
 pub(crate) use blanks::row_streams;
+pub use deep::DeepBeliefNet;
 pub use draws::Draws;
 pub(crate) use enumeration::{Enumeration, log_sum_exp, smaller_side};
+pub use explanations::Explanations;
 pub use gibbs::Gibbs;
 pub(crate) use mirror::Mirror;
-pub(crate) use mixture::Mixture;
 pub use mixture::Posterior;
+pub(crate) use mixture::{Mixture, to_tensor, weigh};
 pub(crate) use routes::{Routes, pick};
 pub(crate) use tempering::Ladder;

@@ -39,9 +39,11 @@ fn each_kind_of_machine_and_sampler_reaches_the_likelihood_of_a_planted_one() ->
 #[test]
 fn planted_couplings_are_recovered_even_through_blanks() -> Outcome {
     let truth = Gibbs::uniform(general(Units::new(Kind::Spin, 8), 0, false, 0.3))?;
-    let whole = truth.sample(20_000, Key::new(1))?.rows;
+    let whole = truth.sample(50_000, Key::new(1))?.rows;
     for values in [&whole, &blanked(truth.machine.visible(), &whole, 0.25)] {
-        let learned = learn(&truth.machine, &as_rows(&truth, values), Sampler::Pcd, 30)?;
+        let (rows, start) = (as_rows(&truth, values), Gibbs::uniform(truth.machine.scaled(0.0)?)?);
+        let settings = Likelihood::suited_to(rows.len(), &start.machine);
+        let learned = maximise_likelihood(&start, &rows, &settings, Key::new(0), &mut ())?;
         let worst = gap(&learned.machine.tensors()[0].1, &truth.machine.tensors()[0].1);
         assert!(worst < 0.05, "{worst}");
     }
@@ -74,7 +76,7 @@ fn mirrored_modes_get_the_weights_that_they_have_in_the_data() -> Outcome {
     let spins = Units::new(Kind::Spin, 60);
     let rbm = Rbm::random(spins.clone(), Units::new(Kind::Bernoulli, 4), 1.0, Key::new(0), CPU)?;
     let learned =
-        learn(&Machine::Restricted(rbm), &TensorRows::new(values, spins)?, Sampler::Pcd, 100)?;
+        learn(&Machine::Restricted(rbm), &TensorRows::new(values, spins)?, Sampler::Pcd, 1000)?;
     let positive =
         numbers(&learned.sample(4000, Key::new(1))?.rows.sum(1)?.gt(0f32)?).iter().sum::<f64>()
             / 4000.0;

@@ -1,6 +1,9 @@
 //! The library, held to enumeration, planted models and stock candle operations.
 
+mod belief_graphs;
+mod belief_layers;
 mod brute_force;
+mod deep_belief;
 mod likelihoods;
 mod machine_training;
 mod networks;

@@ -62,15 +62,16 @@ impl Plan for AutoencoderPlan {
         // Batches that are measured or used for centring may be the largest.
         let batch = self.finetuning.batch_size.max(2000).min(data.rows.len()) as f64;
         let units = self.hidden.iter().sum::<usize>() + data.rows.units().columns();
-        4.0 * (COPIES * 2.0 * self.weights(data).sum::<f64>() + 4.0 * batch * units as f64)
+        4.0 * (COPIES * 2.0 * data.weights_of(&self.hidden).sum::<f64>()
+            + 4.0 * batch * units as f64)
     }
 
     /// In multiplications for each row.
     fn work(&self, data: &TrainingData) -> Work {
         let divergence = self.pretraining.divergence;
         let products = (2.5 + 2.0 * divergence.steps as f64) * divergence.epochs as f64;
-        let layers = self
-            .weights(data)
+        let layers = data
+            .weights_of(&self.hidden)
             .enumerate()
             .map(|(n, weights)| (Stage::Pretraining(n), products * weights));
         let gradients = match self.finetuning.optimizer {
@@ -79,8 +80,10 @@ impl Plan for AutoencoderPlan {
                 1.0 + EVALUATIONS_PER_SEARCH * line_searches as f64
             }
         };
-        let finetuning =
-            6.0 * gradients * self.finetuning.epochs as f64 * self.weights(data).sum::<f64>();
+        let finetuning = 6.0
+            * gradients
+            * self.finetuning.epochs as f64
+            * data.weights_of(&self.hidden).sum::<f64>();
         layers.chain([(Stage::Finetuning, finetuning)]).collect()
     }
 
@@ -98,14 +101,6 @@ impl Plan for AutoencoderPlan {
         let ours = figure(squared_error(rows, |batch| net.reconstruct(batch))?);
         let linear = figure(squared_error(rows, |batch| pca.reconstruct(batch))?);
         Ok(report!("{which} error {ours}; PCA with a code of {components} gets {linear}")?)
-    }
-}
-
-impl AutoencoderPlan {
-    /// The number of weights in each RBM.
-    fn weights(&self, data: &TrainingData) -> impl Iterator<Item = f64> {
-        let below = std::iter::once(data.rows.units().columns()).chain(self.hidden.iter().copied());
-        below.zip(&self.hidden).map(|(below, &above)| below as f64 * above as f64)
     }
 }
 

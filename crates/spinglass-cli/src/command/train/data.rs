@@ -68,6 +68,18 @@ impl TrainingData {
         Ok(())
     }
 
+    /// The number of weights below each of these hidden layers.
+    pub fn weights_of<'a>(&self, hidden: &'a [usize]) -> impl Iterator<Item = f64> + use<'a> {
+        let below = std::iter::once(self.rows.units().columns()).chain(hidden.iter().copied());
+        below.zip(hidden).map(|(below, &above)| below as f64 * above as f64)
+    }
+
+    /// As [`judged_on`](Self::judged_on), for a figure too costly to take on all the training rows.
+    pub fn sampled_for_judging(&self) -> (&'static str, &TensorRows) {
+        let Samples { training, held_out } = &self.samples;
+        held_out.as_ref().map_or(("Training", training), |rows| ("Held-out", rows))
+    }
+
     /// The rows that the closing figures are for, and what to call them.
     pub fn judged_on(&self) -> (&'static str, &TensorRows) {
         self.samples.held_out.as_ref().map_or(("Training", &self.rows), |rows| ("Held-out", rows))

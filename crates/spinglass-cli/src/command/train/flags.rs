@@ -74,10 +74,10 @@ pub struct Learning {
     /// Of the main stage
     #[arg(long)]
     pub optimizer: Option<OptimizerChoice>,
-    /// How an rbm or a boltzmann samples its side of the gradient [default: pcd]
+    /// How an rbm, a boltzmann or a dbn samples its side of the gradient [default: pcd]
     #[arg(long)]
     pub sampler: Option<SamplerChoice>,
-    /// Persistent chains
+    /// Persistent chains, or the hidden states that a belief net keeps for each row
     #[arg(long, value_name = "N", value_parser = count(1))]
     pub chains: Option<usize>,
     /// Whether a boltzmann couples pairs of units, or triples too

@@ -11,7 +11,7 @@ use spinglass::units::{Kind, Units};
 
 use super::flags::{Learning, OptimizerChoice, SamplerChoice, refuse_any};
 use super::{Flags, Plan, TrainingData};
-use crate::checkpoint::{Metadata, Model, ModelKind};
+use crate::checkpoint::{Measures, Model, ModelKind};
 use crate::command::Usage;
 use crate::memory;
 use crate::terminal::figure;
@@ -30,8 +30,6 @@ pub struct MachinePlan {
     hidden: [usize; 1],
     #[serde(skip)]
     start: Gibbs,
-    #[serde(skip)]
-    means: Vec<f32>,
     order: u8,
     hidden_units: Option<Kind>,
     training: Likelihood,
@@ -58,9 +56,12 @@ impl Plan for MachinePlan {
             order: learning.order.unwrap_or(2),
             hidden_units: (flags.kind == ModelKind::Rbm)
                 .then(|| learning.hidden_units.unwrap_or(Kind::Bernoulli)),
-            training: settings(learning, &data.rows, &machine)?,
+            training: with_flags(
+                Likelihood::suited_to(visits_per_epoch(&data.rows), &machine),
+                learning,
+                &machine.state(),
+            )?,
             start: Gibbs::new(machine, &means)?.biased_to_base()?,
-            means: means.to_vec1()?,
         })
     }
 
@@ -68,18 +69,15 @@ impl Plan for MachinePlan {
         &self.hidden
     }
 
-    fn annotate(&self, metadata: &mut Metadata) {
-        (metadata.hidden_units, metadata.means) = (self.hidden_units, self.means.clone());
+    fn hidden_units(&self) -> Option<Kind> {
+        self.hidden_units
     }
 
     fn memory(&self, data: &TrainingData) -> f64 {
         let parameters =
             self.start.machine.tensors().iter().map(|(_, tensor)| tensor.elem_count() as f64).sum();
-        let rungs = if let Sampler::Tempering(rungs) = self.training.sampler { rungs } else { 1 };
-        let rows = self.training.chains * rungs
-            + self.training.batch_size.min(visits_per_epoch(&data.rows)).max(1000);
         let columns = (data.rows.units().columns() + self.hidden[0]) as f64;
-        bytes_for(parameters) + 4.0 * 6.0 * rows as f64 * columns.powi(i32::from(self.order) - 1)
+        memory_for(parameters, columns.powi(i32::from(self.order) - 1), &self.training, &data.rows)
     }
 
     fn work(&self, _: &TrainingData) -> Work {
@@ -91,18 +89,40 @@ impl Plan for MachinePlan {
     }
 
     fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
-        let (Model::Machine(gibbs), (which, rows)) = (model, data.judged_on()) else {
+        let (Model::Machine(gibbs), (which, rows)) = (model, data.sampled_for_judging()) else {
             bail!("the model is no machine")
         };
-        let (ours, untrained) =
-            (measure_machine(gibbs, rows, true)?, measure_machine(&self.start, rows, true)?);
-        for (name, &value) in ours.iter().filter(|(name, _)| *name != "free_energy") {
-            let (words, baseline) =
-                (name.replace("pseudo_", "pseudo-").replace('_', " "), figure(untrained[name]));
-            report!("{which} {words} {}; independent units get {baseline}", figure(value))?;
-        }
-        Ok(())
+        report_measures(
+            which,
+            &measure_machine(gibbs, rows, true)?,
+            &measure_machine(&self.start, rows, true)?,
+        )
     }
+}
+
+pub fn report_measures(which: &str, ours: &Measures, untrained: &Measures) -> Result<()> {
+    for (name, &value) in ours.iter().filter(|(name, _)| *name != "free_energy") {
+        let words = name.replace("pseudo_", "pseudo-").replace('_', " ");
+        report!(
+            "{which} {words} {}; independent units get {}",
+            figure(value),
+            figure(untrained[name])
+        )?;
+    }
+    Ok(())
+}
+
+/// As many as the inputs can use and the rows can pay for.
+pub fn default_hidden(rows: &dyn Rows) -> usize {
+    let affordable = 2 * visits_per_epoch(rows).isqrt();
+    (2 * rows.units().each().count()).max(20).min(affordable).clamp(8, 500)
+}
+
+/// The bytes for some parameters, and for chains and batches with this many values in a row.
+pub fn memory_for(parameters: f64, values: f64, settings: &Likelihood, rows: &dyn Rows) -> f64 {
+    let rungs = if let Sampler::Tempering(rungs) = settings.sampler { rungs } else { 1 };
+    let len = settings.chains * rungs + settings.batch_size.min(visits_per_epoch(rows)).max(1000);
+    bytes_for(parameters) + 4.0 * 6.0 * len as f64 * values
 }
 
 /// The values, their gradient and moments, the best epoch, and the copies made to sample and save.
@@ -128,10 +148,8 @@ fn hidden_size(flags: &Flags, default: usize, parameters: impl Fn(f64) -> f64) -
 fn restricted(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Machine)> {
     refuse_any(flags.kind, [("--order", flags.learning.order.is_some())])?;
     let visible = data.rows.units();
-    // As many as the inputs can use and the rows can pay for.
-    let affordable = 2 * visits_per_epoch(&data.rows).isqrt();
-    let default = (2 * visible.each().count()).max(20).min(affordable).clamp(8, 500);
-    let size = hidden_size(flags, default, |hidden| hidden * visible.columns() as f64)?;
+    let size =
+        hidden_size(flags, default_hidden(&data.rows), |hidden| hidden * visible.columns() as f64)?;
     ensure!(
         size > 0,
         Usage("an rbm needs a hidden unit; train a boltzmann for a machine with none".into())
@@ -179,8 +197,8 @@ fn general(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Machi
     ))
 }
 
-fn settings(flags: &Learning, rows: &dyn Rows, machine: &Machine) -> Result<Likelihood> {
-    let suited = Likelihood::suited_to(visits_per_epoch(rows), machine);
+/// Overrides the settings of a machine whose state has these units.
+pub fn with_flags(suited: Likelihood, flags: &Learning, state: &Units) -> Result<Likelihood> {
     let implied = if flags.confabulate.is_some() { SamplerChoice::Cd } else { SamplerChoice::Pcd };
     let (sampler, steps) = match (flags.sampler.unwrap_or(implied), flags.confabulate, flags.chains)
     {
@@ -189,7 +207,7 @@ fn settings(flags: &Learning, rows: &dyn Rows, machine: &Machine) -> Result<Like
         }
         (SamplerChoice::Pcd, None, _) => (Sampler::Pcd, suited.steps),
         (SamplerChoice::Tempering, None, _) => {
-            (Sampler::Tempering(Likelihood::rungs_for(machine)), 1)
+            (Sampler::Tempering(Likelihood::rungs_for(state)), 1)
         }
         _ => bail!(Usage(
             "--confabulate is only for --sampler cd, and --chains only for the others".into()

@@ -1,7 +1,9 @@
 //! `spinglass train`.
 
 mod autoencoder;
+mod belief_net;
 mod data;
+mod dbn;
 mod flags;
 mod machine;
 
@@ -12,6 +14,7 @@ use candle_core::Device;
 use serde::Serialize;
 use serde_json::json;
 use spinglass::Key;
+use spinglass::units::Kind;
 
 use super::apply::input_files;
 use crate::checkpoint::{Metadata, Model, ModelKind};
@@ -19,7 +22,9 @@ use crate::terminal::sizes;
 use crate::training::{Run, RunFiles, Start, Work};
 use crate::{device, memory};
 use autoencoder::AutoencoderPlan;
+use belief_net::BeliefNetPlan;
 use data::TrainingData;
+use dbn::DbnPlan;
 pub use flags::Flags;
 use machine::MachinePlan;
 
@@ -30,8 +35,10 @@ trait Plan: Serialize + Sized {
 
     fn hidden(&self) -> &[usize];
 
-    /// Adds to the metadata whatever this kind of model needs to be opened.
-    fn annotate(&self, _: &mut Metadata) {}
+    /// The kind of hidden unit, where there is a choice.
+    fn hidden_units(&self) -> Option<Kind> {
+        None
+    }
 
     /// About the most memory that training takes beside the data, in bytes.
     fn memory(&self, data: &TrainingData) -> f64;
@@ -48,6 +55,8 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     match flags.kind {
         ModelKind::Autoencoder => carry_out::<AutoencoderPlan>(flags, device),
         ModelKind::Rbm | ModelKind::Boltzmann => carry_out::<MachinePlan>(flags, device),
+        ModelKind::BeliefNet => carry_out::<BeliefNetPlan>(flags, device),
+        ModelKind::Dbn => carry_out::<DbnPlan>(flags, device),
     }
 }
 
@@ -59,7 +68,8 @@ fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
 
     let key = Key::new(flags.learning.seed);
     let mut data = TrainingData::read(flags, key.fold(0), device)?;
-    let plan = P::new(flags, &data, key.fold(2))?;
+    // Learners leave the label 2 for starting weights.
+    let plan = P::new(flags, &data, key.fold(1).fold(2))?;
     let job = format!("training with --hidden {}", sizes(plan.hidden()));
     memory::ensure_room(&job, plan.memory(&data), "choose smaller layers or batches")?;
     data.upload(device::room_for_rows(device, &job, plan.memory(&data))?)?;
@@ -88,16 +98,14 @@ fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Meta
     settings.insert("data".into(), data.identity.clone());
     settings.insert("holdout".into(), json!(data.holdout));
     settings.insert("seed".into(), json!(flags.learning.seed));
-    let mut metadata = Metadata {
+    Ok(Metadata {
         kind: flags.kind,
         hidden: plan.hidden().to_vec(),
-        hidden_units: None,
+        hidden_units: plan.hidden_units(),
         columns: data.schema.clone(),
         means: Vec::new(),
         settings,
         curves: Vec::new(),
         progress: None,
-    };
-    plan.annotate(&mut metadata);
-    Ok(metadata)
+    })
 }

@@ -28,6 +28,8 @@ pub const CASES: &[(&str, Case)] = &[
     ("exchange", sampling::exchange),
     ("RBM sweep", sampling::restricted_sweep),
     ("general sweep", sampling::general_sweep),
+    ("posterior sweep", sampling::posterior_sweep),
+    ("scatter", scatter),
 ];
 
 fn gather(trial: &mut Trial) -> Result<Vec<Tensor>> {
@@ -39,6 +41,18 @@ fn gather(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (offset, scale) = (&trial.vector(columns)?, &trial.vector(columns)?.exp()?);
     let out = trial.matrix(rows, columns)?;
     trial.run(Gather { out: &out, source, numbers, offset, scale })?;
+    Ok(vec![out])
+}
+
+fn scatter(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (stored, rows, columns) = (trial.size(), trial.size(), trial.size());
+    let (out, values) = (trial.matrix(stored, columns)?, &trial.matrix(rows, columns)?);
+    let numbers = trial.key().permutation(rows).into_iter().map(|n| n % stored as u32);
+    trial.run(Scatter {
+        out: &out,
+        values,
+        numbers: &Tensor::from_iter(numbers, &trial.device)?,
+    })?;
     Ok(vec![out])
 }
 

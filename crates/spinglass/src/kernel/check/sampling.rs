@@ -79,6 +79,36 @@ pub fn general_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
     })
 }
 
+pub fn posterior_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (rows, units, width) = (trial.pick(&[1, 4, 7]), trial.pick(&[1, 5, 18]), trial.size());
+    // Past the first spread, products overflow and then weights are too large for them.
+    let spread = trial.pick(&[0.5, 0.5, 4.0, 30.0]);
+    let weight = &in_sixteenths(&trial.matrix(units, width)?, spread)?;
+    let mut bits =
+        |columns| Result::Ok(trial.key().uniform((rows, columns), &trial.device)?.round()?);
+    let (states, children, is_blank) = (bits(units)?, bits(width)?, (bits(width)? * bits(width)?)?);
+    let children = &is_blank.eq(1f32)?.where_cond(&(&children * f64::NAN)?, &children)?;
+    let (bias, child_bias) =
+        (&trial.vector(units)?, &in_sixteenths(&trial.vector(width)?, spread)?);
+    let (above, fit, streams) =
+        (trial.matrix(rows, units)?, trial.vector(rows)?, streams(trial, rows)?);
+    let (from_above, wanted) = (trial.either().then_some(&above), trial.either().then_some(&fit));
+    let (beta, key, streams) = (trial.pick(&[1.0, 0.1, 0.0]), trial.key(), streams.as_ref());
+    trial.run(PosteriorSweep {
+        states: &states,
+        bias,
+        from_above,
+        children,
+        child_bias,
+        weight,
+        beta,
+        streams,
+        key,
+        fit: wanted,
+    })?;
+    Ok(vec![states, fit])
+}
+
 /// Sums of these are exact in any order, so that two bodies draw from the same inputs.
 fn in_sixteenths(values: &Tensor, spread: f64) -> Result<Tensor> {
     Ok(((values * (16.0 * spread))?.round()? / 16.0)?)

@@ -16,5 +16,7 @@
 #include "../gather.cu"
 #include "../loss.cu"
 #include "../momentum.cu"
+#include "../posterior/posterior.cu"
+#include "../scatter.cu"
 #include "../sweep/sweep.cu"
 #include "../total.cu"

@@ -1,0 +1,120 @@
+//! What each kind of model does with scaled rows. Keys are for those that must sample to answer.
+
+use candle_core::{Device, Tensor};
+use spinglass::measure::{Annealing, Explainer, deep_free_energies, free_energies, row_errors};
+use spinglass::model::{LayeredNet, Machine, Network};
+use spinglass::rows::{Rows, map};
+use spinglass::sample::{Draws, Gibbs};
+use spinglass::{Error, Key, Result};
+
+use super::Model;
+
+/// Of a belief net's AIS for each row, where no likelihood is at stake.
+const TEMPERATURES: usize = 200;
+
+impl Model {
+    /// Each row's code.
+    pub fn encode(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
+        match self {
+            Self::Autoencoder(net) => net.encode(rows),
+            Self::Machine(gibbs) => gibbs.encode(rows, key),
+            Self::Dbn(net) => net.encode(rows, key),
+            Self::BeliefNet(net) => Ok(explainer(net)?.explain(rows, key)?.hidden_means),
+        }
+    }
+
+    /// The pass from codes to rows, if there is one.
+    pub fn decoder(&self) -> Result<Option<Network>> {
+        Ok(match self {
+            Self::Autoencoder(net) => Some(net.decoder.clone()),
+            Self::Machine(Gibbs { machine: Machine::Restricted(rbm), .. }) => {
+                Some(Network { layers: vec![rbm.downward()?] })
+            }
+            Self::Dbn(net) => Some(net.stack().downward()?),
+            Self::Machine(_) | Self::BeliefNet(_) => None,
+        })
+    }
+
+    /// A number for each row that is larger for stranger ones, or NaN if nothing in it is known.
+    pub fn scores(&self, rows: &dyn Rows, key: Key) -> Result<Vec<f64>> {
+        Ok(match self {
+            Self::Autoencoder(net) => {
+                let errors =
+                    map(rows, &Device::Cpu, |rows| row_errors(rows, &net.reconstruct(rows)?))?;
+                // An error is NaN only where it has overflowed.
+                errors.to_vec1::<f64>()?.into_iter().map(|error| error.min(f64::MAX)).collect()
+            }
+            Self::Machine(gibbs) => free_energies(gibbs, rows, key)?.to_vec1()?,
+            Self::Dbn(net) => deep_free_energies(net, rows, key)?.to_vec1()?,
+            Self::BeliefNet(net) => explainer(net)?.free_energies(rows, key)?,
+        })
+    }
+
+    /// Whether it has the methods below.
+    pub fn is_generative(&self) -> bool {
+        !matches!(self, Self::Autoencoder(_))
+    }
+
+    /// The model at an inverse temperature. [`Machine::scaled`] says what becomes of Gaussian units.
+    pub fn at(&self, beta: f64) -> Result<Self> {
+        match self {
+            Self::Autoencoder(_) => not_generative(),
+            Self::Machine(gibbs) => gibbs.at(beta).map(Self::Machine),
+            Self::Dbn(net) => net.at(beta).map(Self::Dbn),
+            Self::BeliefNet(net) => net.scaled(beta).map(Self::BeliefNet),
+        }
+    }
+
+    /// New rows: well mixed, or after exactly `sweeps` sweeps. A belief net's are exact either way.
+    pub fn sample(&self, count: usize, sweeps: Option<usize>, key: Key) -> Result<Draws> {
+        let draw = |gibbs: &Gibbs, key| {
+            sweeps.map_or_else(
+                || gibbs.sample(count, key),
+                |sweeps| gibbs.sample_after(sweeps, count, key),
+            )
+        };
+        match self {
+            Self::Autoencoder(_) => not_generative(),
+            Self::Machine(gibbs) => draw(gibbs, key),
+            Self::Dbn(net) => net.pass_down(draw(net.top(), key.fold(0))?, key.fold(1)),
+            Self::BeliefNet(net) => Ok(Draws {
+                rows: net.sample(count, key)?.to_device(&Device::Cpu)?,
+                doubtful: false,
+            }),
+        }
+    }
+
+    /// A joint draw for each row's blanks. Only the blanks' cells of the result have a meaning.
+    pub fn sample_blanks(&self, known: &Tensor, sweeps: Option<usize>, key: Key) -> Result<Tensor> {
+        let draw = |gibbs: &Gibbs| {
+            sweeps.map_or_else(
+                || gibbs.sample_given(known, key),
+                |sweeps| gibbs.sample_given_after(sweeps, known, key),
+            )
+        };
+        match self {
+            Self::Autoencoder(_) => not_generative(),
+            Self::Machine(gibbs) => draw(gibbs),
+            Self::Dbn(net) => draw(&net.layers()[0]),
+            Self::BeliefNet(net) => explainer(net)?.imagine(known, key),
+        }
+    }
+
+    /// Likewise, each blank's mean.
+    pub fn expect_blanks(&self, known: &Tensor, key: Key) -> Result<Tensor> {
+        match self {
+            Self::Autoencoder(_) => not_generative(),
+            Self::Machine(gibbs) => gibbs.fill(known, key),
+            Self::Dbn(net) => net.layers()[0].fill(known, key),
+            Self::BeliefNet(net) => Ok(explainer(net)?.explain(known, key)?.visible_means),
+        }
+    }
+}
+
+fn explainer(net: &LayeredNet) -> Result<Explainer> {
+    Explainer::new(net, None, Annealing::for_rows_of(net, TEMPERATURES))
+}
+
+fn not_generative<T>() -> Result<T> {
+    Err(Error::Invalid("an autoencoder is no probability model".into()))
+}

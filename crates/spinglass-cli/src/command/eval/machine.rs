@@ -1,0 +1,66 @@
+//! What `eval` says of models that have a normaliser.
+
+use anyhow::{Result, ensure};
+use spinglass::Key;
+use spinglass::measure::{Annealed, Annealing, LogLikelihood, Method};
+use spinglass::model::Scaling;
+use spinglass::rows::{TensorRows, are_states, for_each_batch, weighted_mean};
+
+use super::{Figures, Flags, offer_ais};
+use crate::checkpoint::{Checkpoint, Model};
+use crate::terminal::{Usage, figure};
+
+type Estimator<'a> = &'a dyn Fn(Option<Method>, Annealing, Key) -> spinglass::Result<LogLikelihood>;
+
+pub fn likelihood(
+    flags: &Flags,
+    checkpoint: &Checkpoint,
+    rows: &TensorRows,
+    estimate: Estimator,
+    key: Key,
+) -> Result<Figures> {
+    if checkpoint.metadata.columns.has_grey_levels() || !are_states(rows)? {
+        let reason = "grey levels have no likelihood under units with two states; train with --binarize to get one";
+        ensure!(flags.method.is_none(), Usage(reason.into()));
+        note!("There is no log-likelihood: {reason}.");
+        return Ok(Figures::new());
+    }
+    let effort = flags.effort(Annealing::default(), rows)?;
+    let found = estimate(flags.method(), effort, key).map_err(offer_ais)?;
+    let stretch = log_stretch(rows, &checkpoint.scaling)?;
+    let mut figures: Figures = vec![("log_likelihood", (found.value - stretch).into())];
+    if let Some(Annealed { standard_error, reverse }) = found.annealed {
+        figures.extend([
+            ("log_likelihood_reverse", (reverse.value - stretch).into()),
+            ("standard_error", standard_error.into()),
+        ]);
+        if found.is_disputed() {
+            note!(
+                "warning: AIS and reverse AIS disagree by {} nats, so neither can be trusted more closely than that; raise --steps from {}",
+                figure((found.value - reverse.value).abs()),
+                effort.temperatures
+            );
+        }
+    }
+    let method = match (&checkpoint.model, found.annealed) {
+        (Model::Dbn(_), _) => "bound",
+        (_, Some(_)) => "ais",
+        (_, None) => "exact",
+    };
+    figures.extend([("log_z", found.log_z.into()), ("method", method.into())]);
+    Ok(figures)
+}
+
+/// The mean of Σ log scale over a row's known values, which takes a density to the data's units.
+fn log_stretch(rows: &TensorRows, scaling: &Scaling) -> Result<f64> {
+    let (scales, mut stretches) = (scaling.scale.to_vec1::<f32>()?, Vec::new());
+    let logs: Vec<f64> = scales.into_iter().map(|scale| f64::from(scale).ln()).collect();
+    for_each_batch(rows, |batch| {
+        let of_row = |row: &Vec<f32>| {
+            row.iter().zip(&logs).filter(|(x, _)| !x.is_nan()).map(|(_, log)| log).sum::<f64>()
+        };
+        stretches.extend(batch.values.to_vec2()?.iter().map(of_row));
+        Ok(())
+    })?;
+    Ok(weighted_mean(rows, &stretches))
+}

@@ -1,0 +1,104 @@
+//! `spinglass train dbn`.
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+use spinglass::Key;
+use spinglass::learn::{Likelihood, Stage, stack_beliefs};
+use spinglass::rows::{Rows, visits_per_epoch};
+use spinglass::sample::Gibbs;
+use spinglass::units::{Kind, Units};
+
+use super::flags::{OptimizerChoice, refuse_any};
+use super::machine::{default_hidden, memory_for, report_measures, with_flags};
+use super::{Flags, Plan, TrainingData};
+use crate::checkpoint::Model;
+use crate::terminal::Usage;
+use crate::training::{Run, Work, measure_machine};
+
+#[derive(Serialize)]
+pub struct DbnPlan {
+    #[serde(skip)]
+    hidden: Vec<usize>,
+    /// Each RBM's size and settings, from the data upward.
+    layers: Vec<(usize, Likelihood)>,
+}
+
+impl Plan for DbnPlan {
+    fn new(flags: &Flags, data: &TrainingData, _: Key) -> Result<Self> {
+        let learning = &flags.learning;
+        refuse_any(
+            flags.kind,
+            [
+                ("--recipe", learning.recipe.is_some()),
+                ("--optimizer cg", learning.optimizer == Some(OptimizerChoice::Cg)),
+                ("--order", learning.order.is_some()),
+                ("--hidden-units", learning.hidden_units.is_some()),
+            ],
+        )?;
+        // A top layer wider than the data can start as the first RBM turned over.
+        let (first, columns) = (default_hidden(&data.rows), data.rows.units().columns());
+        let hidden =
+            flags.hidden.clone().unwrap_or_else(|| vec![first, (columns + first).min(2000)]);
+        ensure!(!hidden.contains(&0), Usage("each size in --hidden must be at least 1".into()));
+        let (mut visible, mut layers) = (data.rows.units().clone(), Vec::new());
+        for (n, &size) in hidden.iter().enumerate() {
+            let suited = Likelihood::suited_to_rbm(visits_per_epoch(&data.rows), &visible, size);
+            let mut settings = with_flags(suited, learning, &visible)?;
+            if n + 1 < hidden.len() {
+                let epochs = learning.pretrain_epochs.unwrap_or(suited.epochs);
+                settings = Likelihood {
+                    epochs,
+                    batch_size: suited.batch_size,
+                    rate: suited.rate,
+                    weight_cost: suited.weight_cost,
+                    ..settings
+                };
+            }
+            layers.push((size, settings));
+            visible = Units::new(Kind::Bernoulli, size);
+        }
+        Ok(Self { hidden, layers })
+    }
+
+    fn hidden(&self) -> &[usize] {
+        &self.hidden
+    }
+
+    fn memory(&self, data: &TrainingData) -> f64 {
+        let columns = data.rows.units().columns() + self.hidden.iter().sum::<usize>();
+        memory_for(
+            data.weights_of(&self.hidden).sum(),
+            columns as f64,
+            &self.layers[self.layers.len() - 1].1,
+            &data.rows,
+        )
+    }
+
+    fn work(&self, data: &TrainingData) -> Work {
+        let stage = |n: usize| {
+            if n + 1 == self.layers.len() { Stage::Training } else { Stage::Pretraining(n) }
+        };
+        let layers = self.layers.iter().zip(data.weights_of(&self.hidden)).enumerate();
+        layers
+            .map(|(n, ((_, settings), weights))| (stage(n), weights * settings.epochs as f64))
+            .collect()
+    }
+
+    fn train(&self, data: &TrainingData, key: Key, run: &mut Run) -> Result<Model> {
+        Ok(Model::Dbn(stack_beliefs(&data.rows, &self.layers, key, run)?))
+    }
+
+    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
+        let (Model::Dbn(net), (which, rows)) = (model, data.sampled_for_judging()) else {
+            bail!("the model is no dbn")
+        };
+        let first = &net.layers()[0];
+        let untrained =
+            Gibbs::new(first.machine.scaled(1e-12)?, first.means())?.biased_to_base()?;
+        report_measures(
+            &format!("{which} first RBM's"),
+            &measure_machine(first, rows, true)?,
+            &measure_machine(&untrained, rows, true)?,
+        )
+    }
+}

@@ -1,0 +1,123 @@
+//! Greedy training of a deep belief net: each RBM learns the states drawn in the one below.
+
+use candle_core::Tensor;
+
+use super::likelihood::Sleeper;
+use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
+use crate::error::require;
+use crate::model::{Machine, NamedTensors, Rbm, Stack};
+use crate::rows::{Batch, Rows, Through, smoothed_means};
+use crate::sample::{DeepBeliefNet, Gibbs};
+use crate::units::{Kind, Units};
+use crate::{Key, Result};
+
+const SPREAD: f64 = 0.01;
+/// Hidden units beyond those that mirror the layer below start mostly off.
+const SPARE_BIAS: f64 = -2.0;
+/// Sweeps that find values for a row's blanks on its way up.
+const SETTLING_SWEEPS: usize = 6;
+
+/// Trains RBMs with hidden layers of these sizes, each with its own settings.
+pub fn stack_beliefs(
+    rows: &dyn Rows,
+    layers: &[(usize, Likelihood)],
+    key: Key,
+    observer: &mut dyn Observer<DeepBeliefNet>,
+) -> Result<DeepBeliefNet> {
+    require!(!layers.is_empty(), "a deep belief net needs at least one hidden layer");
+    let (mut below, mut stack, mut kept) = (Vec::new(), Stack { layers: Vec::new() }, Vec::new());
+    let keys = std::iter::successors(Some(key), |key| Some(key.fold(3)));
+    for ((n, (size, settings)), key) in layers.iter().enumerate().zip(keys) {
+        let start = starting_point(rows, &stack, *size, key.fold(2))?;
+        let sleeper =
+            Sleeper::new(&start, rows, rows.has_blanks() && n == 0, settings, key.fold(0))?;
+        kept.push((format!("{KEPT}{n}"), sleeper.parameters().clone()));
+        let stage = if n + 1 == layers.len() { Stage::Training } else { Stage::Pretraining(n) };
+        let mut learner = Stacker {
+            below: &below,
+            stack: &stack,
+            kept: &kept,
+            has_blanks: rows.has_blanks(),
+            stage,
+            sleeper,
+        };
+        fit(&mut learner, rows, key.fold(1), observer)?;
+        let net = learner.model()?;
+        (below, stack) = (net.layers().to_vec(), net.stack().clone());
+    }
+    DeepBeliefNet::new(below)
+}
+
+/// Where it can, an RBM starts as the one below turned over. The net is then just as good as it
+/// was without it, and can only gain.
+fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
+    let seen = Through::new(rows, below.upward(), 0);
+    let rbm = Rbm::random(
+        seen.units().clone(),
+        Units::new(Kind::Bernoulli, size),
+        SPREAD,
+        key,
+        rows.device(),
+    )?;
+    let means = smoothed_means(&seen, 1.0)?;
+    let fits = |below: &&Rbm| {
+        below.visible.columns() <= size
+            && below.visible.spans().all(|span| span.kind == Kind::Bernoulli)
+    };
+    let Some(below) = below.layers.last().filter(fits) else {
+        return Gibbs::new(Machine::Restricted(rbm), &means)?.biased_to_base();
+    };
+    let turned = below.turned()?;
+    let (weight, hidden_bias) = (
+        rbm.weight.slice_scatter0(&turned.weight.contiguous()?, 0)?,
+        (&rbm.hidden_bias + SPARE_BIAS)?,
+    );
+    let hidden_bias = hidden_bias.slice_scatter0(&turned.hidden_bias, 0)?;
+    Gibbs::new(
+        Machine::Restricted(Rbm { weight, hidden_bias, visible_bias: turned.visible_bias, ..rbm }),
+        &means,
+    )
+}
+
+/// The top RBM's learner, seen as a learner of the net so far.
+struct Stacker<'a> {
+    below: &'a [Gibbs],
+    stack: &'a Stack,
+    /// The parameters of every stage so far.
+    kept: &'a [(String, Tensor)],
+    has_blanks: bool,
+    stage: Stage,
+    sleeper: Sleeper,
+}
+
+impl Learner for Stacker<'_> {
+    type Model = DeepBeliefNet;
+
+    fn schedule(&self) -> Schedule {
+        Schedule { stage: self.stage, ..self.sleeper.schedule() }
+    }
+
+    fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
+        let mut values = match self.below.first() {
+            Some(first) if self.has_blanks => {
+                first.complete(&batch.values, SETTLING_SWEEPS, key.fold(3))?
+            }
+            _ => batch.values.clone(),
+        };
+        for (n, rbm) in self.stack.layers.iter().enumerate() {
+            values = rbm.upward().sample(&values, key.fold(4).fold(n as u64))?;
+        }
+        let seen =
+            Batch { values, numbers: batch.numbers, device_numbers: batch.device_numbers.clone() };
+        // The labels below 3 are left to it, so that the first RBM learns just as it would alone.
+        self.sleeper.step(&seen, progress, key)
+    }
+
+    fn state(&self) -> NamedTensors {
+        [self.kept, &self.sleeper.state()].concat()
+    }
+
+    fn model(&self) -> Result<DeepBeliefNet> {
+        DeepBeliefNet::new([self.below, &[self.sleeper.model()?]].concat())
+    }
+}

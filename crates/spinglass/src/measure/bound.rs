@@ -1,0 +1,60 @@
+//! A lower bound on a deep belief net's likelihood.
+//!
+//! Each RBM replaces the prior that the one below had over its hidden units. So the bound is the
+//! first RBM's log weight, plus for each replacement the mean gain in log weight of states drawn on
+//! the way up, less the top RBM's log normaliser. The other normalisers cancel.
+
+use candle_core::{DType, Device, Tensor};
+
+use super::likelihood::{QUICK_FOR_A_ROW, choose, normalise, row_log_weights, typical_rows};
+use super::{Annealing, LogLikelihood, Method, free_energies};
+use crate::model::Machine;
+use crate::rows::{Rows, map, weighted_mean};
+use crate::sample::DeepBeliefNet;
+use crate::{Key, Result};
+
+/// Passes up from each row.
+const PASSES: usize = 8;
+
+/// The mean over the rows. `method` and `effort` are for the top RBM's normaliser.
+pub fn likelihood_bound(
+    net: &DeepBeliefNet,
+    rows: &dyn Rows,
+    method: Option<Method>,
+    effort: Annealing,
+    key: Key,
+) -> Result<LogLikelihood> {
+    let method = choose(net.top(), 0.0, method, effort)?;
+    let first = row_log_weights(&net.layers()[0], rows, QUICK_FOR_A_ROW, key.fold(0))?;
+    let log_weight = weighted_mean(rows, &first)
+        + weighted_mean(rows, &gains(net, rows, key.fold(1))?.to_vec1()?);
+    let mut starts = net.pass_up(
+        &typical_rows(rows, effort.runs, key.fold(2))?,
+        rows.has_blanks(),
+        key.fold(3),
+    )?;
+    normalise(net.top(), log_weight, &starts.remove(starts.len() - 1), method, effort, key.fold(4))
+}
+
+/// Minus each row's bound, but for a constant. Blanks are treated as in [`free_energies`].
+pub fn deep_free_energies(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
+    Ok((free_energies(&net.layers()[0], rows, key.fold(0))? - gains(net, rows, key.fold(1))?)?)
+}
+
+fn gains(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
+    map(rows, &Device::Cpu, |known| {
+        let mut total = Tensor::zeros(known.dim(0)?, DType::F64, known.device())?;
+        for pass in 0..PASSES {
+            let states = net.pass_up(known, rows.has_blanks(), key.fold(pass as u64))?;
+            for ((below, above), states) in
+                net.below_top().iter().zip(&net.layers()[1..]).zip(&states[1..])
+            {
+                let old_prior = Machine::Restricted(below.turned()?);
+                total = (total
+                    + (above.machine.log_weights(states)? - old_prior.log_weights(states)?)?
+                        .to_dtype(DType::F64)?)?;
+            }
+        }
+        Ok((total / PASSES as f64)?)
+    })
+}

@@ -1,0 +1,195 @@
+//! What a layered belief net makes of rows: by listing its hidden states, or by AIS for each row.
+
+use candle_core::{DType, Tensor};
+
+use super::{Annealing, Method};
+use crate::error::require;
+use crate::kernel::multiply;
+use crate::model::LayeredNet;
+use crate::rows::{Rows, for_each_batch};
+use crate::sample::{Explanations, Mixture, Posterior, pick, row_streams, to_tensor, weigh};
+use crate::{Error, Key, Result};
+
+/// Nanoseconds for which listing beats annealing, for one row.
+const QUICK_FOR_A_ROW: f64 = 1.5e6;
+/// Visible values in all the chains that run together.
+const MOST_VALUES: usize = 1 << 20;
+/// Sweeps at the posterior over which each chain is averaged.
+const SWEEPS_TO_AVERAGE: usize = 20;
+
+/// Explains rows, each without regard to the others. AIS tends to understate their likelihoods.
+pub struct Explainer {
+    net: LayeredNet,
+    effort: Annealing,
+    listed: Option<Mixture>,
+}
+
+/// Annealed chains, a run of all the rows at a time.
+struct Runs {
+    chains: Explanations,
+    /// For each row, each run's share of its importance weight.
+    shares: Vec<Vec<f64>>,
+    log_likelihoods: Vec<f64>,
+}
+
+impl Annealing {
+    /// For each row of a belief net. A small net can afford more runs.
+    pub fn for_rows_of(net: &LayeredNet, temperatures: usize) -> Self {
+        let weights: usize = net.layers.iter().map(|layer| layer.weight.elem_count()).sum();
+        Self { runs: (20_000 / weights).clamp(1, 8), temperatures }
+    }
+}
+
+impl Explainer {
+    /// With no `method`, it is exact where that is about as quick.
+    pub fn new(net: &LayeredNet, method: Option<Method>, effort: Annealing) -> Result<Self> {
+        require!(effort.runs * effort.temperatures > 0, "AIS needs a run and a temperature");
+        let hidden: usize = net.sizes().iter().sum();
+        let cost = Mixture::cost((hidden as f64).exp2(), hidden, net.visible().columns());
+        let listed = match method {
+            Some(Method::Exact) if cost.is_infinite() => return Err(Error::TooManyStates),
+            Some(Method::Exact) => Some(list(net)?),
+            None if cost <= QUICK_FOR_A_ROW => Some(list(net)?),
+            _ => None,
+        };
+        Ok(Self { net: net.clone(), effort, listed })
+    }
+
+    /// How it works.
+    pub fn method(&self) -> Method {
+        if self.listed.is_some() { Method::Exact } else { Method::Ais }
+    }
+
+    /// log P(the known values) for each row, which is quicker than all of [`explain`](Self::explain).
+    pub fn log_likelihoods(&self, rows: &Tensor, key: Key) -> Result<Vec<f64>> {
+        if let Some(mixture) = &self.listed {
+            return Ok(mixture.posterior(rows)?.log_weights);
+        }
+        let parts = self.parts(rows)?.into_iter();
+        let parts = parts.map(|rows| {
+            Ok(self
+                .anneal(&rows, Some(row_streams(&rows, self.effort.runs)?), key)?
+                .log_likelihoods)
+        });
+        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The posterior of each row. Its log weights are log-likelihoods.
+    pub fn explain(&self, rows: &Tensor, key: Key) -> Result<Posterior> {
+        match &self.listed {
+            Some(mixture) => mixture.posterior(rows),
+            None => Posterior::stack(self.parts(rows)?.iter().map(|rows| self.average(rows, key))),
+        }
+    }
+
+    /// −log P(row). A blank is charged the entropy that it is left with, so that the row can be
+    /// compared with whole ones, and a row with nothing known gets NaN.
+    pub fn free_energies(&self, rows: &dyn Rows, key: Key) -> Result<Vec<f64>> {
+        let mut energies = Vec::new();
+        for_each_batch(rows, |batch| {
+            let posterior = self.explain(&batch.values, key)?;
+            let chances = self.net.rows_in_bits(&posterior.visible_means)?.to_vec2::<f32>()?;
+            for ((row, chances), log_weight) in
+                batch.values.to_vec2::<f32>()?.iter().zip(chances).zip(posterior.log_weights)
+            {
+                let blanks = row.iter().zip(chances).filter(|(value, _)| value.is_nan());
+                let outcomes = blanks
+                    .clone()
+                    .flat_map(|(_, on)| [on, 1.0 - on])
+                    .filter(|&chance| chance > 0.0);
+                let charge: f64 = outcomes.map(|chance| f64::from(-chance * chance.ln())).sum();
+                energies.push(if blanks.count() == row.len() {
+                    f64::NAN
+                } else {
+                    charge - log_weight
+                });
+            }
+            Ok(())
+        })?;
+        Ok(energies)
+    }
+
+    /// Visible states, each drawn from one explanation of its row. Like rows get unlike draws.
+    pub fn imagine(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
+        if let Some(mixture) = &self.listed {
+            return mixture.draw(rows, key);
+        }
+        let parts = (0..).zip(self.parts(rows)?).map(|(part, rows)| {
+            let (key, len) = (key.fold(part), rows.dim(0)? as u32);
+            let Runs { chains, shares, .. } = self.anneal(&rows, None, key.fold(0))?;
+            let run_of = |row: u32, shares: Vec<f64>| {
+                key.fold(1).fold(row.into()).resample(shares.into_iter(), 1)[0]
+            };
+            let chosen: Vec<u32> =
+                (0..).zip(shares).map(|(row, shares)| row + len * run_of(row, shares)).collect();
+            self.net.layers[0].sample(&pick(&chains.hidden[0], &chosen)?, key.fold(2))
+        });
+        Ok(Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?)
+    }
+
+    fn parts(&self, rows: &Tensor) -> Result<Vec<Tensor>> {
+        Ok(rows.chunk(
+            rows.dim(0)?.div_ceil(MOST_VALUES.div_ceil(self.effort.runs * rows.dim(1)?)),
+            0,
+        )?)
+    }
+
+    fn anneal(&self, rows: &Tensor, streams: Option<Tensor>, key: Key) -> Result<Runs> {
+        let (len, runs) = (rows.dim(0)?, self.effort.runs);
+        let chains =
+            Explanations::from_prior(&self.net, &rows.repeat((runs, 1))?, streams, key.fold(0))?;
+        let log_weights = chains.anneal(self.effort.temperatures, key.fold(1))?;
+        let of_row = |row: usize| {
+            log_weights[row..]
+                .iter()
+                .step_by(len)
+                .map(|&x| f64::from(x) - (runs as f64).ln())
+                .collect()
+        };
+        let (shares, log_likelihoods) = weigh((0..len).map(of_row).collect());
+        Ok(Runs { chains, shares, log_likelihoods })
+    }
+
+    fn average(&self, rows: &Tensor, key: Key) -> Result<Posterior> {
+        let Runs { chains, shares, log_likelihoods } =
+            self.anneal(rows, Some(row_streams(rows, self.effort.runs)?), key)?;
+        let look = |sweep: usize| -> Result<Tensor> {
+            chains.sweep(key.fold(2).fold(sweep as u64))?;
+            let seen =
+                [chains.energies()?.unsqueeze(1)?, self.net.layers[0].means(&chains.hidden[0])?];
+            Ok(Tensor::cat(&[&seen[..], &chains.hidden].concat(), 1)?)
+        };
+        let sums = (1..SWEEPS_TO_AVERAGE)
+            .try_fold(look(0)?, |sums, sweep| Result::Ok((sums + look(sweep)?)?))?;
+        let shares =
+            (to_tensor(&shares, rows.device())?.t()?.unsqueeze(2)? / SWEEPS_TO_AVERAGE as f64)?;
+        let ((len, visible), runs) = (rows.dims2()?, self.effort.runs);
+        let means = sums.reshape((runs, len, ()))?.broadcast_mul(&shares)?.sum(0)?;
+        Ok(Posterior {
+            log_weights: log_likelihoods,
+            expected_energies: means.get_on_dim(1, 0)?.to_dtype(DType::F64)?.to_vec1()?,
+            hidden_means: means.narrow(1, 1 + visible, means.dim(1)? - 1 - visible)?,
+            visible_means: means.narrow(1, 1, visible)?,
+        })
+    }
+}
+
+/// Every hidden state, whose own log weight is its log prior less the visible units' cumulants.
+fn list(net: &LayeredNet) -> Result<Mixture> {
+    let (sizes, bottom) = (net.sizes(), &net.layers[0]);
+    let units: usize = sizes.iter().sum();
+    let cells = (0..units << units).map(|cell| (((cell / units) >> (cell % units)) & 1) as f32);
+    let hidden = Tensor::from_iter(cells, net.top_bias.device())?.reshape(((), units))?;
+    let starts = sizes.iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size)));
+    let layers =
+        starts.zip(&sizes).map(|(start, &size)| hidden.narrow(1, start, size)?.contiguous());
+    let layers = layers.collect::<candle_core::Result<Vec<_>>>()?;
+    let inputs = multiply(&layers[0], &bottom.weight.t()?)?.broadcast_add(&bottom.bias)?;
+    let prior_costs = Explanations::new(net, &(&inputs * f64::NAN)?, layers, None)?.energies()?;
+    Mixture::new(
+        &bottom.units,
+        hidden,
+        &inputs,
+        &(prior_costs + bottom.units.cumulant(&inputs)?)?.neg()?,
+    )
+}
