@@ -13,7 +13,6 @@ use super::{Kernel, assign, host};
 use crate::Result;
 
 const BETAS: [f32; 2] = [0.9, 0.999];
-const EPSILON: f32 = 1e-8;
 
 pub struct AdamwUpdate<'a> {
     /// All of a model's parameters as one vector, with the weights first.
@@ -27,13 +26,15 @@ pub struct AdamwUpdate<'a> {
     pub step: usize,
     pub rate: f32,
     pub decay: f32,
+    /// Added to the root of the second moment.
+    pub epsilon: f32,
 }
 
 impl AdamwUpdate<'_> {
     /// The rate and epsilon that apply to the raw moments, which start biased toward zero.
     fn corrected(&self) -> (f32, f32) {
         let [first, second] = BETAS.map(|beta| 1.0 - f64::from(beta).powf(self.step as f64 + 1.0));
-        (self.rate * (second.sqrt() / first) as f32, EPSILON * second.sqrt() as f32)
+        (self.rate * (second.sqrt() / first) as f32, self.epsilon * second.sqrt() as f32)
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Likelihood {
     pub batch_size: usize,
     /// Adam's highest rate. It warms up, and falls to zero over the last 70% of the run.
     pub rate: f32,
+    /// Adam's ε. Gradients well under it are followed as by plain descent.
+    pub epsilon: f32,
     /// The pull of each weight toward zero, added to the gradient.
     pub weight_cost: f32,
     /// Where the asleep phase comes from.
@@ -67,9 +69,15 @@ impl Likelihood {
     /// The same, for an RBM that is not built yet.
     pub fn suited_to_rbm(rows: usize, visible: &Units, hidden: usize) -> Self {
         // Steps × weights, which keeps the largest machines to minutes.
-        const MOST_WORK: usize = 24_000_000_000;
+        const MOST_WORK: usize = 18_000_000_000;
         let affordable = (MOST_WORK / (visible.columns() * hidden).max(1)).max(5000);
-        Self::lasting(rows.clamp(20_000, 60_000).min(affordable), 10, 0.08, rows, visible)
+        let settings =
+            Self::lasting(rows.clamp(20_000, 45_000).min(affordable), 10, 0.04, rows, visible);
+        if visible.columns() < 100 || visible.spans().any(|span| span.kind != Kind::Bernoulli) {
+            return settings;
+        }
+        // Among many bits some are rarely on, and Adam would give their weights as much noise as any.
+        Self { rate: 0.012, epsilon: 0.06, weight_cost: settings.weight_cost.max(5e-5), ..settings }
     }
 
     fn lasting(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
@@ -84,6 +92,7 @@ impl Likelihood {
             batch_size,
             rate: (spins * rate / units.sqrt()).min(0.01),
             weight_cost: (0.5 / rows as f32).max(least_cost),
+            epsilon: Adamw::EPSILON,
             sampler: Sampler::Pcd,
             steps: sweeps,
             chains: 100,
@@ -171,7 +180,7 @@ impl Sleeper {
                 batch_size: settings.batch_size.min(visits_per_epoch(rows)),
                 ..*settings
             },
-            adamw: Adamw::new(centred.parameters())?,
+            adamw: Adamw::new(centred.parameters())?.with_epsilon(settings.epsilon),
             centred,
             start: start.clone(),
             has_blanks,

@@ -9,18 +9,39 @@ use crate::model::NamedTensors;
 
 pub struct Adamw {
     moments: [Tensor; 2],
+    epsilon: f32,
 }
 
 impl Adamw {
+    pub const EPSILON: f32 = 1e-8;
+
     pub fn new(parameters: &Parameters) -> Result<Self> {
-        Ok(Self { moments: [parameters.values.zeros_like()?, parameters.values.zeros_like()?] })
+        Ok(Self {
+            moments: [parameters.values.zeros_like()?, parameters.values.zeros_like()?],
+            epsilon: Self::EPSILON,
+        })
+    }
+
+    /// Gradients well under `epsilon` are followed as by plain descent, at the rate over `epsilon`.
+    pub fn with_epsilon(self, epsilon: f32) -> Self {
+        Self { epsilon, ..self }
     }
 
     /// `step` counts those taken before.
     pub fn step(&self, parameters: &Parameters, step: usize, rate: f32, decay: f32) -> Result<()> {
         let Parameters { values, gradient, weights, .. } = parameters;
         let moments = self.moments.each_ref();
-        AdamwUpdate { values, weights: *weights, gradient, moments, step, rate, decay }.run()
+        AdamwUpdate {
+            values,
+            weights: *weights,
+            gradient,
+            moments,
+            step,
+            rate,
+            decay,
+            epsilon: self.epsilon,
+        }
+        .run()
     }
 
     pub fn state(&self) -> NamedTensors {

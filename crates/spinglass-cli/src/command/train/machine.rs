@@ -218,6 +218,7 @@ pub fn with_flags(suited: Likelihood, flags: &Learning, state: &Units) -> Result
         batch_size: flags.batch_size.map_or(suited.batch_size, usize::from),
         rate: flags.learning_rate.unwrap_or(suited.rate),
         weight_cost: flags.weight_decay.unwrap_or(suited.weight_cost),
+        epsilon: suited.epsilon,
         sampler,
         steps: flags.steps.unwrap_or(steps),
         chains: flags.chains.unwrap_or(suited.chains),

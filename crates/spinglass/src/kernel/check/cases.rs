@@ -183,6 +183,7 @@ fn adamw_update(trial: &mut Trial) -> Result<Vec<Tensor>> {
         step,
         rate: 0.1,
         decay: 0.2,
+        epsilon: 0.05,
     })?;
     Ok(vec![values, first, second])
 }
