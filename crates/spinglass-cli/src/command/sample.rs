@@ -7,7 +7,7 @@ use candle_core::{Device, Module, Tensor};
 use spinglass::Key;
 
 use super::apply::{Output, input_files, lacks, open_model, read_rows};
-use super::values::{count, positive};
+use super::values::{count, inverse_temperature};
 use crate::checkpoint::Checkpoint;
 use crate::dataset::ReadOptions;
 use crate::memory;
@@ -25,7 +25,7 @@ pub struct Flags {
     #[arg(long, value_name = "K", value_parser = count(0))]
     steps: Option<usize>,
     /// What the energy is multiplied by. Above 1, samples are more typical and less varied
-    #[arg(long, value_name = "B", default_value_t = 1.0, value_parser = positive)]
+    #[arg(long, value_name = "B", default_value_t = 1.0, value_parser = inverse_temperature)]
     beta: f32,
     /// Rows whose blanks are drawn, jointly, while their known values stay
     #[arg(long, value_name = "DATA")]

@@ -36,3 +36,11 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
         .filter(|&x| x > 0.0 && x <= 1.0)
         .ok_or("expected a share up to 1, such as 0.8")
 }
+
+/// Past a thousand everything is frozen already, and the sums could overflow.
+pub fn inverse_temperature(text: &str) -> Result<f32, &'static str> {
+    positive(text)
+        .ok()
+        .filter(|&beta| beta <= 1000.0)
+        .ok_or("expected a number above 0, up to 1000")
+}

@@ -19,10 +19,10 @@ use crate::terminal::figure;
 
 const SQUARED_ERROR: &str = "squared_error";
 const PSEUDO_LIKELIHOOD: &str = "pseudo_likelihood";
+const LIKELIHOOD_BOUND: &str = "log_likelihood_bound";
 const FREE_ENERGY: &str = "free_energy";
 /// These stand in where there is no pseudo-likelihood. They say too little to choose an epoch by.
 const RECONSTRUCTION_ERROR: &str = "reconstruction_error";
-const LIKELIHOOD_BOUND: &str = "log_likelihood_bound";
 const GIVEN_HIDDEN: &str = "pseudo_likelihood_given_hidden_states";
 
 /// Hidden inputs that an RBM's pseudo-likelihood may go through, after each epoch.
@@ -173,13 +173,14 @@ impl CurvePoint {
     /// The positive figure by which epochs are compared, if there is one. Lower is better.
     pub fn loss(&self) -> Option<f64> {
         let measures = self.watched().1;
-        measures.get(SQUARED_ERROR).copied().or(measures.get(PSEUDO_LIKELIHOOD).map(|value| -value))
+        let likelihood = measures.get(PSEUDO_LIKELIHOOD).or(self.held_out.get(LIKELIHOOD_BOUND));
+        measures.get(SQUARED_ERROR).copied().or(likelihood.map(|value| -value))
     }
 
     /// Whether the other epoch should be saved in place of this one.
     pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
-        // Pseudo-likelihood is blind to how modes are weighed, which the last, small steps settle.
-        let margin = if self.training.contains_key(PSEUDO_LIKELIHOOD) { 1.05 } else { 1.02 };
+        // The likelihoods are rough, and blind to what the last, small steps settle.
+        let margin = if self.training.contains_key(SQUARED_ERROR) { 1.02 } else { 1.05 };
         self.loss().zip(other.loss()).is_some_and(|(own, other)| own > margin * other)
     }
 

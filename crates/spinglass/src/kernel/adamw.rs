@@ -12,7 +12,8 @@ use super::pointwise::flush;
 use super::{Kernel, assign, host};
 use crate::Result;
 
-const BETAS: [f32; 2] = [0.9, 0.999];
+/// β₂.
+const SQUARE_MEMORY: f32 = 0.999;
 
 pub struct AdamwUpdate<'a> {
     /// All of a model's parameters as one vector, with the weights first.
@@ -26,6 +27,8 @@ pub struct AdamwUpdate<'a> {
     pub step: usize,
     pub rate: f32,
     pub decay: f32,
+    /// β₁.
+    pub momentum: f32,
     /// Added to the root of the second moment.
     pub epsilon: f32,
 }
@@ -33,7 +36,8 @@ pub struct AdamwUpdate<'a> {
 impl AdamwUpdate<'_> {
     /// The rate and epsilon that apply to the raw moments, which start biased toward zero.
     fn corrected(&self) -> (f32, f32) {
-        let [first, second] = BETAS.map(|beta| 1.0 - f64::from(beta).powf(self.step as f64 + 1.0));
+        let [first, second] = [self.momentum, SQUARE_MEMORY]
+            .map(|beta| 1.0 - f64::from(beta).powf(self.step as f64 + 1.0));
         (self.rate * (second.sqrt() / first) as f32, self.epsilon * second.sqrt() as f32)
     }
 }
@@ -50,8 +54,8 @@ impl Kernel for AdamwUpdate<'_> {
         let follow = |moment: &Tensor, sample: &Tensor, beta: f32| {
             assign(moment, &((moment * f64::from(beta))? + (sample * f64::from(1.0 - beta))?)?)
         };
-        follow(first, self.gradient, BETAS[0])?;
-        follow(second, &self.gradient.sqr()?, BETAS[1])?;
+        follow(first, self.gradient, self.momentum)?;
+        follow(second, &self.gradient.sqr()?, SQUARE_MEMORY)?;
         let (rate, epsilon) = self.corrected();
         let step = ((first * f64::from(rate))? / (second.sqrt()? + f64::from(epsilon))?)?;
         let cost = (weights_alone(self.values, self.weights)? * f64::from(self.rate * self.decay))?;
@@ -70,7 +74,7 @@ impl Kernel for AdamwUpdate<'_> {
                     gradient[part].par_chunks(host::PIECE),
                 );
                 pieces.into_par_iter().for_each(|(x, m, v, g)| {
-                    dispatch!(Level::new(), simd => update(simd, x, m, v, g, corrected, shrink));
+                    dispatch!(Level::new(), simd => update(simd, x, m, v, g, corrected, [shrink, self.momentum]));
                 });
             }
             Ok(())
@@ -90,8 +94,8 @@ impl Kernel for AdamwUpdate<'_> {
             In(self.gradient, len),
             Out(self.moments[0], len),
             Out(self.moments[1], len),
-            Float(BETAS[0]),
-            Float(BETAS[1]),
+            Float(self.momentum),
+            Float(SQUARE_MEMORY),
             Float(rate),
             Float(epsilon),
             Float(1.0 - self.rate * self.decay),
@@ -108,14 +112,14 @@ fn update<S: Simd>(
     second: &mut [f32],
     gradient: &[f32],
     corrected: (f32, f32),
-    shrink: f32,
+    factors: [f32; 2],
 ) {
-    let (rate, epsilon) = corrected;
+    let ((rate, epsilon), [shrink, momentum]) = (corrected, factors);
     for (((x, m), v), &g) in values.iter_mut().zip(first).zip(second).zip(gradient) {
         let g = flush(g);
-        *m = flush(BETAS[0] * *m + (1.0 - BETAS[0]) * g);
+        *m = flush(momentum * *m + (1.0 - momentum) * g);
         // The floor keeps squares out of the denormals, and its root is far below epsilon.
-        *v = BETAS[1] * *v + (1.0 - BETAS[1]) * (g * g + 1e-30);
+        *v = SQUARE_MEMORY * *v + (1.0 - SQUARE_MEMORY) * (g * g + 1e-30);
         *x = flush(shrink * *x - rate * *m / (v.sqrt() + epsilon));
     }
 }

@@ -25,6 +25,8 @@ pub struct DeltaRule {
     /// The pull of each weight toward zero, which frees units from local optima. It falls as the
     /// rate does.
     pub weight_cost: f32,
+    /// A further pull that stays to the end, against overfitting.
+    pub lasting_cost: f32,
     /// Sweeps at each visit to a row.
     pub steps: usize,
     /// Hidden states that each row keeps between visits.
@@ -45,6 +47,7 @@ impl DeltaRule {
             batch_size,
             rate,
             weight_cost: rate / 100.0,
+            lasting_cost: 1.0 / rows as f32,
             steps: 2,
             chains: 1,
             precision: Precision::Auto,
@@ -183,7 +186,8 @@ impl Learner for Believer {
         };
         self.differentiate(rows, &self.explain(rows, &batch.device_numbers, key)?)?;
         let share = rate_share(progress.step, progress.steps());
-        self.parameters.add_weight_cost(share * self.settings.weight_cost)?;
+        self.parameters
+            .add_weight_cost(share * self.settings.weight_cost + self.settings.lasting_cost)?;
         self.adamw.step(&self.parameters, progress.step, share * self.settings.rate, 0.0)
     }
 
@@ -222,6 +226,7 @@ mod tests {
             chains: 30_000,
             steps: 10,
             weight_cost: 0.0,
+            lasting_cost: 0.0,
             ..DeltaRule::suited_to(1, &[3, 2])
         };
         let mut learner = Believer::new(&net, &rows, &settings)?;

@@ -39,8 +39,8 @@ pub struct Likelihood {
     pub batch_size: usize,
     /// Adam's highest rate. It warms up, and falls to zero over the last 70% of the run.
     pub rate: f32,
-    /// Adam's ε. Gradients well under it are followed as by plain descent.
-    pub epsilon: f32,
+    /// Whether Adam has no momentum and an ε of 0.1, which makes it nearly plain descent.
+    pub softened: bool,
     /// The pull of each weight toward zero, added to the gradient.
     pub weight_cost: f32,
     /// Where the asleep phase comes from.
@@ -77,7 +77,12 @@ impl Likelihood {
             return settings;
         }
         // Among many bits some are rarely on, and Adam would give their weights as much noise as any.
-        Self { rate: 0.012, epsilon: 0.06, weight_cost: settings.weight_cost.max(5e-5), ..settings }
+        Self {
+            rate: 0.0165,
+            softened: true,
+            weight_cost: settings.weight_cost.max(5e-5),
+            ..settings
+        }
     }
 
     fn lasting(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
@@ -92,7 +97,7 @@ impl Likelihood {
             batch_size,
             rate: (spins * rate / units.sqrt()).min(0.01),
             weight_cost: (0.5 / rows as f32).max(least_cost),
-            epsilon: Adamw::EPSILON,
+            softened: false,
             sampler: Sampler::Pcd,
             steps: sweeps,
             chains: 100,
@@ -175,12 +180,13 @@ impl Sleeper {
             Machine::Restricted(rbm) => Box::new(CentredRbm::new(rbm, centres)?),
             Machine::General(net) => Box::new(CentredBoltzmann::new(net, centres)?),
         };
+        let adamw = Adamw::new(centred.parameters())?;
         Ok(Self {
             settings: Likelihood {
                 batch_size: settings.batch_size.min(visits_per_epoch(rows)),
                 ..*settings
             },
-            adamw: Adamw::new(centred.parameters())?.with_epsilon(settings.epsilon),
+            adamw: if settings.softened { adamw.softened() } else { adamw },
             centred,
             start: start.clone(),
             has_blanks,

@@ -24,7 +24,7 @@ pub fn likelihood_bound(
     effort: Annealing,
     key: Key,
 ) -> Result<LogLikelihood> {
-    let method = choose(net.top(), 0.0, method, effort)?;
+    let method = choose(net.top(), 0.0, method)?;
     let first = row_log_weights(&net.layers()[0], rows, QUICK_FOR_A_ROW, key.fold(0))?;
     let log_weight = weighted_mean(rows, &first)
         + weighted_mean(rows, &gains(net, rows, key.fold(1))?.to_vec1()?);

@@ -14,7 +14,7 @@ use crate::units::Kind;
 use crate::{Error, Key, Result};
 
 /// Nanoseconds that count as a few seconds, and as all that anyone would wait.
-const QUICK: f64 = 1e10;
+pub(super) const QUICK: f64 = 1e10;
 const BEARABLE: f64 = 3e11;
 /// Nanoseconds for which enumerating one row beats annealing it.
 pub(super) const QUICK_FOR_A_ROW: f64 = 2e6;
@@ -68,7 +68,7 @@ pub fn log_likelihood(
     effort: Annealing,
     key: Key,
 ) -> Result<LogLikelihood> {
-    let method = choose(gibbs, cost_of_rows(&gibbs.machine, rows)?, method, effort)?;
+    let method = choose(gibbs, cost_of_rows(&gibbs.machine, rows)?, method)?;
     let budget = if method == Method::Exact { BEARABLE } else { QUICK_FOR_A_ROW };
     let log_weight = weighted_mean(rows, &row_log_weights(gibbs, rows, budget, key.fold(0))?);
     normalise(
@@ -82,14 +82,8 @@ pub fn log_likelihood(
 }
 
 /// The method for a machine whose rows take `other_cost` nanoseconds to sum exactly.
-pub(super) fn choose(
-    gibbs: &Gibbs,
-    other_cost: f64,
-    method: Option<Method>,
-    effort: Annealing,
-) -> Result<Method> {
+pub(super) fn choose(gibbs: &Gibbs, other_cost: f64, method: Option<Method>) -> Result<Method> {
     gibbs.machine.ensure_normalisable()?;
-    require!(effort.runs > 1 && effort.temperatures > 0, "AIS needs two runs and a temperature");
     let cost = exact::cost(&gibbs.machine)? + other_cost;
     match method {
         Some(Method::Exact) if cost > BEARABLE => Err(Error::TooManyStates),
@@ -110,6 +104,10 @@ pub(super) fn normalise(
         let log_z = exact::log_z(&gibbs.machine)?;
         return Ok(LogLikelihood { value: log_weight - log_z, log_z, annealed: None });
     }
+    require!(
+        effort.runs > 1 && effort.temperatures > 0,
+        "AIS needs at least two chains and one step"
+    );
     let Estimate { value: log_z, standard_error } = ais::forward(gibbs, effort, key.fold(0))?;
     let starts = gibbs.complete(typical, SETTLING_SWEEPS, key.fold(1))?;
     let reverse = ais::reverse(gibbs, &starts, effort.temperatures, key.fold(2))?;

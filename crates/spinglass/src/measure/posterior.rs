@@ -2,6 +2,7 @@
 
 use candle_core::{DType, Tensor};
 
+use super::likelihood::QUICK;
 use super::{Annealing, Method};
 use crate::error::require;
 use crate::kernel::multiply;
@@ -44,8 +45,7 @@ impl Explainer {
     /// With no `method`, it is exact where that is about as quick.
     pub fn new(net: &LayeredNet, method: Option<Method>, effort: Annealing) -> Result<Self> {
         require!(effort.runs * effort.temperatures > 0, "AIS needs a run and a temperature");
-        let hidden: usize = net.sizes().iter().sum();
-        let cost = Mixture::cost((hidden as f64).exp2(), hidden, net.visible().columns());
+        let cost = Self::cost_of_listing(net);
         let listed = match method {
             Some(Method::Exact) if cost.is_infinite() => return Err(Error::TooManyStates),
             Some(Method::Exact) => Some(list(net)?),
@@ -53,6 +53,16 @@ impl Explainer {
             _ => None,
         };
         Ok(Self { net: net.clone(), effort, listed })
+    }
+
+    /// Whether the exact answers for this many rows take only seconds.
+    pub fn lists_quickly(net: &LayeredNet, rows: usize) -> bool {
+        Self::cost_of_listing(net) * rows as f64 <= QUICK
+    }
+
+    fn cost_of_listing(net: &LayeredNet) -> f64 {
+        let hidden: usize = net.sizes().iter().sum();
+        Mixture::cost((hidden as f64).exp2(), hidden, net.visible().columns())
     }
 
     /// How it works.

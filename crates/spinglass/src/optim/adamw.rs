@@ -9,22 +9,22 @@ use crate::model::NamedTensors;
 
 pub struct Adamw {
     moments: [Tensor; 2],
+    momentum: f32,
     epsilon: f32,
 }
 
 impl Adamw {
-    pub const EPSILON: f32 = 1e-8;
-
     pub fn new(parameters: &Parameters) -> Result<Self> {
         Ok(Self {
             moments: [parameters.values.zeros_like()?, parameters.values.zeros_like()?],
-            epsilon: Self::EPSILON,
+            momentum: 0.9,
+            epsilon: 1e-8,
         })
     }
 
-    /// Gradients well under `epsilon` are followed as by plain descent, at the rate over `epsilon`.
-    pub fn with_epsilon(self, epsilon: f32) -> Self {
-        Self { epsilon, ..self }
+    /// Plain descent at ten times the rate, except that no step is much longer than the rate.
+    pub fn softened(self) -> Self {
+        Self { momentum: 0.0, epsilon: 0.1, ..self }
     }
 
     /// `step` counts those taken before.
@@ -39,6 +39,7 @@ impl Adamw {
             step,
             rate,
             decay,
+            momentum: self.momentum,
             epsilon: self.epsilon,
         }
         .run()

@@ -45,7 +45,7 @@ pub struct Flags {
 enum MethodChoice {
     /// List every state
     Exact,
-    /// Annealed importance sampling, forward and in reverse
+    /// Annealed importance sampling
     Ais,
 }
 

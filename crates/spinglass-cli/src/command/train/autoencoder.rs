@@ -7,7 +7,7 @@ use spinglass::learn::{Finetuning, Optimizer, Pretraining, Stage, finetune, pret
 use spinglass::measure::{Pca, squared_error};
 use spinglass::rows::{Rows, visits_per_epoch};
 
-use super::flags::{Learning, OptimizerChoice, Recipe, SamplerChoice, refuse_any};
+use super::flags::{Learning, OptimizerChoice, Recipe};
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::Model;
 use crate::command::Usage;
@@ -28,18 +28,6 @@ pub struct AutoencoderPlan {
 impl Plan for AutoencoderPlan {
     fn new(flags: &Flags, data: &TrainingData, _: Key) -> Result<Self> {
         let (learning, rows) = (&flags.learning, &data.rows);
-        refuse_any(
-            flags.kind,
-            [
-                (
-                    "--sampler other than cd",
-                    learning.sampler.is_some_and(|it| it != SamplerChoice::Cd),
-                ),
-                ("--chains", learning.chains.is_some()),
-                ("--order", learning.order.is_some()),
-                ("--hidden-units", learning.hidden_units.is_some()),
-            ],
-        )?;
         let hidden = flags.hidden.clone().unwrap_or_else(|| default_sizes(&data.rows));
         ensure!(
             !hidden.contains(&0),

@@ -9,7 +9,6 @@ use spinglass::model::LayeredNet;
 use spinglass::rows::{Rows, for_each_batch, smoothed_means, visits_per_epoch, weighted_mean};
 use spinglass::units::Kind;
 
-use super::flags::{OptimizerChoice, refuse_any};
 use super::machine::default_hidden;
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::Model;
@@ -32,18 +31,6 @@ pub struct BeliefNetPlan {
 impl Plan for BeliefNetPlan {
     fn new(flags: &Flags, data: &TrainingData, _: Key) -> Result<Self> {
         let learning = &flags.learning;
-        refuse_any(
-            flags.kind,
-            [
-                ("--recipe", learning.recipe.is_some()),
-                ("--pretrain-epochs", learning.pretrain_epochs.is_some()),
-                ("--optimizer cg", learning.optimizer == Some(OptimizerChoice::Cg)),
-                ("--sampler", learning.sampler.is_some()),
-                ("--confabulate", learning.confabulate.is_some()),
-                ("--order", learning.order.is_some()),
-                ("--hidden-units", learning.hidden_units.is_some()),
-            ],
-        )?;
         let is_binary =
             data.rows.units().spans().all(|span| matches!(span.kind, Kind::Bernoulli | Kind::Spin));
         ensure!(
@@ -61,6 +48,9 @@ impl Plan for BeliefNetPlan {
             batch_size: learning.batch_size.map_or(suited.batch_size, usize::from),
             rate: learning.learning_rate.unwrap_or(suited.rate),
             weight_cost: learning.weight_decay.unwrap_or(suited.weight_cost),
+            lasting_cost: learning
+                .weight_decay
+                .map_or(suited.lasting_cost, |cost| cost.min(suited.lasting_cost)),
             steps: learning.steps.unwrap_or(suited.steps),
             chains: learning.chains.unwrap_or(suited.chains),
             precision: learning.precision.unwrap_or(suited.precision),

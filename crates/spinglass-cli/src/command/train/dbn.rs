@@ -8,7 +8,6 @@ use spinglass::rows::{Rows, visits_per_epoch};
 use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
-use super::flags::{OptimizerChoice, refuse_any};
 use super::machine::{default_hidden, memory_for, report_measures, with_flags};
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::Model;
@@ -26,20 +25,15 @@ pub struct DbnPlan {
 impl Plan for DbnPlan {
     fn new(flags: &Flags, data: &TrainingData, _: Key) -> Result<Self> {
         let learning = &flags.learning;
-        refuse_any(
-            flags.kind,
-            [
-                ("--recipe", learning.recipe.is_some()),
-                ("--optimizer cg", learning.optimizer == Some(OptimizerChoice::Cg)),
-                ("--order", learning.order.is_some()),
-                ("--hidden-units", learning.hidden_units.is_some()),
-            ],
-        )?;
         // A top layer wider than the data can start as the first RBM turned over.
         let (first, columns) = (default_hidden(&data.rows), data.rows.units().columns());
         let hidden =
             flags.hidden.clone().unwrap_or_else(|| vec![first, (columns + first).min(2000)]);
         ensure!(!hidden.contains(&0), Usage("each size in --hidden must be at least 1".into()));
+        ensure!(
+            hidden.len() > 1 || learning.pretrain_epochs.is_none(),
+            Usage("one layer has no --pretrain-epochs; use --epochs".into())
+        );
         let (mut visible, mut layers) = (data.rows.units().clone(), Vec::new());
         for (n, &size) in hidden.iter().enumerate() {
             let suited = Likelihood::suited_to_rbm(visits_per_epoch(&data.rows), &visible, size);

@@ -123,12 +123,38 @@ pub enum SamplerChoice {
     Tempering,
 }
 
-/// Fails on the first of these flags that was given, so that none is silently ignored.
-pub fn refuse_any<const N: usize>(kind: ModelKind, flags: [(&str, bool); N]) -> Result<(), Usage> {
-    let given = flags.into_iter().find(|&(_, given)| given);
-    given.map_or(Ok(()), |(flag, _)| {
-        Err(Usage(format!("{flag} does not apply to {}; leave it out", kind.with_article())))
-    })
+impl Learning {
+    /// Fails on the first flag that was given and does not apply, so that none is silently ignored.
+    pub fn ensure_suits(&self, kind: ModelKind) -> Result<(), Usage> {
+        use ModelKind::*;
+        let flags: [(&str, bool, &[ModelKind]); _] = [
+            ("--recipe", self.recipe.is_some(), &[Autoencoder]),
+            ("--optimizer cg", self.optimizer == Some(OptimizerChoice::Cg), &[Autoencoder]),
+            ("--pretrain-epochs", self.pretrain_epochs.is_some(), &[Autoencoder, Dbn]),
+            ("--sampler", self.sampler.is_some(), &[Autoencoder, Rbm, Boltzmann, Dbn]),
+            (
+                "--sampler other than cd",
+                self.sampler.is_some_and(|it| it != SamplerChoice::Cd),
+                &[Rbm, Boltzmann, Dbn],
+            ),
+            ("--confabulate", self.confabulate.is_some(), &[Autoencoder, Rbm, Boltzmann, Dbn]),
+            (
+                "--confabulate mean",
+                self.confabulate == Some(Confabulation::Mean),
+                &[Autoencoder, Rbm, Dbn],
+            ),
+            ("--chains", self.chains.is_some(), &[Rbm, Boltzmann, BeliefNet, Dbn]),
+            ("--order", self.order.is_some(), &[Boltzmann]),
+            ("--hidden-units", self.hidden_units.is_some(), &[Rbm]),
+        ];
+        match flags.into_iter().find(|(_, given, kinds)| *given && !kinds.contains(&kind)) {
+            Some((flag, ..)) => Err(Usage(format!(
+                "{flag} does not apply to {}; leave it out",
+                kind.with_article()
+            ))),
+            None => Ok(()),
+        }
+    }
 }
 
 fn hidden_kind(text: &str) -> Result<Kind, &'static str> {

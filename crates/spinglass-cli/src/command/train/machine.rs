@@ -9,7 +9,7 @@ use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
 use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
-use super::flags::{Learning, OptimizerChoice, SamplerChoice, refuse_any};
+use super::flags::{Learning, SamplerChoice};
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::{Measures, Model, ModelKind};
 use crate::command::Usage;
@@ -38,14 +38,6 @@ pub struct MachinePlan {
 impl Plan for MachinePlan {
     fn new(flags: &Flags, data: &TrainingData, key: Key) -> Result<Self> {
         let learning = &flags.learning;
-        refuse_any(
-            flags.kind,
-            [
-                ("--recipe", learning.recipe.is_some()),
-                ("--pretrain-epochs", learning.pretrain_epochs.is_some()),
-                ("--optimizer cg", learning.optimizer == Some(OptimizerChoice::Cg)),
-            ],
-        )?;
         let (hidden, machine) = match flags.kind {
             ModelKind::Boltzmann => general(flags, data, key)?,
             _ => restricted(flags, data, key)?,
@@ -136,7 +128,7 @@ fn hidden_size(flags: &Flags, default: usize, parameters: impl Fn(f64) -> f64) -
         None => default,
         Some(&[hidden]) => hidden,
         Some(_) => bail!(Usage(format!(
-            "{} has one hidden layer; give --hidden one size, or train an autoencoder",
+            "{} has one hidden layer; give --hidden one size, or train a dbn",
             flags.kind.with_article()
         ))),
     };
@@ -146,7 +138,6 @@ fn hidden_size(flags: &Flags, default: usize, parameters: impl Fn(f64) -> f64) -
 }
 
 fn restricted(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Machine)> {
-    refuse_any(flags.kind, [("--order", flags.learning.order.is_some())])?;
     let visible = data.rows.units();
     let size =
         hidden_size(flags, default_hidden(&data.rows), |hidden| hidden * visible.columns() as f64)?;
@@ -163,13 +154,6 @@ fn restricted(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Ma
 
 fn general(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Machine)> {
     let learning = &flags.learning;
-    refuse_any(
-        flags.kind,
-        [
-            ("--hidden-units", learning.hidden_units.is_some()),
-            ("--confabulate mean", learning.confabulate == Some(Confabulation::Mean)),
-        ],
-    )?;
     let (visible, order) = (data.rows.units(), learning.order.unwrap_or(2));
     ensure!(
         !visible.has(Kind::Gaussian) && !data.schema.has_grey_levels(),
@@ -218,7 +202,7 @@ pub fn with_flags(suited: Likelihood, flags: &Learning, state: &Units) -> Result
         batch_size: flags.batch_size.map_or(suited.batch_size, usize::from),
         rate: flags.learning_rate.unwrap_or(suited.rate),
         weight_cost: flags.weight_decay.unwrap_or(suited.weight_cost),
-        epsilon: suited.epsilon,
+        softened: suited.softened,
         sampler,
         steps: flags.steps.unwrap_or(steps),
         chains: flags.chains.unwrap_or(suited.chains),

@@ -52,6 +52,7 @@ trait Plan: Serialize + Sized {
 }
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
+    flags.learning.ensure_suits(flags.kind)?;
     match flags.kind {
         ModelKind::Autoencoder => carry_out::<AutoencoderPlan>(flags, device),
         ModelKind::Rbm | ModelKind::Boltzmann => carry_out::<MachinePlan>(flags, device),

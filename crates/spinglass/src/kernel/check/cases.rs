@@ -184,6 +184,7 @@ fn adamw_update(trial: &mut Trial) -> Result<Vec<Tensor>> {
         rate: 0.1,
         decay: 0.2,
         epsilon: 0.05,
+        momentum: 0.8,
     })?;
     Ok(vec![values, first, second])
 }
