@@ -1,6 +1,6 @@
 //! Scalar functions without branches or calls, so that loops over them become vector code.
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{LN_2, LOG2_E};
 
 /// Smaller values count as zero. Their products would be denormal, and a hundred times slower.
 pub const NEGLIGIBLE: f32 = 1e-18;
@@ -38,13 +38,24 @@ pub fn tanh(x: f32) -> f32 {
 
 #[inline(always)]
 pub fn softplus(x: f32) -> f32 {
-    // log(1 + e) = 2 atanh z, whose series is short because z is at most 1/3.
-    let e = exp(-x.abs());
+    let positive = if x < 0.0 { 0.0 } else { x };
+    positive + ln_1p(exp(-x.abs()))
+}
+
+/// Of a positive, normal number.
+#[inline(always)]
+pub fn ln(x: f32) -> f32 {
+    let (twos, fraction) = ((x.to_bits() >> 23) as i32 - 127, x.to_bits() & ((1 << 23) - 1));
+    twos as f32 * LN_2 + ln_1p(fraction as i32 as f32 * f32::EPSILON)
+}
+
+/// log(1 + e) for e from 0 to 1: 2 atanh z, whose series is short because z is at most 1/3.
+#[inline(always)]
+fn ln_1p(e: f32) -> f32 {
     let z = e / (2.0 + e);
     let s = z * z;
     let tail = 1.0 / 7.0 + s * (1.0 / 9.0 + s * (1.0 / 11.0 + s * (1.0 / 13.0)));
-    let positive = if x < 0.0 { 0.0 } else { x };
-    positive + 2.0 * z * (1.0 + s * (1.0 / 3.0 + s * (1.0 / 5.0 + s * tail)))
+    2.0 * z * (1.0 + s * (1.0 / 3.0 + s * (1.0 / 5.0 + s * tail)))
 }
 
 /// Turns each unit's inputs into probabilities.
@@ -87,6 +98,7 @@ mod tests {
             let exact = f64::from(x).exp();
             assert!(close(exp(x), exact), "exp({x})");
             assert!(close(sigmoid(x), exact / (1.0 + exact)), "sigmoid({x})");
+            assert!((ln(exact as f32) - x).abs() < 1e-5, "ln at {x}");
             assert!(close(softplus(x), exact.ln_1p()), "softplus({x})");
         }
     }

@@ -41,7 +41,12 @@ impl DeltaRule {
         let batch_size = budget::batch_size(rows, 16..=200);
         let rate = (2.0 / sizes.first().copied().unwrap_or(1) as f32).clamp(0.005, 0.1);
         // Each row's explanation moves only when the row is visited, so even large data needs many epochs.
-        let epochs = budget::epochs(20_000 * sizes.len().min(2), rows, batch_size, 20..=500);
+        let epochs = budget::epochs(
+            if sizes.len() > 1 { 30_000 } else { 20_000 },
+            rows,
+            batch_size,
+            20..=500,
+        );
         Self {
             epochs,
             batch_size,

@@ -90,7 +90,7 @@ impl Likelihood {
         let spins = if units.has(Kind::Spin) { 0.5 } else { 1.0 };
         // Families of sequences hold near copies, which a freer model digs traps for that no chain finds.
         let has_categories = units.spans().any(|span| matches!(span.kind, Kind::Categorical(_)));
-        let least_cost = if has_categories { 5e-4 } else { 2e-5 };
+        let least_cost = if has_categories { 1e-3 } else { 2e-5 };
         let units = units.each().count() as f32;
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 1..=1000),

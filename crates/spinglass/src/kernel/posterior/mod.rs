@@ -120,9 +120,13 @@ impl Kernel for PosteriorSweep<'_> {
                         row.prepare(simd, bias, above, self.key, streams[number] as usize);
                     }
                     for unit in 0..units {
-                        for (member, row) in rows.iter_mut().enumerate() {
-                            let lift = lifts[(team * TEAM + member) * units + unit];
-                            row.visit(simd, &tables, unit, &mut states[member * units + unit], lift, self.beta);
+                        let mut products = [[1.0; 8]; TEAM];
+                        for (member, row) in rows.iter().enumerate() {
+                            products[member] = row.product(simd, &tables, unit, states[member * units + unit]);
+                        }
+                        for ((member, row), log) in rows.iter_mut().enumerate().zip(row::logs(products)) {
+                            let terms = [log, lifts[(team * TEAM + member) * units + unit], self.beta];
+                            row.visit(simd, &tables, unit, &mut states[member * units + unit], terms);
                         }
                     }
                     for (fit, row) in fits.iter_mut().zip(rows).filter(|_| self.fit.is_some()) {

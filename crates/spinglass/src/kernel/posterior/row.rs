@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::Key;
 use crate::kernel::host::PIECE;
-use crate::kernel::pointwise::{exp, sigmoid, softplus};
+use crate::kernel::pointwise::{exp, ln, softplus};
 
 const LANES: usize = 16;
 /// Larger weights would lift a chance back from where f32 has lost it.
@@ -93,21 +93,19 @@ pub struct Row {
     /// An unknown child has p = 0 and q = 1, and so drops out of every product.
     p: Vec<Line>,
     q: Vec<Line>,
-    /// For each unit, its input from above and its uniform number.
-    above: Vec<f32>,
-    uniforms: Vec<f32>,
+    /// For each unit, what the children must add to its log-odds for it to be drawn on.
+    thresholds: Vec<f32>,
 }
 
 impl Row {
     pub fn new(units: usize, width: usize) -> Self {
-        let (row, each) = (lines(width, 0.0), vec![0.0; units]);
+        let row = lines(width, 0.0);
         Self {
             children: row.clone(),
             inputs: row.clone(),
             p: row.clone(),
             q: row,
-            above: each.clone(),
-            uniforms: each,
+            thresholds: vec![0.0; units],
         }
     }
 
@@ -135,15 +133,41 @@ impl Row {
         key: Key,
         stream: usize,
     ) {
-        self.above.copy_from_slice(bias);
-        self.above
+        key.fill_uniform(stream, &mut self.thresholds);
+        for (threshold, bias) in self.thresholds.iter_mut().zip(bias) {
+            *threshold = ln(*threshold / (1.0 - *threshold)) - bias;
+        }
+        self.thresholds
             .iter_mut()
             .zip(from_above.unwrap_or_default())
-            .for_each(|(input, sent)| *input += sent);
-        key.fill_uniform(stream, &mut self.uniforms);
+            .for_each(|(threshold, sent)| *threshold -= sent);
     }
 
-    /// Draws one unit. `lift` is the sum of its weights to the children that are on.
+    /// Π (q + p × factor) for a flip of this unit, in eight parts. They are NaN if it is unsound.
+    #[inline(always)]
+    pub fn product<S: Simd>(&self, simd: S, tables: &Tables, unit: usize, state: f32) -> [f32; 8] {
+        let tables = &tables.0[unit];
+        let factors = &tables.factors[usize::from(state == 1.0)];
+        let (p, q) = (&self.p[..factors.len()], &self.q[..factors.len()]);
+        // Two running products, so that neither waits for its own last multiplication.
+        let (mut even, mut odd) = (f32x16::splat(simd, 1.0), f32x16::splat(simd, 1.0));
+        for pair in 0..factors.len() / 2 {
+            (even, odd) = (
+                even * term(simd, p, q, factors, 2 * pair),
+                odd * term(simd, p, q, factors, 2 * pair + 1),
+            );
+        }
+        if factors.len() % 2 == 1 {
+            even *= term(simd, p, q, factors, factors.len() - 1);
+        }
+        // Infinity is sticky, but a lane that has been denormal could come back without its digits.
+        let is_sound = tables.is_tame && !even.min(odd).simd_lt(1e-9).any_true();
+        let (low, high) = (even * odd).split();
+        if is_sound { (low * high).to_array() } else { [f32::NAN; 8] }
+    }
+
+    /// Draws one unit, given the log of its [`product`](Self::product) and the sum of its weights
+    /// to the children that are on.
     #[inline(always)]
     pub fn visit<S: Simd>(
         &mut self,
@@ -151,18 +175,15 @@ impl Row {
         tables: &Tables,
         unit: usize,
         state: &mut f32,
-        lift: f32,
-        beta: f32,
+        [log_product, lift, beta]: [f32; 3],
     ) {
         let (tables, was_on) = (&tables.0[unit], *state == 1.0);
         let (factors, sign) =
             (&tables.factors[usize::from(was_on)], if was_on { -1.0 } else { 1.0 });
-        let quick = if tables.is_tame { self.log_product(simd, factors) } else { None };
-        let rise = match quick {
-            Some(rise) => rise,
-            None => self.rise_in_softplus(simd, &tables.weights, sign),
-        };
-        let is_on = self.uniforms[unit] < sigmoid(self.above[unit] + beta * (lift - sign * rise));
+        let is_quick = !log_product.is_nan();
+        let rise =
+            if is_quick { log_product } else { self.rise_in_softplus(simd, &tables.weights, sign) };
+        let is_on = self.thresholds[unit] < beta * (lift - sign * rise);
         if is_on == was_on {
             return;
         }
@@ -170,7 +191,7 @@ impl Row {
         for (inputs, weights) in self.inputs.iter_mut().zip(&tables.weights) {
             inputs.0 = load(simd, weights).mul_add(sign, load(simd, inputs)).to_array();
         }
-        if quick.is_none() {
+        if !is_quick {
             return self.refresh_chances(simd);
         }
         for ((p, q), factors) in self.p.iter_mut().zip(&mut self.q).zip(factors) {
@@ -191,30 +212,7 @@ impl Row {
         )
     }
 
-    /// log Π (q + p × factor), unless that leaves the range of the numbers.
-    #[inline(always)]
-    fn log_product<S: Simd>(&self, simd: S, factors: &[Line]) -> Option<f32> {
-        let (p, q) = (&self.p[..factors.len()], &self.q[..factors.len()]);
-        // Two running products, so that neither waits for its own last multiplication.
-        let (mut even, mut odd) = (f32x16::splat(simd, 1.0), f32x16::splat(simd, 1.0));
-        for line in 0..factors.len() {
-            (even, odd) = (
-                odd,
-                even * load(simd, &p[line])
-                    .mul_add(load(simd, &factors[line]), load(simd, &q[line])),
-            );
-        }
-        let lanes = (even * odd).to_array();
-        let mut quarters = [1.0; 4];
-        for (lane, &factor) in lanes.iter().enumerate() {
-            quarters[lane % 4] *= f64::from(factor);
-        }
-        let product = (quarters[0] * quarters[1]) * (quarters[2] * quarters[3]);
-        (product.is_normal() && !even.min(odd).min(even * odd).simd_lt(1e-30).any_true())
-            .then(|| product.ln() as f32)
-    }
-
-    /// The same, the slow way.
+    /// The log of the product, the slow way.
     #[simd]
     fn rise_in_softplus<S: Simd>(&self, _: S, weights: &[Line], sign: f32) -> f32 {
         self.sum_over_known(
@@ -249,4 +247,22 @@ impl Row {
             }
         }
     }
+}
+
+#[inline(always)]
+fn term<S: Simd>(simd: S, p: &[Line], q: &[Line], factors: &[Line], line: usize) -> f32x16<S> {
+    load(simd, &p[line]).mul_add(load(simd, &factors[line]), load(simd, &q[line]))
+}
+
+/// The log of each member's product, or NaN. Taken together, they fill whole vectors.
+#[inline(always)]
+pub fn logs<const TEAM: usize>(mut products: [[f32; 8]; TEAM]) -> [f32; TEAM] {
+    for part in products.as_flattened_mut() {
+        *part = if *part < f32::INFINITY { ln(*part) } else { f32::NAN };
+    }
+    let mut logs = [0.0; TEAM];
+    for (log, [a, b, c, d, e, f, g, h]) in logs.iter_mut().zip(products) {
+        *log = ((a + e) + (c + g)) + ((b + f) + (d + h));
+    }
+    logs
 }
