@@ -34,12 +34,18 @@ class Bench:
         subprocess.run([self.binary, *arguments, "--device=cpu"], check=True, capture_output=True)
         return time.perf_counter() - start
 
-    def epoch(self, counted: str, epochs: int, *flags: str) -> float:
-        """The seconds that each further epoch adds, over all of the rows."""
+    def epoch(self, stage: object, counted: str, epochs: int, *flags: str) -> float:
+        """The seconds that each further epoch adds to a stage, over all of the rows."""
+        log = self.folder / "log.jsonl"
         train: list[str | Path] = ["train", "autoencoder", self.images, "--holdout=0", *flags]
-        train += ["--force", "--out", self.folder / "model.safetensors"]
-        short, long = (self.spinglass(*train, f"{counted}={n}") for n in (1, 1 + epochs))
-        return (long - short) / epochs
+        train += ["--force", "--out", self.folder / "model.safetensors", "--log", log]
+
+        def end_of_stage(count: int) -> float:
+            self.spinglass(*train, f"{counted}={count}")
+            points = map(json.loads, log.read_text().splitlines())
+            return max(point["seconds"] for point in points if point["stage"] == stage)
+
+        return (end_of_stage(1 + epochs) - end_of_stage(1)) / epochs
 
     def sweeps(self) -> float:
         """The seconds that a further 1,000 sweeps of 1,000 chains add."""
@@ -71,10 +77,11 @@ class Bench:
 
 
 LOOPS: dict[str, Callable[[Bench], float]] = {
-    # A stack cannot end in a logistic layer, so ours also trains a code of one unit on top.
-    "pretrain": lambda bench: bench.epoch("--pretrain-epochs", 4, "--hidden=1000,1", "--epochs=0"),
+    "pretrain": lambda bench: bench.epoch(
+        {"pretraining": 0}, "--pretrain-epochs", 4, "--hidden=1000,1", "--epochs=0"
+    ),
     "finetune": lambda bench: bench.epoch(
-        "--epochs", 2, "--hidden=1000,500,250,30", "--pretrain-epochs=0", "--batch-size=250"
+        "finetuning", "--epochs", 2, "--hidden=1000,500,250,30", "--pretrain-epochs=0"
     ),
     "gibbs": Bench.sweeps,
     "posterior": Bench.posterior,

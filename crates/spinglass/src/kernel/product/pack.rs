@@ -35,7 +35,12 @@ impl Strip {
 
     #[inline(always)]
     pub fn first_panels<const COUNT: usize>(&self) -> [&[Line]; COUNT] {
-        std::array::from_fn(|panel| self.panel(panel))
+        // `array::from_fn` would not be inlined.
+        let mut panels = [self.panel(0); COUNT];
+        for (number, panel) in panels.iter_mut().enumerate() {
+            *panel = self.panel(number);
+        }
+        panels
     }
 
     #[inline(always)]
