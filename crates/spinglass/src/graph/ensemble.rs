@@ -54,7 +54,7 @@ impl BeliefNet {
             .filter(|&probability| probability > 0.0);
         FreeEnergy {
             expected_energy: ensemble.mean(|state| self.cost(state)),
-            bits_back: possible.map(|p| -p * p.ln()).sum(),
+            bits_back: possible.map(|p| p * p.recip().ln()).sum(),
         }
     }
 
