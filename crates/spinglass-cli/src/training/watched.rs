@@ -181,7 +181,10 @@ impl CurvePoint {
     pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
         // The likelihoods are rough, and blind to what the last, small steps settle.
         let margin = if self.training.contains_key(SQUARED_ERROR) { 1.02 } else { 1.05 };
-        self.loss().zip(other.loss()).is_some_and(|(own, other)| own > margin * other)
+        // A short annealing falls further short of a sharper net, on the training rows as on any.
+        let bounds = other.training.get(LIKELIHOOD_BOUND).zip(self.training.get(LIKELIHOOD_BOUND));
+        let slack = bounds.map_or(0.0, |(then, now)| (then - now).max(0.0));
+        self.loss().zip(other.loss()).is_some_and(|(own, other)| own - slack > margin * other)
     }
 
     fn watched(&self) -> (&'static str, &Measures) {
@@ -190,5 +193,23 @@ impl CurvePoint {
         } else {
             ("held-out", &self.held_out)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_that_falls_only_on_held_out_rows_marks_overfitting() {
+        let point = |training: f64, held_out: f64| CurvePoint {
+            stage: Stage::Training,
+            epoch: 0,
+            seconds: 0.0,
+            training: [(LIKELIHOOD_BOUND.into(), training)].into(),
+            held_out: [(LIKELIHOOD_BOUND.into(), held_out)].into(),
+        };
+        assert!(point(-90.0, -119.0).is_clearly_worse_than(&point(-104.0, -110.0)));
+        assert!(!point(-112.0, -119.0).is_clearly_worse_than(&point(-104.0, -110.0)));
     }
 }
