@@ -13,52 +13,12 @@ Flags after `--` go to `spinglass train`. Needs numpy and safetensors.
 """
 
 import gzip
-import json
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+from desk import Desk, run_one_of
 from safetensors.numpy import load_file
 
-BINARY = os.environ.get(
-    "SPINGLASS", Path(__file__).resolve().parent.parent / "target/release/spinglass"
-)
 RANDOM = np.random.default_rng(0)
-
-
-class Desk:
-    """Runs spinglass on one model at a time, in a folder of its own."""
-
-    def __init__(self, folder: str, train_flags: list[str]) -> None:
-        self.folder, self.train_flags = Path(folder), train_flags
-        self.model = self.folder / "model.safetensors"
-
-    def run(self, *words: str | Path) -> str:
-        return subprocess.run(
-            [BINARY, *words], check=True, stdout=subprocess.PIPE, text=True
-        ).stdout
-
-    def save(self, rows: np.ndarray) -> Path:
-        np.save(self.folder / "rows.npy", rows.astype(np.float32))
-        return self.folder / "rows.npy"
-
-    def train(self, *words: str | Path) -> str:
-        """Returns how long it took, in words."""
-        start = time.perf_counter()
-        self.run("train", *words, *self.train_flags, "--force", "--out", self.model)
-        return f"trained in {time.perf_counter() - start:.0f} s"
-
-    def evaluate(self, data: str | Path) -> dict[str, float]:
-        return json.loads(self.run("eval", self.model, data, "--json", "--samples=0"))
-
-    def rows(self, command: str, *words: str | Path) -> np.ndarray:
-        self.run(command, self.model, *words, "--force", "--out", self.folder / "out.npy")
-        return np.load(self.folder / "out.npy").astype(np.float64)
 
 
 def every_row_of_bits(columns: int) -> np.ndarray:
@@ -155,25 +115,5 @@ def family(desk: Desk, alignment: str) -> None:
     print(f"connected pair correlations: r = {r:.3f}; {took}")
 
 
-EXPERIMENTS: list[Callable[..., None]] = [
-    shifter,
-    ising,
-    ferromagnet,
-    causes,
-    likelihood,
-    quantum,
-    family,
-]
-
-
-def main(words: list[str]) -> None:
-    split = words.index("--") if "--" in words else len(words)
-    chosen = [experiment for experiment in EXPERIMENTS if [experiment.__name__] == words[:1]]
-    if not chosen:
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        chosen[0](Desk(folder, words[split + 1 :]), *words[1:split])
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    run_one_of([shifter, ising, ferromagnet, causes, likelihood, quantum, family], __doc__)

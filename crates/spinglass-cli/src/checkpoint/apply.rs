@@ -1,7 +1,9 @@
 //! What each kind of model does with scaled rows. Keys are for those that must sample to answer.
 
 use candle_core::{Device, Tensor};
-use spinglass::measure::{Annealing, Explainer, deep_free_energies, free_energies, row_errors};
+use spinglass::measure::{
+    Annealing, Explainer, deep_free_energies, free_energies, row_errors, word_errors,
+};
 use spinglass::model::{LayeredNet, Machine, Network};
 use spinglass::rows::{Rows, map};
 use spinglass::sample::{Draws, Gibbs};
@@ -17,6 +19,7 @@ impl Model {
     pub fn encode(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
         match self {
             Self::Autoencoder(net) => net.encode(rows),
+            Self::Classifier(net) => net.encode(rows),
             Self::Machine(gibbs) => gibbs.encode(rows, key),
             Self::Dbn(net) => net.encode(rows, key),
             Self::BeliefNet(net) => Ok(explainer(net)?.explain(rows, key)?.hidden_means),
@@ -31,34 +34,37 @@ impl Model {
                 Some(Network { layers: vec![rbm.downward()?] })
             }
             Self::Dbn(net) => Some(net.stack().downward()?),
-            Self::Machine(_) | Self::BeliefNet(_) => None,
+            Self::Classifier(_) | Self::Machine(_) | Self::BeliefNet(_) => None,
         })
     }
 
     /// A number for each row that is larger for stranger ones, or NaN if nothing in it is known.
+    /// For a document it is for each word.
     pub fn scores(&self, rows: &dyn Rows, key: Key) -> Result<Vec<f64>> {
-        Ok(match self {
+        let length = rows.units().document_length();
+        let energies = match self {
             Self::Autoencoder(net) => {
-                let errors =
-                    map(rows, &Device::Cpu, |rows| row_errors(rows, &net.reconstruct(rows)?))?;
-                // An error is NaN only where it has overflowed.
-                errors.to_vec1::<f64>()?.into_iter().map(|error| error.min(f64::MAX)).collect()
+                let errors = if length.is_some() { word_errors } else { row_errors };
+                return Ok(map(rows, &Device::Cpu, |rows| errors(rows, &net.reconstruct(rows)?))?
+                    .to_vec1()?);
             }
+            Self::Classifier(_) => return not_generative(),
             Self::Machine(gibbs) => free_energies(gibbs, rows, key)?.to_vec1()?,
             Self::Dbn(net) => deep_free_energies(net, rows, key)?.to_vec1()?,
             Self::BeliefNet(net) => explainer(net)?.free_energies(rows, key)?,
-        })
+        };
+        Ok(energies.into_iter().map(|energy| energy / length.unwrap_or(1) as f64).collect())
     }
 
     /// Whether it has the methods below.
     pub fn is_generative(&self) -> bool {
-        !matches!(self, Self::Autoencoder(_))
+        !matches!(self, Self::Autoencoder(_) | Self::Classifier(_))
     }
 
     /// The model at an inverse temperature. [`Machine::scaled`] says what becomes of Gaussian units.
     pub fn at(&self, beta: f64) -> Result<Self> {
         match self {
-            Self::Autoencoder(_) => not_generative(),
+            Self::Autoencoder(_) | Self::Classifier(_) => not_generative(),
             Self::Machine(gibbs) => gibbs.at(beta).map(Self::Machine),
             Self::Dbn(net) => net.at(beta).map(Self::Dbn),
             Self::BeliefNet(net) => net.scaled(beta).map(Self::BeliefNet),
@@ -74,7 +80,7 @@ impl Model {
             )
         };
         match self {
-            Self::Autoencoder(_) => not_generative(),
+            Self::Autoencoder(_) | Self::Classifier(_) => not_generative(),
             Self::Machine(gibbs) => draw(gibbs, key),
             Self::Dbn(net) => net.pass_down(draw(net.top(), key.fold(0))?, key.fold(1)),
             Self::BeliefNet(net) => Ok(Draws {
@@ -93,17 +99,18 @@ impl Model {
             )
         };
         match self {
-            Self::Autoencoder(_) => not_generative(),
+            Self::Autoencoder(_) | Self::Classifier(_) => not_generative(),
             Self::Machine(gibbs) => draw(gibbs),
             Self::Dbn(net) => draw(&net.layers()[0]),
             Self::BeliefNet(net) => explainer(net)?.imagine(known, key),
         }
     }
 
-    /// Likewise, each blank's mean.
+    /// Likewise, each blank's mean. An autoencoder has this too.
     pub fn expect_blanks(&self, known: &Tensor, key: Key) -> Result<Tensor> {
         match self {
-            Self::Autoencoder(_) => not_generative(),
+            Self::Autoencoder(net) => net.fill(known),
+            Self::Classifier(_) => not_generative(),
             Self::Machine(gibbs) => gibbs.fill(known, key),
             Self::Dbn(net) => net.layers()[0].fill(known, key),
             Self::BeliefNet(net) => Ok(explainer(net)?.explain(known, key)?.visible_means),
@@ -116,5 +123,5 @@ fn explainer(net: &LayeredNet) -> Result<Explainer> {
 }
 
 fn not_generative<T>() -> Result<T> {
-    Err(Error::Invalid("an autoencoder is no probability model".into()))
+    Err(Error::Invalid("this is no probability model".into()))
 }

@@ -1,6 +1,6 @@
 //! What a model file says about itself.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -8,14 +8,11 @@ use serde_json::{Map, Value};
 use spinglass::learn::{Progress, Stage};
 use spinglass::units::Kind;
 
-use super::ModelKind;
+use super::{CurvePoint, ModelKind};
 use crate::dataset::Schema;
 
 const FORMAT: &str = "spinglass";
 const FORMAT_VERSION: u64 = 1;
-
-/// Figures by name, such as `squared_error`.
-pub type Measures = BTreeMap<String, f64>;
 
 /// Each field is an entry of the safetensors header: JSON, or a bare word.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +24,9 @@ pub struct Metadata {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hidden_units: Option<Kind>,
     pub columns: Schema,
+    /// A classifier's labels, in the order of its outputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<String>,
     /// [`Model::means`](super::Model::means), which saving fills in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub means: Vec<f32>,
@@ -38,21 +38,25 @@ pub struct Metadata {
     pub progress: Option<Progress>,
 }
 
-/// How a model stood at the end of an epoch.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CurvePoint {
-    pub stage: Stage,
-    /// 0 is the start of the main stage.
-    pub epoch: usize,
-    /// Since training began.
-    pub seconds: f64,
-    /// On a fixed sample of the training rows.
-    pub training: Measures,
-    /// Empty if no rows were held out.
-    pub held_out: Measures,
-}
-
 impl Metadata {
+    /// How many numbers `encode` gives for a row.
+    pub fn code_width(&self) -> usize {
+        match self.kind {
+            ModelKind::BeliefNet => self.hidden.iter().sum(),
+            _ => self.hidden[..self.depth()].last().copied().unwrap_or(0),
+        }
+    }
+
+    /// The hidden layers that the file holds. An unfinished dbn has only those that it has got to.
+    pub(super) fn depth(&self) -> usize {
+        match (self.kind, self.progress) {
+            (ModelKind::Dbn, Some(Progress { stage: Stage::Pretraining(layer), .. })) => {
+                self.hidden.len().min(layer + 1)
+            }
+            _ => self.hidden.len(),
+        }
+    }
+
     /// The fields, with the format's name and version.
     pub fn to_json(&self) -> Result<Map<String, Value>> {
         let mut fields: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;

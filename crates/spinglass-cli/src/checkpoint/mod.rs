@@ -1,8 +1,10 @@
 //! The model file: one safetensors file, with all that is needed to treat new rows as the old.
 
 mod apply;
+pub(crate) mod measures;
 mod metadata;
 mod model;
+mod unseen;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -14,7 +16,8 @@ use safetensors::SafeTensors;
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
 use crate::output::Destination;
-pub use metadata::{CurvePoint, Measures, Metadata};
+pub use measures::{CurvePoint, Measures};
+pub use metadata::Metadata;
 pub use model::{Model, ModelKind};
 
 /// A model with its scaling and its history.

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use spinglass::learn::{Progress, Stage};
-use spinglass::model::{Autoencoder, Boltzmann, LayeredNet, Machine, NamedTensors, Rbm};
+use spinglass::model::{
+    Autoencoder, Boltzmann, Classifier, LayeredNet, Machine, NamedTensors, Rbm,
+};
 use spinglass::sample::{DeepBeliefNet, Gibbs};
 use spinglass::units::{Kind, Units};
 
@@ -20,6 +21,8 @@ use super::Metadata;
 pub enum ModelKind {
     /// Short codes for rows, and rows from codes
     Autoencoder,
+    /// Labels for rows, from a pretrained stack
+    Classifier,
     /// A restricted Boltzmann machine: a probability model with one hidden layer
     Rbm,
     /// A general Boltzmann machine: couplings between bits, spins or categories
@@ -31,6 +34,11 @@ pub enum ModelKind {
 }
 
 impl ModelKind {
+    /// Whether its codes are a plain pass up, and so cheap enough to search by.
+    pub fn has_neighbours(self) -> bool {
+        !matches!(self, Self::Boltzmann | Self::BeliefNet)
+    }
+
     /// "an rbm".
     pub fn with_article(self) -> String {
         format!("{} {self}", if matches!(self, Self::Autoencoder | Self::Rbm) { "an" } else { "a" })
@@ -46,6 +54,7 @@ impl fmt::Display for ModelKind {
 #[derive(Clone, Debug)]
 pub enum Model {
     Autoencoder(Autoencoder),
+    Classifier(Classifier),
     Machine(Gibbs),
     BeliefNet(LayeredNet),
     Dbn(DeepBeliefNet),
@@ -55,9 +64,19 @@ impl Model {
     pub fn load(metadata: &Metadata, tensors: VarBuilder) -> Result<Self> {
         let visible = metadata.columns.units();
         let (device, hidden_units) = (tensors.device().clone(), metadata.hidden_units);
+        let means = |even: Tensor| -> Result<Tensor> {
+            let count = metadata.means.len();
+            ensure!([0, visible.columns()].contains(&count), "it has {count} means");
+            Ok(if count == 0 { even } else { Tensor::new(&metadata.means[..], &device)? })
+        };
         let machine = match (metadata.kind, &metadata.hidden[..]) {
             (ModelKind::Autoencoder, sizes) => {
-                return Ok(Self::Autoencoder(Autoencoder::load(&visible, sizes, tensors)?));
+                let net = Autoencoder::load(&visible, sizes, tensors)?;
+                return Ok(Self::Autoencoder(Autoencoder { means: means(net.means)?, ..net }));
+            }
+            (ModelKind::Classifier, sizes) => {
+                let net = Classifier::load(&visible, sizes, metadata.classes.len(), tensors)?;
+                return Ok(Self::Classifier(Classifier { means: means(net.means)?, ..net }));
             }
             (ModelKind::BeliefNet, sizes) => {
                 return Ok(Self::BeliefNet(LayeredNet::load(&visible, sizes, tensors)?));
@@ -80,18 +99,32 @@ impl Model {
     pub fn tensors(&self) -> NamedTensors {
         match self {
             Self::Autoencoder(net) => net.tensors(),
+            Self::Classifier(net) => net.tensors(),
             Self::Machine(gibbs) => gibbs.machine.tensors(),
             Self::BeliefNet(net) => net.tensors(),
             Self::Dbn(net) => net.tensors(),
         }
     }
 
-    /// The means of each RBM's visible columns, or a general machine's, that chains start from.
+    /// What training divided each column by beyond its scaling, until that is folded in on saving.
+    pub(crate) fn widths(&self) -> Option<&Tensor> {
+        match self {
+            Self::Machine(gibbs) => gibbs.widths.as_ref(),
+            Self::Dbn(net) => net.layers()[0].widths.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The column means that stand in for a network's blanks, or that each machine's chains start from.
     pub fn means(&self) -> Result<Vec<f32>> {
         let machines = match self {
             Self::Machine(gibbs) => std::slice::from_ref(gibbs),
             Self::Dbn(net) => net.layers(),
-            _ => &[],
+            Self::Autoencoder(Autoencoder { means, .. })
+            | Self::Classifier(Classifier { means, .. }) => {
+                return Ok(means.to_vec1()?);
+            }
+            Self::BeliefNet(_) => &[],
         };
         Ok(machines
             .iter()
@@ -101,15 +134,10 @@ impl Model {
     }
 }
 
-/// An unfinished run has only the layers that it has got to.
 fn load_dbn(metadata: &Metadata, tensors: VarBuilder) -> Result<DeepBeliefNet> {
-    let depth = match metadata.progress {
-        Some(Progress { stage: Stage::Pretraining(layer), .. }) => layer + 1,
-        _ => metadata.hidden.len(),
-    };
     let (mut visible, mut means, mut layers) =
         (metadata.columns.units(), &metadata.means[..], Vec::new());
-    for (n, &size) in metadata.hidden.iter().take(depth).enumerate() {
+    for (n, &size) in metadata.hidden.iter().take(metadata.depth()).enumerate() {
         let own = means.split_off(..visible.columns()).context("there are too few means")?;
         let rbm =
             Rbm::load(visible, Units::new(Kind::Bernoulli, size), tensors.pp("layers").pp(n))?;

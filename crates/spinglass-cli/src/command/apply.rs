@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor};
-use spinglass::rows::{TensorRows, are_states, map};
+use spinglass::Key;
+use spinglass::rows::{Batch, Batches, Rows, are_states};
 
 use super::Usage;
 use crate::checkpoint::{Checkpoint, Metadata, ModelKind};
-use crate::dataset::{Blanks, ReadOptions, source_path};
+use crate::dataset::{ReadOptions, TableRows, source_path};
 use crate::output::RowsOut;
 use crate::training::describe;
 
@@ -17,7 +18,7 @@ use crate::training::describe;
 pub struct Inputs {
     /// A file from `spinglass train`
     pub model: PathBuf,
-    /// Files, which are stacked, or a built-in name such as digits:test
+    /// Files or folders of images, which are stacked, or a built-in name such as digits:test
     #[arg(required = true)]
     pub data: Vec<String>,
     #[command(flatten)]
@@ -30,7 +31,7 @@ pub struct Inputs {
 /// Where rows go.
 #[derive(clap::Args)]
 pub struct Output {
-    /// A .csv, .npy or .fasta file [default: CSV on standard output]
+    /// A .csv, .npy, .png or .fasta file [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Replace the file if it exists
@@ -46,22 +47,18 @@ pub struct Flags {
     pub output: Output,
 }
 
-/// Rows, ready for a model.
-pub struct Prepared {
-    pub rows: TensorRows,
-    pub names: Option<Vec<String>>,
-}
-
-impl Prepared {
-    /// What `transform` makes of every batch, gathered on the CPU.
-    pub fn map(&self, transform: impl Fn(&Tensor) -> spinglass::Result<Tensor>) -> Result<Tensor> {
-        Ok(map(&self.rows, &Device::Cpu, transform)?)
-    }
-}
-
 impl Inputs {
-    pub fn read(&self, checkpoint: &Checkpoint) -> Result<Prepared> {
+    pub fn read(&self, checkpoint: &Checkpoint) -> Result<TableRows> {
         read_rows(&self.data, &self.columns, checkpoint)
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(self.seed)
+    }
+
+    /// Every file that is read.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [input_files(&self.data, &self.columns), vec![self.model.clone()]].concat()
     }
 }
 
@@ -69,21 +66,29 @@ pub fn read_rows(
     sources: &[String],
     columns: &ReadOptions,
     checkpoint: &Checkpoint,
-) -> Result<Prepared> {
+) -> Result<TableRows> {
     let Metadata { kind, columns: schema, .. } = &checkpoint.metadata;
     let table = schema.read(sources, columns)?;
     table.notes().iter().for_each(|line| note!("{line}"));
-    let rows = schema.rows(&table, &checkpoint.scaling, blanks_for(*kind))?;
+    let rows = schema.stream(table, &checkpoint.scaling)?;
+    rows.notes().iter().for_each(|line| note!("{line}"));
     ensure!(
         *kind != ModelKind::BeliefNet || are_states(&rows)?,
         "{}: found values between the two states, where a belief-net expects bits or spins; round them first",
         sources.join(", ")
     );
-    Ok(Prepared { rows, names: table.row_names().map(<[_]>::to_vec) })
+    Ok(rows)
 }
 
-pub fn blanks_for(kind: ModelKind) -> Blanks {
-    if kind == ModelKind::Autoencoder { Blanks::Refuse } else { Blanks::Keep }
+/// Shows `visit` every row once, in order and in batches.
+pub fn each_batch(rows: &dyn Rows, mut visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+    let batches = Batches::in_order(rows)?;
+    (0..batches.count()).try_for_each(|index| visit(&batches.get(index)?))
+}
+
+/// A tensor's values, row by row.
+pub fn cells(values: &Tensor) -> Result<Vec<f32>> {
+    Ok(values.flatten_all()?.to_vec1()?)
 }
 
 /// The usage error for a job that this kind of model cannot do, and `other` can.
@@ -94,9 +99,7 @@ pub fn lacks(checkpoint: &Checkpoint, job: &str, other: &str) -> anyhow::Error {
 impl Flags {
     /// Checks the output, and then opens the model.
     pub fn open(&self, device: &Device) -> Result<(RowsOut, Checkpoint)> {
-        let Inputs { model, data, columns, .. } = &self.inputs;
-        let out = self.output.check(&[input_files(data, columns), vec![model.clone()]].concat())?;
-        Ok((out, open_model(model, device)?))
+        Ok((self.output.check(&self.inputs.files())?, open_model(&self.inputs.model, device)?))
     }
 }
 

@@ -3,12 +3,13 @@
 use anyhow::{Result, ensure};
 use candle_core::Device;
 use spinglass::model::Scaling;
-use spinglass::rows::TensorRows;
+use spinglass::rows::{Rows, TensorRows};
 use spinglass::units::{Kind, Units};
 
 use super::Usage;
-use super::apply::{Flags, Prepared, lacks};
+use super::apply::{Flags, cells, each_batch, lacks};
 use crate::dataset::{ReadOptions, load_numbers};
+use crate::output::Grid;
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let ([source], true) = (&flags.inputs.data[..], flags.inputs.columns == ReadOptions::default())
@@ -24,7 +25,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let schema = &checkpoint.metadata.columns;
     out.check_suits(Some(schema))?;
     let (codes, names) = load_numbers(source)?;
-    let (found, wanted) = (codes.dim(1)?, checkpoint.metadata.hidden.last().copied().unwrap_or(0));
+    let (found, wanted) = (codes.dim(1)?, checkpoint.metadata.code_width());
     ensure!(
         found == wanted,
         "{source} has {found} columns, and this model's codes have {wanted}; give it codes as encode writes them"
@@ -34,7 +35,9 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         Units::new(Kind::Gaussian, wanted),
         Scaling::identity(wanted, device)?,
     )?;
-    let codes = Prepared { rows, names };
-    let rows = codes.map(|codes| Ok(checkpoint.scaling.undo(&decoder.means(codes)?)?))?;
-    out.rows(schema, codes.names.as_deref(), &rows)
+    out.stream(&Grid::of_inputs(schema, rows.len(), names.as_deref()), |emit| {
+        each_batch(&rows, |batch| {
+            emit(&schema.decode(cells(&checkpoint.scaling.undo(&decoder.means(&batch.values)?)?)?))
+        })
+    })
 }

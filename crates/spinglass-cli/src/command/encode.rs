@@ -2,22 +2,26 @@
 
 use anyhow::Result;
 use candle_core::Device;
-use spinglass::Key;
 
-use super::apply::{Flags, lacks};
+use super::apply::{Flags, cells, each_batch, lacks};
+use crate::output::Grid;
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let (out, checkpoint) = flags.open(device)?;
     out.check_suits(None)?;
-    if checkpoint.metadata.hidden == [0] {
+    let width = checkpoint.metadata.code_width();
+    if width == 0 {
         return Err(lacks(
             &checkpoint,
             "codes without hidden units",
             "one with --hidden, or an rbm",
         ));
     }
-    let data = flags.inputs.read(&checkpoint)?;
-    let codes = data.map(|rows| checkpoint.model.encode(rows, Key::new(flags.inputs.seed)))?;
-    let header: Vec<String> = (1..=codes.dim(1)?).map(|n| format!("code_{n}")).collect();
-    out.numbers(&header, data.names.as_deref(), &codes)
+    let rows = flags.inputs.read(&checkpoint)?;
+    let (table, header) = (rows.table(), (1..=width).map(|n| format!("code_{n}")).collect());
+    out.stream(&Grid::of_numbers(header, table.rows(), table.row_names()), |emit| {
+        each_batch(&rows, |batch| {
+            emit(&cells(&checkpoint.model.encode(&batch.values, flags.inputs.key())?)?)
+        })
+    })
 }

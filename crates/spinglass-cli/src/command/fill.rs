@@ -1,10 +1,13 @@
 //! `spinglass fill`.
 
 use anyhow::{Result, ensure};
-use candle_core::{DType, Device, Tensor};
-use spinglass::Key;
+use candle_core::Device;
+use spinglass::rows::Batch;
 
-use super::apply::{self, lacks};
+use super::apply::{self, cells, each_batch, lacks};
+use crate::checkpoint::ModelKind;
+use crate::format::delimited::Patcher;
+use crate::output::Grid;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -17,27 +20,46 @@ pub struct Flags {
 
 pub fn run(Flags { common, probabilities }: &Flags, device: &Device) -> Result<()> {
     let (out, checkpoint) = common.open(device)?;
-    ensure!(checkpoint.model.is_generative(), lacks(&checkpoint, "fill", "an rbm"));
-    let schema = &checkpoint.metadata.columns;
-    out.check_suits((!probabilities).then_some(schema))?;
-    let (data, key) = (common.inputs.read(&checkpoint)?, Key::new(common.inputs.seed));
-    let means = data.map(|known| {
-        Ok(checkpoint.scaling.undo(&checkpoint.model.expect_blanks(known, key)?)?)
-    })?;
-    let (given, names) = (data.rows.stored(), data.names.as_deref());
+    ensure!(
+        checkpoint.metadata.kind != ModelKind::Classifier,
+        lacks(&checkpoint, "fill", "an autoencoder or an rbm")
+    );
+    let (schema, rows) = (&checkpoint.metadata.columns, common.inputs.read(&checkpoint)?);
+    let means = |batch: &Batch| {
+        let scaled = checkpoint.model.expect_blanks(&batch.values, common.inputs.key())?;
+        cells(&checkpoint.scaling.undo(&scaled)?)
+    };
+    let guesses = |batch: &Batch| -> Result<Vec<f32>> {
+        let mut means = means(batch)?;
+        schema.likeliest(&mut means);
+        Ok(schema.decode(means))
+    };
     if *probabilities {
-        out.numbers(
-            &schema.column_names(),
-            names,
-            &schema.probabilities(&keep_known(given, &means)?)?,
-        )
+        out.check_suits(None)?;
+        let grid =
+            Grid::of_numbers(schema.column_names(), rows.table().rows(), rows.table().row_names());
+        out.stream(&grid, |emit| {
+            each_batch(&rows, |batch| {
+                let mut means = means(batch)?;
+                rows.keep_known_columns(batch.numbers, &mut means);
+                schema.probabilities(&mut means);
+                emit(&means)
+            })
+        })
+    } else if let Some(original) = rows.original().filter(|_| out.takes_text()) {
+        out.write(|file| {
+            let mut patcher = Patcher::new(original, file)?;
+            each_batch(&rows, |batch| rows.patch(&mut patcher, batch.numbers, &guesses(batch)?))?;
+            patcher.finish()
+        })
     } else {
-        out.rows(schema, names, &keep_known(given, &schema.likeliest(&means)?)?)
+        out.check_suits(Some(schema))?;
+        out.stream(&Grid::of_table(schema, rows.table()), |emit| {
+            each_batch(&rows, |batch| {
+                let mut guesses = guesses(batch)?;
+                rows.keep_known(batch.numbers, &mut guesses);
+                emit(&guesses)
+            })
+        })
     }
-}
-
-/// The given values to the last bit, which scaling there and back would not keep, and else the guesses.
-pub fn keep_known(given: &Tensor, guesses: &Tensor) -> Result<Tensor> {
-    let given = given.to_dtype(DType::F32)?;
-    Ok(given.eq(&given)?.where_cond(&given, &guesses.to_device(given.device())?)?)
 }

@@ -7,6 +7,7 @@ use candle_core::Device;
 use serde_json::Value;
 
 use crate::checkpoint::Checkpoint;
+use crate::format::{listed, quoted};
 use crate::terminal::sizes;
 use crate::training::describe;
 
@@ -33,6 +34,9 @@ pub fn run(flags: &Flags) -> Result<()> {
     line("kind", &metadata.kind.to_string())?;
     line("columns", &metadata.columns.summary())?;
     line("hidden", &sizes(&metadata.hidden))?;
+    if !metadata.classes.is_empty() {
+        line("labels", &listed(metadata.classes.iter().map(|class| quoted(class))))?;
+    }
     line("parameters", &parameters.to_string())?;
     if let Some(progress) = &metadata.progress {
         line("unfinished", &format!("stopped in {}", describe(progress)))?;

@@ -3,12 +3,15 @@
 mod apply;
 mod bench;
 mod check;
+mod data;
 mod decode;
 mod encode;
 mod eval;
 mod export;
 mod fill;
 mod info;
+mod neighbours;
+mod predict;
 mod reconstruct;
 mod sample;
 mod score;
@@ -79,6 +82,14 @@ enum Command {
         after_help = "Example:\n  spinglass fill family.safetensors partial.fasta --out whole.fasta"
     )]
     Fill(fill::Flags),
+    /// Write the label that a classifier gives each row
+    #[command(after_help = "Example:\n  spinglass predict classifier.safetensors digits:test")]
+    Predict(predict::Flags),
+    /// Write each row's nearest rows, by the cosine of their codes
+    #[command(
+        after_help = "Example:\n  spinglass neighbours digits.safetensors digits:test --count 3"
+    )]
+    Neighbours(neighbours::Flags),
     /// Describe a model file
     #[command(after_help = "Example:\n  spinglass info digits.safetensors --json")]
     Info(info::Flags),
@@ -87,6 +98,9 @@ enum Command {
         after_help = "Example:\n  spinglass export digits.safetensors --out weights.safetensors"
     )]
     Export(export::Flags),
+    /// Write a built-in data set as .npy files
+    #[command(after_help = "Example:\n  spinglass data digits --out data")]
+    Data(data::Flags),
     /// Time the hot loops on this machine
     #[command(after_help = "Example:\n  spinglass bench --threads 2")]
     Bench(bench::Flags),
@@ -120,6 +134,9 @@ fn run(Cli { command, device, threads }: Cli) -> Result<()> {
         Command::Score(flags) => score::run(&flags, &device.open()?),
         Command::Sample(flags) => sample::run(&flags, &device.open()?),
         Command::Fill(flags) => fill::run(&flags, &device.open()?),
+        Command::Predict(flags) => predict::run(&flags, &device.open()?),
+        Command::Neighbours(flags) => neighbours::run(&flags, &device.open()?),
+        Command::Data(flags) => data::run(&flags),
         Command::Info(flags) => info::run(&flags),
         Command::Export(flags) => export::run(&flags),
         Command::Bench(flags) => bench::run(&flags, &device.open()?),

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use candle_core::{Device, Module, Tensor};
+use candle_core::{Device, Tensor};
 use spinglass::Key;
+use spinglass::rows::Rows;
 
-use super::apply::{Output, input_files, lacks, open_model, read_rows};
+use super::apply::{Output, cells, each_batch, input_files, lacks, open_model, read_rows};
 use super::values::{count, inverse_temperature};
 use crate::checkpoint::Checkpoint;
 use crate::dataset::ReadOptions;
 use crate::memory;
+use crate::output::{Grid, RowsOut};
 
 const DEFAULT_COUNT: usize = 100;
 
@@ -47,19 +49,12 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     checkpoint.model = checkpoint.model.at(beta)?;
     checkpoint.scaling.scale =
         (&checkpoint.scaling.scale * schema.units().widths_at(beta, device)?)?;
-    let (rows, names) = match &flags.given {
-        Some(source) => draw_blanks(flags, source, &checkpoint)?,
-        None => (
-            checkpoint.scaling.to_device(&Device::Cpu)?.undo(&draw(
-                &checkpoint,
-                flags.count.unwrap_or(DEFAULT_COUNT),
-                flags.steps,
-                Key::new(flags.seed),
-            )?)?,
-            None,
-        ),
-    };
-    out.rows(schema, names.as_deref(), &rows)
+    if let Some(source) = &flags.given {
+        return draw_blanks(flags, source, &checkpoint, &out);
+    }
+    let drawn =
+        draw(&checkpoint, flags.count.unwrap_or(DEFAULT_COUNT), flags.steps, Key::new(flags.seed))?;
+    out.rows(schema, None, &checkpoint.scaling.to_device(&Device::Cpu)?.undo(&drawn)?)
 }
 
 /// Scaled rows on the CPU, with a warning if they are in doubt.
@@ -94,20 +89,19 @@ fn ensure_room(rows: usize, Checkpoint { metadata, .. }: &Checkpoint) -> Result<
     )
 }
 
-fn draw_blanks(
-    flags: &Flags,
-    source: &str,
-    checkpoint: &Checkpoint,
-) -> Result<(Tensor, Option<Vec<String>>)> {
-    let data = read_rows(&[source.into()], &ReadOptions::default(), checkpoint)?;
-    let (stored, copies) = (data.rows.stored(), flags.count.unwrap_or(1));
-    ensure_room(stored.dim(0)? * copies, checkpoint)?;
-    let sources: Vec<u32> =
-        (0..stored.dim(0)? as u32).flat_map(|row| std::iter::repeat_n(row, copies)).collect();
-    let given = stored.index_select(&Tensor::new(sources.as_slice(), &Device::Cpu)?, 0)?;
-    let known = checkpoint.scaling.forward(&given.to_device(checkpoint.scaling.scale.device())?)?;
-    let drawn = checkpoint.model.sample_blanks(&known, flags.steps, Key::new(flags.seed))?;
-    let names =
-        data.names.map(|names| sources.iter().map(|&row| names[row as usize].clone()).collect());
-    Ok((super::fill::keep_known(&given, &checkpoint.scaling.undo(&drawn)?)?, names))
+fn draw_blanks(flags: &Flags, source: &str, checkpoint: &Checkpoint, out: &RowsOut) -> Result<()> {
+    let given = read_rows(&[source.into()], &ReadOptions::default(), checkpoint)?;
+    let (schema, copies) = (&checkpoint.metadata.columns, flags.count.unwrap_or(1));
+    ensure_room(given.len() * copies, checkpoint)?;
+    let sources = (0..given.len() as u32).flat_map(|row| std::iter::repeat_n(row, copies));
+    let rows = given.select(&Vec::from_iter(sources));
+    out.stream(&Grid::of_table(schema, rows.table()), |emit| {
+        each_batch(&rows, |batch| {
+            let key = Key::new(flags.seed).fold(batch.numbers[0].into());
+            let drawn = checkpoint.model.sample_blanks(&batch.values, flags.steps, key)?;
+            let mut drawn = schema.decode(cells(&checkpoint.scaling.undo(&drawn)?)?);
+            rows.keep_known(batch.numbers, &mut drawn);
+            emit(&drawn)
+        })
+    })
 }

@@ -2,15 +2,16 @@
 
 use std::io::Read;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::download::{Mirror, Remote};
-use super::shifter;
-use crate::format::{array::Array, idx, unzip, values::Values};
+use super::{curves, shifter};
+use crate::format::picture::Picture;
+use crate::format::{self, Contents, Hints, array::Array, unzip, values::Values};
 
 /// `data/README.md` has its credit and licence.
 const DIGITS: &[u8] = include_bytes!("../../data/digits.csv.gz");
-const DIGIT_PIXELS: usize = 64;
+const DIGIT_SIDE: usize = 8;
 
 const MNIST_ADDRESS: &str = "https://ossci-datasets.s3.amazonaws.com/mnist";
 const MNIST_TRAINING: Remote = Remote {
@@ -23,8 +24,19 @@ const MNIST_TEST: Remote = Remote {
     bytes: 7_840_016,
     sha256: "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
 };
+const MNIST_TRAINING_LABELS: Remote = Remote {
+    name: "train-labels-idx1-ubyte",
+    bytes: 60_008,
+    sha256: "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
+};
+const MNIST_TEST_LABELS: Remote = Remote {
+    name: "t10k-labels-idx1-ubyte",
+    bytes: 10_008,
+    sha256: "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
+};
 
 pub enum BuiltIn {
+    Curves { test: bool },
     Digits { test: bool },
     Mnist { test: bool },
     Shifter { test: bool },
@@ -39,6 +51,7 @@ impl BuiltIn {
             Some(_) => return None,
         };
         match name {
+            "curves" => Some(Self::Curves { test }),
             "digits" => Some(Self::Digits { test }),
             "mnist" => Some(Self::Mnist { test }),
             "shifter" => Some(Self::Shifter { test }),
@@ -46,24 +59,44 @@ impl BuiltIn {
         }
     }
 
-    pub fn read(self) -> Result<Array> {
+    pub fn read(self, notes: &mut Vec<String>) -> Result<Array> {
         match self {
+            Self::Curves { test } => curves::generate(test),
             Self::Digits { test } => digits(test),
+            Self::Mnist { test } => mnist(test, notes),
             Self::Shifter { test } => shifter::generate(test),
-            Self::Mnist { test } => {
-                let remote = if test { MNIST_TEST } else { MNIST_TRAINING };
-                idx::read(Mirror::from_environment(MNIST_ADDRESS)?.fetch(&remote)?)
-            }
         }
     }
+}
+
+fn mnist(test: bool, notes: &mut Vec<String>) -> Result<Array> {
+    let mirror = Mirror::from_environment(MNIST_ADDRESS)?;
+    let read = |remote: &Remote| match format::read(
+        &mirror.fetch(remote)?,
+        Hints::default(),
+        &mut vec![],
+    )? {
+        Contents::Array(array) => Ok(array),
+        _ => bail!("{} is not IDX", remote.name),
+    };
+    let mut images = read(if test { &MNIST_TEST } else { &MNIST_TRAINING })?;
+    // Most jobs can do without them.
+    match read(if test { &MNIST_TEST_LABELS } else { &MNIST_TRAINING_LABELS }) {
+        Ok(labels) => images.labels = Some(labels.as_labels()),
+        Err(cause) => notes.push(format!("it has no labels: {cause}")),
+    }
+    Ok(images)
 }
 
 fn digits(test: bool) -> Result<Array> {
     let mut text = String::new();
     unzip(DIGITS)?.read_to_string(&mut text)?;
     let lines = text.lines().enumerate().filter(|(row, _)| (row % 6 == 5) == test);
-    let cells = lines.flat_map(|(_, line)| line.split(',').take(DIGIT_PIXELS));
-    let pixels: Vec<u8> = cells.map(str::parse).collect::<Result<_, _>>()?;
-    let rows = pixels.len() / DIGIT_PIXELS;
-    Ok(Array { rows, columns: DIGIT_PIXELS, values: Values::Bytes(pixels) })
+    let (pixels, labels): (Vec<_>, Vec<_>) =
+        lines.filter_map(|(_, line)| line.rsplit_once(',')).unzip();
+    let pixels = pixels.into_iter().flat_map(|row| row.split(',')).map(str::parse);
+    let mut array = Array::new(DIGIT_SIDE.pow(2), Values::Bytes(pixels.collect::<Result<_, _>>()?));
+    array.picture = Some(Picture::grey_square(DIGIT_SIDE));
+    array.labels = Some(labels.into_iter().map(String::from).collect());
+    Ok(array)
 }

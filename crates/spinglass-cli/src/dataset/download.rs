@@ -53,8 +53,8 @@ impl Mirror {
         Ok(Self { address, cache, agent: config.build().into() })
     }
 
-    /// The unzipped bytes, from the cache unless they are missing or damaged there.
-    pub fn fetch(&self, remote: &Remote) -> Result<BufReader<File>> {
+    /// The unzipped file in the cache, which is downloaded if it is missing or damaged.
+    pub fn fetch(&self, remote: &Remote) -> Result<PathBuf> {
         let path = self.cache.join(remote.name);
         if !File::open(&path).and_then(|file| remote.matches(file)).unwrap_or(false) {
             let destination = self.prepare(&path).ok().with_context(|| {
@@ -66,7 +66,7 @@ impl Mirror {
             })?;
             destination.write(|file| Ok(file.write_all(&content)?))?;
         }
-        Ok(BufReader::new(File::open(path)?))
+        Ok(path)
     }
 
     fn prepare(&self, path: &Path) -> Result<Destination> {
@@ -122,7 +122,7 @@ mod tests {
     }
 
     fn fetch(mirror: &Mirror) -> Result<String> {
-        Ok(io::read_to_string(mirror.fetch(&ABC)?)?)
+        Ok(fs::read_to_string(mirror.fetch(&ABC)?)?)
     }
 
     #[test]

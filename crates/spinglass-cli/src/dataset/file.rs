@@ -1,30 +1,42 @@
 //! One source with all its columns, whatever its format.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 
-use super::identifier::Identifier;
 use super::options::Headings;
+use super::part::{Cells, Part};
+use super::role::Role;
 use super::source;
+use super::vocabulary::Vocabulary;
+use crate::format::array::Array;
 use crate::format::delimited::{Column, Sample};
-use crate::format::{Contents, quoted, values::Values};
+use crate::format::{Contents, Hints, quoted, values::Values};
 
 pub struct File {
     pub contents: Contents,
     /// What was guessed or left out.
     pub notes: Vec<String>,
+    roles: Vec<Role>,
 }
 
 impl File {
-    pub fn read(source: &str) -> Result<Self> {
+    pub fn read(source: &str, hints: Hints) -> Result<Self> {
         let mut notes = Vec::new();
-        Ok(Self { contents: source::read(source, &mut notes)?, notes })
+        let contents = source::read(source, hints, &mut notes)?;
+        let roles = match &contents {
+            Contents::Sheet(sheet) => {
+                (0..sheet.columns.len()).map(|it| Role::of(sheet, it)).collect()
+            }
+            _ => Vec::new(),
+        };
+        Ok(Self { contents, notes, roles })
     }
 
     pub fn rows(&self) -> usize {
         match &self.contents {
             Contents::Array(array) => array.rows,
-            Contents::Sheet(sheet) => sheet.lines.len(),
-            Contents::Alignment(alignment) => alignment.lines.len(),
+            _ => self.lines().map_or(0, <[_]>::len),
         }
     }
 
@@ -32,6 +44,7 @@ impl File {
     pub fn lines(&self) -> Option<&[u32]> {
         match &self.contents {
             Contents::Array(_) => None,
+            Contents::Sparse(sparse) => Some(&sparse.lines),
             Contents::Sheet(sheet) => Some(&sheet.lines),
             Contents::Alignment(alignment) => Some(&alignment.lines),
         }
@@ -40,59 +53,105 @@ impl File {
     pub fn headings(&self) -> Headings<'_> {
         let (names, width) = match &self.contents {
             Contents::Array(array) => (None, array.columns),
+            Contents::Sparse(sparse) => (None, sparse.columns()),
             Contents::Sheet(sheet) => (sheet.header.as_deref(), sheet.columns.len()),
             Contents::Alignment(alignment) => (None, alignment.sites),
         };
         Headings { names, width }
     }
 
-    pub fn identifier(&self, column: usize) -> Option<Identifier> {
-        match &self.contents {
-            Contents::Sheet(sheet) => Identifier::of(sheet, column),
+    pub fn role(&self, column: usize) -> Role {
+        self.roles.get(column).copied().unwrap_or(Role::Numbers)
+    }
+
+    pub fn has_text(&self, column: usize) -> bool {
+        self.column(column).is_some_and(|column| column.texts > 0)
+    }
+
+    /// The format's own names, or the cells of the first identifier among `spare` columns.
+    pub fn row_names(&mut self, spare: &[usize]) -> Result<Option<Vec<String>>> {
+        let names = spare.iter().find(|&&column| self.role(column) == Role::Names);
+        let column = names.or_else(|| spare.iter().find(|&&it| self.role(it).tells_rows_apart()));
+        Ok(match &mut self.contents {
+            Contents::Array(array) => array.names.take(),
+            Contents::Alignment(alignment) => Some(std::mem::take(&mut alignment.names)),
+            _ => column.map(|&column| self.cells(column)).transpose()?,
+        })
+    }
+
+    /// The labels that the format itself gives.
+    pub fn own_labels(&mut self) -> Option<Vec<String>> {
+        match &mut self.contents {
+            Contents::Array(array) => array.labels.take(),
+            Contents::Sparse(sparse) => Some(std::mem::take(&mut sparse.labels)),
             _ => None,
         }
     }
 
-    pub fn is_empty(&self, column: usize) -> bool {
-        self.column(column).is_some_and(|column| column.numbers + column.texts == 0)
-    }
-
-    pub fn is_text(&self, column: usize) -> bool {
-        self.column(column).is_some_and(|column| column.texts > column.numbers)
-    }
-
-    /// An alignment's names, or the cells of the first identifier among `spare` columns.
-    pub fn row_names(&self, spare: &[usize]) -> Option<Vec<String>> {
-        if let Contents::Alignment(alignment) = &self.contents {
-            return Some(alignment.names.clone());
-        }
-        let mut identifiers = spare.iter().filter(|&&column| self.identifier(column).is_some());
-        let cells = identifiers.find_map(|&column| self.column(column)?.cells())?;
-        Some(cells.map(str::to_owned).collect())
+    /// One column, as it is written.
+    pub fn cells(&mut self, column: usize) -> Result<Vec<String>> {
+        let Contents::Sheet(sheet) = &mut self.contents else {
+            return Ok(self.numbers(&[column])?.iter().map(|it| it.to_string()).collect());
+        };
+        sheet.spell_out(&[column])?;
+        Ok(sheet.columns[column].cells().into_iter().flatten().map(str::to_owned).collect())
     }
 
     /// The numbers in `columns`, row by row. Letters are their ASCII codes.
-    pub fn values(&self, columns: &[usize]) -> Result<Values> {
-        self.ensure_no_text(columns)?;
-        self.ensure_one_decimal_mark(columns)?;
-        let width = self.headings().width;
-        let cells = (0..self.rows()).flat_map(|row| columns.iter().map(move |&at| (row, at)));
-        let values = cells.map(|(row, column)| match &self.contents {
-            Contents::Array(array) => array.values.get(row * width + column),
-            Contents::Sheet(sheet) => sheet.columns[column].values.get(row),
-            Contents::Alignment(alignment) => alignment.letters[row * width + column].into(),
-        });
-        Ok(values.collect())
+    pub fn numbers(&self, columns: &[usize]) -> Result<Values> {
+        self.ensure_numbers(columns)?;
+        Ok(self.pick(columns))
     }
 
-    /// As [`values`](Self::values), but with no copy of an array that is taken whole.
-    pub fn into_values(self, columns: &[usize]) -> Result<Values> {
-        match self.contents {
-            Contents::Array(array) if columns.iter().copied().eq(0..array.columns) => {
-                Ok(array.values)
+    /// Keeps the inputs in `columns`. Those with a vocabulary are read as words, and add to it.
+    pub fn into_part(
+        mut self,
+        source: &str,
+        columns: Vec<usize>,
+        vocabularies: &mut BTreeMap<usize, Vocabulary>,
+    ) -> Result<Part> {
+        let numeric = columns.iter().enumerate().filter(|(it, _)| !vocabularies.contains_key(it));
+        self.ensure_numbers(&Vec::from_iter(numeric.map(|(_, &column)| column)))?;
+        let mut original = None;
+        if let Contents::Sheet(sheet) = &mut self.contents {
+            sheet.spell_out(&Vec::from_iter(vocabularies.keys().map(|&input| columns[input])))?;
+            for (&input, vocabulary) in vocabularies {
+                let column = &mut sheet.columns[columns[input]];
+                let places =
+                    column.cells().into_iter().flatten().map(|cell| vocabulary.place(cell));
+                column.values =
+                    places.map(|place| place.map_or(f32::NAN, |it| it as f32)).collect();
             }
-            _ => self.values(columns),
+            original = Some(sheet.original.clone());
         }
+        let (lines, Headings { names, width }) = (self.lines().map(<[_]>::to_vec), self.headings());
+        let names = names.map(<[_]>::to_vec);
+        let cells = match self.contents {
+            Contents::Array(array) if columns.iter().copied().eq(0..width) => Cells::Inputs(array),
+            Contents::Array(array) => Cells::Dense(array),
+            Contents::Sparse(sparse) => Cells::Sparse(sparse),
+            _ => Cells::Inputs(Array::new(columns.len(), self.pick(&columns))),
+        };
+        Ok(Part { source: source.to_owned(), cells, columns, names, width, lines, original })
+    }
+
+    fn pick(&self, columns: &[usize]) -> Values {
+        let (mut values, mut whole) = (Values::default(), vec![0.0; self.headings().width]);
+        for row in 0..self.rows() {
+            match &self.contents {
+                Contents::Array(array) => array.read(row, &mut whole),
+                Contents::Sparse(sparse) => sparse.read(row, &mut whole),
+                Contents::Sheet(sheet) => {
+                    columns.iter().for_each(|&it| whole[it] = sheet.columns[it].values.get(row));
+                }
+                Contents::Alignment(alignment) => {
+                    let letters = &alignment.letters[row * alignment.sites..];
+                    whole.iter_mut().zip(letters).for_each(|(cell, &letter)| *cell = letter.into());
+                }
+            }
+            columns.iter().for_each(|&column| values.push(whole[column]));
+        }
+        values
     }
 
     fn column(&self, index: usize) -> Option<&Column> {
@@ -109,21 +168,13 @@ impl File {
         Some(format!("line {line}, column {}: {}", self.headings().label(column), quoted(text)))
     }
 
-    fn ensure_no_text(&self, columns: &[usize]) -> Result<()> {
-        let Some(cell) = self.find(columns, |column| &column.first_text) else { return Ok(()) };
-        let texts: Vec<_> = columns.iter().copied().filter(|&it| self.is_text(it)).collect();
-        let Some(example) = self.find(&texts, |column| &column.first_text) else {
-            bail!("{cell} is not a number; correct it, or write NA if it is unknown");
-        };
-        let numbers: Vec<_> = texts.iter().map(|column| (column + 1).to_string()).collect();
-        bail!(
-            "{example} is not a number; write plain numbers in {}, or use --ignore {}",
-            self.headings().phrase(&texts),
-            if numbers.len() <= 20 { numbers.join(",") } else { "COLUMNS".into() },
-        );
-    }
-
-    fn ensure_one_decimal_mark(&self, columns: &[usize]) -> Result<()> {
+    fn ensure_numbers(&self, columns: &[usize]) -> Result<()> {
+        if let Some(cell) = self.find(columns, |column| &column.first_text) {
+            bail!(
+                "{cell} is not a number; write plain numbers there, and NA for one that is \
+                 unknown, or train with --visible COLUMN=categorical or --ignore COLUMN"
+            );
+        }
         let Some(comma) = self.find(columns, |column| &column.first_comma) else { return Ok(()) };
         if let Some(point) = self.find(columns, |column| &column.first_point) {
             bail!(

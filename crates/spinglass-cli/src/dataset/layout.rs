@@ -1,13 +1,15 @@
 //! Which columns of a file are inputs: chosen for the first file, and matched in every later one.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::claims::Claims;
 use super::file::File;
-use super::identifier::Identifier;
 use super::options::{Headings, folded};
+use super::role::Role;
+use crate::format::picture::Picture;
 use crate::format::{Contents, counted};
 
 /// The columns of the first training file.
@@ -20,12 +22,22 @@ pub struct Layout {
     /// Columns that are not inputs, from 0.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     left_out: BTreeSet<usize>,
+    /// The one of those that held the labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    labels: Option<usize>,
+    /// If each row is an image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picture: Option<Picture>,
+    /// What a sparse file calls its first column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_index: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Form {
     Array,
+    Sparse,
     Table,
     Alignment,
 }
@@ -34,6 +46,7 @@ impl Form {
     fn of(file: &File) -> Self {
         match file.contents {
             Contents::Array(_) => Self::Array,
+            Contents::Sparse(_) => Self::Sparse,
             Contents::Sheet(_) => Self::Table,
             Contents::Alignment(_) => Self::Alignment,
         }
@@ -41,33 +54,56 @@ impl Form {
 }
 
 impl Layout {
-    /// Every `offered` column is an input, unless it is empty or an identifier.
-    pub fn choose(file: &mut File, offered: &[usize]) -> Result<Self> {
+    /// Every offered column that describes its rows is an input, and so are the `forced` ones.
+    pub fn choose(file: &mut File, claims: &Claims, forced: &BTreeSet<usize>) -> Result<Self> {
         let Headings { names, width } = file.headings();
-        let (mut inputs, mut notes) = (BTreeSet::new(), Vec::new());
+        let (mut inputs, mut reasons) = (BTreeSet::new(), BTreeMap::<_, Vec<usize>>::new());
         // Where all columns count upward, that is what the data is like.
-        let all_count = offered.iter().all(|&it| file.identifier(it) == Some(Identifier::Counter));
-        for &column in offered {
-            let holds = match file.identifier(column) {
-                _ if file.is_empty(column) => "nothing",
-                Some(identifier) if !all_count => identifier.description(),
-                _ => {
-                    inputs.insert(column);
-                    continue;
+        let all_count = claims.offered.iter().all(|&it| file.role(it) == Role::Counter);
+        for &column in &claims.offered {
+            match file.role(column).reason_to_leave_out() {
+                Some(reason) if !all_count && !forced.contains(&column) => {
+                    reasons.entry(reason).or_default().push(column);
                 }
-            };
-            let label = file.headings().label(column);
-            notes.push(format!("column {label} holds {holds}, so it is no input"));
+                _ => _ = inputs.insert(column),
+            }
         }
-        ensure!(!inputs.is_empty(), "no column of numbers is left to learn from");
+        let mut reasons = Vec::from_iter(reasons);
+        reasons.sort_by_key(|(_, columns)| columns[0]);
+        let notes = reasons.iter().map(|(holds, columns)| {
+            let (phrase, is_one) = (file.headings().phrase(columns), columns.len() == 1);
+            let [verb, subject] = if is_one { ["holds", "it is"] } else { ["hold", "they are"] };
+            format!("{phrase} {verb} {holds}, so {subject} no input")
+        });
+        let notes: Vec<String> = notes.collect();
+        let why: String = notes.iter().map(|note| format!("; {note}")).collect();
+        ensure!(!inputs.is_empty(), "no column is left to learn from{why}");
+        let (picture, first_index) = match &file.contents {
+            Contents::Array(array) => (array.picture.filter(|_| inputs.len() == width), None),
+            Contents::Sparse(sparse) => (None, Some(sparse.first_index)),
+            _ => (None, None),
+        };
         let left_out = (0..width).filter(|column| !inputs.contains(column)).collect();
-        let header = names.map(<[String]>::to_vec);
+        let (header, labels) = (names.map(<[String]>::to_vec), claims.labels);
         file.notes.extend(notes);
-        Ok(Self { form: Form::of(file), width, header, left_out })
+        Ok(Self { form: Form::of(file), width, header, left_out, labels, picture, first_index })
     }
 
     pub fn headings(&self) -> Headings<'_> {
         Headings { names: self.header.as_deref(), width: self.width }
+    }
+
+    /// What the training file called its labels.
+    pub fn label_name(&self) -> Option<&str> {
+        self.headings().name(self.labels?)
+    }
+
+    /// The column of another file that stands where the labels did.
+    pub fn labels_in(&self, theirs: Headings) -> Option<usize> {
+        match (self.label_name(), theirs.names) {
+            (Some(name), Some(_)) => theirs.called(name).first().copied(),
+            _ => self.labels.filter(|_| theirs.width == self.width),
+        }
     }
 
     /// The file's column for each input.
@@ -99,7 +135,7 @@ impl Layout {
                 by_name.entry(key(theirs, column)).or_default().push_back(column);
             }
             for (column, slot) in found.iter_mut().enumerate().filter(|(_, slot)| slot.is_none()) {
-                let is_wanted = ours.name(column).is_some() || !self.left_out.contains(&column);
+                let is_wanted = ours.name(column).is_some() || !self.left_out.contains(&column) || theirs.width == self.width;
                 let namesakes = by_name.get_mut(&key(ours, column)).filter(|_| is_wanted);
                 *slot = namesakes.and_then(VecDeque::pop_front);
                 slot.inspect(|taken| _ = spare.remove(taken));
@@ -111,8 +147,7 @@ impl Layout {
             "it lacks {} of the training data; add what is missing, or correct the header",
             ours.phrase(&missing)
         );
-        let is_news =
-            |column: &usize| file.identifier(*column).is_none() && !file.is_empty(*column);
+        let is_news = |column: &usize| file.role(*column).reason_to_leave_out().is_none();
         let extra: Vec<_> = spare.into_iter().filter(is_news).collect();
         if !extra.is_empty() {
             let note = format!("left out {}, which the training data lacks", theirs.phrase(&extra));
@@ -127,14 +162,15 @@ impl Layout {
         let without = |drop: &dyn Fn(usize) -> bool| -> Vec<usize> {
             offered.iter().copied().filter(|&column| !drop(column)).collect()
         };
-        let is_name = |it| file.identifier(it).is_some_and(|kind| kind != Identifier::Counter);
+        let is_name = |it| matches!(file.role(it), Role::Names | Role::Dates);
+        let is_empty = |it| file.role(it) == Role::Empty;
         let unnamed = without(&is_name);
         let found = unnamed.len();
         let readings = [
             unnamed,
             without(&|column| width != self.width || self.left_out.contains(&column)),
-            without(&|column| is_name(column) || file.is_empty(column)),
-            without(&|column| file.identifier(column).is_some() || file.is_empty(column)),
+            without(&|column| is_name(column) || is_empty(column)),
+            without(&|column| file.role(column).tells_rows_apart() || is_empty(column)),
             offered.to_vec(),
         ];
         let expected = inputs.len();

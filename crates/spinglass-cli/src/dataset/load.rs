@@ -1,139 +1,201 @@
 //! Reads sources and stacks them into a table.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, bail, ensure};
-use candle_core::{Device, Tensor};
+use anyhow::{Context, Result, ensure};
 
+use super::claims::Claims;
 use super::file::File;
-use super::identifier::Identifier;
+use super::labels::Labels;
 use super::layout::Layout;
-use super::options::{Headings, ReadOptions};
-use super::source::source_path;
-use super::table::{Origin, Part, Table};
-use crate::format::{Contents, counted};
+use super::options::{ReadOptions, SchemaOptions};
+use super::role::Role;
+use super::table::{Origin, Table};
+use super::vocabulary::Vocabulary;
+use super::weights;
+use crate::format::images::Fit;
+use crate::format::picture::Picture;
+use crate::format::{Contents, Hints};
 
-/// Reads and stacks `sources`. Each is a path, `FILE.npz:NAME` or the name of a built-in.
+/// Reads and stacks `sources`. Each is a file, `FILE.npz:NAME`, a folder of images or a built-in.
 pub fn load(sources: &[String], options: &ReadOptions) -> Result<Table> {
-    load_as(None, sources, options)
+    load_for_units(sources, options, &SchemaOptions::default())
 }
 
-/// Loads into a known layout, or else into that of the first source.
+/// The same, where a column that `units` names is an input whatever it seems to be.
+pub fn load_for_units(
+    sources: &[String],
+    options: &ReadOptions,
+    units: &SchemaOptions,
+) -> Result<Table> {
+    let mut files = read_files(sources, units.size.map_or(Fit::Usual, Fit::Size))?;
+    let indices = files.iter().filter_map(|file| match &file.contents {
+        Contents::Sparse(sparse) => Some((sparse.first_index, sparse.end_index)),
+        _ => None,
+    });
+    if let Some((first, end)) = indices.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
+        files.iter_mut().try_for_each(|file| number_words(file, first, end))?;
+    }
+    let (layout, vocabularies) =
+        choose(&mut files[0], options, units).with_context(|| sources[0].clone())?;
+    stack(empty(layout, vocabularies), sources, files, options, true)
+}
+
+/// Loads into the layout of a model, whose inputs of words have these vocabularies so far.
 pub(super) fn load_as(
-    layout: Option<&Layout>,
+    layout: &Layout,
+    picture: Option<Picture>,
+    vocabularies: BTreeMap<usize, Vocabulary>,
     sources: &[String],
     options: &ReadOptions,
 ) -> Result<Table> {
-    let read = |source: &String, layout: Option<&Layout>| {
-        read_part(source, layout, options).with_context(|| source.clone())
-    };
-    let (first, others) = sources.split_first().context("no data is named; give a file")?;
-    let mut table = read(first, layout)?;
-    for source in others {
-        table.append(read(source, Some(&table.layout))?);
+    let mut files = read_files(sources, picture.map_or(Fit::Usual, Fit::Exactly))?;
+    for (source, file) in sources.iter().zip(&mut files) {
+        let Contents::Sparse(sparse) = &file.contents else { continue };
+        let first = layout.first_index.unwrap_or(sparse.first_index);
+        number_words(file, first, first + layout.headings().width)
+            .with_context(|| source.clone())?;
     }
-    if let Some(source) = &options.weights {
-        let check = |weights| checked_weights(weights, &table);
-        let weights =
-            table.weights.clone().map_or_else(|| read_weights(source), Ok).and_then(check);
-        table.weights = Some(weights.with_context(|| format!("--weights {source}"))?);
-    }
-    Ok(table)
+    stack(empty(layout.clone(), vocabularies), sources, files, options, false)
 }
 
-/// Reads back codes that [`numbers`](crate::output::RowsOut::numbers) wrote, with any row names.
-pub fn load_numbers(source: &str) -> Result<(Tensor, Option<Vec<String>>)> {
-    let read = || -> Result<_> {
-        let file = File::read(source)?;
-        ensure!(!matches!(file.contents, Contents::Alignment(_)), "it holds sequences, not codes");
-        let is_names = file.identifier(0).is_some_and(|kind| kind != Identifier::Counter);
-        let row_names = file.row_names(&[0]).filter(|_| is_names);
-        let columns: Vec<_> = (usize::from(is_names)..file.headings().width).collect();
-        let values = file.values(&columns)?.into_floats();
-        if let Some(at) = values.iter().position(|value| !value.is_finite()) {
-            let (row, column) = (at / columns.len(), columns[at % columns.len()]);
-            let place =
-                file.lines().map_or(format!("row {}", row + 1), |it| format!("line {}", it[row]));
-            let column = file.headings().label(column);
-            bail!(
-                "{place}, column {column}: a number is needed here; correct it or remove the row"
-            );
+/// Later images take the size of the first ones.
+fn read_files(sources: &[String], mut fit: Fit) -> Result<Vec<File>> {
+    ensure!(!sources.is_empty(), "no data is named; give a file");
+    let read = |source: &String| {
+        let file = File::read(source, Hints { fit, ..Hints::default() });
+        let file = file.with_context(|| source.clone())?;
+        if let (Contents::Array(array), Fit::Usual | Fit::Size(_)) = (&file.contents, fit) {
+            fit = array.picture.map_or(fit, Fit::Exactly);
         }
-        Ok((Tensor::from_vec(values, (file.rows(), columns.len()), &Device::Cpu)?, row_names))
+        Ok(file)
     };
-    read().with_context(|| source.to_owned())
+    sources.iter().map(read).collect()
 }
 
-fn read_part(source: &str, layout: Option<&Layout>, options: &ReadOptions) -> Result<Table> {
-    let mut file = File::read(source)?;
-    let (offered, weight_column) = apply(options, file.headings())?;
-    let (layout, columns) = match layout {
-        Some(layout) => (layout.clone(), layout.find_in(&mut file, &offered)?),
-        None => Layout::choose(&mut file, &offered).map(|it| (it.clone(), it.inputs()))?,
+/// A sparse file does not say how many columns it has, or whether they count from 0.
+fn number_words(file: &mut File, first: usize, end: usize) -> Result<()> {
+    let Contents::Sparse(sparse) = &mut file.contents else { return Ok(()) };
+    ensure!(
+        sparse.first_index >= first,
+        "it has the index 0, where the training data counts from 1; add 1 to each index"
+    );
+    if sparse.end_index > end {
+        file.notes.push(format!("left out indices from {end} up, which the training data lacks"));
+    }
+    (sparse.first_index, sparse.end_index) = (first, end);
+    Ok(())
+}
+
+fn choose(
+    file: &mut File,
+    options: &ReadOptions,
+    units: &SchemaOptions,
+) -> Result<(Layout, BTreeMap<usize, Vocabulary>)> {
+    let mut asked = BTreeMap::new();
+    for (list, kind) in units.visible.iter().filter_map(|flag| flag.rsplit_once('=')) {
+        let columns = file.headings().select(list).context("--visible")?;
+        asked.extend(columns.into_iter().map(|column| (column, kind.trim().to_lowercase())));
+    }
+    let forced: BTreeSet<usize> = asked.keys().copied().collect();
+    let mut claims = Claims::of(options, file.headings())?;
+    if let Some(column) = claims.guess_labels(file.headings()).filter(|it| !forced.contains(it)) {
+        let label = file.headings().label(column);
+        file.notes.push(format!("column {label} holds the labels, so it is no input"));
+        claims.take_labels(column);
+    }
+    let layout = Layout::choose(file, &claims, &forced)?;
+    let all_are_codes =
+        units.visible.iter().any(|it| it.trim().eq_ignore_ascii_case("categorical"));
+    let holds_words = |&(_, column): &(usize, usize)| {
+        let is_asked = asked.get(&column).map_or(all_are_codes, |kind| kind == "categorical");
+        file.role(column) == Role::Words || (is_asked && file.has_text(column))
     };
-    let inputs: BTreeSet<_> = columns.iter().collect();
-    let spare: Vec<_> = offered.iter().copied().filter(|it| !inputs.contains(it)).collect();
-    let lines = file.lines().map_or_else(|| (1..=file.rows() as u32).collect(), <[u32]>::to_vec);
-    let part = Part {
-        source: source.to_owned(),
-        has_lines: file.lines().is_some(),
-        labels: columns.iter().map(|&column| file.headings().label(column)).collect(),
-    };
-    let weights = weight_column.map(|column| file.values(&[column])).transpose()?;
-    let table = Table {
+    let words = layout.inputs().into_iter().enumerate().filter(holds_words);
+    let vocabularies = words.map(|(input, _)| (input, Vocabulary::default())).collect();
+    Ok((layout, vocabularies))
+}
+
+fn empty(layout: Layout, vocabularies: BTreeMap<usize, Vocabulary>) -> Table {
+    Table {
         layout,
-        parts: vec![part],
-        origins: lines.into_iter().map(|line| Origin { part: 0, line }).collect(),
-        row_names: file.row_names(&spare),
-        weights: weights.map(|weights| weights.into_floats()),
-        notes: file.notes.iter().map(|note| format!("{source}: {note}")).collect(),
-        values: file.into_values(&columns)?,
-    };
+        vocabularies,
+        parts: Vec::new(),
+        origins: Vec::new(),
+        row_names: None,
+        labels: None,
+        weights: None,
+        notes: Vec::new(),
+        ranges: OnceLock::new(),
+    }
+}
+
+fn stack(
+    mut table: Table,
+    sources: &[String],
+    files: Vec<File>,
+    options: &ReadOptions,
+    first_is_layout: bool,
+) -> Result<Table> {
+    let mut has_label_column = false;
+    for (source, file) in sources.iter().zip(files) {
+        let is_layout = first_is_layout && table.parts.is_empty();
+        has_label_column |=
+            append(&mut table, source, file, options, is_layout).with_context(|| source.clone())?;
+    }
+    let rows = table.rows();
+    table.row_names.iter_mut().for_each(|names| names.resize(rows, String::new()));
+    table.labels.iter_mut().for_each(|labels| labels.extend(rows, &[]));
+    if let Some(source) = options.labels.as_ref().filter(|_| !has_label_column) {
+        table.labels =
+            Some(Labels::read(source, rows).with_context(|| format!("--labels {source}"))?);
+    }
+    table.labels.take_if(|labels| labels.labelled_rows().is_empty());
+    if let Some(source) = &options.weights {
+        let found = table.weights.take().map_or_else(|| weights::read(source), Ok);
+        let checked = found.and_then(|found| weights::checked(found, &table));
+        table.weights = Some(checked.with_context(|| format!("--weights {source}"))?);
+    }
     table.ensure_finite()?;
     Ok(table)
 }
 
-/// The columns that `options` leave to be inputs, and the column of weights.
-fn apply(options: &ReadOptions, headings: Headings) -> Result<(Vec<usize>, Option<usize>)> {
-    let column_or_file = |flag: &str, value: &Option<String>| match value {
-        None => Ok(BTreeSet::new()),
-        Some(value) => match headings.select(value) {
-            Err(_) if source_path(value).is_some_and(|path| path.exists()) => Ok(BTreeSet::new()),
-            columns => columns.with_context(|| format!("{flag} names no file or column")),
-        },
-    };
-    let weights = column_or_file("--weights", &options.weights)?;
-    ensure!(weights.len() <= 1, "--weights names {} columns; name one", weights.len());
-    let mut taken = &weights | &column_or_file("--labels", &options.labels)?;
-    for list in &options.ignore {
-        taken.extend(headings.select(list).context("--ignore")?);
+/// Returns whether the file's labels are one of its columns.
+fn append(
+    table: &mut Table,
+    source: &str,
+    mut file: File,
+    options: &ReadOptions,
+    is_layout: bool,
+) -> Result<bool> {
+    let mut claims = Claims::of(options, file.headings())?;
+    if let Some(column) =
+        table.layout.labels_in(file.headings()).filter(|_| options.labels.is_none())
+    {
+        claims.take_labels(column);
     }
-    let offered = (0..headings.width).filter(|column| !taken.contains(column)).collect();
-    Ok((offered, weights.first().copied()))
-}
-
-/// One column of numbers, perhaps after row names, or else one line of them.
-fn read_weights(source: &str) -> Result<Vec<f32>> {
-    let file = File::read(source)?;
-    let columns: Vec<_> = match file.headings().width {
-        2 if file.identifier(0).is_some() => vec![1],
-        width if width == 1 || file.rows() == 1 => (0..width).collect(),
-        width => bail!("it has {width} columns; give one number for each row"),
+    let columns = match is_layout {
+        true => table.layout.inputs(),
+        false => table.layout.find_in(&mut file, &claims.offered)?,
     };
-    Ok(file.values(&columns)?.into_floats())
-}
-
-fn checked_weights(weights: Vec<f32>, table: &Table) -> Result<Vec<f32>> {
-    ensure!(
-        weights.len() == table.rows(),
-        "found {} for {}; give one for each row",
-        counted(weights.len(), "weight"),
-        counted(table.rows(), "row")
-    );
-    if let Some(row) = weights.iter().position(|weight| !(0.0..f32::INFINITY).contains(weight)) {
-        let (place, weight) = (table.row_place(row), weights[row]);
-        bail!("the weight for {place} is {weight}; give a number that is 0 or more");
+    let (inputs, first) = (BTreeSet::from_iter(&columns), table.rows());
+    let spare: Vec<_> = claims.offered.iter().copied().filter(|it| !inputs.contains(it)).collect();
+    if let Some(names) = file.row_names(&spare)? {
+        let all = table.row_names.get_or_insert_default();
+        all.resize(first, String::new());
+        all.extend(names);
     }
-    ensure!(weights.iter().any(|&weight| weight > 0.0), "every weight is 0; give some row weight");
-    Ok(weights)
+    let labels = claims.labels.map(|column| file.cells(column)).transpose()?;
+    if let Some(labels) = labels.or_else(|| file.own_labels()) {
+        table.labels.get_or_insert_default().extend(first, &labels);
+    }
+    if let Some(column) = claims.weights {
+        table.weights.get_or_insert_default().extend(file.numbers(&[column])?.iter());
+    }
+    let part = table.parts.len() as u32;
+    table.origins.extend((0..file.rows() as u32).map(|row| Origin { part, row }));
+    table.notes.extend(file.notes.iter().map(|note| format!("{source}: {note}")));
+    table.parts.push(Arc::new(file.into_part(source, columns, &mut table.vocabularies)?));
+    Ok(claims.labels.is_some())
 }

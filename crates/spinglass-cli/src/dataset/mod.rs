@@ -10,23 +10,36 @@
 //! ```
 
 mod builtin;
+mod claims;
+mod codes;
+mod curves;
 mod download;
 mod file;
-mod identifier;
+mod labels;
 mod layout;
 mod load;
 mod options;
 mod pair;
+mod part;
+mod range;
 mod reweight;
+mod role;
+mod rows;
 mod schema;
 mod shifter;
 mod source;
 mod table;
+mod vocabulary;
+mod weights;
 
-pub use load::{load, load_numbers};
+pub use crate::format::picture::Picture;
+pub use codes::load_numbers;
+pub use labels::Labels;
+pub use load::{load, load_for_units};
 pub use options::{ReadOptions, SchemaOptions};
 pub use pair::train_and_test;
-pub(crate) use schema::Alphabet;
+pub use rows::TableRows;
 pub use schema::{Blanks, Schema};
+pub(crate) use schema::{Output, Variable};
 pub use source::source_path;
 pub use table::Table;

@@ -12,7 +12,7 @@ pub struct ReadOptions {
     /// Columns to leave out, by name or by number from 1, such as id,3-5
     #[arg(long, value_name = "COLUMNS")]
     pub ignore: Vec<String>,
-    /// The rows' labels, which are no input
+    /// The rows' labels, which are no input [default: a column headed label, or the format's own]
     #[arg(long, value_name = "FILE|COLUMN")]
     pub labels: Option<String>,
     /// How many times each row counts
@@ -23,12 +23,24 @@ pub struct ReadOptions {
 /// Overrides of what is inferred from the values.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct SchemaOptions {
-    /// Units in place of those inferred: bernoulli, spin, gaussian or categorical. It may repeat
+    /// Units in place of those inferred: bernoulli, spin, gaussian, categorical or counts. It may repeat
     #[arg(long, value_name = "[COLUMNS=]KIND")]
     pub visible: Vec<String>,
     /// Turn grey levels into bits
     #[arg(long)]
     pub binarize: bool,
+    /// What image files are scaled and cropped to [default: their usual size, up to 4,096 pixels]
+    #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size)]
+    pub size: Option<[usize; 2]>,
+}
+
+fn size(text: &str) -> Result<[usize; 2], &'static str> {
+    let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+    let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=512).contains(side));
+    side(width)
+        .zip(side(height))
+        .map(<[_; 2]>::from)
+        .ok_or("expected two sides up to 512, as in 32x24")
 }
 
 /// A file's columns, as flags and messages refer to them.
@@ -66,7 +78,7 @@ impl<'a> Headings<'a> {
         Ok(columns)
     }
 
-    fn called(self, name: &str) -> BTreeSet<usize> {
+    pub fn called(self, name: &str) -> BTreeSet<usize> {
         let find = |spelling: fn(&str) -> String| -> BTreeSet<usize> {
             let wanted = Some(spelling(name.trim()));
             (0..self.width).filter(|&column| self.name(column).map(spelling) == wanted).collect()

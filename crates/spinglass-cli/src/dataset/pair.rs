@@ -16,7 +16,7 @@ pub fn train_and_test(
     let table = load(&[train.into()], &options)?;
     let (schema, scaling) = Schema::infer(&table, &SchemaOptions::default())?;
     let rows = |table: &Table| -> Result<TensorRows> {
-        let mut rows = schema.rows(table, &scaling.to_device(device)?, Blanks::Refuse)?;
+        let mut rows = schema.rows(table, &scaling.to_device(device)?, Blanks::Keep)?;
         rows.upload()?;
         Ok(rows)
     };

@@ -1,20 +1,21 @@
 //! Less weight for sequences that have many close relatives.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::Table;
-use crate::format::values::Values;
+use super::range::Range;
 
 impl Table {
     /// Divides each row's weight by the number of rows, itself included, that agree with it in at
     /// least this share of their inputs. Returns the new total.
     pub fn reweight(&mut self, identity: f64) -> Result<f64> {
-        let Values::Bytes(letters) = &self.values else {
-            bail!(
-                "--reweight compares sequences or whole numbers from 0 to 255; use --weights for other rows"
-            );
-        };
+        ensure!(
+            Range::union(self.ranges().iter().copied()).is_bytes(),
+            "--reweight compares sequences or whole numbers from 0 to 255; use --weights for other rows"
+        );
+        let mut letters = Vec::new();
+        self.scan(|_, inputs| letters.extend(inputs.iter().map(|&letter| letter as u8)));
         let sites = self.columns();
         let allowed = ((1.0 - identity) * sites as f64 + 1e-6) as usize;
         let relatives =

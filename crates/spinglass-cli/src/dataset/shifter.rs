@@ -20,5 +20,5 @@ pub fn generate(test: bool) -> Result<Array> {
         second.rotate_right((BITS + shift - 1) % BITS);
         [first, second, (0..SHIFTS).map(|unit| u8::from(unit == shift)).collect()].concat()
     });
-    Ok(Array { rows, columns: 2 * BITS + SHIFTS, values: Values::Bytes(rows_of_bits.collect()) })
+    Ok(Array::new(2 * BITS + SHIFTS, Values::Bytes(rows_of_bits.collect())))
 }

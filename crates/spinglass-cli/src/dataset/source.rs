@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::builtin::BuiltIn;
-use crate::format::{self, Contents};
+use crate::format::{self, Contents, Hints};
 
 enum Source<'a> {
     File { path: &'a Path, array: Option<&'a str> },
@@ -13,7 +13,8 @@ enum Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// An existing file wins over any other reading of its name.
+    /// An existing file wins over any other reading of its name. A built-in wins over a folder,
+    /// which `./` before its name picks instead.
     fn parse(source: &'a str) -> Self {
         let whole = Self::File { path: Path::new(source), array: None };
         if Path::new(source).is_file() {
@@ -39,15 +40,15 @@ pub fn source_path(source: &str) -> Option<PathBuf> {
     }
 }
 
-pub(super) fn read(source: &str, notes: &mut Vec<String>) -> Result<Contents> {
+pub(super) fn read(source: &str, hints: Hints, notes: &mut Vec<String>) -> Result<Contents> {
     match Source::parse(source) {
-        Source::BuiltIn(built_in) => built_in.read().map(Contents::Array),
+        Source::BuiltIn(built_in) => built_in.read(notes).map(Contents::Array),
         Source::File { path, array } => {
             ensure!(
                 path.try_exists()?,
-                "no such file; name a data file, or digits, mnist or shifter, with :test for a test split"
+                "no such file; name a data file, a folder of images, or curves, digits, mnist or shifter, with :test for a test split"
             );
-            format::read(path, array, notes)
+            format::read(path, Hints { array, ..hints }, notes)
         }
     }
 }

@@ -1,40 +1,46 @@
 //! Rows of inputs, in their own units.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
 use spinglass::Key;
 
+use super::labels::Labels;
 use super::layout::{Form, Layout};
-use crate::format::values::Values;
+use super::part::Part;
+use super::range::Range;
+use super::vocabulary::Vocabulary;
 
-/// The input columns of some sources. Bytes stay bytes; all else is f32, with NaN for a blank.
-#[derive(Clone, Debug)]
+/// The input columns of some sources, read on demand. A blank is NaN, a letter is its ASCII code,
+/// and a word is its place in its column's vocabulary.
+#[derive(Clone)]
 pub struct Table {
     pub(super) layout: Layout,
-    pub(super) values: Values,
+    pub(super) parts: Vec<Arc<Part>>,
+    pub(super) origins: Vec<Origin>,
+    /// For each input that holds words.
+    pub(super) vocabularies: BTreeMap<usize, Vocabulary>,
     pub(super) row_names: Option<Vec<String>>,
+    pub(super) labels: Option<Labels>,
     pub(super) weights: Option<Vec<f32>>,
     pub(super) notes: Vec<String>,
-    pub(super) parts: Vec<Part>,
-    pub(super) origins: Vec<Origin>,
+    pub(super) ranges: OnceLock<Vec<Range>>,
 }
 
-/// A source, as messages describe it.
-#[derive(Clone, Debug)]
-pub(super) struct Part {
-    pub source: String,
-    pub has_lines: bool,
-    /// What this source calls each input.
-    pub labels: Vec<String>,
-}
-
-/// Where a row came from. In an array, `line` is its number from 1.
-#[derive(Clone, Copy, Debug)]
+/// Where a row lies.
+#[derive(Clone, Copy)]
 pub(super) struct Origin {
     pub part: u32,
-    pub line: u32,
+    pub row: u32,
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "Table({} rows, {} inputs)", self.rows(), self.columns())
+    }
 }
 
 impl Table {
@@ -44,11 +50,15 @@ impl Table {
 
     /// The number of inputs. A category or a site is one.
     pub fn columns(&self) -> usize {
-        self.parts[0].labels.len()
+        self.parts[0].columns.len()
     }
 
     pub fn row_names(&self) -> Option<&[String]> {
         self.row_names.as_deref()
+    }
+
+    pub fn labels(&self) -> Option<&Labels> {
+        self.labels.as_ref()
     }
 
     pub fn weights(&self) -> Option<&[f32]> {
@@ -65,20 +75,62 @@ impl Table {
         &self.notes
     }
 
+    /// Shows `visit` the inputs of each of these rows, with its number.
+    pub(crate) fn read(
+        &self,
+        rows: impl IntoIterator<Item = usize>,
+        mut visit: impl FnMut(usize, &[f32]),
+    ) {
+        let (mut inputs, mut spare) = (vec![0.0; self.columns()], Vec::new());
+        for number in rows {
+            let (part, row) = self.origin(number);
+            part.read(row, &mut inputs, &mut spare);
+            visit(number, &inputs);
+        }
+    }
+
+    /// The same, for every row.
+    pub(crate) fn scan(&self, visit: impl FnMut(usize, &[f32])) {
+        self.read(0..self.rows(), visit);
+    }
+
+    /// The row, input and value of the first cell that `is_wanted`, given its input and value.
+    pub(super) fn find(
+        &self,
+        is_wanted: impl Fn(usize, f32) -> bool,
+    ) -> Option<(usize, usize, f32)> {
+        let mut found = None;
+        self.scan(|row, inputs| {
+            let place = || inputs.iter().enumerate().position(|(input, &it)| is_wanted(input, it));
+            found = found.or_else(|| place().map(|input| (row, input, inputs[input])));
+        });
+        found
+    }
+
+    /// Whether no value has a fraction.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.ranges().iter().all(|range| range.is_whole)
+    }
+
+    /// Of each input.
+    pub(super) fn ranges(&self) -> &[Range] {
+        self.ranges.get_or_init(|| Range::of_columns(self))
+    }
+
     /// A hash of the shape, the values and the weights, whatever format they came in.
     pub fn fingerprint(&self) -> String {
-        let mut hash = Sha256::new();
+        let (mut hash, mut bytes) = (Sha256::new(), Vec::new());
         hash.update(format!("{} {} ", self.rows(), self.columns()));
-        let floats = match &self.values {
-            Values::Bytes(bytes) => {
-                hash.update(bytes);
-                &[][..]
+        let are_bytes = Range::union(self.ranges().iter().copied()).is_bytes();
+        let wide = |value: &f32| if value.is_nan() { f32::NAN } else { *value }.to_le_bytes();
+        self.scan(|_, inputs| {
+            match are_bytes {
+                true => bytes.extend(inputs.iter().map(|&value| value as u8)),
+                false => bytes.extend(inputs.iter().flat_map(wide)),
             }
-            Values::Floats(floats) => floats,
-        };
-        for &value in floats.iter().chain(self.weights().unwrap_or_default()) {
-            hash.update(if value.is_nan() { f32::NAN } else { value }.to_le_bytes());
-        }
+            hash.update(bytes.drain(..));
+        });
+        self.weights().into_iter().flatten().for_each(|weight| hash.update(wide(weight)));
         format!("{:x}", hash.finalize())
     }
 
@@ -87,24 +139,28 @@ impl Table {
         fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
             rows.iter().map(|&row| items[row as usize].clone()).collect()
         }
-        let mut values = Values::default();
-        for start in rows.iter().map(|&row| row as usize * self.columns()) {
-            values.extend_from(&self.values, start..start + self.columns());
-        }
         Self {
             layout: self.layout.clone(),
-            values,
-            row_names: self.row_names().map(|names| pick(names, rows)),
-            weights: self.weights().map(|weights| pick(weights, rows)),
-            notes: self.notes.clone(),
             parts: self.parts.clone(),
             origins: pick(&self.origins, rows),
+            vocabularies: self.vocabularies.clone(),
+            row_names: self.row_names().map(|names| pick(names, rows)),
+            labels: self.labels().map(|labels| labels.select(rows)),
+            weights: self.weights().map(|weights| pick(weights, rows)),
+            notes: self.notes.clone(),
+            ranges: OnceLock::new(),
         }
     }
 
     /// Training rows, and about `fraction` of the rows to hold out, each in their first order.
     /// Identical sequences stay on one side, and some row always trains.
     pub fn split(&self, fraction: f64, key: Key) -> (Self, Self) {
+        let [training, held_out] = self.split_numbers(fraction, key);
+        (self.select(&training), self.select(&held_out))
+    }
+
+    /// The numbers of those rows.
+    pub(crate) fn split_numbers(&self, fraction: f64, key: Key) -> [Vec<u32>; 2] {
         let wanted = (fraction * self.rows() as f64).round().max(f64::from(fraction > 0.0));
         let wanted = (wanted as usize).min(self.rows());
         let groups = self.inseparable_rows();
@@ -118,77 +174,50 @@ impl Table {
         }
         training.sort_unstable();
         held_out.sort_unstable();
-        (self.select(&training), self.select(&held_out))
+        [training, held_out]
     }
 
     fn inseparable_rows(&self) -> Vec<Vec<u32>> {
-        let (Form::Alignment, Values::Bytes(letters)) = (self.layout.form, &self.values) else {
+        if self.layout.form != Form::Alignment {
             return (0..self.rows() as u32).map(|row| vec![row]).collect();
-        };
-        let mut by_sequence: HashMap<_, Vec<u32>> = HashMap::new();
-        for (row, sequence) in (0..).zip(letters.chunks_exact(self.columns())) {
-            by_sequence.entry(sequence).or_default().push(row);
         }
+        let mut by_sequence: HashMap<Vec<u8>, Vec<u32>> = HashMap::new();
+        self.scan(|row, letters| {
+            let sequence = letters.iter().map(|&letter| letter as u8).collect();
+            by_sequence.entry(sequence).or_default().push(row as u32);
+        });
         let mut groups: Vec<_> = by_sequence.into_values().collect();
         groups.sort_unstable();
         groups
     }
 
-    /// Stacks `other` below. Where only one has row names, the other's are empty.
-    pub(super) fn append(&mut self, other: Self) {
-        if self.row_names.is_some() || other.row_names.is_some() {
-            let (above, below) = (self.rows(), other.rows());
-            let names = self.row_names.get_or_insert_with(|| vec![String::new(); above]);
-            names.extend(other.row_names.unwrap_or_else(|| vec![String::new(); below]));
-        }
-        if let Some(weights) = other.weights {
-            self.weights.get_or_insert_default().extend(weights);
-        }
-        self.values.extend_from(&other.values, 0..other.values.len());
-        let shift = self.parts.len() as u32;
-        self.origins.extend(other.origins.iter().map(|it| Origin { part: it.part + shift, ..*it }));
-        self.parts.extend(other.parts);
-        self.notes.extend(other.notes);
-    }
-
-    /// The values of one input, without blanks.
-    pub(super) fn known(&self, column: usize) -> impl Iterator<Item = f32> {
-        let cells = (column..self.values.len()).step_by(self.columns());
-        cells.map(|cell| self.values.get(cell)).filter(|value| !value.is_nan())
-    }
-
     pub(super) fn ensure_finite(&self) -> Result<()> {
-        if let Values::Floats(floats) = &self.values
-            && let Some(cell) = floats.iter().position(|value| value.is_infinite())
+        let is_infinite =
+            |range: &Range| range.low == f32::NEG_INFINITY || range.high == f32::INFINITY;
+        if self.ranges().iter().any(is_infinite)
+            && let Some((row, input, _)) = self.find(|_, value| value.is_infinite())
         {
-            bail!(
-                "{}: the value is infinite or beyond ±3e38; correct it, or make it a blank",
-                self.place_in_source(cell)
-            );
+            let place = self.place(row, input);
+            bail!("{place}: the value is infinite or beyond ±3e38; correct it, or make it a blank");
         }
         Ok(())
     }
 
     /// "iris.csv, line 7".
     pub(super) fn row_place(&self, row: usize) -> String {
-        let (part, line) = self.origin(row);
-        format!("{}, {line}", part.source)
+        let (part, row) = self.origin(row);
+        format!("{}, {}", part.source, part.row_place(row))
     }
 
-    /// "iris.csv: line 7, column `width`", for an index into the values.
-    pub(super) fn place(&self, cell: usize) -> String {
-        format!("{}: {}", self.origin(cell / self.columns()).0.source, self.place_in_source(cell))
-    }
-
-    fn place_in_source(&self, cell: usize) -> String {
-        let (part, line) = self.origin(cell / self.columns());
+    /// "iris.csv: line 7, column `width`".
+    pub(super) fn place(&self, row: usize, input: usize) -> String {
+        let (part, row) = self.origin(row);
         let noun = if self.layout.form == Form::Alignment { "site" } else { "column" };
-        format!("{line}, {noun} {}", part.labels[cell % self.columns()])
+        format!("{}: {}, {noun} {}", part.source, part.row_place(row), part.label(input))
     }
 
-    fn origin(&self, row: usize) -> (&Part, String) {
-        let Origin { part, line } = self.origins[row];
-        let part = &self.parts[part as usize];
-        (part, format!("{} {line}", if part.has_lines { "line" } else { "row" }))
+    pub(super) fn origin(&self, row: usize) -> (&Part, usize) {
+        let Origin { part, row } = self.origins[row];
+        (&self.parts[part as usize], row as usize)
     }
 }

@@ -1,63 +1,144 @@
 //! What the binary formats share: a shape, and then that many values.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::bytes::Bytes;
+use super::element::Element;
+use super::picture::Picture;
 use super::values::Values;
+use super::{MOST_COLUMNS, counted};
 use crate::memory;
 
 pub const DAMAGED: &str = "the file is damaged or cut short; copy or save it again";
 
-/// Row-major values. The first axis counts rows, and the others are flattened.
+/// What a file promises.
+pub struct Header {
+    pub shape: Vec<u64>,
+    pub element: Element,
+    /// Whether the first axis runs fastest, as in Fortran.
+    pub by_columns: bool,
+}
+
+/// The first axis counts rows, and the others are flattened.
 pub struct Array {
     pub rows: usize,
     pub columns: usize,
-    pub values: Values,
+    /// If the other axes are those of an image.
+    pub picture: Option<Picture>,
+    pub names: Option<Vec<String>>,
+    pub labels: Option<Vec<String>>,
+    store: Store,
+    /// Where each column starts, if the values are stored by columns.
+    column_starts: Option<Vec<usize>>,
+}
+
+enum Store {
+    Held(Values),
+    Mapped { bytes: Bytes, start: usize, element: Element },
 }
 
 impl Array {
-    pub fn read_bytes(shape: &[u64], stream: impl Read) -> Result<Self> {
-        let (rows, columns) = flatten(shape, 1)?;
-        let mut bytes = Vec::new();
-        stream.take((rows * columns) as u64).read_to_end(&mut bytes).context(DAMAGED)?;
-        Self { rows, columns, values: Values::Bytes(bytes) }.complete()
+    /// From values that run row by row.
+    pub fn new(columns: usize, values: Values) -> Self {
+        Self::plain(values.len() / columns, columns, Store::Held(values))
     }
 
-    /// Storage grows as values arrive, so a false promise in a header costs nothing.
-    pub fn collect(shape: &[u64], numbers: impl Iterator<Item = io::Result<f32>>) -> Result<Self> {
-        let (rows, columns) = flatten(shape, size_of::<f32>())?;
-        let mut values = Values::default();
-        for number in numbers.take(rows * columns) {
-            match number {
-                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => break,
-                number => values.push(number.context(DAMAGED)?),
+    fn plain(rows: usize, columns: usize, store: Store) -> Self {
+        Self { rows, columns, picture: None, names: None, labels: None, store, column_starts: None }
+    }
+
+    /// Leaves the values where they are, in the last `len` bytes of a file.
+    pub fn mapped(header: &Header, bytes: &Bytes, len: usize) -> Result<Self> {
+        let (start, element) = (bytes.len() - len, header.element);
+        header.holding(len, Store::Mapped { bytes: bytes.clone(), start, element })
+    }
+
+    /// Storage grows as values arrive, so a false promise in a header costs nothing. Reading on to
+    /// the end also makes gzip and zip compare their checksums.
+    pub fn streamed(header: &Header, stream: impl Read) -> Result<Self> {
+        const CHUNK: usize = 1 << 16;
+        let ((rows, columns), Element { size, decode }) = (header.flattened()?, header.element);
+        memory::ensure_fits(rows, columns, size.min(size_of::<f32>()))?;
+        let mut stream = stream.take((rows * columns * size) as u64 + 1);
+        let (mut values, mut len) = (Values::default(), 0);
+        let (mut chunk, mut numbers) = (Vec::new(), vec![0.0; CHUNK]);
+        while stream.by_ref().take(CHUNK as u64).read_to_end(&mut chunk).context(DAMAGED)? > 0 {
+            decode(&chunk, &mut numbers);
+            values.extend(&numbers[..chunk.len() / size]);
+            len += chunk.len();
+            chunk.clear();
+        }
+        header.holding(len, Store::Held(values))
+    }
+
+    /// Fills `out` with one whole row.
+    pub fn read(&self, row: usize, out: &mut [f32]) {
+        let copy = |first: usize, out: &mut [f32]| match &self.store {
+            Store::Held(values) => values.read(first, out),
+            Store::Mapped { bytes, start, element } => {
+                (element.decode)(&bytes[start + first * element.size..], out);
+            }
+        };
+        match &self.column_starts {
+            None => copy(row * self.columns, out),
+            Some(starts) => {
+                starts
+                    .iter()
+                    .zip(out.chunks_mut(1))
+                    .for_each(|(start, out)| copy(start + row, out));
             }
         }
-        Self { rows, columns, values }.complete()
     }
 
-    fn complete(self) -> Result<Self> {
-        let (promised, found) = (self.rows * self.columns, self.values.len());
-        ensure!(found == promised, "found {found} of {promised} values: {DAMAGED}");
-        Ok(self)
+    /// Every value in turn, as a label. NaN is none.
+    pub fn as_labels(&self) -> Vec<String> {
+        let mut values = vec![0.0; self.rows * self.columns];
+        values.chunks_mut(self.columns).enumerate().for_each(|(row, out)| self.read(row, out));
+        values.iter().map(f32::to_string).collect()
     }
 }
 
-fn flatten(shape: &[u64], bytes_each: usize) -> Result<(usize, usize)> {
-    let Some((&rows, rest)) = shape.split_first() else {
-        bail!("it holds a single number; save an array with a row for each case");
-    };
-    let columns = rest.iter().fold(1, |product: u64, &size| product.saturating_mul(size));
-    ensure!(rows > 0 && columns > 0, "the array is empty: its shape is {shape:?}");
-    let (rows, columns) = (usize::try_from(rows)?, usize::try_from(columns)?);
-    memory::ensure_fits(rows, columns, bytes_each)?;
-    Ok((rows, columns))
-}
+impl Header {
+    fn flattened(&self) -> Result<(usize, usize)> {
+        let shape = &self.shape;
+        let Some((&rows, rest)) = shape.split_first() else {
+            bail!("it holds a single number; save an array with a row for each case");
+        };
+        let columns = rest.iter().fold(1, |product: u64, &size| product.saturating_mul(size));
+        ensure!(rows > 0 && columns > 0, "the array is empty: its shape is {shape:?}");
+        ensure!(
+            rows <= u32::MAX.into() && columns <= MOST_COLUMNS as u64,
+            "it has {rows} rows of {columns} values, past the limits of 2^32 rows and \
+             {MOST_COLUMNS} columns; use part of the data, or check that the file is not damaged"
+        );
+        Ok((rows as usize, columns as usize))
+    }
 
-/// Reading on to the end also makes gzip and zip compare their checksums.
-pub fn ensure_ended(mut stream: impl Read) -> Result<()> {
-    let more = stream.read(&mut [0]).context(DAMAGED)?;
-    ensure!(more == 0, "it holds more than its header promises; save one array to a file");
-    Ok(())
+    /// The array, if `len` bytes are just what was promised.
+    fn holding(&self, len: usize, store: Store) -> Result<Array> {
+        let ((rows, columns), size) = (self.flattened()?, self.element.size);
+        let (found, promised) = (len / size, counted(rows * columns, "value"));
+        ensure!(found >= rows * columns, "found {found} of {promised}: {DAMAGED}");
+        ensure!(
+            len == rows * columns * size,
+            "it holds more than its header promises; save one array to a file"
+        );
+        Ok(Array {
+            picture: Picture::of_axes(&self.shape[1..]),
+            column_starts: self.by_columns.then(|| self.column_starts()),
+            ..Array::plain(rows, columns, store)
+        })
+    }
+
+    fn column_starts(&self) -> Vec<usize> {
+        let (mut starts, mut stride) = (vec![0], self.shape[0] as usize);
+        for size in self.shape[1..].iter().map(|&size| size as usize) {
+            let along_axis = |start| (0..size).map(move |index| start + index * stride);
+            starts = starts.into_iter().flat_map(along_axis).collect();
+            stride *= size;
+        }
+        starts
+    }
 }

@@ -1,42 +1,34 @@
 //! IDX, the format of MNIST: two zeros, a type, a rank, the sizes and the values, big-endian.
 
 use std::io::{self, Read};
-use std::iter::repeat_with;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use super::array::{Array, DAMAGED, ensure_ended};
+use super::array::{DAMAGED, Header};
+use super::element::{Class, Element};
 
 pub fn recognises(start: &[u8]) -> bool {
     matches!(start, [0, 0, 0x08..=0x0e, ..])
 }
 
-pub fn read(mut stream: impl Read) -> Result<Array> {
-    let [_, _, element, rank] = next(&mut stream).context(DAMAGED)?;
-    let sizes = (0..rank).map(|_| next(&mut stream).map(|size| u32::from_be_bytes(size).into()));
-    let shape: Vec<u64> = sizes.collect::<io::Result<_>>().context(DAMAGED)?;
-    let array = match element {
-        0x08 => Array::read_bytes(&shape, &mut stream),
-        0x09 => collect(&shape, &mut stream, |bytes| i8::from_be_bytes(bytes).into()),
-        0x0b => collect(&shape, &mut stream, |bytes| i16::from_be_bytes(bytes).into()),
-        0x0c => collect(&shape, &mut stream, |bytes| i32::from_be_bytes(bytes) as f32),
-        0x0d => collect(&shape, &mut stream, f32::from_be_bytes),
-        0x0e => collect(&shape, &mut stream, |bytes| f64::from_be_bytes(bytes) as f32),
-        _ => bail!("{element:#04x} is not an IDX type: {DAMAGED}"),
-    }?;
-    ensure_ended(stream)?;
-    Ok(array)
+pub fn header(stream: &mut dyn Read) -> Result<Header> {
+    let [_, _, code, rank] = next(stream).context(DAMAGED)?;
+    let sizes = (0..rank).map(|_| next(stream).map(|size| u32::from_be_bytes(size).into()));
+    let shape = sizes.collect::<io::Result<_>>().context(DAMAGED)?;
+    let element = match code {
+        0x08 => Element::new(Class::Unsigned, 1, true),
+        0x09 => Element::new(Class::Signed, 1, true),
+        0x0b => Element::new(Class::Signed, 2, true),
+        0x0c => Element::new(Class::Signed, 4, true),
+        0x0d => Element::new(Class::Float, 4, true),
+        0x0e => Element::new(Class::Float, 8, true),
+        _ => None,
+    };
+    let element = element.with_context(|| format!("{code:#04x} is not an IDX type: {DAMAGED}"))?;
+    Ok(Header { shape, element, by_columns: false })
 }
 
-fn collect<const N: usize>(
-    shape: &[u64],
-    stream: &mut impl Read,
-    decode: impl Fn([u8; N]) -> f32,
-) -> Result<Array> {
-    Array::collect(shape, repeat_with(|| next(stream).map(&decode)))
-}
-
-fn next<const N: usize>(stream: &mut impl Read) -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
+fn next(stream: &mut dyn Read) -> io::Result<[u8; 4]> {
+    let mut bytes = [0; 4];
     stream.read_exact(&mut bytes).map(|()| bytes)
 }

@@ -1,15 +1,19 @@
 //! File formats. A reader reports what a file holds; `dataset` decides what that means.
 
 pub(crate) mod array;
+mod bytes;
 pub(crate) mod delimited;
+mod element;
 pub(crate) mod fasta;
-pub(crate) mod idx;
+mod idx;
+pub(crate) mod images;
 pub(crate) mod npy;
 mod npz;
+pub(crate) mod picture;
+pub(crate) mod svmlight;
 mod text;
 pub(crate) mod values;
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
@@ -17,58 +21,93 @@ use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 
 use crate::memory;
-use array::Array;
-use delimited::Sheet;
+use array::{Array, DAMAGED};
+use bytes::Bytes;
+use delimited::{Sheet, Expect};
 use fasta::{Alignment, LowerCase};
+use images::Fit;
+use svmlight::Sparse;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const MOST_COLUMNS: usize = 1_000_000;
 
 /// What one file holds.
 pub(crate) enum Contents {
     Array(Array),
+    Sparse(Sparse),
     Sheet(Sheet),
     Alignment(Alignment),
 }
 
-/// Reads a file of any format. `array` picks one from an `.npz`; guesses are added to `notes`.
-pub(crate) fn read(path: &Path, array: Option<&str>, notes: &mut Vec<String>) -> Result<Contents> {
-    ensure!(!path.is_dir(), "it is a folder; name a data file");
-    let mut file = BufReader::new(File::open(path).context("cannot open it")?);
-    if file.fill_buf()?.starts_with(npz::MAGIC) {
-        return npz::read(file, array, notes).map(Contents::Array);
+/// What a file cannot tell of itself.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hints<'a> {
+    /// The array to take from an `.npz`.
+    pub array: Option<&'a str>,
+    pub fit: Fit,
+    pub expect: Expect,
+}
+
+/// Reads a file of any format, or a folder of images. Guesses are added to `notes`.
+pub(crate) fn read(path: &Path, hints: Hints, notes: &mut Vec<String>) -> Result<Contents> {
+    if path.is_dir() {
+        return images::read(path, hints.fit, notes).map(Contents::Array);
     }
-    let mut bytes = unzip(file)?;
-    let start = bytes.fill_buf().context(array::DAMAGED)?;
+    let bytes = Bytes::of(path)?;
+    if bytes.starts_with(npz::MAGIC) {
+        return npz::read(Cursor::new(&bytes[..]), hints.array, notes).map(Contents::Array);
+    }
+    let mut stream = unzip(&bytes[..])?;
+    let start = stream.fill_buf().context(DAMAGED)?;
     ensure!(!start.is_empty(), "the file is empty");
     if start.starts_with(npz::MAGIC) {
         let mut archive = Vec::new();
-        bytes.take(memory::limit() / 2).read_to_end(&mut archive).context(array::DAMAGED)?;
-        return npz::read(Cursor::new(archive), array, notes).map(Contents::Array);
+        stream.take(memory::limit() / 2).read_to_end(&mut archive).context(DAMAGED)?;
+        return npz::read(Cursor::new(archive), hints.array, notes).map(Contents::Array);
     }
-    ensure!(array.is_none(), "only an .npz file has named arrays; leave out the colon and name");
-    if start.starts_with(npy::MAGIC) {
-        npy::read(bytes).map(Contents::Array)
-    } else if idx::recognises(start) {
-        idx::read(bytes).map(Contents::Array)
-    } else {
-        read_text(bytes, &extension(path), notes)
-    }
+    ensure!(
+        hints.array.is_none(),
+        "only an .npz file has named arrays; leave out the colon and name"
+    );
+    let header = match start {
+        _ if images::recognises(&bytes) => {
+            return images::read(path, hints.fit, notes).map(Contents::Array);
+        }
+        start if start.starts_with(npy::MAGIC) => npy::header,
+        start if idx::recognises(start) => idx::header,
+        _ => return read_text(&bytes, &extension(path), hints.expect, notes),
+    };
+    let mut rest = &bytes[..];
+    Ok(Contents::Array(match bytes.starts_with(GZIP_MAGIC) {
+        true => Array::streamed(&header(&mut stream)?, stream)?,
+        false => Array::mapped(&header(&mut rest)?, &bytes, rest.len())?,
+    }))
 }
 
-fn read_text(bytes: impl Read, extension: &str, notes: &mut Vec<String>) -> Result<Contents> {
-    let mut text = text::decode(bytes);
+fn read_text(
+    bytes: &Bytes,
+    extension: &str,
+    expect: Expect,
+    notes: &mut Vec<String>,
+) -> Result<Contents> {
+    let mut text = text::decode(unzip(&bytes[..])?);
     let opening = text::opening(&mut text)?;
     if opening.contains('\0') {
-        bail!("it is not text, IDX, .npy or .npz; save the data as UTF-8 CSV or as .npy");
+        bail!(
+            "it is not text, IDX, .npy, .npz, PNG or JPEG; save the data as UTF-8 CSV or as .npy"
+        );
     }
     let first_line = opening.lines().map(str::trim).find(|line| !fasta::is_filler(line));
     let begins_with_a_name = first_line.is_some_and(|line| line.starts_with('>'));
-    let whole = opening.as_bytes().chain(text);
+    let (whole, is_table) = (opening.as_bytes().chain(text), matches!(extension, "csv" | "tsv"));
     let lower_case = match extension {
         "a2m" | "a3m" => LowerCase::Insertions,
         "fasta" | "fa" | "afa" | "faa" | "fna" => LowerCase::Unknown,
-        _ if begins_with_a_name && !matches!(extension, "csv" | "tsv") => LowerCase::Unknown,
-        _ => return delimited::read(&opening, whole, notes).map(Contents::Sheet),
+        _ if begins_with_a_name && !is_table => LowerCase::Unknown,
+        _ if extension.contains("svm") || (!is_table && svmlight::recognises(&opening)) => {
+            return svmlight::read(whole).map(Contents::Sparse);
+        }
+        _ => return delimited::read(&opening, bytes, expect, notes).map(Contents::Sheet),
     };
     fasta::read(whole, lower_case, notes).map(Contents::Alignment)
 }

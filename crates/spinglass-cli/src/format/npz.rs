@@ -10,6 +10,7 @@ use super::array::{Array, DAMAGED};
 use super::{listed, npy, quoted};
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
+const LABELS: [&str; 2] = ["labels", "y"];
 
 /// Reads the array `wanted`, or else the only one that can be rows of data.
 pub fn read(
@@ -39,7 +40,18 @@ pub fn read(
             only
         }
     };
-    npy::read(BufReader::new(archive.by_name(&format!("{name}.npy")).context(DAMAGED)?))
+    let mut array = member(&mut archive, name)?;
+    let is_labels = |other: &&String| *other != name && LABELS.contains(&other.as_str());
+    // They come unasked for, so ones that do not suit are no fault.
+    let labels = names.iter().filter(is_labels).find_map(|name| member(&mut archive, name).ok());
+    array.labels =
+        labels.filter(|it| (it.rows, it.columns) == (array.rows, 1)).map(|it| it.as_labels());
+    Ok(array)
+}
+
+fn member(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Result<Array> {
+    let mut stream = BufReader::new(archive.by_name(&format!("{name}.npy")).context(DAMAGED)?);
+    Array::streamed(&npy::header(&mut stream)?, stream)
 }
 
 fn rank(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Option<usize> {

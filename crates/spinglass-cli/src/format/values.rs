@@ -1,7 +1,5 @@
 //! Numbers, stored as narrowly as they allow.
 
-use std::ops::Range;
-
 /// Bytes for as long as every value is one, and f32 from then on. A blank is NaN.
 #[derive(Clone, Debug)]
 pub enum Values {
@@ -31,6 +29,16 @@ impl Values {
         }
     }
 
+    /// Fills `out` with the values from `first` on.
+    pub fn read(&self, first: usize, out: &mut [f32]) {
+        match self {
+            Self::Bytes(bytes) => {
+                out.iter_mut().zip(&bytes[first..]).for_each(|(x, &it)| *x = it.into())
+            }
+            Self::Floats(floats) => out.copy_from_slice(&floats[first..][..out.len()]),
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = f32> {
         (0..self.len()).map(|index| self.get(index))
     }
@@ -44,13 +52,8 @@ impl Values {
         }
     }
 
-    /// Appends a range of `other`.
-    pub fn extend_from(&mut self, other: &Self, range: Range<usize>) {
-        match (&mut *self, other) {
-            (Self::Bytes(ours), Self::Bytes(theirs)) => ours.extend(&theirs[range]),
-            (Self::Floats(ours), Self::Floats(theirs)) => ours.extend(&theirs[range]),
-            _ => range.for_each(|index| self.push(other.get(index))),
-        }
+    pub fn extend(&mut self, values: &[f32]) {
+        values.iter().for_each(|&value| self.push(value));
     }
 
     pub fn into_floats(self) -> Vec<f32> {

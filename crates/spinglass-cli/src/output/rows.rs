@@ -1,4 +1,4 @@
-//! Results with a row for each input row, as CSV, `.npy` or FASTA.
+//! A file or standard output, in the format that its name asks for.
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use candle_core::{DType, Tensor};
 
-use super::Destination;
-use crate::dataset::{Alphabet, Schema};
-use crate::format::{delimited, fasta, npy};
+use super::grid::Emit;
+use super::{Destination, Grid};
+use crate::dataset::Schema;
 use crate::terminal::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +16,9 @@ enum Format {
     Csv,
     Npy,
     Fasta,
+    Png,
+    /// Only for a table that is written back as it was saved.
+    OtherText,
 }
 
 /// A file, or standard output, that is ready to take rows.
@@ -34,8 +37,10 @@ impl RowsOut {
             Some("csv") => Format::Csv,
             Some("npy") => Format::Npy,
             Some("fasta" | "fa") => Format::Fasta,
+            Some("png") => Format::Png,
+            Some("tsv" | "txt" | "dat" | "data") => Format::OtherText,
             _ => bail!(Usage(format!(
-                "{} names no format; end --out in .csv, .npy or .fasta",
+                "{} names no format; end --out in .csv, .npy, .png or .fasta",
                 path.display()
             ))),
         };
@@ -45,11 +50,21 @@ impl RowsOut {
     /// Refuses a format that cannot hold [`rows`](Self::rows) of `schema`, or, given none,
     /// [`numbers`](Self::numbers).
     pub fn check_suits(&self, schema: Option<&Schema>) -> Result<()> {
-        ensure!(
-            self.format != Format::Fasta || schema.and_then(Schema::alphabet).is_some(),
-            "FASTA holds sequences, and these results are numbers; end --out in .csv or .npy"
-        );
-        Ok(())
+        let reason = match self.format {
+            Format::Fasta if schema.and_then(Schema::alphabet).is_none() => {
+                "FASTA holds sequences, and these results are numbers"
+            }
+            Format::Png if schema.and_then(Schema::picture).is_none() => {
+                "PNG holds images, and these results are not images"
+            }
+            Format::OtherText => "only fill writes a table in its own form",
+            _ => return Ok(()),
+        };
+        bail!(Usage(format!("{reason}; end --out in .csv or .npy")))
+    }
+
+    pub(crate) fn takes_text(&self) -> bool {
+        matches!(self.format, Format::Csv | Format::OtherText)
     }
 
     /// Writes codes, scores or probabilities, of shape [rows, `header.len()`] or just \[rows\].
@@ -61,11 +76,13 @@ impl RowsOut {
     ) -> Result<()> {
         self.check_suits(None)?;
         let cells = flatten(values, header.len(), row_names)?;
-        self.write(&Grid { header, row_names, cells, alphabet: None })
+        self.stream(&Grid::of_numbers(header.to_vec(), values.dim(0)?, row_names), |emit| {
+            emit(&cells)
+        })
     }
 
-    /// Writes rows in the input's units, each one-hot group as its likeliest letter or code.
-    /// In `.npy` a letter is its place in the alphabet, from 0.
+    /// Writes rows in the input's units, each one-hot group as its likeliest word, letter or code.
+    /// In `.npy` a word or a letter is its place, from 0.
     pub fn rows(
         &self,
         schema: &Schema,
@@ -74,20 +91,24 @@ impl RowsOut {
     ) -> Result<()> {
         self.check_suits(Some(schema))?;
         let cells = schema.decode(flatten(values, schema.model_columns(), row_names)?);
-        self.write(&Grid {
-            header: &schema.header(),
-            row_names,
-            cells,
-            alphabet: schema.alphabet(),
+        self.stream(&Grid::of_inputs(schema, values.dim(0)?, row_names), |emit| emit(&cells))
+    }
+
+    /// Writes what `produce` emits, a few rows at a time.
+    pub(crate) fn stream(
+        &self,
+        grid: &Grid,
+        produce: impl FnOnce(Emit) -> Result<()>,
+    ) -> Result<()> {
+        self.write(|out| match self.format {
+            Format::Csv | Format::OtherText => grid.write_csv(out, produce),
+            Format::Npy => grid.write_npy(out, produce),
+            Format::Fasta => grid.write_fasta(out, produce),
+            Format::Png => grid.write_png(out, produce),
         })
     }
 
-    fn write(&self, grid: &Grid) -> Result<()> {
-        let fill = |out: &mut dyn Write| match self.format {
-            Format::Csv => grid.write_csv(out),
-            Format::Npy => npy::write(out, grid.rows().len(), grid.header.len(), &grid.cells),
-            Format::Fasta => grid.write_fasta(out),
-        };
+    pub(crate) fn write(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         if let Some(destination) = &self.destination {
             return destination.write(fill);
         }
@@ -105,48 +126,4 @@ fn flatten(values: &Tensor, columns: usize, row_names: Option<&[String]>) -> Res
         values.dims()
     );
     Ok(values.to_dtype(DType::F32)?.flatten_all()?.to_vec1()?)
-}
-
-struct Grid<'a> {
-    header: &'a [String],
-    row_names: Option<&'a [String]>,
-    cells: Vec<f32>,
-    /// Present if the cells are places in it.
-    alphabet: Option<Alphabet>,
-}
-
-impl Grid<'_> {
-    fn rows(&self) -> impl ExactSizeIterator<Item = &[f32]> {
-        self.cells.chunks_exact(self.header.len())
-    }
-
-    fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
-        let mut csv = delimited::Writer::new(out);
-        if self.row_names.is_some() {
-            csv.text("name")?;
-        }
-        self.header.iter().try_for_each(|name| csv.text(name))?;
-        csv.end_row()?;
-        for (index, row) in self.rows().enumerate() {
-            if let Some(names) = self.row_names {
-                csv.text(&names[index])?;
-            }
-            row.iter().try_for_each(|&cell| match self.alphabet {
-                Some(alphabet) => csv.text(alphabet.letter(cell)),
-                None => csv.number(cell),
-            })?;
-            csv.end_row()?;
-        }
-        Ok(csv.finish()?)
-    }
-
-    fn write_fasta(&self, out: &mut dyn Write) -> Result<()> {
-        let alphabet = self.alphabet.expect("check_suits lets only sequences through");
-        for (index, row) in self.rows().enumerate() {
-            let name = self.row_names.map_or((index + 1).to_string(), |names| names[index].clone());
-            let letters: String = row.iter().map(|&state| alphabet.letter(state)).collect();
-            fasta::write(out, &name, &letters)?;
-        }
-        Ok(())
-    }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use candle_core::Device;
 use serde_json::Value;
 
+use super::lock::Lock;
 use crate::checkpoint::{Checkpoint, CurvePoint, Metadata};
 use crate::output::Destination;
 
@@ -27,17 +28,21 @@ pub struct RunFiles {
     log: Option<File>,
     resume: bool,
     force: bool,
+    _lock: Lock,
 }
 
 impl RunFiles {
-    /// Checks that everything can be written and that nothing will be lost, but writes nothing.
+    /// Checks that everything can be written and that nothing will be lost, and claims the
+    /// model's name. With no `out`, that is the first free one that starts with `stem`.
     pub fn new(
-        out: PathBuf,
+        out: Option<PathBuf>,
+        stem: &str,
         log: Option<PathBuf>,
         resume: bool,
         force: bool,
         inputs: &[&Path],
     ) -> Result<Self> {
+        let (out, lock) = out.map_or_else(|| unused_name(stem), |out| claim(out, inputs))?;
         let partial_path = partial_path(&out);
         let (partial_name, out_name) = (partial_path.display(), out.display());
         let (flags, replaces) =
@@ -70,17 +75,8 @@ impl RunFiles {
             log: None,
             resume,
             force,
+            _lock: lock,
         })
-    }
-
-    /// A name in the current folder that no model or unfinished run has.
-    pub fn unused_name(stem: &str) -> PathBuf {
-        let numbered = (2..).map(|number| format!("{stem}-{number}.safetensors"));
-        let mut names =
-            std::iter::once(format!("{stem}.safetensors")).chain(numbered).map(PathBuf::from);
-        names
-            .find(|name| !name.exists() && !partial_path(name).exists())
-            .expect("names never run out")
     }
 
     /// Finds what an earlier run of the job that `wanted` describes has left.
@@ -138,6 +134,27 @@ impl RunFiles {
     }
 }
 
+fn claim(out: PathBuf, inputs: &[&Path]) -> Result<(PathBuf, Lock)> {
+    let lock = Lock::take(Destination::new(&out, true, inputs)?.path())?.with_context(|| {
+        format!("another run is writing {}; wait for it, or choose another --out", out.display())
+    })?;
+    Ok((out, lock))
+}
+
+/// A name in the current folder that no model, unfinished run or running one has.
+fn unused_name(stem: &str) -> Result<(PathBuf, Lock)> {
+    for number in 1.. {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        let name = PathBuf::from(format!("{stem}{suffix}.safetensors"));
+        if let Some(lock) =
+            Lock::take(&name)?.filter(|_| !name.exists() && !partial_path(&name).exists())
+        {
+            return Ok((name, lock));
+        }
+    }
+    unreachable!("names never run out")
+}
+
 /// Whether a file is empty or starts as a log does, so that adding to it harms nothing.
 fn is_log(path: &Path) -> bool {
     let first_line = File::open(path).map(|file| BufReader::new(file.take(4096)).lines().next());
@@ -161,6 +178,9 @@ fn difference(saved: &Metadata, wanted: &Metadata) -> Option<String> {
     }
     if saved.settings.get("data") != wanted.settings.get("data") {
         return Some("it was trained on other data".into());
+    }
+    if saved.classes != wanted.classes {
+        return Some("it was trained on other labels".into());
     }
     if saved.hidden != wanted.hidden {
         return Some(format!(

@@ -3,10 +3,11 @@
 mod bar;
 mod files;
 mod interrupt;
+mod lock;
 mod run;
 mod watched;
 
 pub use bar::{Work, describe};
 pub use files::{RunFiles, Start};
 pub use run::{Run, Samples};
-pub use watched::{Watched, measure_machine};
+pub use watched::{Watched, error_rate, measure_machine};

@@ -9,11 +9,11 @@ use candle_nn::VarBuilder;
 use spinglass::Stop;
 use spinglass::learn::{KEPT, Learner, Observer, Progress, Stage};
 use spinglass::model::{Scaling, prefixed};
-use spinglass::rows::TensorRows;
 
 use super::bar::{Bar, Work, describe};
 use super::{RunFiles, Watched, interrupt};
 use crate::checkpoint::{Checkpoint, CurvePoint, Measures, Metadata, Model};
+use crate::dataset::TableRows;
 
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
 /// The gap after a save is at least this many times as long as the save took.
@@ -23,8 +23,8 @@ const MOST_POINTS: usize = 20_000;
 
 /// The rows on which each epoch is measured.
 pub struct Samples {
-    pub training: TensorRows,
-    pub held_out: Option<TensorRows>,
+    pub training: TableRows,
+    pub held_out: Option<TableRows>,
 }
 
 pub struct Run<'a> {
@@ -87,6 +87,7 @@ impl<'a> Run<'a> {
 
     /// Saves the last model, or the best if the last is clearly worse, and returns the one saved.
     pub fn finish(self, last: Model) -> Result<Model> {
+        let scaling = self.scaling_for(&last)?;
         let model = match (&self.best, self.metadata.curves.last()) {
             (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
                 let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
@@ -95,13 +96,19 @@ impl<'a> Run<'a> {
                 ));
                 model.clone()
             }
-            _ => last,
+            _ => last.clone(),
         };
-        let Self { files, metadata, scaling, bar, .. } = self;
+        let Self { files, metadata, bar, .. } = self;
         let checkpoint = Checkpoint { metadata, model, scaling, training: HashMap::new() };
         files.save_finished(&checkpoint)?;
         bar.say(&format!("Saved {}", files.model_path.display()));
-        Ok(checkpoint.model)
+        // A dbn is judged by its first layer, which only the last model is sure to have widths for.
+        Ok(if last.widths().is_some() { last } else { checkpoint.model })
+    }
+
+    fn scaling_for(&self, model: &Model) -> Result<Scaling> {
+        let Some(widths) = model.widths() else { return Ok(self.scaling.clone()) };
+        Ok(Scaling { scale: (&self.scaling.scale * widths)?, ..self.scaling.clone() })
     }
 
     fn begin<M: Watched>(
@@ -160,8 +167,8 @@ impl<'a> Run<'a> {
     }
 
     fn measure(&mut self, progress: &Progress, model: &impl Watched) -> Result<()> {
-        let measure = |rows| model.measure(progress.stage, rows);
-        let point = CurvePoint {
+        let measure = |rows| model.measure(progress.stage, rows, &self.metadata.classes);
+        let mut point = CurvePoint {
             stage: progress.stage,
             epoch: progress.epoch(),
             training: measure(&self.samples.training)?,
@@ -172,11 +179,14 @@ impl<'a> Run<'a> {
                 .map_or(Ok(Measures::new()), |rows| measure(rows))?,
             seconds: self.earlier_seconds + self.started.elapsed().as_secs_f64(),
         };
-        let finite = point.training.values().chain(point.held_out.values()).all(|x| x.is_finite());
-        ensure!(finite, progress.diverged());
+        // Rows with nothing known have no figure, and an overflow has a vast one.
+        for measures in [&mut point.training, &mut point.held_out] {
+            measures.retain(|_, figure| !figure.is_nan());
+            ensure!(measures.values().all(|figure| figure.abs() < 1e200), progress.diverged());
+        }
         let lowest = self.best.as_ref().and_then(|(best, _)| best.loss()).unwrap_or(f64::INFINITY);
         if main_loss(&point).is_some_and(|loss| loss < lowest) {
-            self.best = Some((point.clone(), model.to_model()?));
+            self.best = Some((point.clone(), model.to_model(&self.metadata)?));
         }
         self.bar.show(progress, point.headline());
         if progress.step == progress.steps() && progress.step > 0 {
@@ -202,11 +212,12 @@ impl<'a> Run<'a> {
         learner: &dyn Learner<Model = M>,
     ) -> Result<()> {
         let began = Instant::now();
+        let model = learner.model()?.to_model(&self.metadata)?;
         let best = self.best.iter().flat_map(|(_, best)| prefixed("best", best.tensors()));
         self.files.save_partial(&Checkpoint {
             metadata: Metadata { progress: Some(*progress), ..self.metadata.clone() },
-            model: learner.model()?.to_model()?,
-            scaling: self.scaling.clone(),
+            scaling: self.scaling_for(&model)?,
+            model,
             training: best.chain(learner.state()).collect(),
         })?;
         self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);

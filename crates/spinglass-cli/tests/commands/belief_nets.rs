@@ -33,7 +33,7 @@ fn a_belief_net_splits_its_cost_in_bits_and_fills_blanks() {
         annealed["method"] == "ais" && (of(&annealed, "bits") - of(&exact, "bits")).abs() < 0.15
     );
     desk.write("blanks.csv", "1,1,NA,0,NA,0\n");
-    assert_eq!(desk.grid("fill m blanks.csv"), [[1., 1., 1., 0., 0., 0.]]);
+    assert_eq!(desk.bare_grid("fill m blanks.csv"), [[1., 1., 1., 0., 0., 0.]]);
 }
 
 #[test]

@@ -17,33 +17,39 @@ fn family() -> String {
 
 #[test]
 fn each_kind_has_the_commands_of_the_contract_and_names_another_for_the_rest() {
+    const CODES: &str = "encode decode reconstruct score fill neighbours";
     let kinds = [
-        ("autoencoder --pretrain-epochs 1", "encode decode reconstruct score"),
-        ("rbm", "encode decode reconstruct score fill sample"),
-        ("boltzmann", "score fill sample"),
-        ("boltzmann --hidden 2", "encode score fill sample"),
-        ("belief-net --hidden 3,2", "encode score fill sample"),
-        ("dbn --pretrain-epochs 2", "encode decode reconstruct score fill sample"),
+        ("autoencoder --pretrain-epochs 1", CODES.into()),
+        ("classifier --pretrain-epochs 1 --labels 4", "encode predict neighbours".into()),
+        ("rbm", format!("{CODES} sample")),
+        ("boltzmann", "score fill sample".into()),
+        ("boltzmann --hidden 2", "encode score fill sample".into()),
+        ("belief-net --hidden 3,2", "encode score fill sample".into()),
+        ("dbn --pretrain-epochs 2", format!("{CODES} sample")),
     ];
     for (kind, offered) in kinds {
         let desk = Desk::new();
-        desk.csv("data.csv", &spins(30));
-        desk.ok(&format!("train {kind} data.csv --epochs 2 --out m"));
+        desk.npy("data.npy", &spins(30));
+        desk.ok(&format!("train {kind} data.npy --epochs 2 --out m"));
         desk.ok("export m --out e.safetensors");
-        assert_eq!(desk.json("eval e.safetensors data.csv"), desk.json("eval m data.csv"));
+        assert_eq!(desk.json("eval e.safetensors data.npy"), desk.json("eval m data.npy"));
         assert!(kind.starts_with(desk.json("info m")["kind"].as_str().unwrap()));
-        for command in ["encode", "decode", "reconstruct", "score", "fill", "sample"] {
+        for command in CODES.split(' ').chain(["sample", "predict"]) {
             let data = match command {
                 "sample" => "--count 30",
                 "decode" => "encode.npy",
-                _ => "data.csv",
+                _ => "data.npy",
             };
             let words = format!("{command} m {data}");
             if offered.contains(command) {
                 assert_eq!(desk.grid(&words).len(), 30, "{kind}: {words}");
                 desk.ok(&format!("{words} --out {command}.npy"));
             } else {
-                desk.refuses(&words, 2, &["an rbm"]);
+                desk.refuses(
+                    &words,
+                    2,
+                    &[if command == "predict" { "a classifier" } else { "an rbm" }],
+                );
             }
         }
     }
@@ -64,7 +70,7 @@ fn a_boltzmann_lists_its_couplings_and_fills_and_draws_by_them() {
     assert_eq!(listed, [[1, 2, 1], [1, 3, 0], [1, 4, 0], [2, 3, 0], [2, 4, 0], [3, 4, -1]]);
 
     desk.write("blanks.csv", "1,NA,,-1\n-1,1,1,1\nNA,NA,NA,NA\n");
-    assert_eq!(desk.grid("fill m blanks.csv")[..2], [[1., 1., 1., -1.], [-1., 1., 1., 1.]]);
+    assert_eq!(desk.bare_grid("fill m blanks.csv")[..2], [[1., 1., 1., -1.], [-1., 1., 1., 1.]]);
     let chances = desk.grid("fill m blanks.csv --probabilities");
     assert!((chances[0][1] - 0.8).abs() < 0.05 && chances[1] == [0., 1., 1., 1.]);
     let drawn = desk.grid("sample m --given blanks.csv --count 1000");

@@ -2,7 +2,12 @@
 
 mod autoencoder;
 mod belief_nets;
+mod classifier;
+mod documents;
+mod fixtures;
+mod images;
 mod machines;
 mod refusals;
 mod resume;
 mod support;
+mod tables;

@@ -35,7 +35,11 @@ pub fn interrupt_at(desk: &Desk, words: &str, logged: &str) {
 
 #[test]
 fn a_run_interrupted_in_each_stage_ends_with_the_tensors_of_one_left_alone() {
-    for main_stage in ["--epochs 100", "--epochs 30 --optimizer cg --batch-size 200"] {
+    for main_stage in [
+        "--epochs 100 --optimizer adamw",
+        "--epochs 40 --optimizer soap --hide 0.1",
+        "--epochs 30 --optimizer cg --batch-size 200",
+    ] {
         let desk = Desk::new();
         desk.ok(&format!("{JOB} {main_stage} --out alone"));
         let job = format!("{JOB} {main_stage} --out m --resume");
@@ -69,6 +73,8 @@ fn a_killed_run_leaves_the_old_model_and_resumes_from_its_last_save() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(desk.read("m"), b"a good model");
+    // The next run clears it away, even one that is refused.
+    std::fs::remove_file(desk.path(".m.lock")).unwrap();
     desk.refuses(&job.replace("--force", "--resume"), 1, &["--resume --force"]);
     assert!(desk.run(&format!("{job} --resume"), 0).1.contains("Resuming"));
     assert!(desk.tensors("m") == desk.tensors("alone"));
@@ -91,4 +97,38 @@ fn a_run_that_reaches_nan_keeps_its_last_good_checkpoint() {
     interrupt_at(&desk, &job, "pretraining");
     assert!(desk.run(&job, 1).1.contains("fine-tuning reached NaN"));
     assert!(desk.json("eval m.partial digits:test")["squared_error"].as_f64().unwrap() < 64.0);
+}
+
+#[test]
+fn a_second_run_cannot_write_the_model_of_one_under_way() {
+    let desk = Desk::new();
+    let mut first = start_until(&desk, &format!("{JOB} --epochs 100000 --out m"), "pretraining");
+    signal(&first, "STOP");
+    for flag in ["", "--force", "--resume"] {
+        desk.refuses(&format!("{JOB} --out ./m {flag}"), 1, &["another run"]);
+    }
+    first.kill().unwrap();
+    first.wait().unwrap();
+    desk.ok(&format!("{JOB} --epochs 1 --out m --force"));
+    assert_eq!(Vec::from_iter(desk.files().into_keys()), ["log", "m"]);
+}
+
+#[test]
+fn noise_widths_and_dropout_resume_exactly() {
+    for (job, logged) in [
+        ("dbn --hidden 5,4 --pretrain-epochs 30 --steps 2", r#""training","epoch":2"#),
+        ("rbm --steps 2", r#""epoch":2"#),
+        ("classifier --pretrain-epochs 2 --hidden 300,300", r#""finetuning","epoch":2"#),
+    ] {
+        let desk = Desk::new();
+        desk.csv(
+            "data.csv",
+            &rows(300, |row, noise| vec![noise[0], noise[0] + noise[1], (row % 2) as f32]),
+        );
+        let job = format!("train {job} data.csv --labels 3 --epochs 60");
+        desk.ok(&format!("{job} --out alone"));
+        interrupt_at(&desk, &format!("{job} --out m"), logged);
+        desk.ok(&format!("{job} --out m --resume"));
+        assert!(desk.tensors("m") == desk.tensors("alone"), "{job}");
+    }
 }

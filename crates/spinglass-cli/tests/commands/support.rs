@@ -22,6 +22,7 @@ impl Desk {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), content).unwrap();
     }
 
@@ -69,9 +70,13 @@ impl Desk {
     /// The numbers of the CSV that a command prints.
     #[track_caller]
     pub fn grid(&self, words: &str) -> Grid {
-        let cells =
-            |line: &str| line.split(',').map(|cell| cell.parse().unwrap_or(f32::NAN)).collect();
         self.ok(words).lines().skip(1).map(cells).collect()
+    }
+
+    /// The same, where there is no header.
+    #[track_caller]
+    pub fn bare_grid(&self, words: &str) -> Grid {
+        self.ok(words).lines().map(cells).collect()
     }
 
     /// The command must fail with `code`, end on one line with these phrases, and change no file.
@@ -86,9 +91,11 @@ impl Desk {
     }
 
     pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
-        let names = std::fs::read_dir(&self.0)
+        let files = std::fs::read_dir(&self.0)
             .unwrap()
-            .map(|file| file.unwrap().file_name().into_string().unwrap());
+            .map(Result::unwrap)
+            .filter(|it| it.path().is_file());
+        let names = files.map(|file| file.file_name().into_string().unwrap());
         names.map(|name| (name.clone(), self.read(&name))).collect()
     }
 
@@ -99,6 +106,10 @@ impl Desk {
             .map(|(name, it)| (name, it.flatten_all().unwrap().to_vec1().unwrap()))
             .collect()
     }
+}
+
+fn cells(line: &str) -> Vec<f32> {
+    line.split(',').map(|cell| cell.parse().unwrap_or(f32::NAN)).collect()
 }
 
 /// Rows that `make` builds from each one's number and six normal numbers.

@@ -2,8 +2,11 @@
 
 mod alignments;
 mod arrays;
+mod fuzz;
 mod new_rows;
 mod output;
+mod sparse;
 mod support;
 mod tables;
 mod units;
+mod words;

@@ -40,3 +40,10 @@ fn values_must_suit_the_model() {
     assert_eq!(given([0.0, 1.0], "0.25,0.5").unwrap(), [[0.25, 0.5]]);
     assert_eq!(given([-1.0, 1.0], "-0.25,1").unwrap(), [[-0.25, 1.0]]);
 }
+
+#[test]
+fn an_unnamed_input_is_not_taken_for_the_unnamed_row_names() {
+    let content = ",a,\nx,1.5,2.5\ny,3,4\n";
+    let schema = schema_of(&read(content).unwrap());
+    assert_eq!(encoded(&schema, &read_for(&schema, content).unwrap()).unwrap()[0], [1.5, 2.5]);
+}

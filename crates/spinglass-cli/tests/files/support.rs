@@ -39,7 +39,7 @@ pub fn ignoring(columns: &str) -> ReadOptions {
 }
 
 pub fn visible(flag: &str) -> SchemaOptions {
-    SchemaOptions { visible: vec![flag.into()], binarize: false }
+    SchemaOptions { visible: vec![flag.into()], ..SchemaOptions::default() }
 }
 
 pub fn schema_of(table: &Table) -> Schema {

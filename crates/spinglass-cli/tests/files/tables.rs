@@ -79,7 +79,7 @@ fn a_bad_cell_is_named() {
     assert_refused(read("1,2\n1,2,3\n4,5,6\n"), &["line 1 has 2 cells"]);
     assert_refused(read("a,b\n1,x\n2,\"y\n3,z\n"), &["line 3 opens a quote"]);
     assert_refused(read("a,b\n1,$5\n2,$7.50\n"), &["line 2", "`$5`"]);
-    assert_refused(read("a,sex\n1,f\n2,m\n3,f\n"), &["`sex`", "--ignore 2"]);
+    assert_refused(read("a,b\n1,none\n2,none\n3,none\n4,2.5\n5,7.5\n"), &["line 2", "`none`"]);
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn files_without_data_are_refused() {
     assert_refused(read(""), &["empty"]);
     assert_refused(read("\n\n# nothing\n"), &["no rows"]);
     assert_refused(read("a,b\n"), &["no rows"]);
-    assert_refused(read(b"\x89PNG\r\n\x1a\n\0\0"), &["not text"]);
+    assert_refused(read(b"GIF89a\0\0"), &["not text"]);
     assert_refused(read(&gzip(CLEAN)[..30]), &["cut short"]);
     assert_refused(load(&["digit".into()], &ReadOptions::default()), &["no such file", "digits"]);
 }
@@ -118,7 +118,7 @@ fn flags_take_names_numbers_and_ranges() {
     }
     assert_refused(read_with(content, &ignoring("e")), &["--ignore", "no column `e`", "`a`"]);
     assert_refused(read_with(content, &ignoring("6")), &["1 to 5"]);
-    assert_refused(read_with(content, &ignoring("1-5")), &["no column of numbers is left"]);
+    assert_refused(read_with(content, &ignoring("1-5")), &["no column is left"]);
 }
 
 #[test]

@@ -64,7 +64,8 @@ fn few_whole_numbers_can_be_categories() {
     assert_eq!(schema.units(), [Categorical(3), Gaussian].into_iter().collect());
     assert_eq!(schema.column_names(), ["snp_0", "snp_1", "snp_2", "mass"]);
     assert_eq!(encoded(&schema, &table).unwrap()[0], [0.0, 0.0, 1.0, 1.5]);
-    assert_refused(encoded(&schema, &read_for(&schema, "3,1").unwrap()), &["codes (0, 1, 2)"]);
+    let unseen = encoded(&schema, &read_for(&schema, "3,1").unwrap()).unwrap();
+    assert!(unseen[0][..3].iter().all(|value| value.is_nan()));
 }
 
 #[test]
@@ -78,7 +79,7 @@ fn a_kind_that_does_not_suit_is_refused() {
 #[test]
 fn binarizing_takes_grey_levels_and_its_own_bits() {
     let table = read(npy("|u1", 'C', "1, 3", &[127, 128, 255])).unwrap();
-    let options = SchemaOptions { visible: Vec::new(), binarize: true };
+    let options = SchemaOptions { binarize: true, ..SchemaOptions::default() };
     let (schema, scaling) = Schema::infer(&table, &options).unwrap();
     assert!(!schema.has_grey_levels());
     assert_eq!(scaling.scale.to_vec1::<f32>().unwrap(), [1.0; 3]);

@@ -8,7 +8,7 @@ use super::cuda::Argument::{In, Null, Out, Random, Size};
 use super::cuda::Gpu;
 use super::pointwise::{sigmoid, softmax_each, tanh};
 use super::{Kernel, assign, host};
-use crate::units::{Kind, Units};
+use crate::units::{Kind, Units, draw_words};
 use crate::{Key, Result};
 
 pub struct Activate<'a> {
@@ -90,7 +90,9 @@ pub fn take_means<S: Simd>(_: S, units: &Units, bias: &[f32], values: &mut [f32]
                 }
             }
             Kind::Gaussian => {}
-            Kind::Categorical(states) => softmax_each(values, states),
+            Kind::Categorical(_) | Kind::Counts { .. } => {
+                softmax_each(values, span.kind.columns(), span.kind.draws() as f32);
+            }
         }
     }
 }
@@ -123,6 +125,9 @@ pub fn draw<S: Simd>(_: S, units: &Units, means: &[f32], states: &mut [f32], key
                     unit.fill(0.0);
                     unit[chosen] = 1.0;
                 }
+            }
+            Kind::Counts { length, .. } => {
+                draw_words(means, length, |drawn| key.uniform_at(row, drawn), states);
             }
         }
     }

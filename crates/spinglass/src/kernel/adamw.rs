@@ -12,9 +12,6 @@ use super::pointwise::flush;
 use super::{Kernel, assign, host};
 use crate::Result;
 
-/// β₂.
-const SQUARE_MEMORY: f32 = 0.999;
-
 pub struct AdamwUpdate<'a> {
     /// All of a model's parameters as one vector, with the weights first.
     pub values: &'a Tensor,
@@ -27,8 +24,8 @@ pub struct AdamwUpdate<'a> {
     pub step: usize,
     pub rate: f32,
     pub decay: f32,
-    /// β₁.
-    pub momentum: f32,
+    /// β₁ and β₂.
+    pub memories: [f32; 2],
     /// Added to the root of the second moment.
     pub epsilon: f32,
 }
@@ -36,8 +33,8 @@ pub struct AdamwUpdate<'a> {
 impl AdamwUpdate<'_> {
     /// The rate and epsilon that apply to the raw moments, which start biased toward zero.
     fn corrected(&self) -> (f32, f32) {
-        let [first, second] = [self.momentum, SQUARE_MEMORY]
-            .map(|beta| 1.0 - f64::from(beta).powf(self.step as f64 + 1.0));
+        let [first, second] =
+            self.memories.map(|beta| 1.0 - f64::from(beta).powf(self.step as f64 + 1.0));
         (self.rate * (second.sqrt() / first) as f32, self.epsilon * second.sqrt() as f32)
     }
 }
@@ -54,8 +51,8 @@ impl Kernel for AdamwUpdate<'_> {
         let follow = |moment: &Tensor, sample: &Tensor, beta: f32| {
             assign(moment, &((moment * f64::from(beta))? + (sample * f64::from(1.0 - beta))?)?)
         };
-        follow(first, self.gradient, self.momentum)?;
-        follow(second, &self.gradient.sqr()?, SQUARE_MEMORY)?;
+        follow(first, self.gradient, self.memories[0])?;
+        follow(second, &self.gradient.sqr()?, self.memories[1])?;
         let (rate, epsilon) = self.corrected();
         let step = ((first * f64::from(rate))? / (second.sqrt()? + f64::from(epsilon))?)?;
         let cost = (weights_alone(self.values, self.weights)? * f64::from(self.rate * self.decay))?;
@@ -74,7 +71,7 @@ impl Kernel for AdamwUpdate<'_> {
                     gradient[part].par_chunks(host::PIECE),
                 );
                 pieces.into_par_iter().for_each(|(x, m, v, g)| {
-                    dispatch!(Level::new(), simd => update(simd, x, m, v, g, corrected, [shrink, self.momentum]));
+                    dispatch!(Level::new(), simd => update(simd, x, m, v, g, corrected, (shrink, self.memories)));
                 });
             }
             Ok(())
@@ -94,8 +91,8 @@ impl Kernel for AdamwUpdate<'_> {
             In(self.gradient, len),
             Out(self.moments[0], len),
             Out(self.moments[1], len),
-            Float(self.momentum),
-            Float(SQUARE_MEMORY),
+            Float(self.memories[0]),
+            Float(self.memories[1]),
             Float(rate),
             Float(epsilon),
             Float(1.0 - self.rate * self.decay),
@@ -112,14 +109,14 @@ fn update<S: Simd>(
     second: &mut [f32],
     gradient: &[f32],
     corrected: (f32, f32),
-    factors: [f32; 2],
+    factors: (f32, [f32; 2]),
 ) {
-    let ((rate, epsilon), [shrink, momentum]) = (corrected, factors);
+    let ((rate, epsilon), (shrink, [momentum, memory])) = (corrected, factors);
     for (((x, m), v), &g) in values.iter_mut().zip(first).zip(second).zip(gradient) {
         let g = flush(g);
         *m = flush(momentum * *m + (1.0 - momentum) * g);
         // The floor keeps squares out of the denormals, and its root is far below epsilon.
-        *v = SQUARE_MEMORY * *v + (1.0 - SQUARE_MEMORY) * (g * g + 1e-30);
+        *v = memory * *v + (1.0 - memory) * (g * g + 1e-30);
         *x = flush(shrink * *x - rate * *m / (v.sqrt() + epsilon));
     }
 }

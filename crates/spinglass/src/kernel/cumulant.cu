@@ -7,9 +7,9 @@ KERNEL(cumulant, Out<float> out, Out<float> inputs, In<float> bias, In<uint32_t>
     const Unit unit = unit_at(row * units + number, table, units, columns);
     add_bias(unit, inputs, bias);
     const float x = inputs[unit.cell];
-    if (unit.kind == CATEGORICAL) {
+    if (unit.kind >= CATEGORICAL) {
       const auto [largest, total] = normaliser(unit, inputs);
-      sum += largest + logf(total);
+      sum += unit.draws * (largest + logf(total));
     } else {
       sum += unit.kind == BERNOULLI ? softplus(x)
              : unit.kind == SPIN    ? softplus(2 * x) - x

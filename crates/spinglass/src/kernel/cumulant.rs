@@ -90,11 +90,11 @@ fn sum_cumulants<S: Simd>(_: S, units: &Units, inputs: &mut [f32]) -> f64 {
                     *x = 0.5 * x.powi(2);
                 }
             }
-            Kind::Categorical(states) => {
+            Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
                 for unit in inputs.chunks_mut(states) {
                     let (largest, log_total) = log_normaliser(unit);
                     unit.fill(0.0);
-                    unit[0] = largest + log_total;
+                    unit[0] = span.kind.draws() as f32 * (largest + log_total);
                 }
             }
         }

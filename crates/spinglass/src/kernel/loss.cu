@@ -12,6 +12,7 @@ __device__ inline void take_losses(Unit unit, Out<float> inputs, In<float> targe
     losses[unit.cell] = 0.5f * (x - s) * (x - s);
     break;
   case CATEGORICAL:
+  case COUNTS:
     const auto [largest, total] = normaliser(unit, inputs);
     for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
       losses[i] = targets[i] * (logf(total) - (inputs[i] - largest));
@@ -27,6 +28,8 @@ KERNEL(loss, Out<float> values, In<float> bias, In<uint32_t> table, size_t units
   if (losses) take_losses(unit, values, targets, losses);
   take_means(unit, values);
   for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
-    values[i] = scale * (values[i] - targets[i]);
+    const bool known = !isnan(targets[i]);
+    values[i] = known ? scale * (values[i] - targets[i]) : 0;
+    if (losses && !known) losses[i] = 0;
   }
 }

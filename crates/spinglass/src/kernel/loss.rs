@@ -17,6 +17,7 @@ pub struct Loss<'a> {
     pub values: &'a Tensor,
     pub bias: &'a Tensor,
     pub units: &'a Units,
+    /// Where one is NaN, the loss and its gradient are 0.
     pub targets: &'a Tensor,
     pub scale: f32,
     /// Receives each cell's loss, unscaled.
@@ -32,10 +33,12 @@ impl Kernel for Loss<'_> {
 
     fn reference(&self) -> Result<()> {
         let inputs = self.values.broadcast_add(self.bias)?;
+        let (known, zeros) = (self.targets.eq(self.targets)?, inputs.zeros_like()?);
         if let Some(losses) = self.losses {
-            assign(losses, &self.units.loss(&inputs, self.targets)?)?;
+            assign(losses, &known.where_cond(&self.units.loss(&inputs, self.targets)?, &zeros)?)?;
         }
-        assign(self.values, &((self.units.mean(&inputs)? - self.targets)? * f64::from(self.scale))?)
+        let misses = known.where_cond(&(self.units.mean(&inputs)? - self.targets)?, &zeros)?;
+        assign(self.values, &(misses * f64::from(self.scale))?)
     }
 
     fn cpu(&self) -> Result<()> {
@@ -47,9 +50,12 @@ impl Kernel for Loss<'_> {
                 if let Some(losses) = losses {
                     losses.iter_mut().zip(values.iter().zip(bias)).for_each(|(x, (v, b))| *x = v + b);
                     take_losses(simd, self.units, targets, losses);
+                    losses.iter_mut().zip(targets).for_each(|(x, &target)| *x = if_known(target, *x));
                 }
                 take_means(simd, self.units, bias, values);
-                values.iter_mut().zip(targets).for_each(|(x, target)| *x = scale * (*x - target));
+                for (x, &target) in values.iter_mut().zip(targets) {
+                    *x = if_known(target, scale * (*x - target));
+                }
             });
         })
     }
@@ -69,6 +75,11 @@ impl Kernel for Loss<'_> {
         ];
         gpu.launch("loss", rows * table.units, &arguments)
     }
+}
+
+#[inline(always)]
+fn if_known(target: f32, value: f32) -> f32 {
+    if target.is_nan() { 0.0 } else { value }
 }
 
 /// Replaces inputs with their losses.
@@ -92,7 +103,7 @@ fn take_losses<S: Simd>(_: S, units: &Units, targets: &[f32], inputs: &mut [f32]
                     *x = 0.5 * (*x - s) * (*x - s);
                 }
             }
-            Kind::Categorical(states) => {
+            Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
                 for (unit, targets) in inputs.chunks_mut(states).zip(targets.chunks(states)) {
                     let (largest, log_total) = log_normaliser(unit);
                     for (x, s) in unit.iter_mut().zip(targets) {

@@ -58,9 +58,9 @@ fn ln_1p(e: f32) -> f32 {
     2.0 * z * (1.0 + s * (1.0 / 3.0 + s * (1.0 / 5.0 + s * tail)))
 }
 
-/// Turns each unit's inputs into probabilities.
+/// Turns each unit's inputs into shares of `total`.
 #[inline(always)]
-pub fn softmax_each(inputs: &mut [f32], states: usize) {
+pub fn softmax_each(inputs: &mut [f32], states: usize, total: f32) {
     for unit in inputs.chunks_mut(states) {
         let largest = largest(unit);
         unit.iter_mut().for_each(|x| *x -= largest);
@@ -70,7 +70,7 @@ pub fn softmax_each(inputs: &mut [f32], states: usize) {
         *x = flush(exp(*x));
     }
     for unit in inputs.chunks_mut(states) {
-        let share = unit.iter().sum::<f32>().recip();
+        let share = total / unit.iter().sum::<f32>();
         unit.iter_mut().for_each(|x| *x *= share);
     }
 }

@@ -5,17 +5,19 @@
 
 use candle_core::{DType, Tensor};
 
-use crate::Result;
+use super::noise::Disturbance;
 use crate::kernel::{
     Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, multiply, zeros,
 };
 use crate::model::{Layer, NamedTensors, Network};
 use crate::optim::{Parameters, Parts};
 use crate::units::Kind;
+use crate::{Key, Result};
 
 pub struct Backprop {
     pub parameters: Parameters,
     layers: Vec<LayerInTraining>,
+    disturbance: Disturbance,
 }
 
 struct LayerInTraining {
@@ -34,19 +36,25 @@ struct LayerInTraining {
 impl Backprop {
     /// Copies a network whose hidden layers are logistic or linear. Each layer is centred on its
     /// mean input for the `typical` rows, if any are given.
-    pub fn new(network: &Network, typical: Option<&Tensor>, batch_size: usize) -> Result<Self> {
-        let (mut typical, mut centres) = (typical.cloned(), Vec::new());
+    pub fn new(
+        network: &Network,
+        typical: Option<&Tensor>,
+        batch_size: usize,
+        disturbance: Disturbance,
+    ) -> Result<Self> {
+        let mut typical = typical.map(|rows| disturbance.without_blanks(rows)).transpose()?;
+        let mut centres = Vec::new();
         let mut parts = Parts { weights: Vec::new(), biases: Vec::new() };
-        for layer in &network.layers {
+        for (n, layer) in network.layers.iter().enumerate() {
             let centre = match &typical {
                 Some(rows) if !is_sparse(rows)? => rows.mean(0)?,
                 _ => zeros(layer.weight.dim(1)?, layer.weight.device())?,
             };
             typical = typical.map(|rows| layer.means(&rows)).transpose()?;
             // With a row of weights for each input, zeros in the inputs cost nothing.
-            parts.weights.push(layer.weight.t()?);
+            parts.weights.push((layer.weight.t()? / disturbance.kept(n))?);
             parts.biases.push((&layer.bias + shift(&layer.weight, &centre)?)?);
-            centres.push(centre);
+            centres.push((centre * disturbance.kept(n))?);
         }
         let parameters = Parameters::new(&parts)?;
         let (live, gradient) =
@@ -62,7 +70,7 @@ impl Backprop {
                 centre,
             })
         });
-        Ok(Self { layers: layers.collect::<Result<_>>()?, parameters })
+        Ok(Self { layers: layers.collect::<Result<_>>()?, parameters, disturbance })
     }
 
     /// Sets the gradient of the mean loss of `targets` given `rows`, and perhaps each cell's loss.
@@ -71,6 +79,7 @@ impl Backprop {
         rows: &Tensor,
         targets: &Tensor,
         losses: Option<&Tensor>,
+        key: Key,
         precision: Precision,
     ) -> Result<()> {
         let len = rows.dim(0)?;
@@ -84,7 +93,9 @@ impl Backprop {
         for (n, layer) in self.layers.iter().enumerate() {
             let (Layer { weight, bias, units }, above) = (&layer.live, self.layers.get(n + 1));
             let values = &part(above.map_or(&layer.deltas, |above| &above.inputs))?;
-            Product::new(values, &part(&layer.inputs)?, &weight.t()?, precision).run()?;
+            let inputs = &part(&layer.inputs)?;
+            self.disturbance.apply(n, inputs, &layer.centre, key.fold(n as u64))?;
+            Product::new(values, inputs, &weight.t()?, precision).run()?;
             match above {
                 Some(above) => {
                     Activate { values, bias, units, draw: None, centre: Some(&above.centre) }
@@ -118,11 +129,17 @@ impl Backprop {
         centres.chain([("parameters".into(), self.parameters.values.clone())]).collect()
     }
 
-    /// A copy, with the centres folded back into the biases.
+    /// A copy, with the centres folded back into the biases, and dropout into the weights.
     pub fn network(&self) -> Result<Network> {
-        let layers = self.layers.iter().map(|LayerInTraining { live, centre, .. }| {
-            Ok(Layer { bias: (&live.bias - shift(&live.weight, centre)?)?, ..live.copy()? })
-        });
+        let layers =
+            self.layers.iter().enumerate().map(|(n, LayerInTraining { live, centre, .. })| {
+                let weight = (live.weight.contiguous()? * self.disturbance.kept(n))?;
+                Ok(Layer {
+                    weight,
+                    bias: (&live.bias - shift(&live.weight, centre)?)?,
+                    ..live.clone()
+                })
+            });
         Ok(Network { layers: layers.collect::<Result<_>>()? })
     }
 }
@@ -142,8 +159,9 @@ mod tests {
     use candle_core::{Device, Module, Var};
 
     use super::*;
-    use crate::Key;
-    use crate::kernel::{Total, check::difference};
+    use crate::kernel::{Total, assign, check::difference};
+    use crate::learn::Noise;
+    use crate::rows::TensorRows;
     use crate::units::Units;
 
     /// A net with a linear layer inside and every kind of unit on top, whose parameters are `Var`s.
@@ -177,8 +195,9 @@ mod tests {
                 (top.units.loss(&top.inputs(&below.forward(&rows)?)?, &rows)?.sum_all()? / 13.0)?;
             let expected = loss.backward()?;
 
-            let (backprop, losses) = (Backprop::new(&network, None, 20)?, rows.zeros_like()?);
-            backprop.differentiate(&rows, &rows, Some(&losses), Precision::F32)?;
+            let (backprop, losses) =
+                (Backprop::new(&network, None, 20, Disturbance::default())?, rows.zeros_like()?);
+            backprop.differentiate(&rows, &rows, Some(&losses), Key::new(0), Precision::F32)?;
             assert!(
                 difference(&Tensor::new(Total::sum(&losses)? / 13.0, &Device::Cpu)?, &loss)? < 1e-5
             );
@@ -195,15 +214,45 @@ mod tests {
         Ok(())
     }
 
+    /// The same key disturbs the net in the same way, so its loss can be differentiated by hand.
+    #[test]
+    fn with_blanks_hiding_and_dropout_the_gradient_is_still_the_slope_of_the_loss() -> Result<()> {
+        let mut network = network(1.0)?;
+        network.layers[1].units = Units::new(Kind::Bernoulli, 2);
+        let units = network.layers[3].units.clone();
+        let whole = units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
+        let rows = whole
+            .slice_assign(&[2..5, 3..7], &(whole.narrow(0, 0, 3)?.narrow(1, 3, 4)? * f64::NAN)?)?;
+        let noise = Noise { hiding: 0.2, dropout: [0.1, 0.3] };
+        let disturbance =
+            Disturbance::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
+        let (backprop, losses) =
+            (Backprop::new(&network, Some(&rows), 13, disturbance)?, whole.zeros_like()?);
+        assert!(difference(&backprop.network()?.means(&whole)?, &network.forward(&whole)?)? < 1e-5);
+        let Parameters { values, gradient, .. } = &backprop.parameters;
+        let direction = Key::new(1).normal((1, values.elem_count()), &Device::Cpu)?.squeeze(0)?;
+        let loss_after = |step: f64| -> Result<f64> {
+            assign(values, &(values + (&direction * step)?)?)?;
+            backprop.differentiate(&rows, &rows, Some(&losses), Key::new(2), Precision::F32)?;
+            Ok(Total::sum(&losses)? / 13.0)
+        };
+        let rise = loss_after(0.002)? - loss_after(-0.004)?;
+        loss_after(0.002)?;
+        assert!((rise / 0.004 / Total::dot(gradient, &direction)? - 1.0).abs() < 0.01);
+        Ok(())
+    }
+
     #[test]
     fn centring_keeps_the_function_and_takes_the_bias_gradient_out_of_the_weights() -> Result<()> {
         let network = network(1.0)?;
         let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
-        let (plain, centred) =
-            (Backprop::new(&network, None, 13)?, Backprop::new(&network, Some(&rows), 13)?);
+        let (plain, centred) = (
+            Backprop::new(&network, None, 13, Disturbance::default())?,
+            Backprop::new(&network, Some(&rows), 13, Disturbance::default())?,
+        );
         assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
-        plain.differentiate(&rows, &rows, None, Precision::F32)?;
-        centred.differentiate(&rows, &rows, None, Precision::F32)?;
+        plain.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
+        centred.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
         for (plain, centred) in plain.layers.iter().zip(&centred.layers) {
             let shared = centred.centre.unsqueeze(1)?.broadcast_mul(&plain.bias_gradient)?;
             assert!(

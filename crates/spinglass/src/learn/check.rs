@@ -25,6 +25,7 @@ const CASES: &[(&str, Case, f64)] = &[
     ("pretraining", |device| Ok(pretrained(&rows(device)?)?.tensors()), 1e-5),
     ("fine-tuning by AdamW", |device| finetuned(device, ADAMW), 1e-4),
     ("conjugate gradients", |device| finetuned(device, CONJUGATE), 1e-3),
+    ("a classifier", classifier, 1e-4),
     ("an RBM by PCD", |device| density(device, false, Sampler::Pcd), 1e-4),
     ("an RBM by tempering", |device| density(device, false, Sampler::Tempering(3)), 1e-4),
     ("a general machine", |device| density(device, true, Sampler::Pcd), 1e-4),
@@ -86,16 +87,41 @@ fn contrast(rows: &TensorRows) -> Result<NamedTensors> {
 }
 
 fn pretrained(rows: &TensorRows) -> Result<Autoencoder> {
-    let settings =
-        Pretraining { divergence: divergence(), bottom_rate: 0.05, code_rate: 0.01, spread: 0.3 };
+    let settings = Pretraining {
+        divergence: divergence(),
+        bottom_rate: 0.05,
+        code_rate: 0.01,
+        linear_code: true,
+        spread: 0.3,
+    };
     pretrain(rows, &[9, 5, 2], &settings, Key::new(3), &mut ())?.unroll()
 }
 
 fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
     let (rows, precision) = (rows(device)?, Precision::F32);
-    let settings =
-        Finetuning { epochs: 1, batch_size: BATCH_SIZE, optimizer, centred: true, precision };
+    let noise = Noise { hiding: 0.2, ..Noise::default() };
+    let settings = Finetuning {
+        epochs: 1,
+        batch_size: BATCH_SIZE,
+        optimizer,
+        centred: true,
+        noise,
+        precision,
+    };
     Ok(finetune(&pretrained(&rows)?, &rows, &settings, Key::new(4), &mut ())?.tensors())
+}
+
+fn classifier(device: &Device) -> Result<NamedTensors> {
+    let (rows, classes) = (rows(device)?, Vec::from_iter((0..ROWS as u32).map(|row| row % 3)));
+    let logistic = Pretraining {
+        divergence: divergence(),
+        linear_code: false,
+        ..Pretraining::paper(rows.units())
+    };
+    let start = pretrain(&rows, &[9, 5], &logistic, Key::new(7), &mut ())?.with_head(3)?;
+    let mut settings = Classifying::suited_to(ROWS, rows.units());
+    (settings.finetuning.epochs, settings.finetuning.precision) = (2, Precision::F32);
+    Ok(classify(&start, &rows, &classes, &settings, Key::new(8), &mut ())?.tensors())
 }
 
 fn density(device: &Device, general: bool, sampler: Sampler) -> Result<NamedTensors> {

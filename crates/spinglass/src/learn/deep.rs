@@ -6,7 +6,7 @@ use super::likelihood::Sleeper;
 use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
 use crate::model::{Machine, NamedTensors, Rbm, Stack};
-use crate::rows::{Batch, Rows, Through, smoothed_means};
+use crate::rows::{Adjusted, Batch, Rows, Through, smoothed_means};
 use crate::sample::{DeepBeliefNet, Gibbs};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -28,10 +28,16 @@ pub fn stack_beliefs(
     let (mut below, mut stack, mut kept) = (Vec::new(), Stack { layers: Vec::new() }, Vec::new());
     let keys = std::iter::successors(Some(key), |key| Some(key.fold(3)));
     for ((n, (size, settings)), key) in layers.iter().enumerate().zip(keys) {
+        let rows = &Adjusted::narrowed(
+            rows,
+            below.first().and_then(|first: &Gibbs| first.widths.as_ref()),
+        );
         let start = starting_point(rows, &stack, *size, key.fold(2))?;
         let sleeper =
             Sleeper::new(&start, rows, rows.has_blanks() && n == 0, settings, key.fold(0))?;
-        kept.push((format!("{KEPT}{n}"), sleeper.parameters().clone()));
+        for parameters in sleeper.parameters() {
+            kept.push((format!("{KEPT}{}", kept.len()), parameters.clone()));
+        }
         let stage = if n + 1 == layers.len() { Stage::Training } else { Stage::Pretraining(n) };
         let mut learner = Stacker {
             below: &below,

@@ -81,7 +81,6 @@ struct Believer {
     adamw: Adamw,
     /// For each hidden layer, `[rows, chains × units]` and the scaling that leaves it as it is.
     kept: Vec<(Tensor, Scaling)>,
-    has_blanks: bool,
 }
 
 impl Believer {
@@ -126,7 +125,6 @@ impl Believer {
             parameters,
             live,
             kept: kept.collect::<Result<_>>()?,
-            has_blanks: rows.has_blanks(),
         })
     }
 
@@ -154,15 +152,12 @@ impl Believer {
             1.0 / rows.dim(0)? as f32,
         );
         for (n, targets) in std::iter::once(rows).chain(hidden).enumerate() {
-            let (mut values, layer) = (targets.zeros_like()?, self.live.layers.get(n));
+            let (values, layer) = (targets.zeros_like()?, self.live.layers.get(n));
             if let Some(layer) = layer {
                 Product::new(&values, &hidden[n], &layer.weight.t()?, precision).run()?;
             }
             let (bias, units) = (self.live.bias_of(n), layer.map_or(&top, |layer| &layer.units));
             Loss { values: &values, bias, units, targets, scale, losses: None }.run()?;
-            if n == 0 && self.has_blanks {
-                values = targets.eq(targets)?.where_cond(&values, &values.zeros_like()?)?;
-            }
             ColumnSums { out: &gradient.biases[n], keep: 0.0, scale: 1.0, values: &values }
                 .run()?;
             if layer.is_some() {

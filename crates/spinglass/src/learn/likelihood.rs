@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
+use super::widths::Widths;
 use super::{Confabulation, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::kernel::Chains;
@@ -49,6 +50,9 @@ pub struct Likelihood {
     pub steps: usize,
     /// Persistent chains at β = 1.
     pub chains: usize,
+    /// Whether an RBM learns how noisy each Gaussian column is, without which it cannot model
+    /// correlated measurements. Its rows must then be scaled by its [`widths`](Gibbs::widths).
+    pub learns_widths: bool,
     /// Of the gradient's products.
     pub precision: Precision,
 }
@@ -91,7 +95,9 @@ impl Likelihood {
         // Families of sequences hold near copies, which a freer model digs traps for that no chain finds.
         let has_categories = units.spans().any(|span| matches!(span.kind, Kind::Categorical(_)));
         let least_cost = if has_categories { 1e-3 } else { 2e-5 };
-        let units = units.each().count() as f32;
+        let units =
+            units.spans().map(|span| span.columns.len() / span.kind.columns() * span.kind.draws());
+        let units = units.sum::<usize>() as f32;
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 1..=1000),
             batch_size,
@@ -101,6 +107,7 @@ impl Likelihood {
             sampler: Sampler::Pcd,
             steps: sweeps,
             chains: 100,
+            learns_widths: false,
             precision: Precision::Auto,
         }
     }
@@ -159,6 +166,7 @@ pub(super) struct Sleeper {
     has_blanks: bool,
     ladder: Ladder,
     mirror: Option<Mirror>,
+    widths: Option<Widths>,
 }
 
 impl Sleeper {
@@ -181,6 +189,14 @@ impl Sleeper {
             Machine::General(net) => Box::new(CentredBoltzmann::new(net, centres)?),
         };
         let adamw = Adamw::new(centred.parameters())?;
+        let widths = match &start.machine {
+            Machine::Restricted(rbm)
+                if settings.learns_widths && rbm.visible.has(Kind::Gaussian) =>
+            {
+                Some(Widths::new(rbm)?)
+            }
+            _ => None,
+        };
         Ok(Self {
             settings: Likelihood {
                 batch_size: settings.batch_size.min(visits_per_epoch(rows)),
@@ -190,6 +206,7 @@ impl Sleeper {
             centred,
             start: start.clone(),
             has_blanks,
+            widths,
             ladder: Ladder::new(
                 start.start(settings.chains * rungs, key)?,
                 rungs,
@@ -199,15 +216,20 @@ impl Sleeper {
         })
     }
 
-    pub fn parameters(&self) -> &Tensor {
-        &self.centred.parameters().values
+    /// What the model is made from.
+    pub fn parameters(&self) -> impl Iterator<Item = &Tensor> {
+        let widths = self.widths.iter().map(|widths| &widths.parameters);
+        widths.chain([self.centred.parameters()]).map(|parameters| &parameters.values)
+    }
+
+    fn rate(&self, progress: &Progress) -> f32 {
+        self.settings.rate * rate_share(progress.step, progress.steps())
     }
 
     fn descend(&self, progress: &Progress) -> Result<()> {
         let parameters = self.centred.parameters();
         parameters.add_weight_cost(self.settings.weight_cost)?;
-        let rate = self.settings.rate * rate_share(progress.step, progress.steps());
-        self.adamw.step(parameters, progress.step, rate, 0.0)
+        self.adamw.step(parameters, progress.step, self.rate(progress), 0.0)
     }
 }
 
@@ -222,11 +244,18 @@ impl Learner for Sleeper {
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let Likelihood { sampler, steps, precision, .. } = self.settings;
         let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
-        let awake = if self.has_blanks || !gibbs.machine.rows_are_states() {
-            &gibbs.complete(&batch.values, AWAKE_SWEEPS, key.fold(0))?
-        } else {
-            &batch.values
+        let known = match &self.widths {
+            Some(widths) => &batch.values.broadcast_div(&widths.values()?)?,
+            None => &batch.values,
         };
+        let awake = if self.has_blanks || !gibbs.machine.rows_are_states() {
+            &gibbs.complete(known, AWAKE_SWEEPS, key.fold(0))?
+        } else {
+            known
+        };
+        if let (Some(widths), Machine::Restricted(rbm)) = (&self.widths, &gibbs.machine) {
+            widths.learn(rbm, awake, progress.step, self.rate(progress))?;
+        }
         let (asleep, last_pass) = if let Sampler::Cd(confabulation) = sampler {
             let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
                 .then_some((confabulation, key.fold(2)));
@@ -252,11 +281,17 @@ impl Learner for Sleeper {
             ("chains", &self.ladder.chains.states),
         ];
         let own = own.map(|(name, tensor)| (name.into(), tensor.clone())).to_vec();
-        [own, self.adamw.state(), self.centred.state()].concat()
+        let widths = self.widths.as_ref().map_or(Vec::new(), Widths::state);
+        [own, self.adamw.state(), self.centred.state(), widths].concat()
     }
 
     fn model(&self) -> Result<Gibbs> {
-        Ok(Gibbs { machine: self.centred.live()?.copy()?, ..self.start.clone() })
+        let machine = match self.centred.live()?.copy()? {
+            Machine::Restricted(rbm) => Machine::Restricted(rbm.with_bias_in_words()?),
+            general => general,
+        };
+        let widths = self.widths.as_ref().map(Widths::values).transpose()?;
+        Ok(Gibbs { machine, widths, ..self.start.clone() })
     }
 }
 
@@ -310,6 +345,23 @@ mod tests {
                 .to_scalar::<f32>()?)
         };
         assert!(((0..100).map(uphill).sum::<Result<f32>>()? / 100.0 - 0.5).abs() < 0.02);
+        Ok(())
+    }
+
+    #[test]
+    fn for_documents_the_visible_gradient_is_the_mean_counts_by_enumeration() -> Result<()> {
+        let visible = Units::new(Kind::Counts { words: 3, length: 5 }, 1);
+        let rbm =
+            Rbm::random(visible, Units::new(Kind::Bernoulli, 2), 0.6, Key::new(1), &Device::Cpu)?;
+        let (turned, row) =
+            (Machine::Restricted(rbm.turned()?), Tensor::new(&[[4f32, 0.0, 1.0]], &Device::Cpu)?);
+        let hidden = Enumeration::new(&turned, &[]).all()?;
+        let shares = candle_nn::ops::softmax(&turned.log_weights(&hidden)?, 0)?.unsqueeze(0)?;
+        let expected = (shares.matmul(&rbm.downward()?.means(&hidden)?)? - &row)?.squeeze(0)?;
+        assert!(
+            difference(&gradient(&rbm, &row, Sampler::Pcd, 20_000, 0)?.biases[0], &expected)?
+                < 0.02
+        );
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Contrastive, Divergence, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::model::{NamedTensors, Rbm, Stack, prefixed};
-use crate::rows::{Batch, Rows, Through, visits_per_epoch};
+use crate::rows::{Adjusted, Batch, Rows, Through, smoothed_means, visits_per_epoch};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -18,6 +18,8 @@ pub struct Pretraining {
     pub bottom_rate: f32,
     /// The rate of the RBM whose hidden units are the Gaussian code.
     pub code_rate: f32,
+    /// Whether the top layer is that code, as in an autoencoder, or logistic like the rest.
+    pub linear_code: bool,
     /// The standard deviation of the starting weights.
     pub spread: f64,
 }
@@ -28,8 +30,13 @@ impl Pretraining {
 
     /// The 2006 paper's settings.
     pub fn paper(visible: &Units) -> Self {
-        let bottom_rate = if visible.has(Kind::Gaussian) { 0.001 } else { 0.1 };
-        Self { divergence: Divergence::default(), bottom_rate, code_rate: 0.001, spread: 0.1 }
+        let bottom_rate = match visible.document_length() {
+            Some(length) => (length as f32).recip().min(0.1),
+            None if visible.has(Kind::Gaussian) => 0.001,
+            None => 0.1,
+        };
+        let divergence = Divergence::default();
+        Self { divergence, bottom_rate, code_rate: 0.001, linear_code: true, spread: 0.1 }
     }
 
     /// Settings for data of this size and kind.
@@ -59,7 +66,7 @@ impl Pretraining {
     }
 }
 
-/// Trains a stack with hidden layers of these sizes. The last is the Gaussian code.
+/// Trains a stack with hidden layers of these sizes. A blank is taken at its column's mean.
 pub fn pretrain(
     rows: &dyn Rows,
     sizes: &[usize],
@@ -68,12 +75,16 @@ pub fn pretrain(
     observer: &mut dyn Observer<Stack>,
 ) -> Result<Stack> {
     require!(!sizes.is_empty(), "a stack needs at least one hidden layer");
-    require!(!rows.has_blanks(), "pretraining needs rows with no blanks");
+    let rows = match rows.has_blanks() {
+        true => &Adjusted::filled(rows, &smoothed_means(rows, 1.0)?),
+        false => rows,
+    };
     let layer_key = |layer: usize| key.fold(layer as u64);
     let mut stack = Stack { layers: Vec::new() };
     for (layer, &size) in sizes.iter().enumerate() {
         let visible = stack.layers.last().map_or(rows.units(), |below| &below.hidden).clone();
-        let kind = if layer + 1 == sizes.len() { Kind::Gaussian } else { Kind::Bernoulli };
+        let is_code = settings.linear_code && layer + 1 == sizes.len();
+        let kind = if is_code { Kind::Gaussian } else { Kind::Bernoulli };
         let (hidden, key) = (Units::new(kind, size), layer_key(layer).fold(0));
         stack.layers.push(Rbm::random(visible, hidden, settings.spread, key, rows.device())?);
     }

@@ -31,14 +31,26 @@ pub struct Estimate {
     pub standard_error: f64,
 }
 
+impl Estimate {
+    pub(super) fn exactly(value: f64) -> Self {
+        Self { value, standard_error: 0.0 }
+    }
+}
+
 /// log Z, by annealing from the base to the model. It tends to fall short.
 pub(super) fn forward(gibbs: &Gibbs, effort: Annealing, key: Key) -> Result<Estimate> {
     let chains = gibbs.start(effort.runs, key.fold(0))?;
     let log_weights = gibbs.anneal(&chains, 0.0, 1.0, effort.temperatures, key.fold(1))?;
-    let log_mean = log_mean_exp(&log_weights);
+    let log_mean = mean_weight(&log_weights);
+    Ok(Estimate { value: base_log_z(gibbs)? + log_mean.value, ..log_mean })
+}
+
+/// The log of the mean of some weights.
+pub(super) fn mean_weight(log_weights: &[f64]) -> Estimate {
+    let log_mean = log_mean_exp(log_weights);
     let shares: Vec<f64> =
         log_weights.iter().map(|log_weight| (log_weight - log_mean).exp()).collect();
-    Ok(Estimate { value: base_log_z(gibbs)? + log_mean, ..mean(&shares) })
+    Estimate { value: log_mean, ..mean(&shares) }
 }
 
 /// log Z, by annealing from states of the data back to the base. It tends to overshoot.

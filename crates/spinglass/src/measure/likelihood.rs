@@ -15,7 +15,7 @@ use crate::{Error, Key, Result};
 
 /// Nanoseconds that count as a few seconds, and as all that anyone would wait.
 pub(super) const QUICK: f64 = 1e10;
-const BEARABLE: f64 = 3e11;
+pub(super) const BEARABLE: f64 = 3e11;
 /// Nanoseconds for which enumerating one row beats annealing it.
 pub(super) const QUICK_FOR_A_ROW: f64 = 2e6;
 /// Sweeps that find a state for a row to start reverse AIS from.

@@ -3,6 +3,7 @@
 mod ais;
 mod bound;
 mod couplings;
+mod documents;
 mod exact;
 mod likelihood;
 mod moments;
@@ -10,13 +11,16 @@ mod pca;
 mod posterior;
 mod pseudo;
 mod reconstruction;
+mod retrieval;
 
 pub use ais::{Annealing, Estimate};
 pub use bound::{deep_free_energies, likelihood_bound};
 pub use couplings::couplings;
+pub use documents::{LONGEST_ANNEALED, document_likelihood};
 pub use likelihood::{Annealed, LogLikelihood, Method, free_energies, log_likelihood};
 pub use moments::{Agreement, Moments};
 pub use pca::Pca;
 pub use posterior::Explainer;
 pub use pseudo::pseudo_likelihoods;
-pub use reconstruction::{row_errors, squared_error};
+pub use reconstruction::{mean_over, row_errors, squared_error, word_errors};
+pub use retrieval::{Index, Neighbour};

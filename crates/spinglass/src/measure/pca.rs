@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 
 use crate::error::require;
 use crate::kernel::{Centre, Kernel, Precision, Product, multiply, zeros};
-use crate::model::to_matrix;
+use crate::model::{from_matrix, known_or, to_matrix};
 use crate::rows::{Rows, for_each_visit, smoothed_means, visits_per_epoch};
 use crate::{Key, Result};
 
@@ -27,7 +27,7 @@ impl Pca {
     pub fn fit(rows: &dyn Rows, components: usize) -> Result<Self> {
         require!(components > 0, "PCA needs at least one component");
         let (mean, columns, device) =
-            (smoothed_means(rows, 0.0)?, rows.units().columns(), rows.device());
+            (smoothed_means(rows, 1e-9)?, rows.units().columns(), rows.device());
         let width = columns.min(components + SPARE_DIRECTIONS);
         let mut basis = to_matrix(&Key::new(0).normal((columns, width), &Device::Cpu)?)?.qr().q();
         let mut stretched = scatter(rows, &mean, &basis)?;
@@ -42,13 +42,13 @@ impl Pca {
         order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
         order.truncate(components);
         let directions =
-            to_tensor(&(basis * eigen.eigenvectors.select_columns(&order)), device)?.t()?;
+            from_matrix(&(basis * eigen.eigenvectors.select_columns(&order)), device)?.t()?;
         Ok(Self { mean, directions })
     }
 
-    /// Each row's coordinates along the directions.
+    /// Each row's coordinates along the directions. A blank is taken at its mean.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
-        multiply(&rows.broadcast_sub(&self.mean)?, &self.directions.t()?)
+        multiply(&known_or(rows, &self.mean)?.broadcast_sub(&self.mean)?, &self.directions.t()?)
     }
 
     /// The nearest point to each row that the directions reach from the mean.
@@ -59,18 +59,15 @@ impl Pca {
 
 /// The rows' covariance times `basis`.
 fn scatter(rows: &dyn Rows, mean: &Tensor, basis: &DMatrix<f64>) -> Result<DMatrix<f64>> {
-    let basis = to_tensor(basis, rows.device())?;
+    let basis = from_matrix(basis, rows.device())?;
     let (out, scale) = (&zeros(basis.dims(), rows.device())?, 1.0 / visits_per_epoch(rows) as f32);
     for_each_visit(rows, |batch| {
-        let centred = batch.values.zeros_like()?;
-        Centre { out: &centred, values: &batch.values, centre: mean }.run()?;
+        let values =
+            if rows.has_blanks() { known_or(&batch.values, mean)? } else { batch.values.clone() };
+        let centred = values.zeros_like()?;
+        Centre { out: &centred, values: &values, centre: mean }.run()?;
         let (left, right) = (&centred.t()?, &multiply(&centred, &basis)?);
         Product { out, left, right, scale, accumulate: true, precision: Precision::F32 }.run()
     })?;
     to_matrix(out)
-}
-
-fn to_tensor(matrix: &DMatrix<f64>, device: &Device) -> Result<Tensor> {
-    let by_columns = matrix.iter().map(|&x| x as f32).collect();
-    Ok(Tensor::from_vec(by_columns, (matrix.ncols(), matrix.nrows()), device)?.t()?)
 }

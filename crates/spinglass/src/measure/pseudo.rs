@@ -21,7 +21,7 @@ pub fn pseudo_likelihoods(
     stride: usize,
 ) -> Result<Vec<f64>> {
     require!(
-        !machine.visible().has(Kind::Gaussian),
+        !machine.visible().has(Kind::Gaussian) && machine.visible().document_length().is_none(),
         "pseudo-likelihood is for bits, spins and categories"
     );
     match machine {

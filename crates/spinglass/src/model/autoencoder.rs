@@ -3,7 +3,7 @@
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{NamedTensors, Network, prefixed};
+use super::{NamedTensors, Network, even_means, known_or, prefixed};
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
 
@@ -14,6 +14,8 @@ pub struct Autoencoder {
     pub encoder: Network,
     /// From codes to rows.
     pub decoder: Network,
+    /// Each column's mean, which stands in for a blank. It is no parameter, and is not loaded.
+    pub means: Tensor,
 }
 
 impl Autoencoder {
@@ -26,6 +28,7 @@ impl Autoencoder {
         Ok(Self {
             encoder: Network::load(visible.columns(), upward, code_units, tensors.pp("encoder"))?,
             decoder: Network::load(code, &downward, visible.clone(), tensors.pp("decoder"))?,
+            means: even_means(visible, tensors.device())?,
         })
     }
 
@@ -37,7 +40,7 @@ impl Autoencoder {
 
     /// Each row's code.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
-        self.encoder.means(rows)
+        self.encoder.means(&known_or(rows, &self.means)?)
     }
 
     /// The row that each code stands for.
@@ -48,6 +51,11 @@ impl Autoencoder {
     /// Each row, encoded and decoded.
     pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
         self.decode(&self.encode(rows)?)
+    }
+
+    /// The rows, with their reconstructions at each NaN.
+    pub fn fill(&self, rows: &Tensor) -> Result<Tensor> {
+        known_or(rows, &self.reconstruct(rows)?)
     }
 }
 

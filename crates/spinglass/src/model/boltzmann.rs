@@ -100,7 +100,7 @@ impl Boltzmann {
 
     fn hidden_units(visible: &Units, count: usize) -> Result<Units> {
         require!(
-            !visible.has(Kind::Gaussian),
+            !visible.has(Kind::Gaussian) && visible.document_length().is_none(),
             "a general Boltzmann machine takes bits, spins and categories"
         );
         let all_spins = visible.spans().all(|span| span.kind == Kind::Spin);

@@ -3,7 +3,9 @@
 //! Learners work on copies, so a model never changes and its clones may share storage.
 
 mod autoencoder;
+mod blanks;
 mod boltzmann;
+mod classifier;
 mod layer;
 mod layered;
 mod machine;
@@ -13,12 +15,15 @@ mod scaling;
 mod stack;
 
 pub use autoencoder::Autoencoder;
+pub(crate) use blanks::even_means;
+pub use blanks::known_or;
 pub use boltzmann::Boltzmann;
 pub(crate) use boltzmann::pair_products;
+pub use classifier::Classifier;
 pub use layer::Layer;
 pub use layered::LayeredNet;
 pub use machine::Machine;
-pub(crate) use machine::to_matrix;
+pub(crate) use machine::{from_matrix, to_matrix};
 pub use network::Network;
 pub use rbm::Rbm;
 pub use scaling::Scaling;

@@ -93,6 +93,15 @@ impl Rbm {
         })
     }
 
+    /// For documents, the same energy with the hidden biases shared out among the words' weights.
+    /// They then grow with a document's length, as a replicated softmax's should.
+    pub fn with_bias_in_words(&self) -> Result<Self> {
+        let Some(length) = self.visible.document_length() else { return Ok(self.clone()) };
+        let shares = (self.hidden_bias.unsqueeze(1)? / length as f64)?;
+        let weight = self.weight.broadcast_add(&shares)?;
+        Ok(Self { weight, hidden_bias: self.hidden_bias.zeros_like()?, ..self.clone() })
+    }
+
     /// The visible means under each row's hidden means.
     pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
         self.downward()?.means(&self.upward().means(rows)?)

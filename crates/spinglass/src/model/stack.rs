@@ -1,7 +1,11 @@
 //! RBMs on top of one another.
 
-use super::{Autoencoder, Layer, Network, Rbm};
-use crate::Result;
+use candle_core::Tensor;
+
+use super::{Autoencoder, Classifier, Layer, Network, Rbm, even_means};
+use crate::kernel::zeros;
+use crate::units::{Kind, Units};
+use crate::{Error, Result};
 
 /// Each RBM models the hidden units of the one below.
 #[derive(Clone, Debug)]
@@ -27,11 +31,32 @@ impl Stack {
         Ok(Network { layers: self.layers.iter().rev().map(Rbm::downward).collect::<Result<_>>()? })
     }
 
+    /// The pass up, under a softmax that finds all the classes equally likely.
+    pub fn with_head(&self, classes: usize) -> Result<Classifier> {
+        let (means, top) = (self.even_means()?, &self.layers[self.layers.len() - 1]);
+        let head = Layer {
+            weight: zeros((classes, top.hidden.columns()), top.weight.device())?,
+            bias: zeros(classes, top.weight.device())?,
+            units: Units::new(Kind::Categorical(classes), 1),
+        };
+        Ok(Classifier { encoder: self.upward(), head, means })
+    }
+
     /// The passes up and down as an autoencoder, whose halves are copies that share nothing.
     pub fn unroll(&self) -> Result<Autoencoder> {
         let copy = |pass: Network| -> Result<Network> {
             Ok(Network { layers: pass.layers.iter().map(Layer::copy).collect::<Result<_>>()? })
         };
-        Ok(Autoencoder { encoder: copy(self.upward())?, decoder: copy(self.downward()?)? })
+        Ok(Autoencoder {
+            encoder: copy(self.upward())?,
+            decoder: copy(self.downward()?)?,
+            means: self.even_means()?,
+        })
+    }
+
+    fn even_means(&self) -> Result<Tensor> {
+        let first =
+            self.layers.first().ok_or_else(|| Error::Invalid("the stack is empty".into()))?;
+        even_means(&first.visible, first.weight.device())
     }
 }

@@ -8,8 +8,8 @@ use crate::kernel::{AdamwUpdate, Kernel};
 use crate::model::NamedTensors;
 
 pub struct Adamw {
-    moments: [Tensor; 2],
-    momentum: f32,
+    pub(super) moments: [Tensor; 2],
+    memories: [f32; 2],
     epsilon: f32,
 }
 
@@ -17,14 +17,19 @@ impl Adamw {
     pub fn new(parameters: &Parameters) -> Result<Self> {
         Ok(Self {
             moments: [parameters.values.zeros_like()?, parameters.values.zeros_like()?],
-            momentum: 0.9,
+            memories: [0.9, 0.999],
             epsilon: 1e-8,
         })
     }
 
     /// Plain descent at ten times the rate, except that no step is much longer than the rate.
     pub fn softened(self) -> Self {
-        Self { momentum: 0.0, epsilon: 0.1, ..self }
+        Self { memories: [0.0, self.memories[1]], epsilon: 0.1, ..self }
+    }
+
+    /// With other β₁ and β₂.
+    pub fn remembering(self, memories: [f32; 2]) -> Self {
+        Self { memories, ..self }
     }
 
     /// `step` counts those taken before.
@@ -39,7 +44,7 @@ impl Adamw {
             step,
             rate,
             decay,
-            momentum: self.momentum,
+            memories: self.memories,
             epsilon: self.epsilon,
         }
         .run()

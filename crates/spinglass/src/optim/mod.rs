@@ -1,15 +1,18 @@
 //! Ways to go downhill, over all of a model's parameters as one vector.
 
 mod adamw;
+mod basis;
 mod conjugate_gradient;
 mod line_search;
 mod momentum;
 mod parameters;
+mod soap;
 
 pub use adamw::Adamw;
 pub use conjugate_gradient::ConjugateGradient;
 pub use momentum::Momentum;
 pub use parameters::{Parameters, Parts};
+pub use soap::Soap;
 
 /// The share of the full learning rate at a step: a short warm-up, and a long fall to zero.
 pub fn rate_share(step: usize, steps: usize) -> f32 {

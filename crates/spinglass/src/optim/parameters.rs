@@ -11,6 +11,13 @@ pub struct Parts {
     pub biases: Vec<Tensor>,
 }
 
+impl Parts {
+    /// The weights, and then the biases.
+    pub fn all(self) -> Vec<Tensor> {
+        [self.weights, self.biases].concat()
+    }
+}
+
 pub struct Parameters {
     /// The weights, and then the biases.
     pub values: Tensor,

@@ -114,6 +114,11 @@ impl Key {
         }
     }
 
+    /// One uniform number.
+    pub(crate) fn uniform_at(self, row: usize, column: usize) -> f32 {
+        self.four_uniforms(row, column / 4)[column % 4]
+    }
+
     #[inline(always)]
     fn four_uniforms(self, row: usize, block: usize) -> [f32; 4] {
         let [a, b, c, d] = self.words(block as u32, row as u32, Purpose::Uniform);

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::Rows;
+use super::{PASS, Rows};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::zeros;
@@ -36,6 +36,11 @@ impl<'a> Batches<'a> {
         let device_order = Tensor::new(order.as_slice(), rows.device())?;
         let values = zeros((size, rows.units().columns()), rows.device())?;
         Ok(Self { rows, order, device_order, size, values })
+    }
+
+    /// Every row once, for a pass that does not learn.
+    pub fn in_order(rows: &'a dyn Rows) -> Result<Self> {
+        Self::new(rows, (0..rows.len() as u32).collect(), PASS)
     }
 
     /// How many batches there are.

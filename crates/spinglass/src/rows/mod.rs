@@ -1,5 +1,6 @@
 //! Batches, and what fills them.
 
+mod adjusted;
 mod batch;
 mod tensor;
 mod through;
@@ -7,9 +8,10 @@ mod visits;
 
 use candle_core::{Device, Tensor};
 
-use crate::kernel::zeros;
+use crate::model::even_means;
 use crate::units::Units;
 use crate::{Key, Result};
+pub use adjusted::Adjusted;
 pub use batch::{Batch, Batches};
 pub use tensor::TensorRows;
 pub use through::Through;
@@ -50,7 +52,7 @@ pub trait Rows: Sync {
 
 /// Shows `visit` every row once, in order and in batches.
 pub fn for_each_batch(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
-    Batches::new(rows, (0..rows.len() as u32).collect(), PASS)?.for_each(visit)
+    Batches::in_order(rows)?.for_each(visit)
 }
 
 /// The same, but each row as often as its weight says.
@@ -81,8 +83,7 @@ pub fn map(
 
 /// Each column's mean over its known values, and over `extra` rows in which all states are alike.
 pub fn smoothed_means(rows: &dyn Rows, extra: f64) -> Result<Tensor> {
-    let alike =
-        rows.units().mean(&zeros((1, rows.units().columns()), &Device::Cpu)?)?.squeeze(0)?;
+    let alike = even_means(rows.units(), &Device::Cpu)?;
     let mut sums: Vec<(f64, f64)> =
         alike.to_vec1::<f32>()?.into_iter().map(|mean| (extra * f64::from(mean), extra)).collect();
     for_each_visit(rows, |batch| {

@@ -30,9 +30,9 @@ pub fn shuffled_visits(rows: &dyn Rows, key: Key) -> Vec<u32> {
     key.permutation(visits.len()).into_iter().map(|place| visits[place as usize]).collect()
 }
 
-/// The mean of a number for each row, with each row counting as its weight says.
+/// The mean of a number for each row, with each row counting as its weight says, and NaN left out.
 pub fn weighted_mean(rows: &dyn Rows, values: &[f64]) -> f64 {
     let weight = |row: usize| rows.weights().map_or(1.0, |weights| f64::from(weights[row]));
-    let weighted = values.iter().enumerate().map(|(row, value)| weight(row) * value);
-    weighted.sum::<f64>() / (0..values.len()).map(weight).sum::<f64>()
+    let known = (0..values.len()).filter(|&row| !values[row].is_nan());
+    known.clone().map(|row| weight(row) * values[row]).sum::<f64>() / known.map(weight).sum::<f64>()
 }

@@ -151,7 +151,7 @@ fn choices(kind: Kind) -> Option<usize> {
     match kind {
         Kind::Bernoulli | Kind::Spin => Some(2),
         Kind::Categorical(states) => Some(states),
-        Kind::Gaussian => None,
+        Kind::Gaussian | Kind::Counts { .. } => None,
     }
 }
 

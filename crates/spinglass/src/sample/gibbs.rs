@@ -4,7 +4,7 @@ use candle_core::Tensor;
 
 use crate::error::require;
 use crate::kernel::{Chains, Sweeps, zeros};
-use crate::model::Machine;
+use crate::model::{Machine, even_means};
 use crate::{Key, Result};
 
 /// Sweeps in one call of a kernel, whose sums are handed back in f32.
@@ -19,6 +19,9 @@ pub struct Gibbs {
     pub(crate) base: Tensor,
     /// The visible means that the base was made from.
     pub(crate) means: Tensor,
+    /// What training learned to divide each column by, if it was asked to. The machine is for rows
+    /// so divided, so multiply their [`Scaling`](crate::model::Scaling)'s scale by these.
+    pub widths: Option<Tensor>,
 }
 
 impl Chains {
@@ -45,13 +48,12 @@ impl Gibbs {
             base.sum_all()?.to_scalar::<f32>()?.is_finite(),
             "a mean of the base leaves no room for doubt"
         );
-        Ok(Self { machine, base, means: means.clone() })
+        Ok(Self { machine, base, means: means.clone(), widths: None })
     }
 
     /// With a base in which all states are alike.
     pub fn uniform(machine: Machine) -> Result<Self> {
-        let no_input = zeros((1, machine.visible().columns()), machine.device())?;
-        let means = machine.visible().mean(&no_input)?.squeeze(0)?;
+        let means = even_means(machine.visible(), machine.device())?;
         Self::new(machine, &means)
     }
 

@@ -4,6 +4,8 @@ use candle_core::{D, Result, Tensor};
 use candle_nn::ops::{log_softmax, sigmoid, softmax};
 use serde::{Deserialize, Serialize};
 
+use super::draw_words;
+
 /// A unit with input x takes the state s with probability base(s)·exp(s·x − Γ(x)).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,15 +18,28 @@ pub enum Kind {
     Gaussian,
     /// One of this many states, as that many one-hot columns: a Potts unit.
     Categorical(usize),
+    /// A document of a fixed length, as the count of each word: a replicated softmax. It must be
+    /// alone in its layer. A state is its words in order, so the base is 1.
+    Counts {
+        /// In the vocabulary.
+        words: usize,
+        /// What the counts add up to.
+        length: usize,
+    },
 }
 
 impl Kind {
     /// The columns that one unit takes.
     pub fn columns(self) -> usize {
         match self {
-            Self::Categorical(states) => states,
+            Self::Categorical(states) | Self::Counts { words: states, .. } => states,
             _ => 1,
         }
+    }
+
+    /// What a softmax's means add up to.
+    pub(crate) fn draws(self) -> usize {
+        if let Self::Counts { length, .. } = self { length } else { 1 }
     }
 
     /// Γ(x), with a column for each unit.
@@ -33,7 +48,9 @@ impl Kind {
             Self::Bernoulli => softplus(inputs),
             Self::Spin => softplus(&(inputs * 2.0)?)? - inputs,
             Self::Gaussian => inputs.sqr()? * 0.5,
-            Self::Categorical(_) => self.by_unit(inputs)?.log_sum_exp(D::Minus1),
+            Self::Categorical(_) | Self::Counts { .. } => {
+                self.by_unit(inputs)?.log_sum_exp(D::Minus1)? * self.draws() as f64
+            }
         }
     }
 
@@ -42,11 +59,13 @@ impl Kind {
             Self::Bernoulli => sigmoid(inputs),
             Self::Spin => inputs.tanh(),
             Self::Gaussian => Ok(inputs.clone()),
-            Self::Categorical(_) => softmax(&self.by_unit(inputs)?, D::Minus1)?.flatten_from(1),
+            Self::Categorical(_) | Self::Counts { .. } => {
+                softmax(&self.by_unit(inputs)?, D::Minus1)?.flatten_from(1)? * self.draws() as f64
+            }
         }
     }
 
-    /// `noise` is normal for Gaussian units and uniform for the rest.
+    /// `noise` is normal for Gaussian units and uniform for the rest. Counts take one for each draw.
     pub(super) fn sample(self, means: &Tensor, noise: &Tensor) -> Result<Tensor> {
         let dtype = means.dtype();
         match self {
@@ -61,6 +80,14 @@ impl Kind {
                 let choices = Tensor::arange(0, states as u32, means.device())?.to_dtype(dtype)?;
                 state.broadcast_eq(&choices)?.to_dtype(dtype)?.flatten_from(1)
             }
+            Self::Counts { words, length } => {
+                let mut counts = vec![0.0; means.elem_count()];
+                let rows = means.to_vec2::<f32>()?.into_iter().zip(noise.to_vec2::<f32>()?);
+                for ((means, noise), counts) in rows.zip(counts.chunks_mut(words)) {
+                    draw_words(&means, length, |drawn| noise[drawn], counts);
+                }
+                Tensor::from_vec(counts, means.shape(), means.device())
+            }
         }
     }
 
@@ -68,7 +95,7 @@ impl Kind {
         match self {
             Self::Bernoulli | Self::Spin => self.cumulant(inputs)? - (targets * inputs)?,
             Self::Gaussian => (inputs - targets)?.sqr()? * 0.5,
-            Self::Categorical(_) => {
+            Self::Categorical(_) | Self::Counts { .. } => {
                 log_softmax(&self.by_unit(inputs)?, D::Minus1)?.flatten_from(1)?.neg()? * targets
             }
         }
@@ -86,7 +113,7 @@ impl Kind {
             Self::Bernoulli => (means / (1.0 - means)?)?.log(),
             Self::Spin => ((1.0 + means)? / (1.0 - means)?)?.log()? * 0.5,
             Self::Gaussian => Ok(means.clone()),
-            Self::Categorical(_) => means.log(),
+            Self::Categorical(_) | Self::Counts { .. } => (means / self.draws() as f64)?.log(),
         }
     }
 

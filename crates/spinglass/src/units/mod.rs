@@ -1,6 +1,7 @@
 //! The kinds of unit, and layers that mix them.
 
 mod kind;
+mod words;
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Key;
 pub use kind::Kind;
+pub(crate) use words::draw_words;
 
 /// The units of one layer: runs of one kind each, side by side.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,10 +76,21 @@ impl Units {
     /// Whether each value of a row is a state or NaN, and none a grey level between two states.
     pub fn are_states(&self, row: &[f32]) -> bool {
         self.spans().all(|Span { kind, columns }| {
-            let low = if kind == Kind::Spin { -1.0 } else { 0.0 };
-            kind == Kind::Gaussian
-                || row[columns].iter().all(|&x| x == low || x == 1.0 || x.is_nan())
+            row[columns].iter().filter(|x| !x.is_nan()).all(|&x| match kind {
+                Kind::Bernoulli | Kind::Categorical(_) => x == 0.0 || x == 1.0,
+                Kind::Spin => x.abs() == 1.0,
+                Kind::Gaussian => true,
+                Kind::Counts { .. } => x.fract() == 0.0,
+            })
         })
+    }
+
+    /// The common length of the rows, if they are documents.
+    pub fn document_length(&self) -> Option<usize> {
+        match self.0[..] {
+            [(Kind::Counts { length, .. }, 1)] => Some(length),
+            _ => None,
+        }
     }
 
     /// Whether any unit is of this kind.
@@ -108,6 +121,11 @@ impl Units {
         streams: &[u32],
     ) -> crate::Result<Tensor> {
         let (columns, device) = (self.columns(), means.device());
+        if let Some(length) = self.document_length() {
+            return Ok(self.0[0]
+                .0
+                .sample(means, &key.uniform_streams(streams, length, device)?)?);
+        }
         let uniform = key.uniform_streams(streams, columns, device)?;
         let normal = if self.has(Kind::Gaussian) {
             &key.normal_streams(streams, columns, device)?

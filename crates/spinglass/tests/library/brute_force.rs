@@ -18,6 +18,7 @@ const GRID: f64 = 0.5;
 fn states(units: &Units) -> Vec<(Vec<f64>, f64)> {
     units.each().fold(vec![(Vec::new(), 0.0)], |so_far, unit| {
         let own: Vec<(Vec<f64>, f64)> = match unit.kind {
+            Kind::Counts { .. } => unreachable!("documents are enumerated in their own file"),
             Kind::Bernoulli => vec![(vec![0.0], 0.0), (vec![1.0], 0.0)],
             Kind::Spin => vec![(vec![-1.0], 0.0), (vec![1.0], 0.0)],
             Kind::Categorical(q) => {

@@ -4,6 +4,7 @@ mod belief_graphs;
 mod belief_layers;
 mod brute_force;
 mod deep_belief;
+mod documents;
 mod likelihoods;
 mod machine_training;
 mod networks;

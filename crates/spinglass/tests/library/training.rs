@@ -131,7 +131,7 @@ fn contrastive_divergence_finds_planted_patterns_for_any_k_and_confabulation() -
 
 #[test]
 fn the_paper_recipe_has_the_settings_of_2006() {
-    let Pretraining { divergence, bottom_rate, code_rate, spread } =
+    let Pretraining { divergence, bottom_rate, code_rate, spread, .. } =
         Pretraining::paper(&Units::new(Kind::Bernoulli, 1));
     let Divergence { epochs, batch_size, rate, weight_cost, gentle_epochs, steps, .. } = divergence;
     assert_eq!((epochs, batch_size, gentle_epochs, steps), (50, 100, 5, 1));

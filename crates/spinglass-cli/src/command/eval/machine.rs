@@ -2,12 +2,16 @@
 
 use anyhow::{Result, ensure};
 use spinglass::Key;
-use spinglass::measure::{Annealed, Annealing, LogLikelihood, Method};
-use spinglass::model::Scaling;
-use spinglass::rows::{TensorRows, are_states, for_each_batch, weighted_mean};
+use spinglass::measure::{
+    Annealed, Annealing, LONGEST_ANNEALED, LogLikelihood, Method, document_likelihood,
+};
+use spinglass::model::{Machine, Scaling};
+use spinglass::rows::{Rows, are_states, for_each_batch, weighted_mean};
+use spinglass::sample::Gibbs;
 
 use super::{Figures, Flags, offer_ais};
 use crate::checkpoint::{Checkpoint, Model};
+use crate::dataset::TableRows;
 use crate::terminal::{Usage, figure};
 
 type Estimator<'a> = &'a dyn Fn(Option<Method>, Annealing, Key) -> spinglass::Result<LogLikelihood>;
@@ -15,15 +19,15 @@ type Estimator<'a> = &'a dyn Fn(Option<Method>, Annealing, Key) -> spinglass::Re
 pub fn likelihood(
     flags: &Flags,
     checkpoint: &Checkpoint,
-    rows: &TensorRows,
+    rows: &dyn Rows,
     estimate: Estimator,
     key: Key,
 ) -> Result<Figures> {
     if checkpoint.metadata.columns.has_grey_levels() || !are_states(rows)? {
-        let reason = "grey levels have no likelihood under units with two states; train with --binarize to get one";
-        ensure!(flags.method.is_none(), Usage(reason.into()));
-        note!("There is no log-likelihood: {reason}.");
-        return Ok(Figures::new());
+        return none(
+            flags,
+            "grey levels have no likelihood under units with two states; train with --binarize to get one",
+        );
     }
     let effort = flags.effort(Annealing::default(), rows)?;
     let found = estimate(flags.method(), effort, key).map_err(offer_ais)?;
@@ -51,8 +55,39 @@ pub fn likelihood(
     Ok(figures)
 }
 
+/// Of each document's counts, given its length.
+pub fn of_documents(flags: &Flags, model: &Model, rows: &TableRows, key: Key) -> Result<Figures> {
+    let lengths = rows.lengths(0..rows.len());
+    let Model::Machine(Gibbs { machine: Machine::Restricted(rbm), .. }) = model else {
+        return none(flags, "for documents, only an rbm has a likelihood");
+    };
+    if !rows.table().is_whole() || lengths.iter().any(|&length| length > LONGEST_ANNEALED as f32) {
+        return none(
+            flags,
+            &format!(
+                "a likelihood needs whole counts, and at most {LONGEST_ANNEALED} words in a document"
+            ),
+        );
+    }
+    let lengths: Vec<usize> = lengths.into_iter().map(|length| length as usize).collect();
+    let effort = flags.effort(Annealing::default(), rows)?;
+    let (found, method) =
+        document_likelihood(rbm, rows, &lengths, flags.method(), effort, key).map_err(offer_ais)?;
+    let mut figures: Figures = vec![("log_likelihood", found.value.into())];
+    figures
+        .extend((method == Method::Ais).then(|| ("standard_error", found.standard_error.into())));
+    figures.push(("method", if method == Method::Ais { "ais" } else { "exact" }.into()));
+    Ok(figures)
+}
+
+fn none(flags: &Flags, reason: &str) -> Result<Figures> {
+    ensure!(flags.method.is_none(), Usage(reason.into()));
+    note!("There is no log-likelihood: {reason}.");
+    Ok(Figures::new())
+}
+
 /// The mean of Σ log scale over a row's known values, which takes a density to the data's units.
-fn log_stretch(rows: &TensorRows, scaling: &Scaling) -> Result<f64> {
+fn log_stretch(rows: &dyn Rows, scaling: &Scaling) -> Result<f64> {
     let (scales, mut stretches) = (scaling.scale.to_vec1::<f32>()?, Vec::new());
     let logs: Vec<f64> = scales.into_iter().map(|scale| f64::from(scale).ln()).collect();
     for_each_batch(rows, |batch| {

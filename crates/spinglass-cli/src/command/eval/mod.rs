@@ -1,15 +1,16 @@
 //! `spinglass eval`.
 
 mod belief_net;
+mod labels;
 mod machine;
 
 use anyhow::{Result, anyhow};
 use candle_core::{Device, Tensor};
 use clap::ValueEnum;
 use serde_json::{Map, Value};
-use spinglass::Key;
 use spinglass::measure::{
-    Agreement, Annealing, Method, Moments, likelihood_bound, log_likelihood, squared_error,
+    Agreement, Annealing, Method, Moments, likelihood_bound, log_likelihood, mean_over,
+    squared_error, word_errors,
 };
 use spinglass::rows::{Rows, TensorRows};
 
@@ -54,17 +55,21 @@ type Figures = Vec<(&'static str, Value)>;
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let checkpoint = open_model(&flags.inputs.model, device)?;
-    let rows = flags.inputs.read(&checkpoint)?.rows;
-    let (model, key) = (&checkpoint.model, Key::new(flags.inputs.seed));
+    let rows = flags.inputs.read(&checkpoint)?;
+    let (model, key) = (&checkpoint.model, flags.inputs.key());
     let likelihood = |estimate: &dyn Fn(_, _, _) -> _| {
         machine::likelihood(flags, &checkpoint, &rows, estimate, key.fold(0))
     };
     let mut figures: Figures = vec![("rows", rows.len().into())];
     figures.extend(match model {
-        Model::Autoencoder(_) if flags.method.is_some() => {
+        Model::Autoencoder(_) | Model::Classifier(_) if flags.method.is_some() => {
             return Err(lacks(&checkpoint, "likelihood", "an rbm"));
         }
         Model::Autoencoder(_) => Figures::new(),
+        Model::Classifier(net) => labels::errors(net, &checkpoint.metadata.classes, &rows)?,
+        _ if rows.units().document_length().is_some() => {
+            machine::of_documents(flags, model, &rows, key.fold(0))?
+        }
         Model::Machine(gibbs) => {
             likelihood(&|method, effort, key| log_likelihood(gibbs, &rows, method, effort, key))?
         }
@@ -73,9 +78,16 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         }
         Model::BeliefNet(net) => belief_net::coding_cost(flags, net, &rows, key.fold(0))?,
     });
-    if let Some(decoder) = model.decoder()?.filter(|_| !rows.has_blanks()) {
-        let error = squared_error(&rows, |batch| decoder.means(&model.encode(batch, key)?))?;
-        figures.push(("squared_error", error.into()));
+    if let Some(decoder) = model.decoder()? {
+        let reconstruct = |batch: &Tensor| decoder.means(&model.encode(batch, key)?);
+        figures.push(("squared_error", squared_error(&rows, reconstruct)?.into()));
+        if rows.units().document_length().is_some() {
+            let error = mean_over(&rows, |batch| word_errors(batch, &reconstruct(batch)?))?;
+            figures.push(("word_error", error.into()));
+        }
+    }
+    if checkpoint.metadata.kind.has_neighbours() {
+        figures.extend(labels::retrieval(&checkpoint, &rows, key.fold(2))?);
     }
     if model.is_generative() && flags.samples > 0 {
         note!("Drawing {} samples to set beside the data; --samples 0 skips this.", flags.samples);
@@ -111,7 +123,7 @@ fn offer_ais(error: spinglass::Error) -> anyhow::Error {
 }
 
 /// How the means and pair correlations of samples follow the data's.
-fn resemblance(samples: &Tensor, rows: &TensorRows) -> Result<Figures> {
+fn resemblance(samples: &Tensor, rows: &dyn Rows) -> Result<Figures> {
     let samples = TensorRows::new(samples.to_device(rows.device())?, rows.units().clone())?;
     // Means that differ by no more than this, as those of fair spins do, have no pattern to follow.
     let chance = 2.0 / (rows.len().min(samples.len()) as f64).sqrt();

@@ -5,11 +5,11 @@ use candle_core::Device;
 use serde_json::{Value, json};
 use spinglass::Key;
 use spinglass::model::Scaling;
-use spinglass::rows::{Rows, TensorRows, shuffled_visits};
+use spinglass::rows::{Rows, shuffled_visits};
 
 use super::Flags;
-use crate::command::apply::blanks_for;
-use crate::dataset::{Schema, Table, load};
+use crate::checkpoint::ModelKind;
+use crate::dataset::{Labels, Schema, Table, TableRows, load_for_units};
 use crate::training::Samples;
 
 /// With fewer rows, all are needed for learning, and a held-out figure would be mostly noise.
@@ -18,8 +18,10 @@ const FEWEST_TO_HOLD_OUT: usize = 200;
 const SAMPLE_ROWS: usize = 1000;
 
 pub struct TrainingData {
-    pub rows: TensorRows,
+    pub rows: TableRows,
     pub samples: Samples,
+    /// Of all the rows, whether held out or not.
+    pub labels: Option<Labels>,
     pub schema: Schema,
     pub scaling: Scaling,
     /// What a resume must find unchanged.
@@ -29,28 +31,35 @@ pub struct TrainingData {
 
 impl TrainingData {
     pub fn read(flags: &Flags, key: Key, device: &Device) -> Result<Self> {
-        let mut table = load(&flags.data, &flags.columns)?;
+        let mut table = load_for_units(&flags.data, &flags.columns, &flags.units)?;
         table.notes().iter().for_each(|line| note!("{line}"));
         if let Some(identity) = flags.reweight {
             note!("Reweighted, the rows count as {:.0}.", table.reweight(identity)?);
         }
         let (schema, scaling) = Schema::infer(&table, &flags.units)?;
-        let scaling = scaling.to_device(device)?;
-        let identity = json!({ "rows": table.rows(), "sha256": table.fingerprint() });
+        let (scaling, labels) = (scaling.to_device(device)?, table.labels().cloned());
+        let mut identity = json!({ "rows": table.rows(), "sha256": table.fingerprint() });
+        if let Some(labels) = labels.as_ref().filter(|_| flags.kind == ModelKind::Classifier) {
+            identity["labels"] = labels.fingerprint().into();
+        }
         let holdout = flags.holdout.unwrap_or_else(|| default_holdout(&table));
-        let (training, held_out) = table.split(holdout, key.fold(0));
-        note!("{} rows, {} held out. {}", table.rows(), held_out.rows(), schema.summary());
-        drop(table);
+        let [training, held_out] = table.split_numbers(holdout, key.fold(0));
+        note!("{} rows, {} held out.\n{}", table.rows(), held_out.len(), schema.summary());
 
-        let place = |table: &Table| schema.rows(table, &scaling, blanks_for(flags.kind));
-        let rows = place(&training)?;
+        let all = schema.stream(table, &scaling)?;
+        let rows = all.select(&training);
         let mut sample = shuffled_visits(&rows, key.fold(1));
         sample.truncate(SAMPLE_ROWS);
         let samples = Samples {
-            training: place(&training.select(&sample).unweighted())?,
-            held_out: (held_out.rows() > 0).then(|| place(&held_out)).transpose()?,
+            training: rows.select(&sample).unweighted(),
+            held_out: (!held_out.is_empty()).then(|| all.select(&held_out)),
         };
-        Ok(Self { rows, samples, schema, scaling, identity, holdout })
+        Ok(Self { rows, samples, labels, schema, scaling, identity, holdout })
+    }
+
+    /// How many there are in a row. A category is one.
+    pub fn inputs(&self) -> usize {
+        self.rows.table().columns()
     }
 
     /// Moves to the device the rows that fit in `room` bytes. The rest go a batch at a time.
@@ -75,13 +84,13 @@ impl TrainingData {
     }
 
     /// As [`judged_on`](Self::judged_on), for a figure too costly to take on all the training rows.
-    pub fn sampled_for_judging(&self) -> (&'static str, &TensorRows) {
+    pub fn sampled_for_judging(&self) -> (&'static str, &TableRows) {
         let Samples { training, held_out } = &self.samples;
         held_out.as_ref().map_or(("Training", training), |rows| ("Held-out", rows))
     }
 
     /// The rows that the closing figures are for, and what to call them.
-    pub fn judged_on(&self) -> (&'static str, &TensorRows) {
+    pub fn judged_on(&self) -> (&'static str, &TableRows) {
         self.samples.held_out.as_ref().map_or(("Training", &self.rows), |rows| ("Held-out", rows))
     }
 }

@@ -17,7 +17,7 @@ use crate::dataset::{ReadOptions, SchemaOptions};
 pub struct Flags {
     /// The kind of model
     pub kind: ModelKind,
-    /// Files, which are stacked, or a built-in name: digits, mnist or shifter
+    /// Files or folders of images, which are stacked, or a built-in name: curves, digits, mnist or shifter
     #[arg(required = true)]
     pub data: Vec<String>,
     /// Layer sizes from the data upward, such as 1000,500,250,30 [default: from the columns]
@@ -74,6 +74,9 @@ pub struct Learning {
     /// Of the main stage
     #[arg(long)]
     pub optimizer: Option<OptimizerChoice>,
+    /// The share of known cells that a network treats as blanks [default: 0.05 for an autoencoder on a table]
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    pub hide: Option<f64>,
     /// How an rbm, a boltzmann or a dbn samples its side of the gradient [default: pcd]
     #[arg(long)]
     pub sampler: Option<SamplerChoice>,
@@ -109,6 +112,8 @@ pub enum Recipe {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum OptimizerChoice {
     Adamw,
+    /// AdamW in the eigenbasis of the gradients
+    Soap,
     /// Conjugate gradients
     Cg,
 }
@@ -128,20 +133,29 @@ impl Learning {
     pub fn ensure_suits(&self, kind: ModelKind) -> Result<(), Usage> {
         use ModelKind::*;
         let flags: [(&str, bool, &[ModelKind]); _] = [
-            ("--recipe", self.recipe.is_some(), &[Autoencoder]),
-            ("--optimizer cg", self.optimizer == Some(OptimizerChoice::Cg), &[Autoencoder]),
-            ("--pretrain-epochs", self.pretrain_epochs.is_some(), &[Autoencoder, Dbn]),
-            ("--sampler", self.sampler.is_some(), &[Autoencoder, Rbm, Boltzmann, Dbn]),
+            ("--recipe", self.recipe.is_some(), &[Autoencoder, Classifier]),
+            ("--hide", self.hide.is_some(), &[Autoencoder, Classifier]),
+            (
+                "--optimizer other than adamw",
+                self.optimizer.is_some_and(|it| it != OptimizerChoice::Adamw),
+                &[Autoencoder, Classifier],
+            ),
+            ("--pretrain-epochs", self.pretrain_epochs.is_some(), &[Autoencoder, Classifier, Dbn]),
+            ("--sampler", self.sampler.is_some(), &[Autoencoder, Classifier, Rbm, Boltzmann, Dbn]),
             (
                 "--sampler other than cd",
                 self.sampler.is_some_and(|it| it != SamplerChoice::Cd),
                 &[Rbm, Boltzmann, Dbn],
             ),
-            ("--confabulate", self.confabulate.is_some(), &[Autoencoder, Rbm, Boltzmann, Dbn]),
+            (
+                "--confabulate",
+                self.confabulate.is_some(),
+                &[Autoencoder, Classifier, Rbm, Boltzmann, Dbn],
+            ),
             (
                 "--confabulate mean",
                 self.confabulate == Some(Confabulation::Mean),
-                &[Autoencoder, Rbm, Dbn],
+                &[Autoencoder, Classifier, Rbm, Dbn],
             ),
             ("--chains", self.chains.is_some(), &[Rbm, Boltzmann, BeliefNet, Dbn]),
             ("--order", self.order.is_some(), &[Boltzmann]),

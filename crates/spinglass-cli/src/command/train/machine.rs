@@ -107,7 +107,8 @@ pub fn report_measures(which: &str, ours: &Measures, untrained: &Measures) -> Re
 /// As many as the inputs can use and the rows can pay for.
 pub fn default_hidden(rows: &dyn Rows) -> usize {
     let affordable = 2 * visits_per_epoch(rows).isqrt();
-    (2 * rows.units().each().count()).max(20).min(affordable).clamp(8, 500)
+    let inputs = rows.units().document_length().unwrap_or(rows.units().each().count());
+    (2 * inputs).max(20).min(affordable).clamp(8, 500)
 }
 
 /// The bytes for some parameters, and for chains and batches with this many values in a row.
@@ -156,7 +157,7 @@ fn general(flags: &Flags, data: &TrainingData, key: Key) -> Result<(usize, Machi
     let learning = &flags.learning;
     let (visible, order) = (data.rows.units(), learning.order.unwrap_or(2));
     ensure!(
-        !visible.has(Kind::Gaussian) && !data.schema.has_grey_levels(),
+        !visible.has(Kind::Gaussian) && visible.document_length().is_none() && !data.schema.has_grey_levels(),
         Usage("a boltzmann takes only bits, spins and categories; train an rbm, or add --binarize for grey levels or --visible categorical for codes".into())
     );
     let columns = visible.columns() + flags.hidden.iter().flatten().sum::<usize>();
@@ -203,6 +204,7 @@ pub fn with_flags(suited: Likelihood, flags: &Learning, state: &Units) -> Result
         rate: flags.learning_rate.unwrap_or(suited.rate),
         weight_cost: flags.weight_decay.unwrap_or(suited.weight_cost),
         softened: suited.softened,
+        learns_widths: true,
         sampler,
         steps: flags.steps.unwrap_or(steps),
         chains: flags.chains.unwrap_or(suited.chains),

@@ -2,10 +2,12 @@
 
 mod autoencoder;
 mod belief_net;
+mod classifier;
 mod data;
 mod dbn;
 mod flags;
 mod machine;
+mod network;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +25,7 @@ use crate::training::{Run, RunFiles, Start, Work};
 use crate::{device, memory};
 use autoencoder::AutoencoderPlan;
 use belief_net::BeliefNetPlan;
+use classifier::ClassifierPlan;
 use data::TrainingData;
 use dbn::DbnPlan;
 pub use flags::Flags;
@@ -40,6 +43,11 @@ trait Plan: Serialize + Sized {
         None
     }
 
+    /// The labels that it tells apart, if it does.
+    fn classes(&self) -> &[String] {
+        &[]
+    }
+
     /// About the most memory that training takes beside the data, in bytes.
     fn memory(&self, data: &TrainingData) -> f64;
 
@@ -55,6 +63,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     flags.learning.ensure_suits(flags.kind)?;
     match flags.kind {
         ModelKind::Autoencoder => carry_out::<AutoencoderPlan>(flags, device),
+        ModelKind::Classifier => carry_out::<ClassifierPlan>(flags, device),
         ModelKind::Rbm | ModelKind::Boltzmann => carry_out::<MachinePlan>(flags, device),
         ModelKind::BeliefNet => carry_out::<BeliefNetPlan>(flags, device),
         ModelKind::Dbn => carry_out::<DbnPlan>(flags, device),
@@ -64,8 +73,14 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
 fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
     let inputs = input_files(&flags.data, &flags.columns);
     let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
-    let out = flags.out.clone().unwrap_or_else(|| RunFiles::unused_name(&flags.kind.to_string()));
-    let files = RunFiles::new(out, flags.log.clone(), flags.resume, flags.force, &inputs)?;
+    let files = RunFiles::new(
+        flags.out.clone(),
+        &flags.kind.to_string(),
+        flags.log.clone(),
+        flags.resume,
+        flags.force,
+        &inputs,
+    )?;
 
     let key = Key::new(flags.learning.seed);
     let mut data = TrainingData::read(flags, key.fold(0), device)?;
@@ -73,7 +88,9 @@ fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
     let plan = P::new(flags, &data, key.fold(1).fold(2))?;
     let job = format!("training with --hidden {}", sizes(plan.hidden()));
     memory::ensure_room(&job, plan.memory(&data), "choose smaller layers or batches")?;
-    data.upload(device::room_for_rows(device, &job, plan.memory(&data))?)?;
+    if !device.is_cpu() {
+        data.upload(device::room_for_rows(device, &job, plan.memory(&data))?)?;
+    }
 
     let metadata = describe(flags, &data, &plan)?;
     let partial = match files.start(&metadata, device)? {
@@ -104,6 +121,7 @@ fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Meta
         hidden: plan.hidden().to_vec(),
         hidden_units: plan.hidden_units(),
         columns: data.schema.clone(),
+        classes: plan.classes().to_vec(),
         means: Vec::new(),
         settings,
         curves: Vec::new(),

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::dataset::Table;
+
 /// Letters for a nucleotide that is not known for sure.
 const UNSURE_NUCLEOTIDES: &[u8] = b"NRYSWKMBDHVX?";
 
@@ -15,9 +17,9 @@ pub(crate) enum Alphabet {
 
 impl Alphabet {
     /// Most of the nucleotide codes are residues too, so the four bases must also prevail.
-    pub fn of(letters: impl Iterator<Item = u8>) -> Self {
+    pub fn of(table: &Table) -> Self {
         let mut tally = [0_usize; 256];
-        letters.for_each(|letter| tally[usize::from(letter)] += 1);
+        table.scan(|_, letters| letters.iter().for_each(|&letter| tally[letter as usize] += 1));
         let count = |set: &[u8]| set.iter().map(|&it| tally[usize::from(it)]).sum::<usize>();
         let residues = tally.iter().sum::<usize>() - count(b"-");
         let is_nucleic = count(b"ACGTU") + count(UNSURE_NUCLEOTIDES) == residues
@@ -62,12 +64,8 @@ impl Alphabet {
         }
     }
 
-    /// The letter at a place in the alphabet; NaN gives the one for "unknown".
-    pub fn letter(self, state: f32) -> &'static str {
-        match self {
-            _ if !state.is_nan() => &self.letters()[state as usize..][..1],
-            Self::Protein => "X",
-            Self::Dna | Self::Rna => "N",
-        }
+    /// The letter for a blank.
+    pub fn unknown(self) -> &'static str {
+        if self == Self::Protein { "X" } else { "N" }
     }
 }

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::range::Range;
-use super::{Alphabet, Variable};
+use super::{Alphabet, Variable, categories};
 use crate::dataset::layout::Form;
+use crate::dataset::range::Range;
 use crate::dataset::{SchemaOptions, Table};
 use crate::format::quoted;
 
-const MOST_CODES: usize = 256;
 /// Whole numbers that span no more than this may well be codes.
 pub const WIDEST_GRADE: f32 = 9.0;
 /// A table with this many columns may be a picture, whose edges are hardly used.
@@ -23,6 +22,7 @@ enum Asked {
     Spin,
     Gaussian,
     Categorical,
+    Counts,
 }
 
 pub fn variables(table: &Table, options: &SchemaOptions) -> Result<Vec<Variable>> {
@@ -32,17 +32,20 @@ pub fn variables(table: &Table, options: &SchemaOptions) -> Result<Vec<Variable>
             !options.binarize && asked.iter().flatten().all(|&kind| kind == Asked::Categorical),
             "the sites of an alignment are categories; leave out --visible and --binarize"
         );
-        let alphabet = Alphabet::of(table.values.iter().map(|letter| letter as u8));
+        let alphabet = Alphabet::of(table);
         return Ok(vec![Variable::Site { alphabet }; table.columns()]);
     }
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let (mut variables, mut words) =
+        (vec![Variable::Measurement; table.columns()], categories::of_words(table)?);
     for (input, kind) in asked.into_iter().enumerate() {
-        groups.entry(kind).or_default().push(input);
+        match words.remove(&input) {
+            Some(variable) => variables[input] = variable,
+            None => groups.entry(kind).or_default().push(input),
+        }
     }
-    let all_ranges = Range::of_columns(table);
-    let mut variables = vec![Variable::Measurement; table.columns()];
     for (kind, inputs) in groups {
-        let ranges = inputs.iter().map(|&input| all_ranges[input]).collect();
+        let ranges = inputs.iter().map(|&input| table.ranges()[input]).collect();
         let chosen = Group { table, inputs: &inputs, ranges }.variables(kind)?;
         inputs.into_iter().zip(chosen).for_each(|(input, variable)| variables[input] = variable);
     }
@@ -66,6 +69,12 @@ fn asked_kinds(table: &Table, flags: &[String]) -> Result<Vec<Option<Asked>>> {
         let chosen: Vec<_> =
             columns.iter().filter_map(|it| inputs.binary_search(it).ok()).collect();
         ensure!(!chosen.is_empty(), "{} is not an input; name columns that are", quoted(list));
+        ensure!(
+            kind == Asked::Categorical
+                || !chosen.iter().all(|it| table.vocabularies.contains_key(it)),
+            "{} holds words, which are categories or yes and no; leave the flag out",
+            quoted(list)
+        );
         chosen.into_iter().for_each(|input| named[input] = Some(kind));
     }
     Ok(named.into_iter().map(|kind| kind.or(general)).collect())
@@ -77,8 +86,12 @@ fn parse_kind(name: &str) -> Result<Asked> {
         "spin" => Asked::Spin,
         "gaussian" => Asked::Gaussian,
         "categorical" => Asked::Categorical,
+        "counts" => Asked::Counts,
         _ => {
-            bail!("there is no kind {}; use bernoulli, spin, gaussian or categorical", quoted(name))
+            bail!(
+                "there is no kind {}; use bernoulli, spin, gaussian, categorical or counts",
+                quoted(name)
+            )
         }
     })
 }
@@ -111,7 +124,8 @@ impl Group<'_> {
             Some(white) if !range.is_bits() => Variable::Grey { white },
             _ => Variable::Bit,
         };
-        let is_array = self.table.layout.form == Form::Array;
+        let (is_array, is_sparse) =
+            (self.table.layout.form != Form::Table, self.table.layout.form == Form::Sparse);
         let is_grey = all.is_within(0.0, 1.0) || (all.is_whole && all.is_within(0.0, 255.0));
         Ok(match asked {
             Some(Asked::Bernoulli) => {
@@ -123,7 +137,9 @@ impl Group<'_> {
                 each(Variable::Spin)
             }
             Some(Asked::Gaussian) => each(Variable::Measurement),
-            Some(Asked::Categorical) => self.categories(is_array)?,
+            Some(Asked::Categorical) => categories::of_codes(self.table, self.inputs, is_array)?,
+            Some(Asked::Counts) => self.counts()?,
+            None if is_sparse && all.is_whole && all.low >= 0.0 => self.counts()?,
             None if all.is_bits() => each(Variable::Bit),
             None if all.is_spins() => each(Variable::Spin),
             None if is_grey && (is_array || self.shares_range(all.high.max(1.0))) => {
@@ -146,38 +162,22 @@ impl Group<'_> {
         3 * broad >= 2 * varying.len() && !varying.iter().any(has_own_scale)
     }
 
-    /// Like sites of an alignment, the columns of an array or a wide table share their codes.
-    fn categories(&self, is_array: bool) -> Result<Vec<Variable>> {
-        let own = self.inputs.iter().map(|&input| self.codes(input));
-        let mut own: Vec<Vec<f32>> = own.collect::<Result<_>>()?;
-        let mut shared = own.concat();
-        shared.sort_by(f32::total_cmp);
-        shared.dedup();
-        let is_alike = is_array || (own.len() >= WIDE && own.contains(&shared));
-        if is_alike && shared.len() <= MOST_CODES {
-            own.fill(shared);
-        }
-        Ok(own.into_iter().map(|codes| Variable::Code { codes }).collect())
-    }
-
-    fn codes(&self, input: usize) -> Result<Vec<f32>> {
-        let mut codes = Vec::new();
-        for value in self.table.known(input) {
-            let place = codes.partition_point(|&code| code < value);
-            if codes.get(place) != Some(&value) {
-                codes.insert(place, value);
-            }
-            if codes.len() > MOST_CODES {
-                break;
-            }
-        }
+    /// Documents are scaled to their median length, unless that would make each sweep slow.
+    fn counts(&self) -> Result<Vec<Variable>> {
+        const LONGEST: f32 = 100.0;
         ensure!(
-            (1..=MOST_CODES).contains(&codes.len()),
-            "--visible categorical takes 1 to {MOST_CODES} different values, \
-             which column {} does not have; make it gaussian",
-            self.label(input)
+            self.inputs.len() == self.table.columns(),
+            "--visible counts is for every input or for none; leave the others out with --ignore"
         );
-        Ok(codes)
+        self.ensure_all(|range| range.low >= 0.0, "counts", "0 or more")?;
+        let mut lengths: Vec<f32> = Vec::new();
+        self.table.scan(|_, counts| lengths.push(counts.iter().sum()));
+        lengths.retain(|&length| length > 0.0);
+        lengths.sort_by(f32::total_cmp);
+        let median = *lengths.get(lengths.len() / 2).context("every count is 0")?;
+        let is_whole = self.ranges.iter().all(|range| range.is_whole);
+        let length = if is_whole { median.min(LONGEST) } else { LONGEST / 2.0 } as usize;
+        Ok(vec![Variable::Count { length }; self.inputs.len()])
     }
 
     fn ensure_all(&self, suits: fn(Range) -> bool, kind: &str, values: &str) -> Result<()> {

@@ -1,10 +1,11 @@
 //! What each input is to a model. A model file keeps this, to treat new rows as it did its own.
 
+mod admit;
 mod alphabet;
-mod encode;
-mod guess;
+mod categories;
+mod coder;
+mod decode;
 mod infer;
-mod range;
 mod scaling;
 mod summary;
 mod variable;
@@ -14,14 +15,18 @@ use std::iter::repeat_n;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use spinglass::model::Scaling;
-use spinglass::units::Units;
+use spinglass::units::{Kind, Units};
 
-use super::layout::Layout;
+use super::layout::{Form, Layout};
 use super::load::load_as;
+use super::vocabulary::Vocabulary;
 use super::{ReadOptions, SchemaOptions, Table};
+use crate::format::picture::Picture;
 pub(crate) use alphabet::Alphabet;
-pub use encode::Blanks;
-use variable::Variable;
+pub use coder::Blanks;
+pub(super) use coder::{Coder, Unseen};
+pub(crate) use decode::Output;
+pub(crate) use variable::Variable;
 
 /// The columns of the training data, and the kind of unit that each input became.
 ///
@@ -52,11 +57,43 @@ impl Schema {
 
     /// Loads new rows with the inputs of the training rows, matched by name if both have names.
     pub fn read(&self, sources: &[String], options: &ReadOptions) -> Result<Table> {
-        load_as(Some(&self.layout), sources, options)
+        let words = self.variables().enumerate();
+        let words = words.filter_map(|(input, it)| Some((input, Vocabulary::of(it.words()?))));
+        load_as(&self.layout, self.picture(), words.collect(), sources, options)
     }
 
     pub fn units(&self) -> Units {
-        self.variables().map(Variable::kind).collect()
+        match self.document_length() {
+            Some(length) => Units::new(Kind::Counts { words: self.model_columns(), length }, 1),
+            None => self.variables().map(Variable::kind).collect(),
+        }
+    }
+
+    /// What each row's counts are scaled to add up to, if the rows are documents.
+    pub fn document_length(&self) -> Option<usize> {
+        match self.variables().next()? {
+            Variable::Count { length } => Some(*length),
+            _ => None,
+        }
+    }
+
+    /// The shape of a row, if it is an image. Enough like values to make a square are taken for one.
+    pub fn picture(&self) -> Option<Picture> {
+        let [Run { count, variable }] = &self.inputs[..] else { return None };
+        let fewest = match variable {
+            Variable::Grey { .. } | Variable::Binarized { .. } => 16,
+            Variable::Bit | Variable::Spin => 36,
+            Variable::Measurement | Variable::Grade if self.layout.form == Form::Array => 256,
+            _ => return None,
+        };
+        let square = Picture::grey_square(count.isqrt());
+        let picture = self.layout.picture.or(Some(square).filter(|_| *count >= fewest));
+        picture.filter(|picture| picture.values() == *count)
+    }
+
+    /// What the training file called its labels.
+    pub fn label_name(&self) -> Option<&str> {
+        self.layout.label_name()
     }
 
     /// Whether some Bernoulli unit was trained on more than 0 and 1.
@@ -72,9 +109,11 @@ impl Schema {
     /// For each column of the model, a name such as `age` or `12_A`.
     pub fn column_names(&self) -> Vec<String> {
         let named = self.unit_names().into_iter().zip(self.variables());
-        let columns = named.flat_map(|(name, variable)| match variable.state_names() {
-            Some(states) => states.iter().map(|state| format!("{name}_{state}")).collect(),
-            None => vec![name],
+        let columns = named.flat_map(|(name, variable)| {
+            match variable.state_names().filter(|_| variable.is_one_hot()) {
+                Some(states) => states.iter().map(|state| format!("{name}_{state}")).collect(),
+                None => vec![name],
+            }
         });
         columns.collect()
     }
@@ -103,7 +142,7 @@ impl Schema {
         (1..).zip(names).map(or_number).collect()
     }
 
-    fn variables(&self) -> impl Iterator<Item = &Variable> + Clone {
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &Variable> + Clone {
         self.inputs.iter().flat_map(|run| repeat_n(&run.variable, run.count))
     }
 }

@@ -13,10 +13,10 @@ use crate::dataset::Table;
 pub fn fit(table: &Table, variables: &[Variable]) -> Result<Scaling> {
     let mut moments = vec![Moments::default(); variables.len()];
     if variables.iter().any(|variable| matches!(variable.kind(), Kind::Gaussian)) {
-        for (cell, value) in table.values.iter().enumerate() {
-            let weight = table.weights().map_or(1.0, |weights| weights[cell / variables.len()]);
-            moments[cell % variables.len()].add(value.into(), weight.into());
-        }
+        table.scan(|row, inputs| {
+            let weight = table.weights().map_or(1.0, |weights| weights[row].into());
+            moments.iter_mut().zip(inputs).for_each(|(it, &value)| it.add(value.into(), weight));
+        });
     }
     let columns = variables.iter().zip(moments).flat_map(|(variable, moments)| {
         let offset_and_scale = match variable {

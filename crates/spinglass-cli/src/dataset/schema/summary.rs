@@ -4,6 +4,8 @@ use super::infer::WIDEST_GRADE;
 use super::{Schema, Variable};
 use crate::format::counted;
 
+const MOST_LINES: usize = 40;
+
 impl Schema {
     /// A line for each kind of input, and one more if some may be categories.
     pub fn summary(&self) -> String {
@@ -12,7 +14,7 @@ impl Schema {
         let mut may_be_codes = Vec::new();
         for (column, variable) in self.layout.inputs().into_iter().zip(self.variables()) {
             let description = describe(variable);
-            match kinds.iter_mut().find(|(known, _)| *known == description) {
+            match kinds.iter_mut().take(MOST_LINES).find(|(known, _)| *known == description) {
                 Some((_, columns)) => columns.push(column),
                 None => kinds.push((description, vec![column])),
             }
@@ -29,7 +31,12 @@ impl Schema {
             1 => format!("{} of {description}", counted(columns.len(), noun)),
             _ => format!("{}: {description}", headings.phrase(columns)),
         };
-        let mut lines: Vec<_> = kinds.iter().map(line).collect();
+        let mut lines: Vec<_> = kinds.iter().take(MOST_LINES).map(line).collect();
+        let rest: Vec<usize> =
+            kinds.iter().skip(MOST_LINES).flat_map(|(_, it)| it).copied().collect();
+        if !rest.is_empty() {
+            lines.push(format!("{}: as `spinglass info --json` lists", headings.phrase(&rest)));
+        }
         if !may_be_codes.is_empty() {
             let (columns, flag) = match may_be_codes.len() == self.variables().count() {
                 true => ("every column".into(), "categorical"),
@@ -46,7 +53,9 @@ impl Schema {
 fn describe(variable: &Variable) -> String {
     let values = variable.expected();
     match variable {
-        Variable::Bit | Variable::Grey { .. } => format!("{values}, as Bernoulli units"),
+        Variable::Bit | Variable::YesNo { .. } | Variable::Grey { .. } => {
+            format!("{values}, as Bernoulli units")
+        }
         Variable::Binarized { white } => {
             format!("{values}, as bits that are 1 above {}", white / 2.0)
         }
@@ -55,6 +64,11 @@ fn describe(variable: &Variable) -> String {
             format!("{values}, as standardised Gaussian units")
         }
         Variable::Code { .. } => "codes, as categorical units".into(),
-        Variable::Site { .. } => format!("{values}, as categorical units"),
+        Variable::Category { .. } | Variable::Site { .. } => {
+            format!("{values}, as categorical units")
+        }
+        Variable::Count { length } => {
+            format!("{values}, as a replicated softmax of {length} words")
+        }
     }
 }

@@ -5,6 +5,8 @@ const BLANKS: [&str; 8] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"];
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {
     Number(f64, Mark),
+    /// `TRUE` or `FALSE`.
+    Truth(bool),
     Blank,
     Text,
 }
@@ -28,7 +30,7 @@ impl Cell {
             Ok(number) if text.contains('.') => Self::Number(number, Mark::Point),
             Ok(number) => Self::Number(number, Mark::None),
             _ if BLANKS.into_iter().any(is) => Self::Blank,
-            _ if is("true") || is("false") => Self::Number(is("true").into(), Mark::None),
+            _ if is("true") || is("false") => Self::Truth(is("true")),
             _ if text.contains('−') => Self::parse(&text.replace('−', "-")),
             _ => with_decimal_comma(text).unwrap_or(Self::Text),
         }
@@ -37,6 +39,7 @@ impl Cell {
     pub fn number(self) -> Option<f64> {
         match self {
             Self::Number(number, _) => Some(number),
+            Self::Truth(truth) => Some(truth.into()),
             _ => None,
         }
     }
@@ -54,13 +57,18 @@ fn with_decimal_comma(text: &str) -> Option<Cell> {
 }
 
 /// Whether a spreadsheet would run this text as a formula.
-pub fn is_formula(text: &str) -> bool {
+fn is_formula(text: &str) -> bool {
     text.trim_start().starts_with(['=', '+', '-', '@'])
         && text != "-"
         && text.parse::<f64>().is_err()
 }
 
-/// Removes the apostrophe that we write before such text.
+/// An apostrophe keeps it from doing so.
+pub fn guarded(text: &str) -> String {
+    format!("{}{text}", if is_formula(text) { "'" } else { "" })
+}
+
+/// Removes that apostrophe.
 pub fn unguarded(text: &str) -> &str {
     text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text)
 }

@@ -13,7 +13,9 @@ pub struct Sample {
 pub struct Column {
     /// NaN where a cell is not a number.
     pub values: Values,
+    /// With `TRUE` and `FALSE`, which are also counted apart.
     pub numbers: usize,
+    pub truths: usize,
     pub texts: usize,
     pub first_text: Option<Sample>,
     pub first_point: Option<Sample>,
@@ -23,7 +25,7 @@ pub struct Column {
     /// Kept in f64, because long serial numbers collide in f32.
     last_number: Option<f64>,
     out_of_order: bool,
-    /// The cells as written, each ended by a line feed; only where they may be row names.
+    /// The cells as written, each ended by a line feed; only where they may be needed.
     written: Option<String>,
 }
 
@@ -48,20 +50,33 @@ impl Column {
                     _ => _ = self.first_comma.get_or_insert_with(sample),
                 }
             }
+            Cell::Truth(_) => {
+                (self.numbers, self.truths) = (self.numbers + 1, self.truths + 1);
+                self.out_of_order = true;
+            }
             Cell::Text => {
-                if self.numbers == 0 {
-                    self.written.get_or_insert_with(|| "\n".repeat(self.values.len()));
-                }
                 self.texts += 1;
                 self.first_text.get_or_insert_with(sample);
             }
             Cell::Blank => {}
         }
-        if let Some(written) = &mut self.written {
-            written.extend(unguarded(text).chars().map(|it| if it == '\n' { ' ' } else { it }));
-            written.push('\n');
+        if self.written.is_none() && self.numbers == self.truths && self.may_be_words() {
+            self.written = Some("\n".repeat(self.values.len()));
+        }
+        if self.written.is_some() {
+            self.keep(text);
         }
         self.values.push(cell.number().map_or(f32::NAN, |number| number as f32));
+    }
+
+    pub(super) fn keep(&mut self, text: &str) {
+        let written = self.written.get_or_insert_default();
+        written.extend(unguarded(text).chars().map(|it| if it == '\n' { ' ' } else { it }));
+        written.push('\n');
+    }
+
+    pub fn may_be_words(&self) -> bool {
+        self.texts + self.truths > 0
     }
 
     /// Whether every cell is a whole number above the one before.
@@ -69,7 +84,7 @@ impl Column {
         self.numbers == self.values.len() && !self.out_of_order
     }
 
-    /// The cells as written, if this is the first column or begins with text.
+    /// The cells as written, if this is the first column, may be words or has been spelled out.
     pub fn cells(&self) -> Option<impl Iterator<Item = &str> + Clone> {
         Some(self.written.as_ref()?.split_terminator('\n'))
     }

@@ -8,28 +8,39 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::cell::Cell;
 
+/// What the text is meant to be.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Expect {
+    #[default]
+    Table,
+    /// Labels, in which spaces are text and no row is told from the others.
+    List,
+}
+
 #[derive(Clone, Copy)]
 pub struct Dialect {
-    separator: u8,
+    pub separator: u8,
     /// The number of cells in most rows.
     pub width: usize,
 }
 
 impl Dialect {
     /// The dialect that finds the most numbers in `opening`, and the rows that it finds there.
-    pub fn detect(opening: &str) -> Result<(Self, Vec<Row>)> {
+    pub fn detect(opening: &str, expect: Expect) -> Result<(Self, Vec<Row>)> {
         let mut trials = Vec::new();
         // The last wins a tie, as between the comma and the semicolon of `1,5;2,5`.
-        for separator in *b" |,;\t" {
+        for &separator in &b" |,;\t"[usize::from(expect == Expect::List)..] {
             let preview = Self { separator, width: 0 }.rows(opening.as_bytes()).all()?;
             trials.push((Self { separator, width: usual_width(&preview) }, preview));
         }
         let merit = |(dialect, preview): &(Self, Vec<Row>)| {
             let full = preview.iter().filter(|row| row.fits(dialect.width));
-            let numbers: usize = full.map(Row::numbers).sum();
-            let parts = dialect.width > 1;
+            let numbers: usize = full.clone().map(Row::numbers).sum();
             // Spaces also occur inside cells, so they count only where nothing else parts them.
-            (numbers > 0, parts, dialect.separator != b' ', numbers)
+            let (parts, is_mark, full) =
+                (dialect.width > 1, dialect.separator != b' ', full.count());
+            let parts_words = parts && is_mark && 2 * full > preview.len();
+            (numbers > 0 || parts_words, parts, is_mark, numbers, full)
         };
         Ok(trials.into_iter().max_by_key(merit).expect("there is a trial for each separator"))
     }
@@ -52,7 +63,7 @@ impl Dialect {
     }
 }
 
-/// The commonest width among rows with numbers, since titles and headers may have any.
+/// The commonest width, first among rows with numbers, since titles and headers may have any.
 fn usual_width(preview: &[Row]) -> usize {
     let mut tally = BTreeMap::new();
     for row in preview {
@@ -60,7 +71,12 @@ fn usual_width(preview: &[Row]) -> usize {
         *with_numbers += usize::from(row.numbers() > 0);
         *all += 1;
     }
-    tally.into_iter().max_by_key(|&(_, counts)| counts).map_or(0, |(width, _)| width)
+    // A title with a year in it must not outvote a table of words.
+    let merit = |(with_numbers, all): (usize, usize)| 3 * with_numbers + all;
+    tally
+        .into_iter()
+        .max_by_key(|&(_, counts)| (merit(counts), counts))
+        .map_or(0, |(width, _)| width)
 }
 
 #[derive(Clone, Default)]

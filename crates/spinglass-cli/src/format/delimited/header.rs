@@ -25,10 +25,12 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
             *numeric |= Cell::parse(cell).number().is_some();
         }
     }
-    let start = preview.iter().position(|row| is_data(row, &numeric));
-    let (above, below) = preview.split_at(start.unwrap_or(preview.len().min(1)));
-    let is_header = |row: &Row| start.is_none() || names_columns(row, &numeric);
-    let (titles, top) = if let Some(at) = above.iter().rposition(is_header) {
+    let start = preview.iter().position(|row| is_data(row, &numeric, preview));
+    let (above, below) = preview.split_at(start.unwrap_or(0));
+    let is_header = |row: &Row| names_columns(row, &numeric);
+    let (titles, top) = if start.is_none() {
+        above_words(preview, width)?
+    } else if let Some(at) = above.iter().rposition(is_header) {
         let units = &above[at];
         let has_units = at > 0 && gives_units(units, &above[at - 1]);
         if has_units {
@@ -36,6 +38,8 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
         }
         let at = at - usize::from(has_units);
         (&above[..at], Top { last_line: units.line, ..named(&above[at], below, width)? })
+    } else if let Some((years, below)) = below.split_first().filter(|it| are_years(it.0, it.1)) {
+        (above, named(years, below, width)?)
     } else if let Some(top) = numbered(below, width, notes) {
         (above, top)
     } else {
@@ -51,19 +55,44 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
     Ok(top)
 }
 
+/// With no numbers to go by, the first full row is a header unless it is like those below.
+fn above_words(preview: &[Row], width: usize) -> Result<(&[Row], Top)> {
+    let is_title = |row: &&Row| width > 1 && (row.filled() == 1 || row.cells.len() + 1 < width);
+    let (titles, rows) = preview.split_at(preview.iter().take_while(is_title).count());
+    let top = match rows {
+        [first, below @ ..] if !recurs(rows) => named(first, below, width)?,
+        _ => Top { last_line: titles.last().map_or(0, |row| row.line), ..Top::default() },
+    };
+    Ok((titles, top))
+}
+
+/// Whether half of the first row's cells occur again in their columns, as no names would.
+fn recurs(rows: &[Row]) -> bool {
+    let Some((first, below)) = rows.split_first() else { return false };
+    let again =
+        |&(at, cell): &(usize, &str)| below.iter().any(|row| row.cells.get(at) == Some(cell));
+    2 * first.cells.iter().enumerate().filter(again).count() >= first.cells.len()
+}
+
 fn has_text(row: &Row) -> bool {
     row.cells.iter().any(|cell| Cell::parse(cell) == Cell::Text)
 }
 
-fn text_over_numbers<'a>(row: &'a Row, numeric: &[bool]) -> impl Iterator<Item = &'a str> {
-    let cells = row.cells.iter().zip(numeric).filter(|(_, numeric)| **numeric);
-    cells.map(|(cell, _)| cell).filter(|cell| Cell::parse(cell) == Cell::Text)
+fn text_over_numbers<'a>(row: &'a Row, numeric: &[bool]) -> impl Iterator<Item = (usize, &'a str)> {
+    let cells = row.cells.iter().take(numeric.len()).enumerate();
+    cells.filter(|&(column, cell)| numeric[column] && Cell::parse(cell) == Cell::Text)
 }
 
-/// A cell such as `12kg` does not count against a row: it is to be reported, not taken for a name.
-fn is_data(row: &Row, numeric: &[bool]) -> bool {
-    let words = text_over_numbers(row, numeric).filter(|it| !it.starts_with(char::is_numeric));
-    row.numbers() > words.count() && (row.fits(numeric.len()) || !has_text(row))
+/// A cell such as `12kg`, or one that recurs in its column, is no name and does not count against a row.
+fn is_data(row: &Row, numeric: &[bool], preview: &[Row]) -> bool {
+    let is_name = |&(column, cell): &(usize, &str)| {
+        let mut alike = preview.iter().filter(|other| other.cells.get(column) == Some(cell));
+        !cell.starts_with(char::is_numeric) && alike.nth(1).is_none()
+    };
+    let numbers = row.numbers();
+    numbers > 0
+        && numbers > text_over_numbers(row, numeric).filter(is_name).count()
+        && (row.fits(numeric.len()) || !has_text(row))
 }
 
 fn names_columns(row: &Row, numeric: &[bool]) -> bool {
@@ -105,6 +134,19 @@ fn named(header: &Row, below: &[Row], width: usize) -> Result<Top> {
     names.truncate(width);
     let has_index = width > 1 && matches!(names[0].as_str(), "" | "Unnamed: 0");
     Ok(Top { names: Some(names), has_index, last_line: header.line })
+}
+
+/// Recognises a header such as `country,2019,2020`, over numbers that are no years.
+fn are_years(first: &Row, below: &[Row]) -> bool {
+    let numbers =
+        |row: &Row| Vec::from_iter(row.cells.iter().filter_map(|it| Cell::parse(it).number()));
+    let is_year = |number: &f64| number.fract() == 0.0 && (1800.0..2200.0).contains(number);
+    let years = numbers(first);
+    years.len() > 1
+        && years.iter().all(is_year)
+        && years.is_sorted_by(|earlier, later| earlier < later)
+        && !below.is_empty()
+        && !below.iter().any(|row| row.numbers() > 0 && numbers(row).iter().all(is_year))
 }
 
 /// Recognises a first row that numbers the columns, as pandas' `0,1,2,…` does.

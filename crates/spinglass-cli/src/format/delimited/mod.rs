@@ -4,19 +4,20 @@ mod cell;
 mod column;
 mod dialect;
 mod header;
+mod patch;
 mod write;
-
-use std::io::Read;
 
 use anyhow::{Result, ensure};
 
-use super::counted;
+use super::bytes::Bytes;
+use super::{MOST_COLUMNS, counted, text, unzip};
 use crate::memory;
+pub use cell::Cell;
 pub use column::{Column, Sample};
+pub use dialect::Expect;
 use dialect::{Dialect, Row};
+pub use patch::{Filling, Patcher};
 pub use write::Writer;
-
-const MOST_COLUMNS: usize = 1_000_000;
 
 /// Every column of a table, before anything is decided about it.
 pub struct Sheet {
@@ -26,22 +27,40 @@ pub struct Sheet {
     pub columns: Vec<Column>,
     /// The line of each row.
     pub lines: Vec<u32>,
+    pub original: Original,
 }
 
-/// Reads `whole`, of which `opening` is the first lines.
-pub fn read(opening: &str, whole: impl Read, notes: &mut Vec<String>) -> Result<Sheet> {
-    let (dialect, preview) = Dialect::detect(opening)?;
+/// The file itself, and how it is written.
+#[derive(Clone)]
+pub struct Original {
+    bytes: Bytes,
+    dialect: Dialect,
+    /// Whether its numbers have decimal commas.
+    has_commas: bool,
+}
+
+/// Reads a file, of which `opening` is the first lines.
+pub fn read(
+    opening: &str,
+    bytes: &Bytes,
+    expect: Expect,
+    notes: &mut Vec<String>,
+) -> Result<Sheet> {
+    let (dialect, preview) = Dialect::detect(opening, expect)?;
     let width = dialect.width;
-    ensure!(width <= MOST_COLUMNS, "it has over a million columns; save such data as .npy");
+    ensure!(width <= MOST_COLUMNS, "it has {width} columns, past the limit of {MOST_COLUMNS}");
     ensure!(
-        !dialect.may_cut_numbers(&preview),
+        expect == Expect::List || !dialect.may_cut_numbers(&preview),
         "it may be one column with decimal commas, or two columns; \
          save it with decimal points, or give each column a name"
     );
-    let top = header::find(&preview, width, notes)?;
+    let top = match expect {
+        Expect::Table => header::find(&preview, width, notes)?,
+        Expect::List => header::Top::default(),
+    };
     let mut columns: Vec<_> = (0..width).map(|index| Column::new(index == 0)).collect();
     let mut lines = Vec::new();
-    let (mut rows, mut row) = (dialect.rows(whole), Row::default());
+    let (mut rows, mut row) = (dialect.rows(text::decode(unzip(&bytes[..])?)), Row::default());
     let mut next = Row::default();
     let mut has_next = rows.read(&mut next)?;
     while has_next {
@@ -73,5 +92,30 @@ pub fn read(opening: &str, whole: impl Read, notes: &mut Vec<String>) -> Result<
         let line = rows.last_empty;
         notes.push(format!("skipped empty rows, such as line {line}; write NA in one to keep it"));
     }
-    Ok(Sheet { header: top.names, has_index: top.has_index, columns, lines })
+    let has_commas = columns.iter().any(|column| column.has_decimal_comma);
+    let original = Original { bytes: bytes.clone(), dialect, has_commas };
+    let mut sheet = Sheet { header: top.names, has_index: top.has_index, columns, lines, original };
+    sheet.spell_out(&Vec::from_iter((0..width).filter(|&it| sheet.columns[it].may_be_words())))?;
+    Ok(sheet)
+}
+
+impl Sheet {
+    /// Gives these columns their [`cells`](Column::cells). Those that began with a number kept no
+    /// text, and take another pass over the file.
+    pub fn spell_out(&mut self, wanted: &[usize]) -> Result<()> {
+        let lacking = wanted.iter().filter(|&&column| self.columns[column].cells().is_none());
+        let lacking: std::collections::BTreeSet<usize> = lacking.copied().collect();
+        if lacking.is_empty() {
+            return Ok(());
+        }
+        let Original { bytes, dialect, .. } = &self.original;
+        let (mut rows, mut row) = (dialect.rows(text::decode(unzip(&bytes[..])?)), Row::default());
+        for &line in &self.lines {
+            while row.line < line && rows.read(&mut row)? {}
+            for &column in &lacking {
+                self.columns[column].keep(row.cells.get(column).unwrap_or_default());
+            }
+        }
+        Ok(())
+    }
 }

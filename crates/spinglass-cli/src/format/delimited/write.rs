@@ -1,36 +1,34 @@
 //! Writes CSV.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use super::cell::is_formula;
+use super::cell::guarded;
+
+/// The shortest digits that read back as the same f32, and none for NaN.
+pub fn digits(number: f32) -> String {
+    match number.abs() {
+        size if size.is_nan() => String::new(),
+        0.0 | 1e-5..1e16 => format!("{number}"),
+        _ => format!("{number:e}"),
+    }
+}
 
 pub struct Writer<'a> {
     csv: csv::Writer<&'a mut dyn Write>,
-    digits: String,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(out: &'a mut dyn Write) -> Self {
-        Self { csv: csv::Writer::from_writer(out), digits: String::new() }
+        Self { csv: csv::Writer::from_writer(out) }
     }
 
-    /// An apostrophe keeps a spreadsheet from running the text as a formula.
+    /// Text that a spreadsheet would run as a formula is kept from that.
     pub fn text(&mut self, text: &str) -> io::Result<()> {
-        let guard = if is_formula(text) { "'" } else { "" };
-        self.csv.write_field(format!("{guard}{text}")).map_err(into_io)
+        self.csv.write_field(guarded(text)).map_err(into_io)
     }
 
-    /// The shortest digits that read back as the same f32, and none for NaN.
     pub fn number(&mut self, number: f32) -> io::Result<()> {
-        self.digits.clear();
-        match number.abs() {
-            size if size.is_nan() => Ok(()),
-            0.0 | 1e-5..1e16 => write!(self.digits, "{number}"),
-            _ => write!(self.digits, "{number:e}"),
-        }
-        .map_err(io::Error::other)?;
-        self.csv.write_field(&self.digits).map_err(into_io)
+        self.csv.write_field(digits(number)).map_err(into_io)
     }
 
     pub fn end_row(&mut self) -> io::Result<()> {

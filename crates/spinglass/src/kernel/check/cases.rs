@@ -17,6 +17,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("product in TF32 and bf16", coarse_product),
     ("activate", activate),
     ("loss", loss),
+    ("hide", hide),
     ("backpropagate", backpropagate),
     ("centre", centre),
     ("column sums", column_sums),
@@ -84,7 +85,7 @@ fn coarse_product(trial: &mut Trial) -> Result<Vec<Tensor>> {
 }
 
 fn activate(trial: &mut Trial) -> Result<Vec<Tensor>> {
-    let (rows, units) = (trial.size(), &trial.units());
+    let (rows, units) = (trial.size(), &trial.visible_units());
     let columns = units.columns();
     let (values, states) = (trial.matrix(rows, columns)?, trial.matrix(rows, columns)?);
     let bias = &(trial.vector(columns)? * trial.pick(&[1.0, 100.0]))?;
@@ -104,14 +105,24 @@ fn clear_draws(units: &Units, inputs: &Tensor, key: Key) -> Result<Tensor> {
 }
 
 fn loss(trial: &mut Trial) -> Result<Vec<Tensor>> {
-    let (rows, units) = (trial.size(), &trial.units());
+    let (rows, units) = (trial.size(), &trial.visible_units());
     let columns = units.columns();
     let (values, losses) = (trial.matrix(rows, columns)?, trial.matrix(rows, columns)?);
     let bias = &(trial.vector(columns)? * trial.pick(&[1.0, 100.0]))?;
-    let targets = &units.mean(&trial.matrix(rows, columns)?)?;
+    let targets = units.mean(&trial.matrix(rows, columns)?)?;
+    let targets = &trial.with_blanks(&targets)?;
     let wanted = trial.either().then_some(&losses);
     trial.run(Loss { values: &values, bias, units, targets, scale: 0.5, losses: wanted })?;
     Ok(vec![values, losses])
+}
+
+fn hide(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (rows, units) = (trial.size(), &trial.visible_units());
+    let (values, stand_ins) =
+        (trial.matrix(rows, units.columns())?, &trial.vector(units.columns())?);
+    let (values, chances, key) = (trial.with_blanks(&values)?, trial.pick(&[[0.0, 0.3], [0.5, 0.3], [1.0, 0.1]]), trial.key());
+    trial.run(Hide { values: &values, units, stand_ins, chances, key })?;
+    Ok(vec![values])
 }
 
 fn backpropagate(trial: &mut Trial) -> Result<Vec<Tensor>> {
@@ -184,7 +195,7 @@ fn adamw_update(trial: &mut Trial) -> Result<Vec<Tensor>> {
         rate: 0.1,
         decay: 0.2,
         epsilon: 0.05,
-        momentum: 0.8,
+        memories: [0.8, 0.95],
     })?;
     Ok(vec![values, first, second])
 }

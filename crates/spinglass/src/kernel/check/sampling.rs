@@ -8,7 +8,7 @@ use crate::kernel::*;
 use crate::units::{Kind, Units};
 
 pub fn cumulant(trial: &mut Trial) -> Result<Vec<Tensor>> {
-    let (rows, units) = (trial.size(), &trial.units());
+    let (rows, units) = (trial.size(), &trial.visible_units());
     let (out, inputs) = (trial.vector(rows)?, &trial.matrix(rows, units.columns())?);
     let bias = &(trial.vector(units.columns())? * trial.pick(&[1.0, 100.0]))?;
     trial.run(Cumulant { out: &out, inputs, bias, units })?;

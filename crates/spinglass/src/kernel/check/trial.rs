@@ -42,6 +42,18 @@ impl Trial {
         runs.flat_map(|(kind, count)| std::iter::repeat_n(kind, count)).collect()
     }
 
+    /// The same, or now and then a document.
+    pub fn visible_units(&mut self) -> Units {
+        let counts = Kind::Counts { words: self.size(), length: self.pick(&[1, 9, 70]) };
+        if self.pick(&[true, false, false]) { Units::new(counts, 1) } else { self.units() }
+    }
+
+    /// With about a tenth of the values NaN.
+    pub fn with_blanks(&mut self, values: &Tensor) -> Result<Tensor> {
+        let is_blank = self.key().uniform(values.dims2()?, &self.device)?.lt(0.1f32)?;
+        Ok(is_blank.where_cond(&(values * f64::NAN)?, values)?)
+    }
+
     /// Normal numbers that start part of the way into their storage, as a model's views do.
     pub fn matrix(&mut self, rows: usize, columns: usize) -> Result<Tensor> {
         Ok(self.vector(rows * columns)?.reshape((rows, columns))?)

@@ -14,6 +14,7 @@
 #include "../cumulant.cu"
 #include "../exchange.cu"
 #include "../gather.cu"
+#include "../hide.cu"
 #include "../loss.cu"
 #include "../momentum.cu"
 #include "../posterior/posterior.cu"

@@ -25,7 +25,7 @@ pub struct UnitTable {
 
 impl UnitTable {
     pub fn entries(&self) -> Argument<'_> {
-        Argument::InU32(&self.entries, 3 * self.units)
+        Argument::InU32(&self.entries, 4 * self.units)
     }
 }
 
@@ -74,14 +74,15 @@ impl Kept {
     }
 }
 
-fn entry(Span { kind, columns }: Span) -> [u32; 3] {
-    let kind = match kind {
+fn entry(Span { kind, columns }: Span) -> [u32; 4] {
+    let number = match kind {
         Kind::Bernoulli => 0,
         Kind::Spin => 1,
         Kind::Gaussian => 2,
         Kind::Categorical(_) => 3,
+        Kind::Counts { .. } => 4,
     };
-    [kind, columns.start as u32, columns.len() as u32]
+    [number, columns.start as u32, columns.len() as u32, kind.draws() as u32]
 }
 
 /// A panic leaves none of these half changed.

@@ -1,20 +1,23 @@
 // A thread takes a whole unit of one row, since the columns of a category depend on each other.
 
 // As kept.rs numbers them.
-enum Kind : uint32_t { BERNOULLI, SPIN, GAUSSIAN, CATEGORICAL };
+enum Kind : uint32_t { BERNOULLI, SPIN, GAUSSIAN, CATEGORICAL, COUNTS };
 
 struct Unit {
   Kind kind;
   uint32_t row, column, width;
+  // What a softmax's means add up to.
+  uint32_t draws;
   // Where its first column lies in a matrix.
   size_t cell;
 };
 
-// `table` has the kind, first column and width of each of the `units`.
+// `table` has the kind, first column, width and draws of each of the `units`.
 __device__ inline Unit unit_at(size_t thread, In<uint32_t> table, size_t units, size_t columns) {
-  const size_t row = thread / units, entry = 3 * (thread % units);
+  const size_t row = thread / units, entry = 4 * (thread % units);
   const uint32_t column = table[entry + 1];
-  return {Kind(table[entry]), uint32_t(row), column, table[entry + 2], row * columns + column};
+  return {Kind(table[entry]), uint32_t(row), column, table[entry + 2], table[entry + 3],
+          row * columns + column};
 }
 
 __device__ inline void add_bias(Unit unit, Out<float> values, In<float> bias) {
@@ -46,10 +49,28 @@ __device__ inline void take_means(Unit unit, Out<float> values) {
   case GAUSSIAN:
     break;
   case CATEGORICAL:
+  case COUNTS:
     const auto [largest, total] = normaliser(unit, values);
     for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
-      values[i] = expf(values[i] - largest) / total;
+      values[i] = unit.draws * expf(values[i] - largest) / total;
     }
+  }
+}
+
+// As units/words.rs does it.
+__device__ inline void draw_words(Unit unit, Out<float> values, Key key, uint32_t stream) {
+  double covered = 0, beyond = 1;
+  uint32_t drawn = 0;
+  bool waiting = false;
+  for (uint32_t j = 0; j < unit.width; j++) {
+    covered += values[unit.cell + j];
+    const uint32_t before = drawn;
+    for (; drawn < unit.draws; drawn++) {
+      if (!waiting) beyond *= pow(double(uniform_at(key, stream, drawn)), 1.0 / (unit.draws - drawn));
+      waiting = covered <= (1 - beyond) * unit.draws && j + 1 < unit.width;
+      if (waiting) break;
+    }
+    values[unit.cell + j] = drawn - before;
   }
 }
 
@@ -67,6 +88,9 @@ __device__ inline void draw(Unit unit, Out<float> values, Key key, uint32_t stre
     break;
   case GAUSSIAN:
     values[unit.cell] = mean + noise;
+    break;
+  case COUNTS:
+    draw_words(unit, values, key, stream);
     break;
   case CATEGORICAL:
     float sum = 0;

@@ -196,7 +196,7 @@ impl Walker {
                     .iter_mut()
                     .zip(columns.clone())
                     .for_each(|(mean, column)| *mean = input(column));
-                softmax_each(means, columns.len());
+                softmax_each(means, columns.len(), 1.0);
                 let chosen = first + choose(means, uniform);
                 columns
                     .clone()

@@ -23,8 +23,8 @@ fn cuda_bodies_match_their_references() {
 #[test]
 fn launches_that_a_gpu_would_get_wrong_are_refused() -> Result<()> {
     let (out, values, bias) = (&zeros(8, CPU)?, &zeros(8, CPU)?, &zeros(2, CPU)?);
-    let one_unit_twice = &Tensor::new(&[0u32; 6], CPU)?;
-    let racing = [Out(out, 8), In(bias, 2), InU32(one_unit_twice, 6), Size(2), Size(2)];
+    let one_unit_twice = &Tensor::new(&[0u32; 8], CPU)?;
+    let racing = [Out(out, 8), In(bias, 2), InU32(one_unit_twice, 8), Size(2), Size(2)];
     let racing = [&racing[..], &[Null, Random(Key::new(0)), Null]].concat();
     let one = Float(1.0);
     let launches: [(&str, usize, &[Argument], &str); _] = [

@@ -1,0 +1,81 @@
+//! The class that each row is said to have.
+
+use anyhow::{Result, bail, ensure};
+use sha2::{Digest, Sha256};
+
+use super::file::File;
+use super::vocabulary::Vocabulary;
+use crate::format::delimited::Expect;
+use crate::format::{Contents, Hints, counted};
+
+/// A label for each row of a table, or none.
+#[derive(Clone, Debug, Default)]
+pub struct Labels {
+    vocabulary: Vocabulary,
+    places: Vec<Option<u32>>,
+}
+
+impl Labels {
+    /// The distinct labels as they were written: numbers by size, and the rest by the alphabet.
+    pub fn classes(&self) -> Vec<String> {
+        self.vocabulary.sorted()
+    }
+
+    /// Each row's place among `classes`. A label that is not among them gets a place past the end.
+    pub fn among(&self, classes: &[String]) -> Vec<Option<u32>> {
+        let known = self.vocabulary.among(classes);
+        let place =
+            |own: u32| known[own as usize].map_or(classes.len() as u32 + own, |it| it as u32);
+        self.places.iter().map(|own| own.map(place)).collect()
+    }
+
+    /// One row's label.
+    pub fn of(&self, row: usize) -> Option<&str> {
+        Some(&self.vocabulary.words()[self.places[row]? as usize])
+    }
+
+    /// The rows that have one.
+    pub fn labelled_rows(&self) -> Vec<u32> {
+        (0..).zip(&self.places).filter_map(|(row, place)| place.map(|_| row)).collect()
+    }
+
+    /// A hash of which rows share a label.
+    pub(crate) fn fingerprint(&self) -> String {
+        let mut hash = Sha256::new();
+        self.places.iter().for_each(|place| hash.update(place.unwrap_or(u32::MAX).to_le_bytes()));
+        format!("{:x}", hash.finalize())
+    }
+
+    /// Adds the labels of some rows from `first` on. Any that were skipped have none.
+    pub(super) fn extend(&mut self, first: usize, cells: &[String]) {
+        self.places.resize(first, None);
+        self.places.extend(cells.iter().map(|cell| Some(self.vocabulary.place(cell)? as u32)));
+    }
+
+    pub(super) fn select(&self, rows: &[u32]) -> Self {
+        let places = rows.iter().map(|&row| self.places[row as usize]).collect();
+        Self { vocabulary: self.vocabulary.clone(), places }
+    }
+
+    /// From a list, perhaps under a heading or after row names.
+    pub(super) fn read(source: &str, rows: usize) -> Result<Self> {
+        let mut file = File::read(source, Hints { expect: Expect::List, ..Hints::default() })?;
+        let cells = match (file.headings().width, &file.contents) {
+            (width, Contents::Array(array)) if width == 1 || array.rows == 1 => array.as_labels(),
+            (width @ (1 | 2), Contents::Sheet(sheet)) => {
+                let has_heading = sheet.lines.len() == rows + 1;
+                file.cells(width - 1)?.split_off(has_heading.into())
+            }
+            (width, _) => bail!("it has {width} columns; give one label for each row"),
+        };
+        ensure!(
+            cells.len() == rows,
+            "found {} for {}; give one for each row, and NA for a row that has none",
+            counted(cells.len(), "label"),
+            counted(rows, "row")
+        );
+        let mut labels = Self::default();
+        labels.extend(0, &cells);
+        Ok(labels)
+    }
+}

@@ -1,0 +1,72 @@
+use image::{DynamicImage, GrayImage, RgbImage, RgbaImage};
+
+use crate::support::*;
+
+fn save(desk: &Desk, name: &str, image: impl Into<DynamicImage>) {
+    desk.write(name, "");
+    image.into().save(desk.path(name)).unwrap();
+}
+
+/// A bright band across or down a dark square.
+fn band(side: u32, across: bool, place: u32) -> GrayImage {
+    GrayImage::from_fn(side, side, |x, y| {
+        [if 8 * if across { y } else { x } / side == place { 250 } else { 10 }].into()
+    })
+}
+
+#[test]
+fn a_folder_trains_with_its_subfolders_as_labels_whatever_its_images_are_like() {
+    let desk = Desk::new();
+    for place in 0..8 {
+        save(&desk, &format!("set/across/{place}.png"), band(8, true, place));
+        save(
+            &desk,
+            &format!("set/down/{place}.PNG"),
+            DynamicImage::from(band(8, false, place)).into_rgb8(),
+        );
+    }
+    save(&desk, "set/down/large.jpg", band(64, false, 3));
+    desk.write("set/notes.txt", "not an image");
+    desk.write("set/.hidden.png", "nor this");
+    let (_, notes) = desk.run("train classifier set --out m", 0);
+    assert!(
+        notes.contains("17 images of 8x8 in grey, 1 scaled") && notes.contains("`notes.txt`"),
+        "{notes}"
+    );
+    assert_eq!(desk.json("eval m set")["error_rate"], 0.0);
+    save(&desk, "new/a.jpeg", band(200, true, 5));
+    assert_eq!(desk.ok("predict m new"), "name,label\na.jpeg,across\n");
+    assert_eq!(desk.ok("predict m new/a.jpeg"), "name,label\na.jpeg,across\n");
+    desk.write("new/b.png", &desk.read("set/across/0.png")[..50]);
+    desk.refuses("predict m new", 1, &["b.png"]);
+}
+
+#[test]
+fn pixels_arrive_as_they_are_with_clear_ones_white_and_leave_as_a_grid() {
+    let desk = Desk::new();
+    save(&desk, "set/a.png", RgbImage::from_fn(5, 4, |x, y| [x as u8, y as u8, 200].into()));
+    save(&desk, "set/b.png", RgbaImage::new(5, 4));
+    desk.ok("train rbm set --epochs 300 --steps 1 --out m");
+    let rows = desk.grid("fill m set");
+    assert_eq!(
+        (&rows[0][1..][3 * 7..][..3], &rows[1][1..]),
+        (&[2.0, 1.0, 200.0][..], &[255.0; 60][..])
+    );
+    desk.ok("fill m set --out grid.png");
+    let grid = image::open(desk.path("grid.png")).unwrap().into_rgb8();
+    assert_eq!((grid.dimensions(), grid[(2 + 2 * 12, 2 + 12)].0), ((126, 52), [2, 1, 200]));
+    desk.ok("sample m --count 9 --out drawn.png");
+    desk.ok("reconstruct m set --out back.png");
+    desk.refuses("encode m set --out codes.png", 2, &["not images"]);
+}
+
+#[test]
+fn large_images_are_shrunk_unless_a_size_is_given() {
+    let desk = Desk::new();
+    save(&desk, "set/a.png", GrayImage::from_fn(400, 100, |x, _| [x as u8].into()));
+    for (flag, size) in [("", "128x32"), ("--size 10x20", "10x20")] {
+        let job = format!("train rbm set --hidden 1 --epochs 0 --out m --force {flag}");
+        assert!(desk.run(&job, 0).1.contains(size));
+    }
+    desk.refuses("train rbm set --size 9999x9999", 2, &["512"]);
+}

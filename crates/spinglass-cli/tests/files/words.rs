@@ -1,0 +1,95 @@
+use spinglass::units::Kind::{Bernoulli, Categorical, Gaussian};
+use spinglass_cli::dataset::{ReadOptions, Schema, SchemaOptions, load, load_for_units};
+
+use crate::support::*;
+
+#[test]
+fn numbers_answers_and_categories_each_get_their_own_kind_of_unit() {
+    let table = read(
+        "size,ok,tested,hue\n1.5,yes,TRUE,Red\n2,NO,FALSE,blue\n9,Yes,,RED \n3,no,TRUE,green\n",
+    )
+    .unwrap();
+    let schema = schema_of(&table);
+    assert_eq!(
+        schema.units(),
+        [Gaussian, Bernoulli, Bernoulli, Categorical(3)].into_iter().collect()
+    );
+    assert_eq!(schema.column_names()[1..], ["ok", "tested", "hue_blue", "hue_green", "hue_Red"]);
+    assert_eq!(values(&table)[0], [1.5, 1.0, 1.0, 0.0, 0.0, 1.0]);
+    let new = read_for(&schema, "hue,tested,ok,size\nGREEN,0,y,4\n").unwrap();
+    assert_eq!(encoded(&schema, &new).unwrap(), [[4.0, 1.0, 0.0, 0.0, 1.0, 0.0]]);
+}
+
+#[test]
+fn short_words_keep_their_case() {
+    let schema = schema_of(&read("gene,x\nAA,1.5\nAa,2\naa,3\nAa,4\n").unwrap());
+    assert_eq!(schema.column_names()[..3], ["gene_AA", "gene_Aa", "gene_aa"]);
+}
+
+#[test]
+fn a_table_of_words_alone_is_read_with_or_without_a_header() {
+    let rows = "room 1,wet\nroom 2,dry\nroom 1,dry\nroom 2,wet\n";
+    for top in ["", "place,state\n", "Survey of 2024\n\nplace,state\n", "Survey,\nplace,state\n"] {
+        let table = read(format!("{top}{rows}")).unwrap();
+        assert_eq!(values(&table)[..2], [[1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0]], "{top:?}");
+        assert_eq!(table.rows(), 4, "{top:?}");
+    }
+}
+
+#[test]
+fn years_can_be_names() {
+    let table = read("country,2019,2020\nChad,1.5,2\nPeru,3,4\n").unwrap();
+    assert_eq!(schema_of(&table).unit_names(), ["2019", "2020"]);
+}
+
+#[test]
+fn identifiers_and_free_text_are_no_input_unless_a_flag_names_them() {
+    let line = |row: usize| {
+        format!(
+            "real,{},Seen on day {} by the gate,{},{}\n",
+            row / 2,
+            row % 25,
+            row % 7,
+            ["18-25", "26-40"][row % 2]
+        )
+    };
+    let text =
+        format!("source,patientId,remark,dose,age\n{}", String::from_iter((0..30).map(line)));
+    let sources = [Folder::new()].map(|folder| (folder.file("a.csv", &text), folder));
+    let sources = std::slice::from_ref(&sources[0].0);
+    let table = load(sources, &ReadOptions::default()).unwrap();
+    assert_eq!(schema_of(&table).unit_names(), ["dose", "age"]);
+    assert_eq!(table.row_names().unwrap()[..3], ["0", "0", "1"]);
+    assert!(table.notes()[0].contains("only one word") && table.notes()[2].contains("free text"));
+    let forced = visible("remark=categorical");
+    let table = load_for_units(sources, &ReadOptions::default(), &forced).unwrap();
+    assert_eq!(Schema::infer(&table, &forced).unwrap().0.units().columns(), 25 + 1 + 2);
+}
+
+#[test]
+fn too_many_categories_are_refused() {
+    let table =
+        read(String::from_iter((0..4004).map(|row| format!("town{},1.5\n", row % 1001)))).unwrap();
+    assert_refused(
+        Schema::infer(&table, &SchemaOptions::default()),
+        &["1000", "column 1", "--ignore"],
+    );
+}
+
+#[test]
+fn a_column_headed_label_is_no_input_and_is_found_again() {
+    let table = read("a,Label,b\n1.5,20000001,2\n3,20000002,4\n5,,6\n").unwrap();
+    let (schema, labels) = (schema_of(&table), table.labels().unwrap());
+    assert_eq!(
+        (schema.unit_names(), labels.classes()),
+        (vec!["a".into(), "b".into()], vec!["20000001".into(), "20000002".into()])
+    );
+    assert_eq!(labels.labelled_rows(), [0, 1]);
+    for content in ["b,a,label\n1,2,x\n", "2,x,1\n2,x,1\n"] {
+        assert_eq!(
+            read_for(&schema, content).unwrap().labels().unwrap().of(0),
+            Some("x"),
+            "{content}"
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! A pretrained stack with a softmax on top learns the classes of its rows.
+
+use candle_core::Tensor;
+use serde::{Deserialize, Serialize};
+
+use super::tuner::Tuner;
+use super::{Finetuning, Learner, Noise, Observer, Optimizer, Progress, Schedule, budget, fit};
+use crate::error::require;
+use crate::model::{Classifier, NamedTensors, Network};
+use crate::rows::{Batch, Rows};
+use crate::units::Units;
+use crate::{Key, Result};
+
+/// The settings of a classifier's training on labels.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Classifying {
+    /// How it goes downhill.
+    pub finetuning: Finetuning,
+    /// The share of each target that is spread over all the classes.
+    pub smoothing: f32,
+}
+
+impl Classifying {
+    /// Settings for this many labelled rows of this kind.
+    pub fn suited_to(rows: usize, visible: &Units) -> Self {
+        let suited = Finetuning::suited_to(rows, visible);
+        // Few inputs have no others to make up for one that is dropped.
+        let dropout = [if visible.columns() >= 50 { 0.2 } else { 0.0 }, 0.1];
+        let finetuning = Finetuning {
+            epochs: budget::epochs(8000, rows, suited.batch_size, 3..=200),
+            optimizer: Optimizer::Adamw { rate: 0.003, decay: 0.05 },
+            noise: Noise { dropout, ..suited.noise },
+            ..suited
+        };
+        Self { finetuning, smoothing: 0.1 }
+    }
+}
+
+/// Trains a copy of `start` on the cross-entropy of `classes`, which has a number for each row.
+pub fn classify(
+    start: &Classifier,
+    rows: &dyn Rows,
+    classes: &[u32],
+    settings: &Classifying,
+    key: Key,
+    observer: &mut dyn Observer<Classifier>,
+) -> Result<Classifier> {
+    let count = start.head.units.columns();
+    require!(
+        classes.len() == rows.len() && classes.iter().all(|&class| (class as usize) < count),
+        "each row needs a class below {count}"
+    );
+    let layers = start.encoder.layers.iter().chain([&start.head]).cloned().collect();
+    let (identity, smoothing) = (
+        Tensor::eye(count, start.head.bias.dtype(), rows.device())?,
+        f64::from(settings.smoothing),
+    );
+    let mut learner = Labeller {
+        tuner: Tuner::new(&Network { layers }, rows, &settings.finetuning, key.fold(0))?,
+        classes: Tensor::new(classes, rows.device())?,
+        targets: identity.affine(1.0 - smoothing, smoothing / count as f64)?,
+    };
+    fit(&mut learner, rows, key.fold(1), observer)?;
+    learner.model()
+}
+
+struct Labeller {
+    tuner: Tuner,
+    classes: Tensor,
+    /// A row for each class.
+    targets: Tensor,
+}
+
+impl Learner for Labeller {
+    type Model = Classifier;
+
+    fn schedule(&self) -> Schedule {
+        self.tuner.schedule()
+    }
+
+    fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
+        let classes = self.classes.index_select(&batch.device_numbers, 0)?;
+        self.tuner.step(&batch.values, &self.targets.index_select(&classes, 0)?, progress, key)
+    }
+
+    fn state(&self) -> NamedTensors {
+        self.tuner.state()
+    }
+
+    fn model(&self) -> Result<Classifier> {
+        let mut encoder = self.tuner.network()?;
+        let head = encoder.layers.remove(encoder.layers.len() - 1);
+        Ok(Classifier { encoder, head, means: self.tuner.means.clone() })
+    }
+}

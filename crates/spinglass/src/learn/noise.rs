@@ -1,0 +1,63 @@
+//! What a network is kept from seeing while it learns.
+
+use candle_core::Tensor;
+use serde::{Deserialize, Serialize};
+
+use crate::error::require;
+use crate::kernel::{Hide, Kernel};
+use crate::model::known_or;
+use crate::rows::Rows;
+use crate::units::{Kind, Units};
+use crate::{Key, Result};
+
+/// Blanks come several to a row, so hidden inputs do too, and most rows stay whole.
+const HIDDEN_IN_A_ROW: f32 = 0.3;
+
+/// Disturbances that make a net robust. The default is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Noise {
+    /// The chance that an input is treated as a blank, which teaches a net to do without it.
+    pub hiding: f32,
+    /// The chances that an input, and that a hidden unit, is set to zero.
+    pub dropout: [f32; 2],
+}
+
+/// [`Noise`], made ready for some rows.
+#[derive(Default)]
+pub struct Disturbance {
+    noise: Noise,
+    /// The units of the rows and their means, if any input may be blank.
+    blanks: Option<(Units, Tensor)>,
+}
+
+impl Disturbance {
+    pub fn new(noise: Noise, rows: &dyn Rows, means: &Tensor) -> Result<Self> {
+        let mut chances = noise.dropout.into_iter().chain([noise.hiding]);
+        require!(chances.all(|it| (0.0..1.0).contains(&it)), "a chance must be from 0 to under 1");
+        let blanks = rows.has_blanks() || noise.hiding > 0.0;
+        Ok(Self { noise, blanks: blanks.then(|| (rows.units().clone(), means.clone())) })
+    }
+
+    /// The share of a layer's inputs that dropout leaves.
+    pub fn kept(&self, layer: usize) -> f64 {
+        f64::from(1.0 - self.noise.dropout[layer.min(1)])
+    }
+
+    pub fn without_blanks(&self, rows: &Tensor) -> Result<Tensor> {
+        self.blanks.as_ref().map_or(Ok(rows.clone()), |(_, means)| known_or(rows, means))
+    }
+
+    /// Disturbs a layer's inputs, from which `centre` has been taken.
+    pub fn apply(&self, layer: usize, values: &Tensor, centre: &Tensor, key: Key) -> Result<()> {
+        if let Some((units, means)) = self.blanks.as_ref().filter(|_| layer == 0) {
+            let (stand_ins, within) = (&(means - centre)?, self.noise.hiding.max(HIDDEN_IN_A_ROW));
+            Hide { values, units, stand_ins, chances: [self.noise.hiding / within, within], key: key.fold(0) }.run()?;
+        }
+        let chance = self.noise.dropout[layer.min(1)];
+        if chance > 0.0 {
+            let (units, stand_ins) = (&Units::new(Kind::Bernoulli, values.dim(1)?), &centre.neg()?);
+            Hide { values, units, stand_ins, chances: [1.0, chance], key: key.fold(1) }.run()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The noise widths of an RBM's Gaussian visible units.
+//!
+//! With unit variance on standardised columns, no direction could vary by less than 1, and so no
+//! columns could be correlated. The machine sees each column divided by a learned width σ instead.
+
+use candle_core::Tensor;
+
+use crate::Result;
+use crate::kernel::{assign, zeros};
+use crate::model::{NamedTensors, Rbm, prefixed};
+use crate::optim::{Adamw, Parameters, Parts};
+use crate::units::Kind;
+
+/// A column with few distinct values would have a width of 0, at which no chain could move.
+const NARROWEST: f32 = 0.2;
+
+pub struct Widths {
+    /// log σ.
+    pub parameters: Parameters,
+    adamw: Adamw,
+    /// 1 for a Gaussian column, and 0 for any other.
+    is_gaussian: Tensor,
+}
+
+impl Widths {
+    pub fn new(rbm: &Rbm) -> Result<Self> {
+        let (columns, device) = (rbm.visible.columns(), rbm.weight.device());
+        let biases = vec![zeros(columns, device)?];
+        let parameters = Parameters::new(&Parts { weights: Vec::new(), biases })?;
+        let is_gaussian = rbm.visible.spans().flat_map(|span| {
+            std::iter::repeat_n(f32::from(span.kind == Kind::Gaussian), span.columns.len())
+        });
+        let is_gaussian = Tensor::from_iter(is_gaussian, device)?;
+        Ok(Self { adamw: Adamw::new(&parameters)?, parameters, is_gaussian })
+    }
+
+    pub fn values(&self) -> Result<Tensor> {
+        Ok(self.parameters.values.exp()?)
+    }
+
+    /// −log P(row) = F(v) + log Z + Σ log σ, where v = row / σ. Z does not depend on σ, so the
+    /// slope in log σ is 1 − v (v − the mean that v's hidden units give it).
+    pub fn learn(&self, rbm: &Rbm, awake: &Tensor, step: usize, rate: f32) -> Result<()> {
+        let misses = (awake * (awake - rbm.reconstruct(awake)?)?)?.mean(0)?;
+        assign(&self.parameters.gradient, &((1.0 - misses)? * &self.is_gaussian)?)?;
+        self.adamw.step(&self.parameters, step, rate, 0.0)?;
+        assign(&self.parameters.values, &self.parameters.values.maximum(NARROWEST.ln())?)
+    }
+
+    pub fn state(&self) -> NamedTensors {
+        let own = vec![("logs".into(), self.parameters.values.clone())];
+        prefixed("widths", [own, self.adamw.state()].concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Var};
+
+    use super::*;
+    use crate::Key;
+    use crate::kernel::check::difference;
+    use crate::units::Units;
+
+    #[test]
+    fn the_gradient_is_that_of_autograd() -> Result<()> {
+        let (visible, hidden) = (Units::new(Kind::Gaussian, 3), Units::new(Kind::Bernoulli, 4));
+        let rbm = Rbm::random(visible, hidden, 0.7, Key::new(0), &Device::Cpu)?;
+        let (rows, widths) = (Key::new(1).normal((9, 3), &Device::Cpu)?, Widths::new(&rbm)?);
+        let logs = Var::from_tensor(&widths.parameters.values.copy()?)?;
+        let energy = rbm.free_energy(&rows.broadcast_div(&logs.exp()?)?)?.mean_all()?;
+        let expected = (energy + logs.sum_all()?)?.backward()?;
+        widths.learn(&rbm, &rows, 0, 0.0)?;
+        assert!(difference(&widths.parameters.gradient, expected.get(&logs).unwrap())? < 1e-5);
+        Ok(())
+    }
+}
