@@ -20,4 +20,8 @@ mod device;
 
 mod training;
 
+mod onnx;
+
+mod report;
+
 pub mod command;

@@ -26,6 +26,19 @@ impl Model {
         }
     }
 
+    /// The pass from whole rows to codes, if it is a plain one.
+    pub fn encoder(&self) -> Option<Network> {
+        match self {
+            Self::Autoencoder(net) => Some(net.encoder.clone()),
+            Self::Classifier(net) => Some(net.encoder.clone()),
+            Self::Machine(Gibbs { machine: Machine::Restricted(rbm), .. }) => {
+                Some(Network { layers: vec![rbm.upward()] })
+            }
+            Self::Dbn(net) => Some(net.stack().upward()),
+            Self::Machine(_) | Self::BeliefNet(_) => None,
+        }
+    }
+
     /// The pass from codes to rows, if there is one.
     pub fn decoder(&self) -> Result<Option<Network>> {
         Ok(match self {

@@ -25,7 +25,7 @@ pub const WORDS: [(&str, &str); 7] = [
     (RECONSTRUCTION_ERROR, "error"),
     (PSEUDO_LIKELIHOOD, "pseudo-likelihood"),
     (GIVEN_HIDDEN, "fit"),
-    (LIKELIHOOD_BOUND, "log-likelihood above"),
+    (LIKELIHOOD_BOUND, "log-likelihood bound"),
 ];
 
 /// Figures by name, such as `squared_error`.

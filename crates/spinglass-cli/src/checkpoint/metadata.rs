@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use spinglass::learn::{Progress, Stage};
 use spinglass::units::Kind;
 
-use super::{CurvePoint, ModelKind};
+use super::{CurvePoint, ModelKind, Outcome};
 use crate::dataset::Schema;
 
 const FORMAT: &str = "spinglass";
@@ -33,6 +33,9 @@ pub struct Metadata {
     /// How it was trained. Opening a model never depends on these, so they are free to change.
     pub settings: Map<String, Value>,
     pub curves: Vec<CurvePoint>,
+    /// Only in a finished file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
     /// Only in a partial file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,

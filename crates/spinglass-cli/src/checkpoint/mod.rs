@@ -4,6 +4,7 @@ mod apply;
 pub(crate) mod measures;
 mod metadata;
 mod model;
+mod outcome;
 mod unseen;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ use crate::output::Destination;
 pub use measures::{CurvePoint, Measures};
 pub use metadata::Metadata;
 pub use model::{Model, ModelKind};
+pub use outcome::Outcome;
 
 /// A model with its scaling and its history.
 #[derive(Clone)]
@@ -90,6 +92,7 @@ impl Checkpoint {
         let metadata = Metadata {
             settings: Default::default(),
             curves: Vec::new(),
+            outcome: None,
             progress: None,
             ..self.metadata
         };

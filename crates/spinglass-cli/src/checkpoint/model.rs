@@ -34,11 +34,6 @@ pub enum ModelKind {
 }
 
 impl ModelKind {
-    /// Whether its codes are a plain pass up, and so cheap enough to search by.
-    pub fn has_neighbours(self) -> bool {
-        !matches!(self, Self::Boltzmann | Self::BeliefNet)
-    }
-
     /// "an rbm".
     pub fn with_article(self) -> String {
         format!("{} {self}", if matches!(self, Self::Autoencoder | Self::Rbm) { "an" } else { "a" })

@@ -11,13 +11,14 @@ use spinglass::sample::Gibbs;
 use super::Usage;
 use super::apply::{lacks, open_model};
 use crate::checkpoint::{Checkpoint, Model};
+use crate::onnx;
 use crate::output::{Destination, RowsOut};
 
 #[derive(clap::Args)]
 pub struct Flags {
     /// A file from `spinglass train`
     model: PathBuf,
-    /// A .safetensors file, or a .csv file for a boltzmann's couplings
+    /// A .safetensors or .onnx file, or a .csv file for a boltzmann's couplings
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Replace the file if it exists
@@ -31,12 +32,19 @@ pub fn run(Flags { model, out, force }: &Flags) -> Result<()> {
         Some("safetensors") => {
             open_model(model, &Device::Cpu)?.without_history().save(&destination)
         }
+        Some("onnx") => {
+            let checkpoint = open_model(model, &Device::Cpu)?;
+            let no_pass =
+                || lacks(&checkpoint, "ONNX form", "an autoencoder, a classifier or an rbm");
+            let bytes = onnx::export(&checkpoint)?.ok_or_else(no_pass)?;
+            destination.write(|file| Ok(file.write_all(&bytes)?))
+        }
         Some("csv") => list_couplings(
             &open_model(model, &Device::Cpu)?,
             &RowsOut::new(Some(out), *force, &[model])?,
         ),
         _ => bail!(Usage(format!(
-            "cannot export to {}; end --out in .safetensors or .csv",
+            "cannot export to {}; end --out in .safetensors, .onnx or .csv",
             out.display()
         ))),
     }

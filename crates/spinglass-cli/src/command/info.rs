@@ -48,5 +48,6 @@ pub fn run(flags: &Flags) -> Result<()> {
     if !stages.is_empty() {
         line("training", &stages.join("\n"))?;
     }
+    metadata.outcome.iter().try_for_each(|outcome| line("result", &outcome.to_string()))?;
     Ok(())
 }

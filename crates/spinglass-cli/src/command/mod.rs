@@ -13,22 +13,24 @@ mod info;
 mod neighbours;
 mod predict;
 mod reconstruct;
+mod report;
 mod sample;
 mod score;
 mod train;
 mod values;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::num::NonZeroU16;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::device::{self, DeviceChoice};
 use crate::terminal::Usage;
 
-/// Boltzmann machines and deep autoencoders
+/// Boltzmann machines, belief nets and deep autoencoders
 #[derive(Parser)]
 #[command(
     name = "spinglass",
@@ -93,6 +95,11 @@ enum Command {
     /// Describe a model file
     #[command(after_help = "Example:\n  spinglass info digits.safetensors --json")]
     Info(info::Flags),
+    /// Write a page that shows what a model has learned
+    #[command(
+        after_help = "Example:\n  spinglass report digits.safetensors digits:test --out digits.html"
+    )]
+    Report(report::Flags),
     /// Write a model's parameters for other programs
     #[command(
         after_help = "Example:\n  spinglass export digits.safetensors --out weights.safetensors"
@@ -107,6 +114,9 @@ enum Command {
     /// Test every kernel, and a few steps of training, on this machine
     #[command(after_help = "Example:\n  spinglass check --device cuda")]
     Check,
+    /// Print a script that completes this command in a shell
+    #[command(after_help = "Example:\n  source <(spinglass completions bash)")]
+    Completions { shell: Shell },
 }
 
 /// Runs the command that the process was started with.
@@ -138,8 +148,15 @@ fn run(Cli { command, device, threads }: Cli) -> Result<()> {
         Command::Neighbours(flags) => neighbours::run(&flags, &device.open()?),
         Command::Data(flags) => data::run(&flags),
         Command::Info(flags) => info::run(&flags),
+        Command::Report(flags) => report::run(&flags, &device.open()?),
         Command::Export(flags) => export::run(&flags),
         Command::Bench(flags) => bench::run(&flags, &device.open()?),
         Command::Check => check::run(&device.open()?),
+        Command::Completions { shell } => {
+            // Written straight to a closed pipe, it would panic.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "spinglass", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
     }
 }

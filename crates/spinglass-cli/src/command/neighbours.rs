@@ -35,7 +35,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     out.check_suits(None)?;
     let checkpoint = open_model(&inputs.model, device)?;
     ensure!(
-        checkpoint.metadata.kind.has_neighbours(),
+        checkpoint.model.encoder().is_some(),
         lacks(&checkpoint, "neighbours", "an autoencoder or an rbm")
     );
     let rows = inputs.read(&checkpoint)?;

@@ -135,7 +135,9 @@ impl Layout {
                 by_name.entry(key(theirs, column)).or_default().push_back(column);
             }
             for (column, slot) in found.iter_mut().enumerate().filter(|(_, slot)| slot.is_none()) {
-                let is_wanted = ours.name(column).is_some() || !self.left_out.contains(&column) || theirs.width == self.width;
+                let is_wanted = ours.name(column).is_some()
+                    || !self.left_out.contains(&column)
+                    || theirs.width == self.width;
                 let namesakes = by_name.get_mut(&key(ours, column)).filter(|_| is_wanted);
                 *slot = namesakes.and_then(VecDeque::pop_front);
                 slot.inspect(|taken| _ = spare.remove(taken));

@@ -23,7 +23,7 @@ use flate2::bufread::MultiGzDecoder;
 use crate::memory;
 use array::{Array, DAMAGED};
 use bytes::Bytes;
-use delimited::{Sheet, Expect};
+use delimited::{Expect, Sheet};
 use fasta::{Alignment, LowerCase};
 use images::Fit;
 use svmlight::Sparse;

@@ -9,7 +9,7 @@ use image::{DynamicImage, RgbImage};
 
 use crate::dataset::{Picture, Schema, Variable};
 
-const GAP: u32 = 2;
+pub const GAP: u32 = 2;
 const BACKGROUND: [u8; 3] = [128; 3];
 
 /// How a row's values become pixels.

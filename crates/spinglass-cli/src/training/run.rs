@@ -12,7 +12,7 @@ use spinglass::model::{Scaling, prefixed};
 
 use super::bar::{Bar, Work, describe};
 use super::{RunFiles, Watched, interrupt};
-use crate::checkpoint::{Checkpoint, CurvePoint, Measures, Metadata, Model};
+use crate::checkpoint::{Checkpoint, CurvePoint, Measures, Metadata, Model, Outcome};
 use crate::dataset::TableRows;
 
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
@@ -85,9 +85,8 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Saves the last model, or the best if the last is clearly worse, and returns the one saved.
-    pub fn finish(self, last: Model) -> Result<Model> {
-        let scaling = self.scaling_for(&last)?;
+    /// Saves the last model, or the best if the last is clearly worse, with what `judge` makes of it.
+    pub fn finish(self, last: Model, judge: impl Fn(&Model) -> Result<Outcome>) -> Result<Outcome> {
         let model = match (&self.best, self.metadata.curves.last()) {
             (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
                 let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
@@ -98,12 +97,15 @@ impl<'a> Run<'a> {
             }
             _ => last.clone(),
         };
-        let Self { files, metadata, bar, .. } = self;
-        let checkpoint = Checkpoint { metadata, model, scaling, training: HashMap::new() };
-        files.save_finished(&checkpoint)?;
+        // A dbn is judged by its first layer, and only the last model is sure to have its widths.
+        let outcome = judge(if last.widths().is_some() { &last } else { &model });
+        let scaling = self.scaling_for(&last)?;
+        let Self { files, mut metadata, bar, .. } = self;
+        // The model is worth saving even if it cannot be judged.
+        metadata.outcome = outcome.as_ref().ok().filter(|it| it.gain().is_finite()).cloned();
+        files.save_finished(&Checkpoint { metadata, model, scaling, training: HashMap::new() })?;
         bar.say(&format!("Saved {}", files.model_path.display()));
-        // A dbn is judged by its first layer, which only the last model is sure to have widths for.
-        Ok(if last.widths().is_some() { last } else { checkpoint.model })
+        outcome
     }
 
     fn scaling_for(&self, model: &Model) -> Result<Scaling> {

@@ -36,7 +36,10 @@ impl Kernel for Hide<'_> {
         let uniform = self.key.uniform((rows, columns + 1), self.device())?;
         let has_any = uniform.narrow(1, columns, 1)?.lt(self.chances[0])?;
         let uniform = uniform.index_select(&Tensor::from_iter(firsts, self.device())?, 1)?;
-        let hidden = uniform.lt(self.chances[1])?.broadcast_minimum(&has_any)?.maximum(&self.values.ne(self.values)?)?;
+        let hidden = uniform
+            .lt(self.chances[1])?
+            .broadcast_minimum(&has_any)?
+            .maximum(&self.values.ne(self.values)?)?;
         let stand_ins = self.stand_ins.broadcast_as(self.values.shape())?;
         assign(self.values, &hidden.where_cond(&stand_ins, self.values)?)
     }

@@ -51,7 +51,14 @@ impl Disturbance {
     pub fn apply(&self, layer: usize, values: &Tensor, centre: &Tensor, key: Key) -> Result<()> {
         if let Some((units, means)) = self.blanks.as_ref().filter(|_| layer == 0) {
             let (stand_ins, within) = (&(means - centre)?, self.noise.hiding.max(HIDDEN_IN_A_ROW));
-            Hide { values, units, stand_ins, chances: [self.noise.hiding / within, within], key: key.fold(0) }.run()?;
+            Hide {
+                values,
+                units,
+                stand_ins,
+                chances: [self.noise.hiding / within, within],
+                key: key.fold(0),
+            }
+            .run()?;
         }
         let chance = self.noise.dropout[layer.min(1)];
         if chance > 0.0 {

@@ -98,12 +98,15 @@ impl Finetuning {
     /// Settings for an autoencoder on data of this size and kind.
     pub fn suited_to(rows: usize, visible: &Units) -> Self {
         let batch_size = budget::batch_size(rows, 16..=250);
+        // A document is a small sample of its topic's words, which a net soon learns by heart.
+        let (steps, dropout) =
+            if visible.document_length().is_some() { (1500, 0.3) } else { (4000, 0.0) };
         Self {
-            epochs: budget::epochs(4000, rows, batch_size, 3..=1000),
+            epochs: budget::epochs(steps, rows, batch_size, 3..=1000),
             batch_size,
             optimizer: Optimizer::adamw(visible),
             centred: true,
-            noise: Noise::default(),
+            noise: Noise { dropout: [dropout, 0.0], ..Noise::default() },
             precision: Precision::Auto,
         }
     }

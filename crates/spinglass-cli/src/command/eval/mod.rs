@@ -86,7 +86,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
             figures.push(("word_error", error.into()));
         }
     }
-    if checkpoint.metadata.kind.has_neighbours() {
+    if model.encoder().is_some() {
         figures.extend(labels::retrieval(&checkpoint, &rows, key.fold(2))?);
     }
     if model.is_generative() && flags.samples > 0 {

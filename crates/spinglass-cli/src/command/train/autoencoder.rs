@@ -9,8 +9,7 @@ use spinglass::rows::{Rows, visits_per_epoch};
 
 use super::network::{self, finetuning, pretraining};
 use super::{Flags, Plan, TrainingData};
-use crate::checkpoint::Model;
-use crate::terminal::figure;
+use crate::checkpoint::{Model, Outcome};
 use crate::training::{Run, Work};
 
 /// The share of cells that a table's net learns to do without, so that it can fill blanks.
@@ -59,23 +58,19 @@ impl Plan for AutoencoderPlan {
         Ok(Model::Autoencoder(finetune(&unrolled, &data.rows, &self.finetuning, key.fold(1), run)?))
     }
 
-    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
+    fn judge(&self, model: &Model, data: &TrainingData) -> Result<Outcome> {
         let Model::Autoencoder(net) = model else { bail!("the model is no autoencoder") };
-        let (which, rows) = data.judged_on();
+        let rows = data.judged_on();
         if data.schema.document_length().is_some() {
-            let ours =
-                figure(mean_over(rows, |batch| word_errors(batch, &net.reconstruct(batch)?))?);
-            let plain =
-                figure(mean_over(rows, |batch| word_errors(batch, &net.means.unsqueeze(0)?))?);
-            return Ok(report!(
-                "{which} error {ours} nats a word; the words' overall shares get {plain}"
-            )?);
+            let ours = mean_over(rows, |batch| word_errors(batch, &net.reconstruct(batch)?))?;
+            let plain = mean_over(rows, |batch| word_errors(batch, &net.means.unsqueeze(0)?))?;
+            return Ok(data.outcome("error a word", [ours, plain], "the words' overall shares"));
         }
         let components = self.hidden[self.hidden.len() - 1];
         let pca = Pca::fit(&data.rows, components)?;
-        let ours = figure(squared_error(rows, |batch| net.reconstruct(batch))?);
-        let linear = figure(squared_error(rows, |batch| pca.reconstruct(batch))?);
-        Ok(report!("{which} error {ours}; PCA with a code of {components} gets {linear}")?)
+        let ours = squared_error(rows, |batch| net.reconstruct(batch))?;
+        let linear = squared_error(rows, |batch| pca.reconstruct(batch))?;
+        Ok(data.outcome("error", [ours, linear], &format!("PCA with a code of {components}")))
     }
 }
 

@@ -11,8 +11,8 @@ use spinglass::units::Kind;
 
 use super::machine::default_hidden;
 use super::{Flags, Plan, TrainingData};
-use crate::checkpoint::Model;
-use crate::terminal::{Usage, figure};
+use crate::checkpoint::{Model, Outcome};
+use crate::terminal::Usage;
 use crate::training::{Run, Work};
 
 /// The standard deviation of the starting weights.
@@ -81,22 +81,23 @@ impl Plan for BeliefNetPlan {
         Ok(Model::BeliefNet(learn_beliefs(&start, &data.rows, &self.training, key.fold(1), run)?))
     }
 
-    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
-        let (Model::BeliefNet(net), (which, rows)) = (model, data.sampled_for_judging()) else {
+    fn judge(&self, model: &Model, data: &TrainingData) -> Result<Outcome> {
+        let (Model::BeliefNet(net), rows) = (model, data.judged_on()) else {
             bail!("the model is no belief net")
         };
-        let likelihood = |net: &LayeredNet| -> Result<(Method, String)> {
+        let likelihood = |net: &LayeredNet| -> Result<(Method, f64)> {
             let (explainer, mut each) =
                 (Explainer::new(net, None, Annealing::for_rows_of(net, TEMPERATURES))?, Vec::new());
             for_each_batch(rows, |batch| {
                 explainer.log_likelihoods(&batch.values, Key::new(0)).map(|part| each.extend(part))
             })?;
-            Ok((explainer.method(), figure(weighted_mean(rows, &each))))
+            Ok((explainer.method(), weighted_mean(rows, &each)))
         };
         let ((method, ours), (_, baseline)) =
             (likelihood(net)?, likelihood(&independent_units(data, &[1], 0.0, Key::new(0))?)?);
-        let hedge = if method == Method::Exact { "" } else { "at least " };
-        Ok(report!("{which} log-likelihood {hedge}{ours}; independent units get {baseline}")?)
+        let measure =
+            if method == Method::Exact { "log-likelihood" } else { "log-likelihood at least" };
+        Ok(data.outcome(measure, [ours, baseline], "independent units"))
     }
 }
 

@@ -8,7 +8,7 @@ use spinglass::rows::{Rows, visits_per_epoch};
 
 use super::network::{self, finetuning, pretraining};
 use super::{Flags, Plan, TrainingData};
-use crate::checkpoint::Model;
+use crate::checkpoint::{Model, Outcome};
 use crate::dataset::{Labels, TableRows};
 use crate::terminal::Usage;
 use crate::training::{Run, Work, error_rate};
@@ -92,21 +92,18 @@ impl Plan for ClassifierPlan {
         )?))
     }
 
-    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
+    fn judge(&self, model: &Model, data: &TrainingData) -> Result<Outcome> {
         let Model::Classifier(net) = model else { bail!("the model is no classifier") };
-        let (which, rows) = match data.judged_on() {
-            (_, rows) if self.classes_of(rows).is_empty() => ("Training", &data.rows),
-            judged => judged,
-        };
-        let (mut counts, judged) = (vec![0; self.classes.len()], self.classes_of(rows));
+        let held_out = data.samples.held_out.as_ref().filter(|it| !self.classes_of(it).is_empty());
+        let (rows, mut counts) = (held_out.unwrap_or(&data.rows), vec![0; self.classes.len()]);
         self.classes_of(&data.rows).into_iter().for_each(|class| counts[class as usize] += 1);
-        let commonest = (0..counts.len()).max_by_key(|&class| counts[class]).unwrap_or(0);
-        let misses = judged.iter().filter(|&&class| class as usize != commonest).count();
-        let ours = 100.0 * error_rate(net, &self.classes, rows)?.unwrap_or(f64::NAN);
-        let plain = 100.0 * misses as f64 / judged.len() as f64;
-        Ok(report!(
-            "{which} rows {ours:.2}% wrong; always naming the commonest label gets {plain:.2}%"
-        )?)
+        let (commonest, judged) =
+            ((0..counts.len()).max_by_key(|&it| counts[it]), self.classes_of(rows));
+        let misses = judged.iter().filter(|&&class| Some(class as usize) != commonest).count();
+        let ours = error_rate(net, &self.classes, rows)?.unwrap_or(f64::NAN);
+        let figures = [ours, misses as f64 / judged.len() as f64];
+        let outcome = data.outcome("error rate", figures, "always naming the commonest label");
+        Ok(Outcome { held_out: held_out.is_some(), ..outcome })
     }
 }
 

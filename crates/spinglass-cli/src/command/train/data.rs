@@ -8,7 +8,7 @@ use spinglass::model::Scaling;
 use spinglass::rows::{Rows, shuffled_visits};
 
 use super::Flags;
-use crate::checkpoint::ModelKind;
+use crate::checkpoint::{ModelKind, Outcome};
 use crate::dataset::{Labels, Schema, Table, TableRows, load_for_units};
 use crate::training::Samples;
 
@@ -83,15 +83,21 @@ impl TrainingData {
         below.zip(hidden).map(|(below, &above)| below as f64 * above as f64)
     }
 
-    /// As [`judged_on`](Self::judged_on), for a figure too costly to take on all the training rows.
-    pub fn sampled_for_judging(&self) -> (&'static str, &TableRows) {
-        let Samples { training, held_out } = &self.samples;
-        held_out.as_ref().map_or(("Training", training), |rows| ("Held-out", rows))
+    /// The rows that the closing figure is for: those held out, or else a sample of the rest.
+    pub fn judged_on(&self) -> &TableRows {
+        self.samples.held_out.as_ref().unwrap_or(&self.samples.training)
     }
 
-    /// The rows that the closing figures are for, and what to call them.
-    pub fn judged_on(&self) -> (&'static str, &TableRows) {
-        self.samples.held_out.as_ref().map_or(("Training", &self.rows), |rows| ("Held-out", rows))
+    /// An error on those rows, or a likelihood: the model's, and then the baseline's.
+    pub fn outcome(&self, measure: &str, figures: [f64; 2], baseline: &str) -> Outcome {
+        Outcome {
+            held_out: self.samples.held_out.is_some(),
+            measure: measure.into(),
+            lower_is_better: measure.contains("error"),
+            figure: figures[0],
+            baseline: baseline.into(),
+            baseline_figure: figures[1],
+        }
     }
 }
 

@@ -5,14 +5,13 @@ use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{Likelihood, Stage, stack_beliefs};
 use spinglass::rows::{Rows, visits_per_epoch};
-use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
-use super::machine::{default_hidden, memory_for, report_measures, with_flags};
+use super::machine::{beside_independent_units, default_hidden, memory_for, with_flags};
 use super::{Flags, Plan, TrainingData};
-use crate::checkpoint::Model;
+use crate::checkpoint::{Model, Outcome};
 use crate::terminal::Usage;
-use crate::training::{Run, Work, measure_machine};
+use crate::training::{Run, Work};
 
 #[derive(Serialize)]
 pub struct DbnPlan {
@@ -82,17 +81,9 @@ impl Plan for DbnPlan {
         Ok(Model::Dbn(stack_beliefs(&data.rows, &self.layers, key, run)?))
     }
 
-    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
-        let (Model::Dbn(net), (which, rows)) = (model, data.sampled_for_judging()) else {
-            bail!("the model is no dbn")
-        };
-        let first = &net.layers()[0];
-        let untrained =
-            Gibbs::new(first.machine.scaled(1e-12)?, first.means())?.biased_to_base()?;
-        report_measures(
-            &format!("{which} first RBM's"),
-            &measure_machine(first, rows, true)?,
-            &measure_machine(&untrained, rows, true)?,
-        )
+    fn judge(&self, model: &Model, data: &TrainingData) -> Result<Outcome> {
+        let Model::Dbn(net) = model else { bail!("the model is no dbn") };
+        let first = beside_independent_units(&net.layers()[0], data)?;
+        Ok(Outcome { measure: format!("{} of the first RBM", first.measure), ..first })
     }
 }

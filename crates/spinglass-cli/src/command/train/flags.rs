@@ -77,6 +77,9 @@ pub struct Learning {
     /// The share of known cells that a network treats as blanks [default: 0.05 for an autoencoder on a table]
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     pub hide: Option<f64>,
+    /// The share of a network's inputs that are set to zero at each step
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    pub dropout: Option<f64>,
     /// How an rbm, a boltzmann or a dbn samples its side of the gradient [default: pcd]
     #[arg(long)]
     pub sampler: Option<SamplerChoice>,
@@ -134,6 +137,7 @@ impl Learning {
         use ModelKind::*;
         let flags: [(&str, bool, &[ModelKind]); _] = [
             ("--recipe", self.recipe.is_some(), &[Autoencoder, Classifier]),
+            ("--dropout", self.dropout.is_some(), &[Autoencoder, Classifier]),
             ("--hide", self.hide.is_some(), &[Autoencoder, Classifier]),
             (
                 "--optimizer other than adamw",

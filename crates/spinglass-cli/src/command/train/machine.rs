@@ -1,6 +1,6 @@
 //! `spinglass train rbm` and `spinglass train boltzmann`.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{Confabulation, Likelihood, Sampler, Stage, maximise_likelihood};
@@ -11,10 +11,9 @@ use spinglass::units::{Kind, Units};
 
 use super::flags::{Learning, SamplerChoice};
 use super::{Flags, Plan, TrainingData};
-use crate::checkpoint::{Measures, Model, ModelKind};
+use crate::checkpoint::{Model, ModelKind, Outcome, measures::FREE_ENERGY};
 use crate::command::Usage;
 use crate::memory;
-use crate::terminal::figure;
 use crate::training::{Run, Work, measure_machine};
 
 /// The standard deviation of the starting weights.
@@ -80,28 +79,20 @@ impl Plan for MachinePlan {
         Ok(Model::Machine(maximise_likelihood(&self.start, &data.rows, &self.training, key, run)?))
     }
 
-    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()> {
-        let (Model::Machine(gibbs), (which, rows)) = (model, data.sampled_for_judging()) else {
-            bail!("the model is no machine")
-        };
-        report_measures(
-            which,
-            &measure_machine(gibbs, rows, true)?,
-            &measure_machine(&self.start, rows, true)?,
-        )
+    fn judge(&self, model: &Model, data: &TrainingData) -> Result<Outcome> {
+        let Model::Machine(gibbs) = model else { bail!("the model is no machine") };
+        beside_independent_units(gibbs, data)
     }
 }
 
-pub fn report_measures(which: &str, ours: &Measures, untrained: &Measures) -> Result<()> {
-    for (name, &value) in ours.iter().filter(|(name, _)| *name != "free_energy") {
-        let words = name.replace("pseudo_", "pseudo-").replace('_', " ");
-        report!(
-            "{which} {words} {}; independent units get {}",
-            figure(value),
-            figure(untrained[name])
-        )?;
-    }
-    Ok(())
+pub fn beside_independent_units(gibbs: &Gibbs, data: &TrainingData) -> Result<Outcome> {
+    let untrained = Gibbs::new(gibbs.machine.scaled(1e-12)?, gibbs.means())?.biased_to_base()?;
+    let [ours, theirs] = [gibbs, &untrained].map(|it| measure_machine(it, data.judged_on(), true));
+    let (ours, theirs) = (ours?, theirs?);
+    let (name, &figure) =
+        ours.iter().find(|it| it.0 != FREE_ENERGY).context("nothing was measured")?;
+    let words = name.replace("pseudo_", "pseudo-").replace('_', " ");
+    Ok(data.outcome(&words, [figure, theirs[name]], "independent units"))
 }
 
 /// As many as the inputs can use and the rows can pay for.

@@ -19,7 +19,7 @@ use spinglass::Key;
 use spinglass::units::Kind;
 
 use super::apply::input_files;
-use crate::checkpoint::{Metadata, Model, ModelKind};
+use crate::checkpoint::{Metadata, Model, ModelKind, Outcome};
 use crate::terminal::sizes;
 use crate::training::{Run, RunFiles, Start, Work};
 use crate::{device, memory};
@@ -55,8 +55,8 @@ trait Plan: Serialize + Sized {
 
     fn train(&self, data: &TrainingData, key: Key, run: &mut Run) -> Result<Model>;
 
-    /// Prints how the saved model did, beside a baseline.
-    fn conclude(&self, model: &Model, data: &TrainingData) -> Result<()>;
+    /// How the trained model does beside a baseline.
+    fn judge(&self, model: &Model, data: &TrainingData) -> Result<Outcome>;
 }
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
@@ -107,7 +107,7 @@ fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
         run.resume(partial)?;
     }
     let last = plan.train(&data, key.fold(1), &mut run)?;
-    plan.conclude(&run.finish(last)?, &data)
+    Ok(report!("{}", run.finish(last, |model| plan.judge(model, &data))?)?)
 }
 
 fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Metadata> {
@@ -125,6 +125,7 @@ fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Meta
         means: Vec::new(),
         settings,
         curves: Vec::new(),
+        outcome: None,
         progress: None,
     })
 }

@@ -49,6 +49,8 @@ pub fn finetuning(flags: &Learning, suited: Finetuning, rows: &dyn Rows) -> Resu
     settings.batch_size = flags.batch_size.map_or(settings.batch_size, usize::from);
     settings.precision = flags.precision.unwrap_or(settings.precision);
     settings.noise.hiding = flags.hide.map_or(settings.noise.hiding, |share| share as f32);
+    settings.noise.dropout[0] =
+        flags.dropout.map_or(settings.noise.dropout[0], |share| share as f32);
     match &mut settings.optimizer {
         Optimizer::Adamw { rate, decay } | Optimizer::Soap { rate, decay, .. } => {
             (*rate, *decay) = (flags.learning_rate.unwrap_or(*rate), flags.weight_decay.unwrap_or(*decay));

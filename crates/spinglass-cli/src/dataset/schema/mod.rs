@@ -142,6 +142,15 @@ impl Schema {
         (1..).zip(names).map(or_number).collect()
     }
 
+    pub(crate) fn has_header(&self) -> bool {
+        self.layout.headings().names.is_some()
+    }
+
+    /// Neighbouring inputs that are alike, and how many there are.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = (&Variable, usize)> {
+        self.inputs.iter().map(|run| (&run.variable, run.count))
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = &Variable> + Clone {
         self.inputs.iter().flat_map(|run| repeat_n(&run.variable, run.count))
     }

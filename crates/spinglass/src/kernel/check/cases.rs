@@ -120,7 +120,11 @@ fn hide(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, units) = (trial.size(), &trial.visible_units());
     let (values, stand_ins) =
         (trial.matrix(rows, units.columns())?, &trial.vector(units.columns())?);
-    let (values, chances, key) = (trial.with_blanks(&values)?, trial.pick(&[[0.0, 0.3], [0.5, 0.3], [1.0, 0.1]]), trial.key());
+    let (values, chances, key) = (
+        trial.with_blanks(&values)?,
+        trial.pick(&[[0.0, 0.3], [0.5, 0.3], [1.0, 0.1]]),
+        trial.key(),
+    );
     trial.run(Hide { values: &values, units, stand_ins, chances, key })?;
     Ok(vec![values])
 }

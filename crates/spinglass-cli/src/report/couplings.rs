@@ -1,0 +1,35 @@
+//! How strongly each two units of a general machine are coupled.
+
+use anyhow::Result;
+use maud::{Markup, html};
+use spinglass::measure::couplings;
+use spinglass::model::Machine;
+use spinglass::sample::Gibbs;
+
+use super::show::{number, short};
+use super::{Subject, heat};
+use crate::checkpoint::Model;
+
+const SHOWN: usize = 10;
+
+pub fn section(subject: &Subject) -> Result<Option<Markup>> {
+    let Model::Machine(Gibbs { machine: Machine::General(net), .. }) = subject.model() else {
+        return Ok(None);
+    };
+    let (mut names, mut pairs) = (subject.schema().unit_names(), couplings(net)?);
+    names.extend((1..=net.hidden.columns()).map(|unit| format!("hidden {unit}")));
+    let (len, mut matrix) = (names.len(), vec![0.0; names.len().pow(2)]);
+    for &(i, j, value) in &pairs {
+        (matrix[i * len + j], matrix[j * len + i]) = (value as f32, value as f32);
+    }
+    pairs.sort_unstable_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+    Ok(Some(html! {
+        (heat::map(&names, &names, |i, j| matrix[i * len + j])?)
+        .scroll { table {
+            tr { th colspan="2" { "Strongest pairs" } th { "Coupling" } }
+            @for &(i, j, value) in pairs.iter().take(SHOWN) {
+                tr { td { (short(&names[i])) } td { (short(&names[j])) } td { (number(value as f32)) } }
+            }
+        } }
+    }))
+}

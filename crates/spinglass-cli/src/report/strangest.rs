@@ -1,0 +1,93 @@
+//! The rows with the highest scores, and the inputs that make them so.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use maud::{Markup, html};
+use spinglass::model::Machine;
+use spinglass::rows::Rows;
+use spinglass::sample::Gibbs;
+
+use super::Subject;
+use super::show::{sheet, short};
+use super::subject::values;
+use crate::checkpoint::Model;
+use crate::dataset::TableRows;
+use crate::output::png::Shades;
+use crate::terminal::figure;
+
+const SHOWN: usize = 10;
+const CULPRITS: usize = 3;
+
+pub fn section(subject: &Subject) -> Result<Option<Markup>> {
+    let Some(data) =
+        subject.data.as_ref().filter(|_| !matches!(subject.model(), Model::Classifier(_)))
+    else {
+        return Ok(None);
+    };
+    let tried = data.sample(data.affordable);
+    let scores = subject.model().score_table(&tried, subject.key)?;
+    let mut ranked =
+        Vec::from_iter(data.order.iter().copied().zip(scores).filter(|it| !it.1.is_nan()));
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let Some(&(_, median)) = ranked.get(ranked.len() / 2) else { return Ok(None) };
+    ranked.truncate(SHOWN);
+    let rows = data.rows.select(&Vec::from_iter(ranked.iter().map(|&(row, _)| row)));
+    let reasons = reasons(subject, &rows)?;
+    Ok(Some(html! {
+        p {
+            "Among " @if tried.len() < data.rows.len() { "a sample of " } (tried.len())
+            " rows, whose median score is " (figure(median)) "."
+        }
+        .scroll { table {
+            tr { th { "Row" } th { "Score" } th { "What it has, and what the model expects" } }
+            @for ((row, score), reason) in ranked.iter().zip(reasons) {
+                tr { td { (short(&data.name(*row))) } td { (figure(*score)) } td.wide { (reason) } }
+            }
+        } }
+    }))
+}
+
+fn reasons(subject: &Subject, rows: &TableRows) -> Result<Vec<Markup>> {
+    let (schema, scaled) = (subject.schema(), values(rows)?);
+    let expected = expectations(subject, &scaled)?;
+    let (given, mut guessed) = (subject.given(rows), subject.inputs_of(&expected)?);
+    rows.restore_lengths(&Vec::from_iter(0..rows.len() as u32), &mut guessed);
+    let (names, spell) = (schema.unit_names(), subject.speller());
+    let pairs = given.chunks(names.len()).zip(guessed.chunks(names.len()));
+    if let Some(shades) = Shades::of(schema) {
+        return pairs
+            .map(|(given, guessed)| sheet(shades, &[given, guessed].concat(), 2, "the row"))
+            .collect();
+    }
+    let reasons = pairs.zip((scaled - expected)?.sqr()?.to_vec2::<f32>()?).map(|((given, guessed), misses)| {
+        let mut rest = misses.as_slice();
+        let misses = schema.variables().zip(given).map(|(variable, value)| {
+            match rest.split_off(..variable.width()).unwrap_or_default().iter().sum::<f32>() {
+                miss if !miss.is_nan() => miss,
+                _ if value.is_nan() => 0.0,
+                // A category that training never saw.
+                _ => f32::INFINITY,
+            }
+        });
+        let mut culprits = Vec::from_iter(misses.enumerate());
+        culprits.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let least = culprits[0].1 / 10.0;
+        html! { @for &(input, _) in culprits.iter().take(CULPRITS).filter(|it| it.1 >= least) {
+            div { b { (short(&names[input])) } " " (spell(input, given[input])) ", for " (spell(input, guessed[input])) }
+        } }
+    });
+    Ok(reasons.collect())
+}
+
+/// What the model makes of each value, given its row.
+fn expectations(subject: &Subject, rows: &Tensor) -> Result<Tensor> {
+    let (model, key) = (subject.model(), subject.key);
+    Ok(match (model, model.decoder()?) {
+        (_, Some(decoder)) => decoder.means(&model.encode(rows, key)?)?,
+        (Model::Machine(gibbs @ Gibbs { machine: Machine::General(net), .. }), _) => {
+            let inputs = net.inputs(&gibbs.complete(rows, 20, key)?)?;
+            net.units().mean(&inputs)?.narrow(1, 0, rows.dim(1)?)?
+        }
+        _ => model.expect_blanks(rows, key)?,
+    })
+}

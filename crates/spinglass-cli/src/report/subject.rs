@@ -1,0 +1,91 @@
+//! What a report is about: a model, perhaps some rows, and what several sections need of them.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use spinglass::Key;
+use spinglass::model::Machine;
+use spinglass::rows::{Rows, map};
+use spinglass::sample::{Draws, Gibbs};
+
+use crate::checkpoint::{Checkpoint, Model};
+use crate::dataset::{Schema, TableRows};
+
+const SAMPLE_ROWS: usize = 2000;
+const DRAWS: usize = 500;
+
+pub struct Subject<'a> {
+    pub(super) checkpoint: &'a Checkpoint,
+    pub(super) data: Option<Data>,
+    pub(super) draws: Option<Draws>,
+    pub(super) key: Key,
+}
+
+pub(super) struct Data {
+    pub rows: TableRows,
+    /// All the rows' numbers, at random, so that the first few are a fair sample.
+    pub order: Vec<u32>,
+    /// How many the model can take in a few seconds.
+    pub affordable: usize,
+    /// Of the first in that order, if the model has any.
+    pub codes: Option<Tensor>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(checkpoint: &'a Checkpoint, rows: Option<TableRows>) -> Result<Self> {
+        let (model, key) = (&checkpoint.model, Key::new(0));
+        let draws = model.is_generative().then(|| model.sample(DRAWS, None, key.fold(0)));
+        let data = rows.map(|rows| -> Result<Data> {
+            let (order, affordable) = (key.permutation(rows.len()), affordable(model, &rows));
+            let mut data = Data { rows, order, affordable, codes: None };
+            if checkpoint.metadata.code_width() > 0 {
+                let sample = data.sample(SAMPLE_ROWS.min(affordable));
+                data.codes = Some(map(&sample, sample.device(), |rows| model.encode(rows, key))?);
+            }
+            Ok(data)
+        });
+        Ok(Self { checkpoint, data: data.transpose()?, draws: draws.transpose()?, key })
+    }
+
+    pub(super) fn schema(&self) -> &Schema {
+        &self.checkpoint.metadata.columns
+    }
+
+    pub(super) fn model(&self) -> &Model {
+        &self.checkpoint.model
+    }
+}
+
+impl Data {
+    pub fn sample(&self, most: usize) -> TableRows {
+        self.rows.select(&self.order[..most.min(self.order.len())])
+    }
+
+    /// A row's name, or else its number from 1.
+    pub fn name(&self, row: u32) -> String {
+        let name = self.rows.table().row_names().map(|names| &names[row as usize]);
+        name.filter(|name| !name.is_empty()).cloned().unwrap_or_else(|| format!("row {}", row + 1))
+    }
+}
+
+/// All of some rows, scaled.
+pub(super) fn values(rows: &TableRows) -> Result<Tensor> {
+    Ok(map(rows, rows.device(), |values| Ok(values.clone()))?)
+}
+
+/// Some models must run chains for each row.
+fn affordable(model: &Model, rows: &TableRows) -> usize {
+    let weights: usize = model.tensors().iter().map(|(_, tensor)| tensor.elem_count()).sum();
+    let passes = match model {
+        Model::Autoencoder(_) | Model::Classifier(_) => 1,
+        Model::BeliefNet(_) => 3000,
+        Model::Machine(Gibbs { machine: machine @ Machine::General(_), .. })
+            if !machine.rows_are_states() =>
+        {
+            10_000
+        }
+        _ if rows.has_blanks() => 3000,
+        Model::Dbn(_) => 20,
+        Model::Machine(_) => 2,
+    };
+    (200_000_000_000 / (passes * weights.max(50_000))).max(50)
+}
