@@ -38,7 +38,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     }
     Ok(Some(html! {
         p {
-            "The error on " (len) " of these rows is " (errors.join(", and ")) "."
+            "The squared error on " (len) " of these rows, in the model's scaled units, is " (errors.join(", and ")) "."
             @if kinds.len() > 1 { " PCA has as many components as the code, and is fitted to these rows." }
         }
         @match Shades::of(subject.schema()) {

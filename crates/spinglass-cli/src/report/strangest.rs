@@ -72,6 +72,7 @@ fn reasons(subject: &Subject, rows: &TableRows) -> Result<Vec<Markup>> {
         let mut culprits = Vec::from_iter(misses.enumerate());
         culprits.sort_by(|a, b| b.1.total_cmp(&a.1));
         let least = culprits[0].1 / 10.0;
+ culprits.retain(|&(input, _)| given[input] != guessed[input]);
         html! { @for &(input, _) in culprits.iter().take(CULPRITS).filter(|it| it.1 >= least) {
             div { b { (short(&names[input])) } " " (spell(input, given[input])) ", for " (spell(input, guessed[input])) }
         } }
