@@ -3,6 +3,19 @@
 //! This crate has no files, terminal or clock; `spinglass-cli` has those. Everything runs on the
 //! device that its tensors are on.
 //!
+//! A job has the same four steps for every model:
+//!
+//! 1. [`rows`] holds the data, and [`units`] says what kind of value each column is.
+//! 2. [`learn`] trains. Its settings have `suited_to` defaults, and its last argument is an
+//!    [`Observer`](learn::Observer) of each step, or `()` for none.
+//! 3. [`model`] and [`sample`] have what comes out: plain structs of tensors.
+//! 4. [`measure`] says how good it is.
+//!
+//! Whatever is random takes a [`Key`]. The same key gives the same result on any number of threads,
+//! and [`Key::fold`] makes unrelated ones. A NaN in a row is a missing value.
+//!
+//! # An autoencoder
+//!
 //! ```
 //! use candle_core::Device;
 //! use spinglass::learn::{Finetuning, Pretraining, finetune, pretrain};
@@ -22,6 +35,52 @@
 //! let stack = pretrain(&rows, &[32, 2], &pretraining, key.fold(0), &mut ())?;
 //! let net = finetune(&stack.unroll()?, &rows, &finetuning, key.fold(1), &mut ())?;
 //! assert!(squared_error(&rows, |batch| net.reconstruct(batch))? < 0.1);
+//! # Ok::<(), spinglass::Error>(())
+//! ```
+//!
+//! # A probability model
+//!
+//! ```
+//! use candle_core::{Device, Tensor};
+//! use spinglass::learn::{Likelihood, maximise_likelihood};
+//! use spinglass::measure::{Annealing, log_likelihood};
+//! use spinglass::model::{Machine, Rbm};
+//! use spinglass::rows::{Rows, TensorRows};
+//! use spinglass::sample::Gibbs;
+//! use spinglass::units::{Kind, Units};
+//! use spinglass::Key;
+//!
+//! // Four bits that always agree, so the best log-likelihood is that of one coin, −0.69.
+//! let (key, bits) = (Key::new(1), |count| Units::new(Kind::Bernoulli, count));
+//! let values = Tensor::new(&[[0f32; 4], [1f32; 4]], &Device::Cpu)?.repeat((200, 1))?;
+//! let rows = TensorRows::new(values, bits(4))?;
+//!
+//! let rbm = Machine::Restricted(Rbm::random(bits(4), bits(4), 0.1, key.fold(0), &Device::Cpu)?);
+//! let settings = Likelihood { epochs: 60, ..Likelihood::suited_to(rows.len(), &rbm) };
+//! let model = maximise_likelihood(&Gibbs::uniform(rbm)?, &rows, &settings, key.fold(1), &mut ())?;
+//! assert!(log_likelihood(&model, &rows, None, Annealing::default(), key.fold(2))?.value > -1.0);
+//!
+//! let drawn = model.sample(1000, key.fold(3))?.rows;
+//! assert!((drawn.mean_all()?.to_scalar::<f32>()? - 0.5).abs() < 0.1);
+//! # Ok::<(), spinglass::Error>(())
+//! ```
+//!
+//! # A belief net over named units
+//!
+//! ```
+//! use spinglass::Key;
+//! use spinglass::graph::BeliefNet;
+//!
+//! let net = BeliefNet::new(
+//!     &[("truck", -10.0), ("earthquake", -10.0), ("house jumps", -20.0)],
+//!     &[("truck", "house jumps", 20.0), ("earthquake", "house jumps", 20.0)],
+//! )?;
+//! let truck_given = |seen: &[(&str, bool)]| -> spinglass::Result<f64> {
+//!     Ok(net.posterior(&net.evidence(seen)?, Key::new(0)).chance(net.unit("truck")?))
+//! };
+//! assert!((truck_given(&[("house jumps", true)])? - 0.5).abs() < 0.01);
+//! // One cause explains the other away.
+//! assert!(truck_given(&[("house jumps", true), ("earthquake", true)])? < 0.001);
 //! # Ok::<(), spinglass::Error>(())
 //! ```
 #![warn(missing_docs)]

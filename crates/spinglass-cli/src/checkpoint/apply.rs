@@ -58,8 +58,8 @@ impl Model {
         let energies = match self {
             Self::Autoencoder(net) => {
                 let errors = if length.is_some() { word_errors } else { row_errors };
-                return Ok(map(rows, &Device::Cpu, |rows| errors(rows, &net.reconstruct(rows)?))?
-                    .to_vec1()?);
+                let score = |rows: &Tensor| errors(rows, &net.reconstruct(&net.fill(rows)?)?);
+                return Ok(map(rows, &Device::Cpu, score)?.to_vec1()?);
             }
             Self::Classifier(_) => return not_generative(),
             Self::Machine(gibbs) => free_energies(gibbs, rows, key)?.to_vec1()?,

@@ -33,6 +33,9 @@ pub struct Metadata {
     /// How it was trained. Opening a model never depends on these, so they are free to change.
     pub settings: Map<String, Value>,
     pub curves: Vec<CurvePoint>,
+    /// The SHA-256 of the parameters, which saving fills in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<String>,
     /// Only in a finished file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
@@ -48,6 +51,18 @@ impl Metadata {
             ModelKind::BeliefNet => self.hidden.iter().sum(),
             _ => self.hidden[..self.depth()].last().copied().unwrap_or(0),
         }
+    }
+
+    /// How the saved model stood: at the main stage's last epoch, or its best if that was saved.
+    pub fn saved_point(&self) -> Option<&CurvePoint> {
+        let end = self.curves.last()?;
+        let losses = self
+            .curves
+            .iter()
+            .filter(|it| it.stage == end.stage)
+            .filter_map(|it| Some((it.loss()?, it)));
+        let best = losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point);
+        best.filter(|best| self.progress.is_none() && end.is_clearly_worse_than(best)).or(Some(end))
     }
 
     /// The hidden layers that the file holds. An unfinished dbn has only those that it has got to.
@@ -85,6 +100,13 @@ impl Metadata {
             version <= FORMAT_VERSION,
             "the model has format version {version}, later than this build's {FORMAT_VERSION}; upgrade spinglass"
         );
-        serde_json::from_value(fields).context("the metadata is damaged or from a later spinglass")
+        let metadata: Self = serde_json::from_value(fields)
+            .context("the metadata is damaged or from a later spinglass")?;
+        ensure!(
+            metadata.columns.is_sound()
+                && metadata.progress.is_none_or(|progress| progress.steps_per_epoch > 0),
+            "the metadata is damaged; copy or train the model again"
+        );
+        Ok(metadata)
     }
 }

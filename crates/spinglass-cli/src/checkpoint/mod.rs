@@ -13,7 +13,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
-use safetensors::SafeTensors;
+use safetensors::{SafeTensors, View};
+use sha2::{Digest, Sha256};
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
 use crate::output::Destination;
@@ -44,7 +45,16 @@ impl Checkpoint {
         );
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Self::parse(&bytes, device).with_context(|| path.display().to_string())
+        let checkpoint = Self::parse(&bytes, device).with_context(|| path.display().to_string())?;
+        if let Some(saved) = &checkpoint.metadata.checksum
+            && *saved != checkpoint.checksum()
+        {
+            note!(
+                "warning: the parameters in {} are not those that were saved; unless you edited them, it is damaged",
+                path.display()
+            );
+        }
+        Ok(checkpoint)
     }
 
     fn parse(bytes: &[u8], device: &Device) -> Result<Self> {
@@ -68,6 +78,10 @@ impl Checkpoint {
         let scaling = Scaling::load(metadata.columns.units().columns(), tensors.pp("scaling"));
         let (scaling, model) =
             (scaling.context(DAMAGED)?, Model::load(&metadata, tensors).context(DAMAGED)?);
+        ensure!(
+            scaling.scale.min_all()?.to_scalar::<f32>()? > 0.0,
+            "a scale is not above 0, so {DAMAGED}"
+        );
         Ok(Self { metadata, model, scaling, training })
     }
 
@@ -75,7 +89,11 @@ impl Checkpoint {
     pub fn save(&self, destination: &Destination) -> Result<()> {
         let training = self.training.clone().into_iter().collect();
         let tensors = [self.parameters(), prefixed("train", training)].concat();
-        let metadata = Metadata { means: self.model.means()?, ..self.metadata.clone() };
+        let metadata = Metadata {
+            means: self.model.means()?,
+            checksum: Some(self.checksum()),
+            ..self.metadata.clone()
+        };
         let bytes = safetensors::serialize(tensors, Some(metadata.to_header()?))?;
         destination.write(|file| Ok(file.write_all(&bytes)?))
     }
@@ -87,9 +105,16 @@ impl Checkpoint {
         [self.model.tensors(), prefixed("scaling", scaling)].concat()
     }
 
+    fn checksum(&self) -> String {
+        let mut hash = Sha256::new();
+        self.parameters().iter().for_each(|(_, tensor)| hash.update(tensor.data()));
+        format!("sha256:{:x}", hash.finalize())
+    }
+
     /// The same model, with nothing about how it was trained.
     pub fn without_history(self) -> Self {
         let metadata = Metadata {
+            hidden: self.metadata.hidden[..self.metadata.depth()].to_vec(),
             settings: Default::default(),
             curves: Vec::new(),
             outcome: None,

@@ -35,7 +35,7 @@ pub fn run(Flags { model, out, force }: &Flags) -> Result<()> {
         Some("onnx") => {
             let checkpoint = open_model(model, &Device::Cpu)?;
             let no_pass =
-                || lacks(&checkpoint, "ONNX form", "an autoencoder, a classifier or an rbm");
+                || lacks(&checkpoint, "ONNX form", "an autoencoder, a classifier, an rbm or a dbn");
             let bytes = onnx::export(&checkpoint)?.ok_or_else(no_pass)?;
             destination.write(|file| Ok(file.write_all(&bytes)?))
         }

@@ -133,6 +133,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Cli { command, device, threads }: Cli) -> Result<()> {
+    // A write past a limit on file sizes then fails like any other, and does not kill us.
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
     let threads = threads.map_or(0, |threads| threads.get().into());
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match command {

@@ -44,6 +44,10 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let among = others.as_ref().unwrap_or(&rows);
     let count = flags.count.min(among.len() - usize::from(others.is_none()));
     ensure!(count > 0, "one row has no neighbours; give more rows, or others with --among");
+    ensure!(
+        among.len() < 1 << f32::MANTISSA_DIGITS,
+        "at most 16 million rows can be searched; give fewer"
+    );
     let bytes = 12.0 * among.len() as f64 * checkpoint.metadata.code_width() as f64;
     memory::ensure_room("searching so many rows", bytes, "search fewer")?;
 

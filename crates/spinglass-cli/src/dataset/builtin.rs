@@ -82,7 +82,7 @@ fn mnist(test: bool, notes: &mut Vec<String>) -> Result<Array> {
     let mut images = read(if test { &MNIST_TEST } else { &MNIST_TRAINING })?;
     // Most jobs can do without them.
     match read(if test { &MNIST_TEST_LABELS } else { &MNIST_TRAINING_LABELS }) {
-        Ok(labels) => images.labels = Some(labels.as_labels()),
+        Ok(labels) => images.labels = Some(labels.as_labels()?),
         Err(cause) => notes.push(format!("it has no labels: {cause}")),
     }
     Ok(images)

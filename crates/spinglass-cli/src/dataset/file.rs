@@ -97,6 +97,20 @@ impl File {
         Ok(sheet.columns[column].cells().into_iter().flatten().map(str::to_owned).collect())
     }
 
+    /// The same, where each must be legible.
+    pub fn words(&mut self, column: usize) -> Result<Vec<String>> {
+        self.ensure_legible(&[column])?;
+        self.cells(column)
+    }
+
+    /// Words that are not UTF-8 lose the letters that tell them apart.
+    pub fn ensure_legible(&self, columns: &[usize]) -> Result<()> {
+        let Some(cell) = self.find(columns, |column| &column.first_garbled) else { return Ok(()) };
+        bail!(
+            "{cell} is not UTF-8; save the file in that encoding, which spreadsheets call CSV UTF-8"
+        )
+    }
+
     /// The numbers in `columns`, row by row. Letters are their ASCII codes.
     pub fn numbers(&self, columns: &[usize]) -> Result<Values> {
         self.ensure_numbers(columns)?;
@@ -112,6 +126,7 @@ impl File {
     ) -> Result<Part> {
         let numeric = columns.iter().enumerate().filter(|(it, _)| !vocabularies.contains_key(it));
         self.ensure_numbers(&Vec::from_iter(numeric.map(|(_, &column)| column)))?;
+        self.ensure_legible(&Vec::from_iter(vocabularies.keys().map(|&input| columns[input])))?;
         let mut original = None;
         if let Contents::Sheet(sheet) = &mut self.contents {
             sheet.spell_out(&Vec::from_iter(vocabularies.keys().map(|&input| columns[input])))?;

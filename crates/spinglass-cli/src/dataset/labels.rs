@@ -1,12 +1,8 @@
 //! The class that each row is said to have.
 
-use anyhow::{Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use super::file::File;
 use super::vocabulary::Vocabulary;
-use crate::format::delimited::Expect;
-use crate::format::{Contents, Hints, counted};
 
 /// A label for each row of a table, or none.
 #[derive(Clone, Debug, Default)]
@@ -55,27 +51,5 @@ impl Labels {
     pub(super) fn select(&self, rows: &[u32]) -> Self {
         let places = rows.iter().map(|&row| self.places[row as usize]).collect();
         Self { vocabulary: self.vocabulary.clone(), places }
-    }
-
-    /// From a list, perhaps under a heading or after row names.
-    pub(super) fn read(source: &str, rows: usize) -> Result<Self> {
-        let mut file = File::read(source, Hints { expect: Expect::List, ..Hints::default() })?;
-        let cells = match (file.headings().width, &file.contents) {
-            (width, Contents::Array(array)) if width == 1 || array.rows == 1 => array.as_labels(),
-            (width @ (1 | 2), Contents::Sheet(sheet)) => {
-                let has_heading = sheet.lines.len() == rows + 1;
-                file.cells(width - 1)?.split_off(has_heading.into())
-            }
-            (width, _) => bail!("it has {width} columns; give one label for each row"),
-        };
-        ensure!(
-            cells.len() == rows,
-            "found {} for {}; give one for each row, and NA for a row that has none",
-            counted(cells.len(), "label"),
-            counted(rows, "row")
-        );
-        let mut labels = Self::default();
-        labels.extend(0, &cells);
-        Ok(labels)
     }
 }

@@ -10,7 +10,7 @@ use super::file::File;
 use super::options::{Headings, folded};
 use super::role::Role;
 use crate::format::picture::Picture;
-use crate::format::{Contents, counted};
+use crate::format::{Contents, MOST_COLUMNS, counted};
 
 /// The columns of the first training file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +87,17 @@ impl Layout {
         let (header, labels) = (names.map(<[String]>::to_vec), claims.labels);
         file.notes.extend(notes);
         Ok(Self { form: Form::of(file), width, header, left_out, labels, picture, first_index })
+    }
+
+    /// Whether a stored one makes sense.
+    pub fn is_sound(&self) -> bool {
+        let sides =
+            |it: Picture| [1, 3].contains(&it.channels) && it.width.max(it.height) <= self.width;
+        self.width <= MOST_COLUMNS + 1
+            && self.header.as_ref().is_none_or(|names| names.len() == self.width)
+            && self.left_out.iter().chain(&self.labels).all(|&column| column < self.width)
+            && self.picture.is_none_or(sides)
+            && self.first_index <= Some(1)
     }
 
     pub fn headings(&self) -> Headings<'_> {

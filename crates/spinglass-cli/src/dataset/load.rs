@@ -1,6 +1,7 @@
 //! Reads sources and stacks them into a table.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +14,7 @@ use super::options::{ReadOptions, SchemaOptions};
 use super::role::Role;
 use super::table::{Origin, Table};
 use super::vocabulary::Vocabulary;
-use super::weights;
+use super::{label_file, weights};
 use crate::format::images::Fit;
 use crate::format::picture::Picture;
 use crate::format::{Contents, Hints};
@@ -65,7 +66,17 @@ fn read_files(sources: &[String], mut fit: Fit) -> Result<Vec<File>> {
     ensure!(!sources.is_empty(), "no data is named; give a file");
     let read = |source: &String| {
         let file = File::read(source, Hints { fit, ..Hints::default() });
-        let file = file.with_context(|| source.clone())?;
+        let mut file = file.with_context(|| source.clone())?;
+        if let (Contents::Array(array), [_, _, ..]) = (&mut file.contents, sources) {
+            // Two folders may well have files of one name.
+            let folder =
+                Path::new(source).is_dir().then(|| format!("{}/", source.trim_end_matches('/')));
+            array
+                .names
+                .iter_mut()
+                .flatten()
+                .for_each(|name| name.insert_str(0, folder.as_deref().unwrap_or("")));
+        }
         if let (Contents::Array(array), Fit::Usual | Fit::Size(_)) = (&file.contents, fit) {
             fit = array.picture.map_or(fit, Fit::Exactly);
         }
@@ -148,8 +159,9 @@ fn stack(
     table.row_names.iter_mut().for_each(|names| names.resize(rows, String::new()));
     table.labels.iter_mut().for_each(|labels| labels.extend(rows, &[]));
     if let Some(source) = options.labels.as_ref().filter(|_| !has_label_column) {
-        table.labels =
-            Some(Labels::read(source, rows).with_context(|| format!("--labels {source}"))?);
+        let cells =
+            label_file::read(source, &table).with_context(|| format!("--labels {source}"))?;
+        table.labels.insert(Labels::default()).extend(0, &cells);
     }
     table.labels.take_if(|labels| labels.labelled_rows().is_empty());
     if let Some(source) = &options.weights {
@@ -175,6 +187,8 @@ fn append(
     {
         claims.take_labels(column);
     }
+    let is_spelled = |column: &&usize| matches!(file.role(**column), Role::Words | Role::OneWord);
+    file.ensure_legible(&Vec::from_iter(claims.offered.iter().filter(is_spelled).copied()))?;
     let columns = match is_layout {
         true => table.layout.inputs(),
         false => table.layout.find_in(&mut file, &claims.offered)?,
@@ -186,7 +200,7 @@ fn append(
         all.resize(first, String::new());
         all.extend(names);
     }
-    let labels = claims.labels.map(|column| file.cells(column)).transpose()?;
+    let labels = claims.labels.map(|column| file.words(column)).transpose()?;
     if let Some(labels) = labels.or_else(|| file.own_labels()) {
         table.labels.get_or_insert_default().extend(first, &labels);
     }

@@ -15,6 +15,7 @@ mod codes;
 mod curves;
 mod download;
 mod file;
+mod label_file;
 mod labels;
 mod layout;
 mod load;

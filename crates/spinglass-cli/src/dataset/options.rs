@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::format::{listed, quoted};
 
@@ -104,8 +105,9 @@ impl<'a> Headings<'a> {
     }
 }
 
-/// A name without the differences of case and spacing that retyping brings.
+/// A name without the differences of case, spacing and composed accents that retyping brings.
 pub(super) fn folded(name: &str) -> String {
+    let name: String = name.nfkc().collect();
     let words = name.split(|it: char| it.is_whitespace() || it == '_').filter(|it| !it.is_empty());
     words.collect::<Vec<_>>().join(" ").to_lowercase()
 }

@@ -3,8 +3,8 @@
 use super::vocabulary::{Vocabulary, truth};
 use crate::format::delimited::{Cell, Column, Sheet};
 
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 
 /// Fewer whole numbers than this may rise by chance.
 const SHORTEST_COUNTER: usize = 8;
@@ -125,6 +125,8 @@ fn is_date(cell: &str) -> bool {
     };
     let lower = cell.to_lowercase();
     let mut words = lower.split(|letter: char| !letter.is_alphanumeric());
-    let has_month = words.clone().any(|word| MONTHS.iter().any(|month| word.starts_with(month)));
+    let has_month = words
+        .clone()
+        .any(|word| word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word)));
     is_in_digits || (has_month && words.any(|word| is_digits(word) && word.len() % 2 == 0))
 }

@@ -65,8 +65,10 @@ pub(super) fn truth(word: &str) -> Option<bool> {
 /// What spellings of one word share. Case matters in a short one, as in the genotypes `Aa` and `aa`.
 fn key(word: &str) -> String {
     match Cell::parse(word) {
-        // Beyond this, distinct serial numbers would round to one.
-        Cell::Number(number, _) if number.abs() < 1e15 => (number + 0.0).to_string(),
+        // pandas writes 1 as `1.0`. But `1.10` is not `1.1`, and long serial numbers would collide.
+        Cell::Number(number, _) if number.fract() == 0.0 && number.abs() < 1e15 => {
+            (number + 0.0).to_string()
+        }
         _ if word.chars().count() > 2 || word.eq_ignore_ascii_case("no") => folded(word),
         _ => word.to_owned(),
     }

@@ -93,10 +93,14 @@ impl Array {
     }
 
     /// Every value in turn, as a label. NaN is none.
-    pub fn as_labels(&self) -> Vec<String> {
+    pub fn as_labels(&self) -> Result<Vec<String>> {
         let mut values = vec![0.0; self.rows * self.columns];
         values.chunks_mut(self.columns).enumerate().for_each(|(row, out)| self.read(row, out));
-        values.iter().map(f32::to_string).collect()
+        ensure!(
+            !values.iter().any(|value| value.abs() >= (1 << f32::MANTISSA_DIGITS) as f32),
+            "labels past 16 million would be rounded in an array; save them as text"
+        );
+        Ok(values.iter().map(f32::to_string).collect())
     }
 }
 

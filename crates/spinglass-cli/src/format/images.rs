@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use image::imageops::FilterType;
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader, Rgba};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
@@ -38,6 +38,8 @@ struct Image {
     name: String,
     size: [usize; 2],
     has_colour: bool,
+    /// Whether it has 16 bits to a channel.
+    is_deep: bool,
 }
 
 pub fn recognises(start: &[u8]) -> bool {
@@ -53,7 +55,7 @@ pub fn read(root: &Path, fit: Fit, notes: &mut Vec<String>) -> Result<Array> {
         Fit::Size([width, height]) => Picture { width, height, channels },
         Fit::Usual => usual(&images, channels),
     };
-    memory::ensure_fits(images.len(), picture.values(), 1)?;
+    memory::ensure_fits(images.len(), picture.values(), 3)?;
     let mut pixels = vec![0; images.len() * picture.values()];
     let rows = images.par_iter().zip(pixels.par_chunks_mut(picture.values()));
     let decoded =
@@ -71,7 +73,15 @@ pub fn read(root: &Path, fit: Fit, notes: &mut Vec<String>) -> Result<Array> {
             counted(images.len(), "image")
         ),
     });
-    let mut array = Array::new(picture.values(), Values::Bytes(pixels));
+    let mut array = Array::new(
+        picture.values(),
+        match images.iter().any(|image| image.is_deep) {
+            true => pixels.into_iter().map(f32::from).collect(),
+            false => Values::Bytes(
+                pixels.into_iter().map(|pixel| ((u32::from(pixel) + 128) / 257) as u8).collect(),
+            ),
+        },
+    );
     let folder = |image: &Image| image.name.rsplit_once('/').unwrap_or_default().0.to_owned();
     let labels: Vec<String> = images.iter().map(folder).collect();
     array.labels = labels.iter().any(|label| !label.is_empty()).then_some(labels);
@@ -111,7 +121,7 @@ fn list(root: &Path, notes: &mut Vec<String>) -> Result<Vec<Image>> {
 
 impl Image {
     fn open(path: PathBuf, name: String) -> Result<Self> {
-        let mut image = Self { path, name, size: [0; 2], has_colour: false };
+        let mut image = Self { path, name, size: [0; 2], has_colour: false, is_deep: false };
         let mut decoder = image.decoder().with_context(|| image.unreadable())?;
         let (width, height) = decoder.dimensions();
         ensure!(
@@ -127,6 +137,8 @@ impl Image {
         image.size =
             if is_upright { [width, height] } else { [height, width] }.map(|it| it as usize);
         image.has_colour = decoder.color_type().has_color();
+        image.is_deep =
+            decoder.color_type().bytes_per_pixel() > decoder.color_type().channel_count();
         Ok(image)
     }
 
@@ -152,7 +164,7 @@ fn usual(images: &[Image], channels: usize) -> Picture {
     Picture { width, height, channels }
 }
 
-fn decode(image: &Image, picture: Picture, row: &mut [u8]) -> Result<()> {
+fn decode(image: &Image, picture: Picture, row: &mut [u16]) -> Result<()> {
     let mut decoder = image.decoder()?;
     let orientation = decoder.orientation()?;
     let mut image = DynamicImage::from_decoder(decoder)?;
@@ -169,15 +181,15 @@ fn decode(image: &Image, picture: Picture, row: &mut [u8]) -> Result<()> {
     let image = image.crop_imm((own.0 - across) / 2, (own.1 - down) / 2, across, down);
     let image = image.resize_exact(width, height, FilterType::Triangle);
     match picture.channels {
-        1 => row.copy_from_slice(&image.into_luma8()),
-        _ => row.copy_from_slice(&image.into_rgb8()),
+        1 => row.copy_from_slice(&image.into_luma16()),
+        _ => row.copy_from_slice(&image.into_rgb16()),
     }
     Ok(())
 }
 
 /// A drawing on a clear background is often all black but for its alpha.
 fn on_white(image: DynamicImage) -> DynamicImage {
-    let mut page = image::RgbaImage::from_pixel(image.width(), image.height(), [255; 4].into());
-    image::imageops::overlay(&mut page, &image, 0, 0);
+    let mut page = ImageBuffer::from_pixel(image.width(), image.height(), Rgba([u16::MAX; 4]));
+    image::imageops::overlay(&mut page, &image.into_rgba16(), 0, 0);
     page.into()
 }

@@ -29,7 +29,7 @@ use images::Fit;
 use svmlight::Sparse;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-const MOST_COLUMNS: usize = 1_000_000;
+pub(crate) const MOST_COLUMNS: usize = 1_000_000;
 
 /// What one file holds.
 pub(crate) enum Contents {

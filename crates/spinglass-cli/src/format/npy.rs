@@ -17,7 +17,7 @@ pub fn header(stream: &mut dyn Read) -> Result<Header> {
     let header = NpyHeader::from_reader(stream).ok().context(DAMAGED)?;
     let element = element(&header.dtype()).with_context(|| {
         let dtype = header.dtype().descr();
-        format!("its dtype {dtype} is not a plain number; save it with astype(\"float32\")")
+        format!("its dtype {dtype} is not a plain number; save numbers with astype(\"float32\"), and words as text")
     })?;
     let by_columns = header.order() == Order::Fortran;
     Ok(Header { shape: header.shape().to_vec(), element, by_columns })

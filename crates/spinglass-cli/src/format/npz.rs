@@ -44,8 +44,9 @@ pub fn read(
     let is_labels = |other: &&String| *other != name && LABELS.contains(&other.as_str());
     // They come unasked for, so ones that do not suit are no fault.
     let labels = names.iter().filter(is_labels).find_map(|name| member(&mut archive, name).ok());
-    array.labels =
-        labels.filter(|it| (it.rows, it.columns) == (array.rows, 1)).map(|it| it.as_labels());
+    array.labels = labels
+        .filter(|it| (it.rows, it.columns) == (array.rows, 1))
+        .and_then(|it| it.as_labels().ok());
     Ok(array)
 }
 

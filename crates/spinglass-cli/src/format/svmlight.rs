@@ -35,21 +35,25 @@ impl Sparse {
     }
 }
 
-/// Whether the first lines are in this form. Times such as `7 09:30` are in it too, but for the 0.
+/// Whether the first lines are in this form. A table of times such as `7 09:30` only seems to be.
 pub fn recognises(opening: &str) -> bool {
     let is_pair = |word: &str| {
         word.split_once(':').is_some_and(|(index, value)| {
             (index == "qid" || index.parse::<u64>().is_ok()) && value.parse::<f32>().is_ok()
         })
     };
-    let is_time = |word: &str| word.len() == 5 && word.find(':') == Some(2);
+    let is_time = |word: &str| {
+        word.split_once(':').is_some_and(|(hour, minute)| {
+            word.len() == 5 && hour < "24" && minute.len() == 2 && minute < "60"
+        })
+    };
     let lines = opening.lines().map(words).filter(|words| words.clone().next().is_some());
     let mut pairs = lines.flat_map(|words| words.skip(1)).take(10).peekable();
     pairs.peek().is_some() && pairs.clone().all(is_pair) && !pairs.all(is_time)
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
-    line.split('#').next().unwrap_or_default().split_whitespace()
+    line.split_whitespace().take_while(|word| !word.starts_with('#'))
 }
 
 pub fn read(text: impl BufRead) -> Result<Sparse> {

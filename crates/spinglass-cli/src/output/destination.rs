@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 pub struct Destination {
     path: PathBuf,
     force: bool,
+    is_unshared: bool,
 }
 
 impl Destination {
@@ -44,7 +45,7 @@ impl Destination {
         );
         // Replace the file behind a link, not the link.
         let path = if path.is_symlink() && path.exists() { &path.canonicalize()? } else { path };
-        let destination = Self { path: path.to_owned(), force };
+        let destination = Self { path: path.to_owned(), force, is_unshared: false };
         let folder = destination.folder().display();
         ensure!(
             destination.folder().is_dir(),
@@ -54,6 +55,12 @@ impl Destination {
             .temporary()
             .with_context(|| format!("cannot write in the folder {folder}; choose another name"))?;
         Ok(destination)
+    }
+
+    /// For a path that no other process may write. Its temporary file then has a fixed name, so one
+    /// that a kill leaves behind is cleared away by the next save.
+    pub(crate) fn unshared(self) -> Self {
+        Self { is_unshared: true, ..self }
     }
 
     /// Whether both would write one file, however their paths are spelled.
@@ -72,9 +79,10 @@ impl Destination {
     }
 
     fn replace_with(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        let mut buffered = BufWriter::with_capacity(1 << 16, self.temporary()?);
+        let file = self.temporary()?;
+        let mut buffered = BufWriter::with_capacity(1 << 16, file.as_file());
         fill(&mut buffered)?;
-        let file = buffered.into_inner().map_err(|failure| failure.into_error())?;
+        buffered.into_inner().map_err(|failure| failure.into_error())?;
         file.as_file().sync_all()?;
         let renamed =
             if self.force { file.persist(&self.path) } else { file.persist_noclobber(&self.path) };
@@ -85,7 +93,14 @@ impl Destination {
     /// Opened by us, because `tempfile` would make it private to its owner.
     fn temporary(&self) -> std::io::Result<NamedTempFile> {
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".spinglass-").make_in(self.folder(), |path| File::create_new(path))
+        let own = format!(".{}~", self.path.file_name().unwrap_or_default().to_string_lossy());
+        if self.is_unshared {
+            let _ = std::fs::remove_file(self.folder().join(&own));
+            builder.prefix(&own).rand_bytes(0);
+        } else {
+            builder.prefix(".spinglass-");
+        }
+        builder.make_in(self.folder(), |path| File::create_new(path))
     }
 
     fn folder(&self) -> &Path {

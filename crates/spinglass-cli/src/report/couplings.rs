@@ -24,6 +24,9 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     }
     pairs.sort_unstable_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
     Ok(Some(html! {
+        @if subject.schema().variables().any(|it| it.is_one_hot()) {
+            p { "Each value is the size of a pair's block of weights, less the average-product correction. Blue means weaker than usual." }
+        }
         (heat::map(&names, &names, |i, j| matrix[i * len + j])?)
         .scroll { table {
             tr { th colspan="2" { "Strongest pairs" } th { "Coupling" } }

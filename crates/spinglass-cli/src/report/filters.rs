@@ -27,9 +27,8 @@ pub fn chosen(model: &Model, count: usize, strongest: bool) -> Result<Vec<Filter
         _ => return Ok(Vec::new()),
     };
     let mut filters = Vec::from_iter((1..).zip(weight.to_vec2::<f32>()?));
-    filters.sort_by_cached_key(|(_, weights)| {
-        !weights.iter().map(|it| it * it).sum::<f32>().to_bits()
-    });
+    let strength = |weights: &[f32]| weights.iter().map(|it| it * it).sum::<f32>();
+    filters.sort_by(|(_, a), (_, b)| strength(b).total_cmp(&strength(a)));
     let step = if strongest { 1 } else { (filters.len() / count).max(1) };
     Ok(filters.into_iter().step_by(step).take(count).collect())
 }

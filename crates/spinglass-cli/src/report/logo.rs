@@ -63,8 +63,13 @@ fn logo(letters: &str, weights: &[f32]) -> Markup {
 fn stacked(stack: &[(char, f32)], scale: f32) -> impl Iterator<Item = (char, f32, f32)> {
     stack.iter().scan([HALF; 2], move |[top, bottom], &(letter, weight)| {
         let height = scale * weight.abs();
-        *if weight > 0.0 { &mut *top } else { &mut *bottom } -= scale * weight;
-        Some((letter, if weight > 0.0 { *top + height } else { *bottom }, height))
+        if weight > 0.0 {
+            *top -= height;
+            Some((letter, *top + height, height))
+        } else {
+            *bottom += height;
+            Some((letter, *bottom, height))
+        }
     })
 }
 

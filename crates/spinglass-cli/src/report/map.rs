@@ -9,13 +9,14 @@ use spinglass::units::{Kind, Units};
 
 use super::Subject;
 use super::chart::{Chart, Point};
-use super::show::{png, short};
-use crate::dataset::Picture;
+use super::show::{png, short, shrunk};
+use crate::format::counted;
 use crate::output::png::{GAP, Shades};
 
 /// Values in all the thumbnails, and letters in all the lines, which keep the page small.
-const MOST_PIXELS: usize = 1_600_000;
+const MOST_PIXELS: usize = 1_200_000;
 const MOST_LETTERS: usize = 1_000_000;
+const MOST_VALUES: usize = 20_000_000;
 const THUMBNAIL: usize = 32;
 const ACROSS: usize = 50;
 const MOST_IN_LEGEND: usize = 30;
@@ -26,8 +27,13 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
         return Ok(None);
     };
     let (mut points, width) = (flattened(codes)?, codes.dim(1)?);
+    points.truncate(MOST_VALUES / data.rows.table().columns());
     let inputs = subject.given(&data.sample(points.len()));
-    let thumbnails = Shades::of(subject.schema()).map(|shades| thumbnails(shades, &inputs));
+    let thumbnails = Shades::of(subject.schema()).map(|shades| {
+        let (shades, mut pixels) = shrunk(shades, &inputs, THUMBNAIL);
+        pixels.truncate(MOST_PIXELS - MOST_PIXELS % shades.picture.values());
+        (shades, pixels)
+    });
     let mut lines = if thumbnails.is_some() { Vec::new() } else { subject.lines(&inputs) };
     let letters: usize = lines.iter().map(String::len).sum();
     points.truncate(match &thumbnails {
@@ -50,13 +56,13 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
         if width > 2 { ["first component", "second component"] } else { ["code 1", "code 2"] };
     Ok(Some(html! {
         p {
-            (points.len()) " rows"
+            (counted(points.len(), "row"))
             @if width > 2 { ", on the two directions in which their codes of " (width) " vary most" }
             ". Point at one to see it."
         }
         p.legend { @for (class, name) in (0..).zip(&classes).take(MOST_IN_LEGEND) {
             span { i style={ "background:" (colour(Some(class))) } {} (short(name)) }
-        } }
+        } @if classes.len() > MOST_IN_LEGEND { "and " (classes.len() - MOST_IN_LEGEND) " more" } }
         #map {
             (chart.draw(axes, dots))
             #tip hidden {
@@ -80,17 +86,6 @@ fn flattened(codes: &Tensor) -> Result<Vec<Point>> {
     };
     let point = |code: &Vec<f32>| [0, 1].map(|axis| code.get(axis).map_or(0.0, |&it| it.into()));
     Ok(plane.to_vec2()?.iter().map(point).collect())
-}
-
-/// Every few pixels of as many of the rows as there is room for.
-fn thumbnails(shades: Shades, inputs: &[f32]) -> (Shades, Vec<f32>) {
-    let Picture { width, height, channels } = shades.picture;
-    let step = width.max(height).div_ceil(THUMBNAIL);
-    let picture = Picture { width: width.div_ceil(step), height: height.div_ceil(step), channels };
-    let rows = inputs.chunks(shades.picture.values()).take(MOST_PIXELS / picture.values());
-    let lines = rows.flat_map(|row| row.chunks(width * channels).step_by(step));
-    let pixels = lines.flat_map(|line| line.chunks(channels).step_by(step)).flatten();
-    (Shades { picture, ..shades }, pixels.copied().collect())
 }
 
 /// Steps of the golden angle keep any number of hues apart.

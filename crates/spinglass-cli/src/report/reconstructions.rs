@@ -26,9 +26,12 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
         return Ok(None);
     };
     let (len, components) = codes.dims2()?;
+    // A category's columns add up to 1.
+    let freedom: usize =
+        subject.schema().variables().map(|it| it.width() - usize::from(it.is_one_hot())).sum();
     let rows = data.sample(len);
     let (originals, mut kinds) = (values(&rows)?, vec![("the model", decoder.means(codes)?)]);
-    if components <= MOST_COMPONENTS && components < originals.dim(1)? && len > 3 * components {
+    if components <= MOST_COMPONENTS && components < freedom && len > 3 * components {
         kinds.push(("PCA", Pca::fit(&data.sample(10_000), components)?.reconstruct(&originals)?));
     }
     let mut errors = Vec::new();

@@ -58,12 +58,14 @@ pub fn correlations(subject: &Subject) -> Result<Option<Markup>> {
         (chart.line(&ends, "ideal"))
         @for [x, y] in shown.map(|pair| chart.place(pair)) { circle.pair cx=(x) cy=(y) r="1.8" {} }
     };
-    Ok(r.is_finite().then(|| html! {
-        p {
-            "A dot is the covariance of two scaled columns, in the data and in " (drawn.len())
-            " samples. A good model puts the dots near the line. Over all " (pairs.len())
-            " pairs, Pearson's r is " (format!("{r:.3}")) "; the noise of so few samples lowers it."
+    Ok(r.is_finite().then(|| {
+        html! {
+            p {
+                "A dot is the covariance of two scaled columns, in the data and in " (drawn.len())
+                " samples. A good model puts the dots near the line. Over all " (pairs.len())
+                " pairs, Pearson's r is " (format!("{r:.3}")) "."
+            }
+            figure.square { (chart.draw(["data", "model"], marks)) }
         }
-        figure.square { (chart.draw(["data", "model"], marks)) }
     }))
 }

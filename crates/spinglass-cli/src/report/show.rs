@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use spinglass::rows::Rows;
 
 use super::Subject;
-use crate::dataset::TableRows;
+use crate::dataset::{Picture, TableRows};
 use crate::output::png::Shades;
 use crate::terminal::figure;
 
@@ -24,7 +24,20 @@ pub fn png(shades: Shades, rows: &[f32], across: usize) -> Result<String> {
 
 /// The same as an image, with room for about 64 pixels to a picture.
 pub fn sheet(shades: Shades, rows: &[f32], across: usize, alt: &str) -> Result<Markup> {
-    Ok(html! { img src=(png(shades, rows, across)?) alt=(alt) width=(64 * across); })
+    let (shades, pixels) = shrunk(shades, rows, if shades.picture.channels == 1 { 64 } else { 48 });
+    Ok(html! { img src=(png(shades, &pixels, across)?) alt=(alt) width=(64 * across); })
+}
+
+/// Every few pixels of each picture, so that no side is longer than `longest`.
+pub fn shrunk(shades: Shades, rows: &[f32], longest: usize) -> (Shades, Vec<f32>) {
+    let Picture { width, height, channels } = shades.picture;
+    let step = width.max(height).div_ceil(longest);
+    let picture = Picture { width: width.div_ceil(step), height: height.div_ceil(step), channels };
+    let lines = rows
+        .chunks(shades.picture.values())
+        .flat_map(|row| row.chunks(width * channels).step_by(step));
+    let pixels = lines.flat_map(|line| line.chunks(channels).step_by(step)).flatten();
+    (Shades { picture, ..shades }, pixels.copied().collect())
 }
 
 /// Users' text, cut to a length that suits a page.

@@ -11,7 +11,8 @@ use super::Subject;
 use super::show::{sheet, short};
 use super::subject::values;
 use crate::checkpoint::Model;
-use crate::dataset::TableRows;
+use crate::dataset::{Schema, TableRows};
+use crate::format::counted;
 use crate::output::png::Shades;
 use crate::terminal::figure;
 
@@ -35,8 +36,8 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     let reasons = reasons(subject, &rows)?;
     Ok(Some(html! {
         p {
-            "Among " @if tried.len() < data.rows.len() { "a sample of " } (tried.len())
-            " rows, whose median score is " (figure(median)) "."
+            "Among " @if tried.len() < data.order.len() { "a sample of " } (counted(tried.len(), "row"))
+            ", whose median score is " (figure(median)) "."
         }
         .scroll { table {
             tr { th { "Row" } th { "Score" } th { "What it has, and what the model expects" } }
@@ -59,25 +60,27 @@ fn reasons(subject: &Subject, rows: &TableRows) -> Result<Vec<Markup>> {
             .map(|(given, guessed)| sheet(shades, &[given, guessed].concat(), 2, "the row"))
             .collect();
     }
-    let reasons = pairs.zip((scaled - expected)?.sqr()?.to_vec2::<f32>()?).map(|((given, guessed), misses)| {
-        let mut rest = misses.as_slice();
-        let misses = schema.variables().zip(given).map(|(variable, value)| {
-            match rest.split_off(..variable.width()).unwrap_or_default().iter().sum::<f32>() {
-                miss if !miss.is_nan() => miss,
-                _ if value.is_nan() => 0.0,
-                // A category that training never saw.
-                _ => f32::INFINITY,
-            }
-        });
-        let mut culprits = Vec::from_iter(misses.enumerate());
-        culprits.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let least = culprits[0].1 / 10.0;
- culprits.retain(|&(input, _)| given[input] != guessed[input]);
-        html! { @for &(input, _) in culprits.iter().take(CULPRITS).filter(|it| it.1 >= least) {
-            div { b { (short(&names[input])) } " " (spell(input, given[input])) ", for " (spell(input, guessed[input])) }
-        } }
+    let misses = (scaled - expected)?.sqr()?.to_vec2::<f32>()?;
+    let reasons = pairs.zip(misses).map(|((given, guessed), misses)| html! {
+        @for input in culprits(schema, given, guessed, &misses) {
+            div { b { (short(&names[input])) } ": " (spell(input, given[input])) ", expected " (spell(input, guessed[input])) }
+        }
     });
     Ok(reasons.collect())
+}
+
+/// The inputs that are furthest off, given the squared miss of each of the model's columns.
+fn culprits(schema: &Schema, given: &[f32], guessed: &[f32], mut misses: &[f32]) -> Vec<usize> {
+    let mut found = Vec::new();
+    for (input, variable) in schema.variables().enumerate() {
+        let miss: f32 = misses.split_off(..variable.width()).unwrap_or_default().iter().sum();
+        if !given[input].is_nan() && given[input] != guessed[input] {
+            // A known value with no miss is a category that training never saw.
+            found.push((input, if miss.is_nan() { f32::INFINITY } else { miss }));
+        }
+    }
+    found.sort_by(|a, b| b.1.total_cmp(&a.1));
+    found.iter().take(CULPRITS).filter(|it| it.1 >= found[0].1 / 10.0).map(|it| it.0).collect()
 }
 
 /// What the model makes of each value, given its row.

@@ -1,10 +1,10 @@
 //! What a report is about: a model, perhaps some rows, and what several sections need of them.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use spinglass::Key;
 use spinglass::model::Machine;
-use spinglass::rows::{Rows, map};
+use spinglass::rows::{Rows, for_each_batch, map};
 use spinglass::sample::{Draws, Gibbs};
 
 use crate::checkpoint::{Checkpoint, Model};
@@ -12,17 +12,20 @@ use crate::dataset::{Schema, TableRows};
 
 const SAMPLE_ROWS: usize = 2000;
 const DRAWS: usize = 500;
+const HURRIED_DRAWS: usize = 100;
 
 pub struct Subject<'a> {
     pub(super) checkpoint: &'a Checkpoint,
     pub(super) data: Option<Data>,
     pub(super) draws: Option<Draws>,
+    /// What the draws had, if there was no time to mix them well.
+    pub(super) sweeps: Option<usize>,
     pub(super) key: Key,
 }
 
 pub(super) struct Data {
     pub rows: TableRows,
-    /// All the rows' numbers, at random, so that the first few are a fair sample.
+    /// The numbers of the rows with anything known, at random, so that the first few are a fair sample.
     pub order: Vec<u32>,
     /// How many the model can take in a few seconds.
     pub affordable: usize,
@@ -33,9 +36,12 @@ pub(super) struct Data {
 impl<'a> Subject<'a> {
     pub fn new(checkpoint: &'a Checkpoint, rows: Option<TableRows>) -> Result<Self> {
         let (model, key) = (&checkpoint.model, Key::new(0));
-        let draws = model.is_generative().then(|| model.sample(DRAWS, None, key.fold(0)));
+        let sweeps = affordable_sweeps(model);
+        let count = if sweeps.is_some() { HURRIED_DRAWS } else { DRAWS };
+        let draws = model.is_generative().then(|| model.sample(count, sweeps, key.fold(0)));
         let data = rows.map(|rows| -> Result<Data> {
-            let (order, affordable) = (key.permutation(rows.len()), affordable(model, &rows));
+            let (order, affordable) =
+                (shuffled_without_empty(&rows, key)?, affordable(model, &rows));
             let mut data = Data { rows, order, affordable, codes: None };
             if checkpoint.metadata.code_width() > 0 {
                 let sample = data.sample(SAMPLE_ROWS.min(affordable));
@@ -43,7 +49,7 @@ impl<'a> Subject<'a> {
             }
             Ok(data)
         });
-        Ok(Self { checkpoint, data: data.transpose()?, draws: draws.transpose()?, key })
+        Ok(Self { checkpoint, data: data.transpose()?, draws: draws.transpose()?, sweeps, key })
     }
 
     pub(super) fn schema(&self) -> &Schema {
@@ -70,6 +76,30 @@ impl Data {
 /// All of some rows, scaled.
 pub(super) fn values(rows: &TableRows) -> Result<Tensor> {
     Ok(map(rows, rows.device(), |values| Ok(values.clone()))?)
+}
+
+fn shuffled_without_empty(rows: &TableRows, key: Key) -> Result<Vec<u32>> {
+    let (mut order, mut is_known) = (key.permutation(rows.len()), Vec::new());
+    if rows.has_blanks() {
+        for_each_batch(rows, |batch| {
+            is_known.extend(batch.values.eq(&batch.values)?.max(1)?.to_vec1::<u8>()?);
+            Ok(())
+        })?;
+        order.retain(|&row| is_known[row as usize] == 1);
+    }
+    ensure!(!order.is_empty(), "every row is blank; name other rows, or none");
+    Ok(order)
+}
+
+/// For a machine that is too large to sample properly in a few seconds.
+fn affordable_sweeps(model: &Model) -> Option<usize> {
+    let machine = match model {
+        Model::Machine(gibbs) => &gibbs.machine,
+        Model::Dbn(net) => &net.top().machine,
+        _ => return None,
+    };
+    let weights: usize = machine.tensors().iter().map(|(_, tensor)| tensor.elem_count()).sum();
+    (weights > 600_000).then(|| (3_000_000_000 / weights).clamp(20, 2000))
 }
 
 /// Some models must run chains for each row.

@@ -15,6 +15,8 @@ use crate::training::describe;
 /// A unit whose mean activity has a smaller standard deviation over the rows tells them nothing.
 const LEAST_SPREAD: f32 = 0.002;
 
+const FEWEST_ROWS: usize = 20;
+
 pub fn sentences(subject: &Subject) -> Result<Vec<String>> {
     let metadata = &subject.checkpoint.metadata;
     let unfinished = metadata
@@ -45,7 +47,14 @@ fn baseline(outcome: &Outcome) -> String {
 }
 
 fn overfitting(subject: &Subject) -> Option<String> {
-    let end = subject.checkpoint.metadata.curves.last()?;
+    let metadata = &subject.checkpoint.metadata;
+    // A dbn's upper layers see the rows only through the first.
+    let (end, whose) = match subject.model() {
+        Model::Dbn(_) => {
+            (metadata.curves.chunk_by(|a, b| a.stage == b.stage).next()?.last()?, "its first RBM's")
+        }
+        _ => (metadata.saved_point()?, "its"),
+    };
     let both = |name: &str| Some((*end.training.get(name)?, *end.held_out.get(name)?));
     let Some((name, words, (training, held_out))) =
         WORDS.iter().find_map(|&(name, words)| Some((name, words, both(name)?)))
@@ -68,14 +77,14 @@ fn overfitting(subject: &Subject) -> Option<String> {
         format!(" The free-energy gap is {:.2}.", held_out - training)
     });
     Some(format!(
-        "{judgement}: its {words} ended at {training} on training rows and {held_out} on held-out ones.{energy}"
+        "{judgement}: {whose} {words} is {training} on training rows and {held_out} on held-out ones.{energy}"
     ))
 }
 
 fn dead_units(subject: &Subject) -> Result<Option<String>> {
     let layers = activities(subject)?;
     let (mut dead, mut all) = (0, 0);
-    for layer in layers.iter().filter(|layer| layer.dims()[0] > 1) {
+    for layer in layers.iter().filter(|layer| layer.dims()[0] >= FEWEST_ROWS) {
         let spreads = layer.var(0)?.sqrt()?.to_vec1::<f32>()?;
         dead += spreads.iter().filter(|&&spread| spread < LEAST_SPREAD).count();
         all += spreads.len();
@@ -111,6 +120,9 @@ fn activities(subject: &Subject) -> Result<Vec<Tensor>> {
 
 fn mixing(subject: &Subject) -> Option<String> {
     let sentence = match (subject.model(), subject.draws.as_ref()?.doubtful) {
+        (_, true) if subject.sweeps.is_some() => {
+            "It is large, so the samples here were hurried, and they still depend on their start. `spinglass sample` mixes for longer."
+        }
         (Model::BeliefNet(_), _) => "Its samples are exact, so there are no chains to mix.",
         (_, false) => {
             "It mixes well enough to sample: no sign was found that its samples depend on their start."

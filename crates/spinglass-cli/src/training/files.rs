@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use candle_core::Device;
 use serde_json::Value;
 
@@ -69,8 +69,8 @@ impl RunFiles {
         Ok(Self {
             model_path: out,
             partial_path,
-            model,
-            partial,
+            model: model.unshared(),
+            partial: partial.unshared(),
             log_path: log,
             log: None,
             resume,
@@ -105,20 +105,23 @@ impl RunFiles {
         }
     }
 
+    /// After a failure, it writes no more.
     pub(super) fn log(&mut self, point: &CurvePoint) -> Result<()> {
-        let Some(path) = &self.log_path else { return Ok(()) };
+        let Some(path) = self.log_path.take() else { return Ok(()) };
         let cannot = || format!("cannot write {}", path.display());
         let log = match &mut self.log {
             Some(log) => log,
             None => {
                 let mut options = File::options();
-                let continues = self.resume && is_log(path);
+                let continues = self.resume && is_log(&path);
                 options.create(true).write(true).append(continues).truncate(!continues);
-                self.log.insert(options.open(path).with_context(cannot)?)
+                self.log.insert(options.open(&path).with_context(cannot)?)
             }
         };
         log.write_all(format!("{}\n", serde_json::to_string(point)?).as_bytes())
-            .with_context(cannot)
+            .with_context(cannot)?;
+        self.log_path = Some(path);
+        Ok(())
     }
 
     pub(super) fn save_partial(&self, checkpoint: &Checkpoint) -> Result<()> {
@@ -126,7 +129,10 @@ impl RunFiles {
     }
 
     pub(super) fn save_finished(&self, checkpoint: &Checkpoint) -> Result<()> {
-        checkpoint.save(&self.model)?;
+        checkpoint.save(&self.model).map_err(|cause| match self.partial_path.exists() {
+            true => anyhow!("{cause:#}; --resume continues from {}", self.partial_path.display()),
+            false => cause,
+        })?;
         match std::fs::remove_file(&self.partial_path) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
             _ => Ok(()),

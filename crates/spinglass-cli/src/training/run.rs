@@ -195,7 +195,9 @@ impl<'a> Run<'a> {
             let (stage, headline) = (point.stage, point.headline());
             self.bar.say(&format!("{:>7.1} s  {stage}: {headline}", point.seconds));
         }
-        self.files.log(&point)?;
+        if let Err(cause) = self.files.log(&point) {
+            self.bar.say(&format!("warning: {cause:#}; the run goes on without its log"));
+        }
         if self.metadata.curves.len() >= MOST_POINTS {
             let (best, mut is_even) =
                 (self.best.as_ref().map(|(best, _)| (best.stage, best.epoch)), false);

@@ -69,7 +69,8 @@ fn a_dbn_resumes_exactly_from_any_layer() {
     let job = format!("{job} --out m --resume");
     for logged in [r#""pretraining":1"#, r#""training","epoch":2"#] {
         crate::resume::interrupt_at(&desk, &job, logged);
-        desk.ok("sample m.partial");
+        desk.ok("export m.partial --out e.safetensors --force");
+        assert_eq!(desk.ok("sample m.partial"), desk.ok("sample e.safetensors"));
     }
     desk.ok(&job);
     assert!(desk.tensors("m") == desk.tensors("alone"));

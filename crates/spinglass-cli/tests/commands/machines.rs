@@ -32,6 +32,10 @@ fn each_kind_has_the_commands_of_the_contract_and_names_another_for_the_rest() {
         desk.npy("data.npy", &spins(30));
         desk.ok(&format!("train {kind} data.npy --epochs 2 --out m"));
         desk.ok("export m --out e.safetensors");
+        for words in ["m data.npy", "e.safetensors"] {
+            desk.ok(&format!("report {words} --out page.html --force"));
+            assert!(!String::from_utf8(desk.read("page.html")).unwrap().contains("NaN"), "{kind}");
+        }
         assert_eq!(desk.json("eval e.safetensors data.npy"), desk.json("eval m data.npy"));
         assert!(kind.starts_with(desk.json("info m")["kind"].as_str().unwrap()));
         for command in CODES.split(' ').chain(["sample", "predict"]) {

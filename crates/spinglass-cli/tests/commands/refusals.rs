@@ -92,6 +92,16 @@ fn model_files_that_are_damaged_foreign_or_from_the_future() {
     desk.refuses("info other", 1, &["another program"]);
     rewritten(&|header, _| drop(header.insert("format_version".into(), "2".into())));
     desk.refuses("info other", 1, &["version 2", "upgrade"]);
+    for (from, to) in
+        [(r#""width":6"#, r#""width":9"#), (r#""count":6"#, r#""count":6000000000000"#)]
+    {
+        rewritten(&move |header, _| {
+            drop(header.insert("columns".into(), header["columns"].replace(from, to)))
+        });
+        desk.refuses("info other", 1, &["damaged"]);
+    }
+    rewritten(&|_, tensors| tensors["encoder.0.weight"].zero_set().unwrap());
+    assert!(desk.run("info other", 0).1.contains("damaged") && desk.run("info m", 0).1.is_empty());
     rewritten(&|_, tensors| drop(tensors.remove("decoder.0.bias")));
     desk.refuses("info other", 1, &["damaged", "decoder.0.bias"]);
     rewritten(&|_, tensors| {
@@ -101,4 +111,35 @@ fn model_files_that_are_damaged_foreign_or_from_the_future() {
         )
     });
     desk.refuses("info other", 1, &["damaged", "NaN"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_is_an_error_that_loses_nothing() {
+    let desk = desk_with_a_model();
+    desk.write("page.html", "a good page");
+    let before = desk.files();
+    for words in [format!("{TRAIN} --out m"), "report m data.csv --out page.html".into()] {
+        let script = format!("ulimit -f 1; exec \"$0\" {words} --force");
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_spinglass")]).current_dir(desk.path(""));
+        let output = shell.output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("error: cannot write"));
+        assert!(output.status.code() == Some(1) && desk.files() == before);
+    }
+}
+
+#[test]
+fn every_command_has_an_example_in_its_help_and_a_completion() {
+    let (desk, mut commands) = (Desk::new(), 0);
+    let (help, script) = (desk.ok("--help"), desk.ok("completions bash"));
+    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    for command in lines.map_while(|line| line.split_whitespace().next()).filter(|&it| it != "help")
+    {
+        let own = desk.ok(&format!("{command} --help"));
+        assert!(own.split_once("Example:").unwrap().1.contains(&format!("spinglass {command}")));
+        assert!(script.contains(command));
+        commands += 1;
+    }
+    assert!(commands > 15);
 }

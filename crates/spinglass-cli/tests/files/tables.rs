@@ -158,3 +158,29 @@ fn a_split_keeps_every_row_once() {
         assert_eq!(all, values(&table));
     }
 }
+
+#[test]
+fn rising_numbers_far_from_those_below_are_names() {
+    let rows = String::from_iter((0..9).map(|row| format!("{row},{}.5,1{row},7\n", row % 4)));
+    let table = read(format!(",400,410,420\n{rows}")).unwrap();
+    assert_eq!((table.rows(), schema_of(&table).unit_names().len()), (9, 2));
+    assert_eq!(read(format!("1,2,13,14\n{rows}")).unwrap().rows(), 10);
+}
+
+#[test]
+fn totals_are_skipped_only_below_everything_else() {
+    assert_eq!(read("kind,x\na,1\nb,2\nTotal,3\nAverage,1.5\n").unwrap().rows(), 2);
+    assert_eq!(read("kind,x\ntotal,1\npartial,2\ntotal,3\n").unwrap().rows(), 3);
+}
+
+#[test]
+fn text_that_would_be_misread_is_refused() {
+    assert_refused(
+        read(b"x,town\n1.5,L\xf6hne\n2,L\xe4hne\n3,L\xf6hne\n"),
+        &["line 2", "`town`", "UTF-8"],
+    );
+    assert_refused(
+        read("a,x,y\n\"big,1,2\nb,3,4\nc,5,6\nnail 3\",7,8\nd,9,0\n"),
+        &["line 2 opens a quote"],
+    );
+}

@@ -93,3 +93,25 @@ fn a_column_headed_label_is_no_input_and_is_found_again() {
         );
     }
 }
+
+#[test]
+fn a_file_of_labels_is_matched_by_name_or_else_line_by_line() {
+    let folder = Folder::new();
+    let labels = |content: &str| {
+        let options =
+            ReadOptions { labels: Some(folder.file("labels", content)), ..ReadOptions::default() };
+        let table = read_with("name,x\n1.png,1.5\n10.png,2\n2.png,3\n", &options)?;
+        anyhow::Ok([0, 1, 2].map(|row| table.labels().unwrap().of(row).unwrap_or("-")).join(" "))
+    };
+    for content in [
+        "file,kind\n2.png,b\n1.png,a\n",
+        "2,b\n1,a\n7,c\n",
+        "kind\na\n\"\"\nb\n",
+        "kind\na\n\nb\n",
+        "a\nNA\nb",
+    ] {
+        assert_eq!(labels(content).unwrap(), "a - b", "{content:?}");
+    }
+    assert_refused(labels("label\na\nb\n"), &["2 labels for 3 rows"]);
+    assert_refused(labels("cod, Gadus\ncod, Gadus\neel, Anguilla\n"), &["quotes"]);
+}

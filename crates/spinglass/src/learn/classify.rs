@@ -1,6 +1,6 @@
 //! A pretrained stack with a softmax on top learns the classes of its rows.
 
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::tuner::Tuner;
@@ -51,14 +51,11 @@ pub fn classify(
         "each row needs a class below {count}"
     );
     let layers = start.encoder.layers.iter().chain([&start.head]).cloned().collect();
-    let (identity, smoothing) = (
-        Tensor::eye(count, start.head.bias.dtype(), rows.device())?,
-        f64::from(settings.smoothing),
-    );
     let mut learner = Labeller {
         tuner: Tuner::new(&Network { layers }, rows, &settings.finetuning, key.fold(0))?,
         classes: Tensor::new(classes, rows.device())?,
-        targets: identity.affine(1.0 - smoothing, smoothing / count as f64)?,
+        choices: Tensor::arange(0, count as u32, rows.device())?,
+        smoothing: settings.smoothing.into(),
     };
     fit(&mut learner, rows, key.fold(1), observer)?;
     learner.model()
@@ -67,8 +64,9 @@ pub fn classify(
 struct Labeller {
     tuner: Tuner,
     classes: Tensor,
-    /// A row for each class.
-    targets: Tensor,
+    /// Each class's number.
+    choices: Tensor,
+    smoothing: f64,
 }
 
 impl Learner for Labeller {
@@ -80,7 +78,14 @@ impl Learner for Labeller {
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let classes = self.classes.index_select(&batch.device_numbers, 0)?;
-        self.tuner.step(&batch.values, &self.targets.index_select(&classes, 0)?, progress, key)
+        let one_hot = classes.unsqueeze(1)?.broadcast_eq(&self.choices)?.to_dtype(DType::F32)?;
+        let spread = self.smoothing / self.choices.elem_count() as f64;
+        self.tuner.step(
+            &batch.values,
+            &one_hot.affine(1.0 - self.smoothing, spread)?,
+            progress,
+            key,
+        )
     }
 
     fn state(&self) -> NamedTensors {

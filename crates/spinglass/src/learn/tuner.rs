@@ -51,8 +51,7 @@ impl Optimizer {
 
     /// SOAP, likewise.
     pub fn soap(visible: &Units) -> Self {
-        let longest = std::env::var("LONGEST").map_or(512, |x| x.parse().unwrap());
-        Self::Soap { rate: 0.01 * gentleness(visible), decay: 0.1, longest }
+        Self::Soap { rate: 0.01 * gentleness(visible), decay: 0.1, longest: 512 }
     }
 }
 

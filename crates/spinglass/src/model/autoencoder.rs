@@ -4,8 +4,12 @@ use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
 use super::{NamedTensors, Network, even_means, known_or, prefixed};
+use crate::kernel::Total;
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
+
+/// The mean that stands in for a blank pulls the first guess toward itself, and later ones less.
+const FILLING_PASSES: usize = 3;
 
 /// An encoder and a decoder, with logistic hidden layers and a linear code. Rows are scaled.
 #[derive(Clone, Debug)]
@@ -55,7 +59,11 @@ impl Autoencoder {
 
     /// The rows, with their reconstructions at each NaN.
     pub fn fill(&self, rows: &Tensor) -> Result<Tensor> {
-        known_or(rows, &self.reconstruct(rows)?)
+        if !Total::sum(&rows.contiguous()?)?.is_nan() {
+            return Ok(rows.clone());
+        }
+        (0..FILLING_PASSES)
+            .try_fold(rows.clone(), |guess, _| known_or(rows, &self.reconstruct(&guess)?))
     }
 }
 

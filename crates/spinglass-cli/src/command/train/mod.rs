@@ -125,6 +125,7 @@ fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Meta
         means: Vec::new(),
         settings,
         curves: Vec::new(),
+        checksum: None,
         outcome: None,
         progress: None,
     })

@@ -3,6 +3,7 @@
 mod admit;
 mod alphabet;
 mod categories;
+mod check;
 mod coder;
 mod decode;
 mod infer;
@@ -82,6 +83,7 @@ impl Schema {
         let [Run { count, variable }] = &self.inputs[..] else { return None };
         let fewest = match variable {
             Variable::Grey { .. } | Variable::Binarized { .. } => 16,
+            Variable::Bit | Variable::Spin if self.has_header() => 256,
             Variable::Bit | Variable::Spin => 36,
             Variable::Measurement | Variable::Grade if self.layout.form == Form::Array => 256,
             _ => return None,
@@ -120,7 +122,11 @@ impl Schema {
 
     /// Like the unit names, but with no bare number that a reader could take for data.
     pub(crate) fn header(&self) -> Vec<String> {
-        self.names_or_numbers_after(if self.alphabet().is_some() { "site_" } else { "column_" })
+        self.names_or_numbers_after(match self.variables().next() {
+            Some(Variable::Site { .. }) => "site_",
+            Some(Variable::Count { .. }) => "word_",
+            _ => "column_",
+        })
     }
 
     pub(crate) fn alphabet(&self) -> Option<Alphabet> {

@@ -18,6 +18,8 @@ pub struct Column {
     pub truths: usize,
     pub texts: usize,
     pub first_text: Option<Sample>,
+    /// Text with bytes that were not UTF-8.
+    pub first_garbled: Option<Sample>,
     pub first_point: Option<Sample>,
     pub first_comma: Option<Sample>,
     /// Whether some comma cannot be parting thousands.
@@ -56,6 +58,9 @@ impl Column {
             }
             Cell::Text => {
                 self.texts += 1;
+                if text.contains(char::REPLACEMENT_CHARACTER) {
+                    self.first_garbled.get_or_insert_with(sample);
+                }
                 self.first_text.get_or_insert_with(sample);
             }
             Cell::Blank => {}

@@ -59,7 +59,7 @@ impl Dialect {
         let mut builder = ReaderBuilder::new();
         builder.delimiter(self.separator).has_headers(false).flexible(true);
         let reader = builder.from_reader(text);
-        Rows { reader, dialect: self, record: StringRecord::new(), last_empty: 0 }
+        Rows { reader, dialect: self, record: StringRecord::new(), last_empty: 0, last_comment: 0 }
     }
 }
 
@@ -103,11 +103,21 @@ impl Row {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// Whether it is the row of sums that a spreadsheet adds below a table.
+    /// Whether a cell holds whole rows, as it does between two quotes that were meant as text.
+    pub fn swallows_rows(&self, Dialect { separator, width }: Dialect) -> bool {
+        let is_row =
+            |line: &str| line.bytes().filter(|&byte| byte == separator).count() + 1 == width;
+        self.cells.as_slice().contains('\n')
+            && width > 2
+            && separator != b' '
+            && self.cells.iter().any(|cell| cell.lines().filter(|line| is_row(line)).count() > 1)
+    }
+
+    /// Whether it is like the row of sums that a spreadsheet adds below a table.
     pub fn is_total(&self) -> bool {
         let label = self.cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
         let is_label = |word: &&str| label.trim_end_matches(':').eq_ignore_ascii_case(word);
-        ["total", "totals", "grand total"].iter().any(is_label)
+        ["total", "totals", "grand total", "sum", "average", "mean"].iter().any(is_label)
     }
 
     pub fn starts_with_hash(&self) -> bool {
@@ -122,6 +132,8 @@ pub struct Rows<R> {
     record: StringRecord,
     /// The last line so far that had separators and nothing else.
     pub last_empty: u32,
+    /// The last comment so far that might have been a row.
+    pub last_comment: u32,
 }
 
 impl<R: Read> Rows<R> {
@@ -144,7 +156,14 @@ impl<R: Read> Rows<R> {
             row.line = self.reader.position().line().saturating_sub(lines).max(1) as u32;
             match row.cells.as_slice() {
                 "" if row.cells.len() > 1 => self.last_empty = row.line,
+                // As pandas writes a blank in a single column.
+                "" if self.dialect.width == 1 && row.cells.len() == 1 && text.is_empty() => {
+                    return Ok(true);
+                }
                 "" => {}
+                _ if is_comment && row.cells.len() > 1 && row.fits(self.dialect.width) => {
+                    self.last_comment = row.line
+                }
                 _ if is_comment => {}
                 _ => return Ok(true),
             }

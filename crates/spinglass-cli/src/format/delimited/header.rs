@@ -38,10 +38,16 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
         }
         let at = at - usize::from(has_units);
         (&above[..at], Top { last_line: units.line, ..named(&above[at], below, width)? })
-    } else if let Some((years, below)) = below.split_first().filter(|it| are_years(it.0, it.1)) {
-        (above, named(years, below, width)?)
     } else if let Some(top) = numbered(below, width, notes) {
         (above, top)
+    } else if let Some((first, below)) =
+        below.split_first().filter(|it| names_by_numbers(it.0, it.1))
+    {
+        notes.push(format!(
+            "line {} is read as the columns' names, though they are numbers",
+            first.line
+        ));
+        (above, named(first, below, width)?)
     } else {
         let is_title = |row: &&Row| has_text(row) && (row.filled() == 1 || !row.fits(width));
         let titles = &above[..above.iter().take_while(is_title).count()];
@@ -58,9 +64,10 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
 /// With no numbers to go by, the first full row is a header unless it is like those below.
 fn above_words(preview: &[Row], width: usize) -> Result<(&[Row], Top)> {
     let is_title = |row: &&Row| width > 1 && (row.filled() == 1 || row.cells.len() + 1 < width);
-    let (titles, rows) = preview.split_at(preview.iter().take_while(is_title).count());
+    let start = preview.iter().position(|row| !is_title(&row));
+    let (titles, rows) = preview.split_at(start.unwrap_or(0));
     let top = match rows {
-        [first, below @ ..] if !recurs(rows) => named(first, below, width)?,
+        [first, below @ ..] if start.is_some() && !recurs(rows) => named(first, below, width)?,
         _ => Top { last_line: titles.last().map_or(0, |row| row.line), ..Top::default() },
     };
     Ok((titles, top))
@@ -136,17 +143,23 @@ fn named(header: &Row, below: &[Row], width: usize) -> Result<Top> {
     Ok(Top { names: Some(names), has_index, last_line: header.line })
 }
 
-/// Recognises a header such as `country,2019,2020`, over numbers that are no years.
-fn are_years(first: &Row, below: &[Row]) -> bool {
-    let numbers =
-        |row: &Row| Vec::from_iter(row.cells.iter().filter_map(|it| Cell::parse(it).number()));
-    let is_year = |number: &f64| number.fract() == 0.0 && (1800.0..2200.0).contains(number);
-    let years = numbers(first);
-    years.len() > 1
-        && years.iter().all(is_year)
-        && years.is_sorted_by(|earlier, later| earlier < later)
-        && !below.is_empty()
-        && !below.iter().any(|row| row.numbers() > 0 && numbers(row).iter().all(is_year))
+/// Recognises a header of years, wavelengths or doses: numbers that rise, and lie far from those below.
+fn names_by_numbers(first: &Row, below: &[Row]) -> bool {
+    let number = |row: &Row, column| Cell::parse(row.cells.get(column)?).number();
+    let names =
+        Vec::from_iter((0..first.cells.len()).filter_map(|it| Some((it, number(first, it)?))));
+    let is_apart = |&&(column, name): &&(usize, f64)| {
+        let data = below.iter().filter_map(|row| number(row, column));
+        let [low, high] = [f64::min, f64::max].map(|pick| data.clone().fold(f64::NAN, pick));
+        name < low - (high - low) || name > high + (high - low)
+    };
+    let are_years =
+        names.iter().all(|(_, name)| name.fract() == 0.0 && (1800.0..2200.0).contains(name));
+    let apart = names.iter().filter(is_apart).count();
+    names.len() > 1
+        && names.is_sorted_by(|left, right| left.1 < right.1)
+        && ((are_years && apart == names.len())
+            || (below.len() >= 8 && apart >= names.len().div_ceil(2).max(3)))
 }
 
 /// Recognises a first row that numbers the columns, as pandas' `0,1,2,…` does.

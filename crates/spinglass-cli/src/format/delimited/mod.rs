@@ -59,21 +59,8 @@ pub fn read(
         Expect::List => header::Top::default(),
     };
     let mut columns: Vec<_> = (0..width).map(|index| Column::new(index == 0)).collect();
-    let mut lines = Vec::new();
-    let (mut rows, mut row) = (dialect.rows(text::decode(unzip(&bytes[..])?)), Row::default());
-    let mut next = Row::default();
-    let mut has_next = rows.read(&mut next)?;
-    while has_next {
-        std::mem::swap(&mut row, &mut next);
-        has_next = rows.read(&mut next)?;
-        ensure!(has_next || !row.ends_in_quotes, "line {} opens a quote; close it", row.line);
-        if !has_next && row.is_total() {
-            notes.push(format!("line {} holds totals, so it is not read as data", row.line));
-            break;
-        }
-        if row.line <= top.last_line || (row.starts_with_hash() && !row.fits(width)) {
-            continue;
-        }
+    let (mut lines, mut rows) = (Vec::new(), dialect.rows(text::decode(unzip(&bytes[..])?)));
+    let mut keep = |row: &Row| {
         ensure!(
             row.fits(width),
             "line {} has {} where other rows have {width}; \
@@ -81,16 +68,43 @@ pub fn read(
             row.line,
             counted(row.cells.len(), "cell"),
         );
-        for (column, cell) in columns.iter_mut().zip(&row.cells) {
-            column.push(cell, row.line);
-        }
+        columns.iter_mut().zip(&row.cells).for_each(|(column, cell)| column.push(cell, row.line));
         lines.push(row.line);
-        memory::ensure_fits(lines.len(), width, size_of::<f32>())?;
+        memory::ensure_fits(lines.len(), width, size_of::<f32>())
+    };
+    // What looks like totals is data after all if other rows follow it.
+    let (mut totals, mut may_be_totals) = (Vec::<Row>::new(), expect == Expect::Table);
+    let (mut row, mut next) = (Row::default(), Row::default());
+    let mut has_next = rows.read(&mut next)?;
+    while has_next {
+        std::mem::swap(&mut row, &mut next);
+        has_next = rows.read(&mut next)?;
+        ensure!(
+            (has_next || !row.ends_in_quotes) && !row.swallows_rows(dialect),
+            "line {} opens a quote; close it",
+            row.line
+        );
+        if row.line <= top.last_line || (row.starts_with_hash() && !row.fits(width)) {
+            continue;
+        } else if may_be_totals && row.is_total() {
+            totals.push(row.clone());
+        } else {
+            may_be_totals &= totals.is_empty();
+            std::mem::take(&mut totals).iter().chain([&row]).try_for_each(&mut keep)?;
+        }
     }
     ensure!(!lines.is_empty(), "it has no rows of data");
-    if rows.last_empty > lines[0] {
+    notes.extend(
+        totals
+            .iter()
+            .map(|row| format!("line {} holds totals, so it is not read as data", row.line)),
+    );
+    if rows.last_empty > top.last_line {
         let line = rows.last_empty;
         notes.push(format!("skipped empty rows, such as line {line}; write NA in one to keep it"));
+    }
+    if rows.last_comment > lines[0] {
+        notes.push(format!("skipped rows that begin with `#`, such as line {}", rows.last_comment));
     }
     let has_commas = columns.iter().any(|column| column.has_decimal_comma);
     let original = Original { bytes: bytes.clone(), dialect, has_commas };

@@ -1,0 +1,26 @@
+//! Whether a stored schema makes sense, before anything relies on it.
+
+use super::{Schema, Variable};
+use crate::dataset::layout::Form;
+
+impl Schema {
+    pub(crate) fn is_sound(&self) -> bool {
+        let Some(first) = self.inputs.first().map(|run| &run.variable) else { return false };
+        let total = self.inputs.iter().try_fold(0usize, |total, run| total.checked_add(run.count));
+        let stands_alone =
+            |it: &Variable| matches!(it, Variable::Count { .. } | Variable::Site { .. });
+        self.layout.is_sound()
+            && total == Some(self.layout.inputs().len())
+            && self.runs().all(|(variable, count)| count > 0 && is_sound(variable))
+            && (self.inputs.len() == 1 || !self.runs().any(|(variable, _)| stands_alone(variable)))
+            && (self.layout.form == Form::Alignment) == matches!(first, Variable::Site { .. })
+    }
+}
+
+fn is_sound(variable: &Variable) -> bool {
+    match variable {
+        Variable::Grey { white } | Variable::Binarized { white } => *white > 0.0,
+        Variable::Count { length } => (1..=1_000_000).contains(length),
+        _ => variable.width() > 0 && variable.rarest().len() >= usize::from(variable.is_one_hot()),
+    }
+}
