@@ -34,7 +34,7 @@ def mnist(desk: Desk, train: str = "mnist", test: str = "mnist:test") -> None:
 def curves(desk: Desk) -> None:
     desk.run("data", "curves", "--out", desk.folder)
     train, test = (np.load(desk.folder / f"curves-{it}.npy") / 255 for it in ["train", "test"])
-    took = desk.train("autoencoder", "curves", "--hidden=400,200,100,50,25,6")
+    took = desk.train("autoencoder", "curves", "--hidden=400,200,100,50,25,6", "--optimizer=soap")
     ours, pca = desk.evaluate("curves:test")["squared_error"], pca_error(train, test, 18)
     print(f"error {ours:.3f}, which is {ours / pca:.3f} of PCA-18's {pca:.2f}; {took}")
 
@@ -47,7 +47,9 @@ def turned_faces(images: np.ndarray) -> np.ndarray:
         cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
         places = np.clip(31.5 + 63 / zoom * np.array([[cos, -sin], [sin, cos]]) @ grid, 0, 62.999)
         (y, x), (down, right) = places.astype(int), (places % 1).astype(np.float32)
-        top, bottom = (images[:, r, x] * (1 - right) + images[:, r, x + 1] * right for r in [y, y + 1])
+        top, bottom = (
+            images[:, r, x] * (1 - right) + images[:, r, x + 1] * right for r in [y, y + 1]
+        )
         versions.append(top * (1 - down) + bottom * down)
     return np.concatenate(versions)
 
@@ -58,7 +60,8 @@ def faces(desk: Desk, olivetti: str) -> None:
     train, test = turned_faces(images[:split]), turned_faces(images[split:])
     mean, spread = train.mean(0, dtype=np.float64), train.std(0, dtype=np.float64)
     train, test = (((rows - mean) / spread).astype(np.float32) for rows in [train, test])
-    took = desk.train("autoencoder", desk.save(train), "--hidden=2000,1000,500,30")
+    # A longer run learns these 30 people by heart, which held-out rows of them cannot show.
+    took = desk.train("autoencoder", desk.save(train), "--hidden=2000,1000,500,30", "--epochs=2")
     ours, pca = desk.evaluate(desk.save(test))["squared_error"], pca_error(train, test, 30)
     print(f"error {ours:.1f}, which is {1 - ours / pca:.1%} under PCA-30's {pca:.1f}; {took}")
 

@@ -109,8 +109,8 @@ pub mod learn;
 pub mod measure;
 
 pub use error::{Error, Result, Stop};
-pub use kernel::Precision;
 pub use kernel::check::{Finding, check_kernels};
 pub use kernel::cuda::{GpuInfo, gpu_info, open_gpu};
+pub use kernel::{Precision, peak_work};
 pub use learn::check::check_training;
 pub use random::Key;

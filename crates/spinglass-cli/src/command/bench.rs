@@ -13,7 +13,7 @@ use spinglass::model::{LayeredNet, Machine, Rbm};
 use spinglass::rows::{Rows, TensorRows};
 use spinglass::sample::{Explanations, Gibbs};
 use spinglass::units::{Kind, Units};
-use spinglass::{Key, Precision, Stop};
+use spinglass::{Key, Precision, Stop, peak_work};
 
 use super::apply::{lacks, open_model};
 use crate::checkpoint::Model;
@@ -61,7 +61,14 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
             _ => return Err(lacks(&checkpoint, "sweep to time", "an rbm or a belief-net")),
         }
     }
-    let mut times = Map::new();
+    let peak = measure_peak(device)?;
+    let (mut times, mut shares) = (Map::new(), Map::new());
+    if !flags.json {
+        report!(
+            "Peak: {} billion multiply-adds a second. A loop that skips zeros can pass it.",
+            figure(peak / 1e9)
+        )?;
+    }
     for chosen in if flags.loops.is_empty() { Loop::value_variants() } else { &flags.loops } {
         let seconds = match chosen {
             Loop::Pretrain => time_pretraining(&made_up_rows(device)?),
@@ -69,21 +76,48 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
             Loop::Gibbs => time_sweeps(&rbm),
             Loop::Posterior => time_posterior(&beliefs),
         }?;
+        let share = multiply_adds(*chosen, &rbm, &beliefs) / seconds / peak;
         let about = chosen.to_possible_value().expect("no loop is hidden");
         times.insert(about.get_name().into(), json!(seconds));
+        shares.insert(about.get_name().into(), json!(share));
         if !flags.json {
             report!(
-                "{:<10}{:>8} s  {}",
+                "{:<10}{:>8} s {:>5.0}% of peak  {}",
                 about.get_name(),
                 figure(seconds),
+                100.0 * share,
                 about.get_help().unwrap_or_default()
             )?;
         }
     }
     if flags.json {
+        times.extend([("peak".into(), json!(peak)), ("share_of_peak".into(), shares.into())]);
         report!("{}", Value::Object(times))?;
     }
     Ok(())
+}
+
+/// In multiply-adds a second.
+fn measure_peak(device: &Device) -> Result<f64> {
+    let work = peak_work(device)?;
+    let count = work()?;
+    Ok(count / lap_time(device, |_| work().map(drop))?)
+}
+
+/// Those of a loop that is written as dense matrix products.
+fn multiply_adds(chosen: Loop, rbm: &Rbm, beliefs: &LayeredNet) -> f64 {
+    let first = COLUMNS * SIZES[0];
+    let encoder = first + SIZES.windows(2).map(|pair| pair[0] * pair[1]).sum::<usize>();
+    let count = match chosen {
+        Loop::Pretrain => MNIST_ROWS * 5 * first,
+        // Each weight is used forward, backward and for its gradient, but nothing goes back to the data.
+        Loop::Finetune => MNIST_ROWS * (6 * encoder - first),
+        Loop::Gibbs => 1000 * 1000 * 2 * rbm.weight.elem_count(),
+        Loop::Posterior => {
+            100 * 1000 * 2 * beliefs.layers.iter().map(|it| it.weight.elem_count()).sum::<usize>()
+        }
+    };
+    count as f64
 }
 
 fn made_up_rows(device: &Device) -> Result<TensorRows> {
@@ -139,26 +173,26 @@ fn made_up_beliefs(device: &Device) -> Result<LayeredNet> {
 fn time_sweeps(rbm: &Rbm) -> Result<f64> {
     let (gibbs, key) = (Gibbs::uniform(Machine::Restricted(rbm.clone()))?, Key::new(4));
     let chains = gibbs.start(1000, key)?;
-    in_tenths(rbm.weight.device(), |lap| gibbs.run(&chains, 100, key.fold(lap)))
+    Ok(10.0 * lap_time(rbm.weight.device(), |lap| gibbs.run(&chains, 100, key.fold(lap)))?)
 }
 
 fn time_posterior(net: &LayeredNet) -> Result<f64> {
     let key = Key::new(6);
     let chains = Explanations::from_prior(net, &net.sample(1000, key.fold(0))?, None, key.fold(1))?;
-    in_tenths(net.top_bias.device(), |lap| {
-        (0..10).try_for_each(|sweep| chains.sweep(key.fold(2 + lap).fold(sweep)))
-    })
+    let tenth =
+        |lap: u64| (0..10).try_for_each(|sweep| chains.sweep(key.fold(2 + lap).fold(sweep)));
+    Ok(10.0 * lap_time(net.top_bias.device(), tenth)?)
 }
 
-/// The time of a job, from a few laps of a tenth of it.
-fn in_tenths(device: &Device, tenth: impl Fn(u64) -> spinglass::Result<()>) -> Result<f64> {
+/// The median of a few laps.
+fn lap_time(device: &Device, job: impl Fn(u64) -> spinglass::Result<()>) -> Result<f64> {
     let mut stopwatch = Stopwatch::default();
     for lap in 0..EPOCHS {
-        tenth(lap as u64)?;
+        job(lap as u64)?;
         device.synchronize()?;
         stopwatch.0.push(Instant::now());
     }
-    Ok(10.0 * stopwatch.median_lap())
+    Ok(stopwatch.median_lap())
 }
 
 /// Notes when each epoch ends, by which time the device has finished it.

@@ -70,3 +70,39 @@ fn large_images_are_shrunk_unless_a_size_is_given() {
     }
     desk.refuses("train rbm set --size 9999x9999", 2, &["512"]);
 }
+
+#[test]
+fn sixteen_bits_are_not_crushed_to_eight() {
+    let desk = Desk::new();
+    save(
+        &desk,
+        "set/a.png",
+        image::ImageBuffer::from_fn(4, 4, |x, y| image::Luma([(x + 20 * y) as u16])),
+    );
+    desk.ok("train rbm set --epochs 0 --out m");
+    assert_eq!(desk.grid("fill m set")[0][1..][15], 63.0);
+}
+
+#[test]
+fn jitter_teaches_a_net_images_that_lie_between_those_it_was_given() {
+    let desk = Desk::new();
+    let spot = |left: f32, top: f32| {
+        let distance = move |x: u32, y: u32| (x as f32 - left).hypot(y as f32 - top) / 2.0;
+        GrayImage::from_fn(32, 32, |x, y| [(255.0 * (-distance(x, y).powi(2)).exp()) as u8].into())
+    };
+    for n in 0..18 {
+        let [left, top] = [n % 3, n / 3 % 3].map(|place| 8.0 + 8.0 * place as f32);
+        save(&desk, &format!("set/{n}.png"), spot(left, top));
+    }
+    save(&desk, "moved.png", spot(16.7, 16.0));
+    let error_with = |flags: &str| {
+        let job = "train autoencoder set --hidden 30,8 --pretrain-epochs 100 --epochs 1000 --learning-rate 0.05";
+        desk.ok(&format!("{job} {flags} --out m --force"));
+        desk.json("eval m moved.png")["squared_error"].as_f64().unwrap()
+    };
+    let (still, moved) = (error_with("--recipe best"), error_with("--recipe best --jitter"));
+    assert!(moved < 0.5 * still, "{moved} against {still}");
+    desk.write("table.csv", "a,b\n1.5,2\n3,4.5\n");
+    desk.refuses("train autoencoder table.csv --jitter", 2, &["images"]);
+    desk.refuses("train rbm set --jitter", 2, &["--jitter"]);
+}

@@ -20,12 +20,14 @@ mod hide;
 mod host;
 mod loss;
 mod momentum;
+mod peak;
 mod pointwise;
 mod posterior;
 mod product;
 mod scatter;
 mod sweep;
 mod total;
+mod warp;
 
 use candle_core::{DType, Device, Shape, Tensor};
 
@@ -43,6 +45,7 @@ pub(crate) use gather::Gather;
 pub(crate) use hide::Hide;
 pub(crate) use loss::Loss;
 pub(crate) use momentum::MomentumUpdate;
+pub use peak::peak_work;
 pub(crate) use posterior::PosteriorSweep;
 pub use product::Precision;
 pub(crate) use product::Product;
@@ -50,6 +53,7 @@ pub(crate) use scatter::Scatter;
 pub use sweep::Chains;
 pub(crate) use sweep::{GeneralSweep, RestrictedSweep, Sweeps};
 pub(crate) use total::Total;
+pub(crate) use warp::Warp;
 
 pub(crate) trait Kernel {
     type Output;

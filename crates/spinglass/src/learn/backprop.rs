@@ -96,6 +96,9 @@ impl Backprop {
             let inputs = &part(&layer.inputs)?;
             self.disturbance.apply(n, inputs, &layer.centre, key.fold(n as u64))?;
             Product::new(values, inputs, &weight.t()?, precision).run()?;
+            if n == 0 {
+                self.disturbance.hiss(values, key.fold(0).fold(2))?;
+            }
             match above {
                 Some(above) => {
                     Activate { values, bias, units, draw: None, centre: Some(&above.centre) }
@@ -216,14 +219,14 @@ mod tests {
 
     /// The same key disturbs the net in the same way, so its loss can be differentiated by hand.
     #[test]
-    fn with_blanks_hiding_and_dropout_the_gradient_is_still_the_slope_of_the_loss() -> Result<()> {
+    fn with_blanks_and_noise_the_gradient_is_still_the_slope_of_the_loss() -> Result<()> {
         let mut network = network(1.0)?;
         network.layers[1].units = Units::new(Kind::Bernoulli, 2);
         let units = network.layers[3].units.clone();
         let whole = units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
         let rows = whole
             .slice_assign(&[2..5, 3..7], &(whole.narrow(0, 0, 3)?.narrow(1, 3, 4)? * f64::NAN)?)?;
-        let noise = Noise { hiding: 0.2, dropout: [0.1, 0.3] };
+        let noise = Noise { hiding: 0.2, dropout: [0.1, 0.3], hiss: 0.2, jitter: None };
         let disturbance =
             Disturbance::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
         let (backprop, losses) =

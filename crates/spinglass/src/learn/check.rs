@@ -99,7 +99,7 @@ fn pretrained(rows: &TensorRows) -> Result<Autoencoder> {
 
 fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
     let (rows, precision) = (rows(device)?, Precision::F32);
-    let noise = Noise { hiding: 0.2, ..Noise::default() };
+    let noise = Noise { hiding: 0.2, hiss: 0.1, ..Noise::default() };
     let settings = Finetuning {
         epochs: 1,
         batch_size: BATCH_SIZE,

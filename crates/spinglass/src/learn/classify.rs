@@ -82,7 +82,7 @@ impl Learner for Labeller {
         let spread = self.smoothing / self.choices.elem_count() as f64;
         self.tuner.step(
             &batch.values,
-            &one_hot.affine(1.0 - self.smoothing, spread)?,
+            Some(&one_hot.affine(1.0 - self.smoothing, spread)?),
             progress,
             key,
         )

@@ -5,6 +5,7 @@ use candle_core::Tensor;
 use super::likelihood::Sleeper;
 use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
+use crate::kernel::assign;
 use crate::model::{Machine, NamedTensors, Rbm, Stack};
 use crate::rows::{Adjusted, Batch, Rows, Through, smoothed_means};
 use crate::sample::{DeepBeliefNet, Gibbs};
@@ -13,7 +14,9 @@ use crate::{Key, Result};
 
 const SPREAD: f64 = 0.01;
 /// Hidden units beyond those that mirror the layer below start mostly off.
-const SPARE_BIAS: f64 = -2.0;
+const SPARE_BIAS: f64 = -3.0;
+/// Their weights must be unlike enough for a low rate to part them.
+const SPARE_SPREAD: f64 = 0.05;
 /// Sweeps that find values for a row's blanks on its way up.
 const SETTLING_SWEEPS: usize = 6;
 
@@ -26,6 +29,7 @@ pub fn stack_beliefs(
 ) -> Result<DeepBeliefNet> {
     require!(!layers.is_empty(), "a deep belief net needs at least one hidden layer");
     let (mut below, mut stack, mut kept) = (Vec::new(), Stack { layers: Vec::new() }, Vec::new());
+    let mut chains_below: Option<Tensor> = None;
     let keys = std::iter::successors(Some(key), |key| Some(key.fold(3)));
     for ((n, (size, settings)), key) in layers.iter().enumerate().zip(keys) {
         let rows = &Adjusted::narrowed(
@@ -35,6 +39,14 @@ pub fn stack_beliefs(
         let start = starting_point(rows, &stack, *size, key.fold(2))?;
         let sleeper =
             Sleeper::new(&start, rows, rows.has_blanks() && n == 0, settings, key.fold(0))?;
+        if let (Some(chains), Some(rbm)) = (chains_below, stack.layers.last()) {
+            // Chains from noise would have it unlearn its start while they settled.
+            let (len, wanted) = (chains.dim(0)? as u32, sleeper.chains().dim(0)? as u32);
+            let numbers = Tensor::from_iter((0..wanted).map(|n| n % len), rows.device())?;
+            let passed_up = rbm.upward().sample(&chains.index_select(&numbers, 0)?, key.fold(4))?;
+            assign(sleeper.chains(), &passed_up)?;
+        }
+        chains_below = Some(sleeper.chains().clone());
         for parameters in sleeper.parameters() {
             kept.push((format!("{KEPT}{}", kept.len()), parameters.clone()));
         }
@@ -54,8 +66,13 @@ pub fn stack_beliefs(
     DeepBeliefNet::new(below)
 }
 
-/// Where it can, an RBM starts as the one below turned over. The net is then just as good as it
-/// was without it, and can only gain.
+/// Whether a hidden layer of this size can stand for the units two layers below it.
+pub(super) fn can_mirror(units: &Units, size: usize) -> bool {
+    units.columns() <= size && units.spans().all(|span| span.kind == Kind::Bernoulli)
+}
+
+/// Where it can, an RBM starts as the one below turned over. The net then starts about as good as
+/// it was without it.
 fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
     let seen = Through::new(rows, below.upward(), 0);
     let rbm = Rbm::random(
@@ -66,16 +83,12 @@ fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Resu
         rows.device(),
     )?;
     let means = smoothed_means(&seen, 1.0)?;
-    let fits = |below: &&Rbm| {
-        below.visible.columns() <= size
-            && below.visible.spans().all(|span| span.kind == Kind::Bernoulli)
-    };
-    let Some(below) = below.layers.last().filter(fits) else {
+    let Some(below) = below.layers.last().filter(|it| can_mirror(&it.visible, size)) else {
         return Gibbs::new(Machine::Restricted(rbm), &means)?.biased_to_base();
     };
     let turned = below.turned()?;
     let (weight, hidden_bias) = (
-        rbm.weight.slice_scatter0(&turned.weight.contiguous()?, 0)?,
+        (&rbm.weight * (SPARE_SPREAD / SPREAD))?.slice_scatter0(&turned.weight.contiguous()?, 0)?,
         (&rbm.hidden_bias + SPARE_BIAS)?,
     );
     let hidden_bias = hidden_bias.slice_scatter0(&turned.hidden_bias, 0)?;

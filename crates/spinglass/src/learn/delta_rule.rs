@@ -58,6 +58,12 @@ impl DeltaRule {
             precision: Precision::Auto,
         }
     }
+
+    /// Three times as long, and at a rate that shakes explanations out of their ruts.
+    pub fn best(rows: usize, sizes: &[usize]) -> Self {
+        let suited = Self::suited_to(rows, sizes);
+        Self { epochs: 3 * suited.epochs, rate: (10.0 * suited.rate).min(0.1), ..suited }
+    }
 }
 
 /// Trains a copy of a net on rows of bits or spins, which may have NaNs.

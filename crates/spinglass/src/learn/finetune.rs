@@ -39,7 +39,7 @@ impl Learner for Reconstructor {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        self.tuner.step(&batch.values, &batch.values, progress, key)
+        self.tuner.step(&batch.values, None, progress, key)
     }
 
     fn state(&self) -> NamedTensors {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
+use super::deep::can_mirror;
 use super::widths::Widths;
 use super::{Confabulation, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
@@ -87,6 +88,17 @@ impl Likelihood {
             weight_cost: settings.weight_cost.max(5e-5),
             ..settings
         }
+    }
+
+    /// For an RBM that learns the hidden states of one with these units and this many hidden.
+    pub fn suited_to_upper_rbm(rows: usize, below: (&Units, usize), hidden: usize) -> Self {
+        let suited = Self::suited_to_rbm(rows, &Units::new(Kind::Bernoulli, below.1), hidden);
+        if !(suited.softened && can_mirror(below.0, hidden)) {
+            return suited;
+        }
+        // It starts out good, and a weight cost or noisy steps would lose more than it has to gain.
+        let epochs = budget::epochs(7000, rows, suited.batch_size, 1..=1000);
+        Self { epochs, rate: 0.001, softened: false, weight_cost: 0.0, steps: 15, ..suited }
     }
 
     fn lasting(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
@@ -220,6 +232,11 @@ impl Sleeper {
     pub fn parameters(&self) -> impl Iterator<Item = &Tensor> {
         let widths = self.widths.iter().map(|widths| &widths.parameters);
         widths.chain([self.centred.parameters()]).map(|parameters| &parameters.values)
+    }
+
+    /// The states of its persistent chains, which can be written to.
+    pub fn chains(&self) -> &Tensor {
+        &self.ladder.chains.states
     }
 
     fn rate(&self, progress: &Progress) -> f32 {

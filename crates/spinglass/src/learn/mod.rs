@@ -25,6 +25,6 @@ pub use delta_rule::{DeltaRule, learn_beliefs};
 pub use finetune::finetune;
 pub use fit::{KEPT, Learner, Observer, Progress, Schedule, Stage, fit};
 pub use likelihood::{Likelihood, Sampler, maximise_likelihood};
-pub use noise::Noise;
+pub use noise::{Jitter, Noise};
 pub use pretrain::{Pretraining, pretrain};
 pub use tuner::{Finetuning, Optimizer};

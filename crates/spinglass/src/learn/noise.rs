@@ -4,7 +4,7 @@ use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::kernel::{Hide, Kernel};
+use crate::kernel::{Activate, Combine, Hide, Kernel, Warp, zeros};
 use crate::model::known_or;
 use crate::rows::Rows;
 use crate::units::{Kind, Units};
@@ -20,6 +20,27 @@ pub struct Noise {
     pub hiding: f32,
     /// The chances that an input, and that a hidden unit, is set to zero.
     pub dropout: [f32; 2],
+    /// The standard deviation of a noise that is added to the first layer's summed inputs.
+    pub hiss: f32,
+    /// If the rows are images, how each is moved whenever it is visited.
+    pub jitter: Option<Jitter>,
+}
+
+/// Small random shifts, turns, stretches and shears of images.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Jitter {
+    /// Height, width and channels, of which the last varies fastest.
+    pub shape: [usize; 3],
+    /// The standard deviation of each kind of move, as a share of the image's radius.
+    pub spread: f32,
+}
+
+impl Jitter {
+    pub(super) fn apply(self, images: &Tensor, key: Key) -> Result<Tensor> {
+        let out = zeros(images.shape(), images.device())?;
+        Warp { out: &out, images, shape: self.shape, spread: self.spread, key }.run()?;
+        Ok(out)
+    }
 }
 
 /// [`Noise`], made ready for some rows.
@@ -34,6 +55,8 @@ impl Disturbance {
     pub fn new(noise: Noise, rows: &dyn Rows, means: &Tensor) -> Result<Self> {
         let mut chances = noise.dropout.into_iter().chain([noise.hiding]);
         require!(chances.all(|it| (0.0..1.0).contains(&it)), "a chance must be from 0 to under 1");
+        let fits = |it: Jitter| it.shape.iter().product::<usize>() == rows.units().columns();
+        require!(noise.jitter.is_none_or(fits), "the rows do not have the shape that is jittered");
         let blanks = rows.has_blanks() || noise.hiding > 0.0;
         Ok(Self { noise, blanks: blanks.then(|| (rows.units().clone(), means.clone())) })
     }
@@ -45,6 +68,18 @@ impl Disturbance {
 
     pub fn without_blanks(&self, rows: &Tensor) -> Result<Tensor> {
         self.blanks.as_ref().map_or(Ok(rows.clone()), |(_, means)| known_or(rows, means))
+    }
+
+    /// Adds the first layer's hiss to its summed inputs.
+    pub fn hiss(&self, sums: &Tensor, key: Key) -> Result<()> {
+        if self.noise.hiss == 0.0 {
+            return Ok(());
+        }
+        let (units, device) = (&Units::new(Kind::Gaussian, sums.dim(1)?), sums.device());
+        let (values, normal) = (&zeros(sums.shape(), device)?, &zeros(sums.shape(), device)?);
+        let bias = &zeros(units.columns(), device)?;
+        Activate { values, bias, units, draw: Some((normal, key)), centre: None }.run()?;
+        Combine { out: sums, keep: 1.0, scale: self.noise.hiss, values: normal }.run()
     }
 
     /// Disturbs a layer's inputs, from which `centre` has been taken.

@@ -4,7 +4,7 @@ use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
 use super::backprop::Backprop;
-use super::noise::{Disturbance, Noise};
+use super::noise::{Disturbance, Jitter, Noise};
 use super::{Progress, Schedule, Stage, budget};
 use crate::kernel::{Total, zeros};
 use crate::model::{NamedTensors, Network};
@@ -15,6 +15,8 @@ use crate::{Key, Precision, Result};
 
 /// Rows from which each layer's centre is estimated.
 const CENTRING_ROWS: usize = 2000;
+/// Rotating longer sides doubles the time of a step, and gains next to nothing.
+const LONGEST_ROTATED: usize = 512;
 
 /// How a network goes downhill.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,7 +53,7 @@ impl Optimizer {
 
     /// SOAP, likewise.
     pub fn soap(visible: &Units) -> Self {
-        Self::Soap { rate: 0.01 * gentleness(visible), decay: 0.1, longest: 512 }
+        Self::Soap { rate: 0.01 * gentleness(visible), decay: 0.1, longest: LONGEST_ROTATED }
     }
 }
 
@@ -109,6 +111,32 @@ impl Finetuning {
             precision: Precision::Auto,
         }
     }
+
+    /// A long run of SOAP, for an autoencoder that is worth the wait.
+    pub fn best(rows: usize, visible: &Units) -> Self {
+        let (suited, batch_size) =
+            (Self::suited_to(rows, visible), budget::batch_size(rows, 16..=500));
+        let steps = if visible.document_length().is_some() { 1000 } else { 9000 };
+        Self {
+            epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
+            batch_size,
+            optimizer: Optimizer::Soap {
+                rate: 0.01 * gentleness(visible),
+                decay: 0.2,
+                longest: LONGEST_ROTATED,
+            },
+            noise: Noise { hiss: 0.2, ..suited.noise },
+            ..suited
+        }
+    }
+
+    /// With jitter, which does the work of the hiss and of most of the weight decay.
+    pub fn jittered(mut self, jitter: Jitter) -> Self {
+        if let Optimizer::Soap { rate, decay, .. } = &mut self.optimizer {
+            (*rate, *decay) = (2.0 * *rate, 0.05);
+        }
+        Self { noise: Noise { hiss: 0.0, jitter: Some(jitter), ..self.noise }, ..self }
+    }
 }
 
 pub struct Tuner {
@@ -163,7 +191,18 @@ impl Tuner {
         Schedule { stage: Stage::Finetuning, epochs, batch_size }
     }
 
-    pub fn step(&self, rows: &Tensor, targets: &Tensor, at: &Progress, key: Key) -> Result<()> {
+    /// With no `targets`, the rows are their own.
+    pub fn step(
+        &self,
+        rows: &Tensor,
+        targets: Option<&Tensor>,
+        at: &Progress,
+        key: Key,
+    ) -> Result<()> {
+        let jitter = self.settings.noise.jitter;
+        let moved = jitter.map(|it| it.apply(rows, key.fold(0).fold(3))).transpose()?;
+        let rows = moved.as_ref().unwrap_or(rows);
+        let targets = targets.unwrap_or(rows);
         let (parameters, precision) = (&self.backprop.parameters, self.settings.precision);
         let share = rate_share(at.step, at.steps());
         match &self.descent {

@@ -7,6 +7,7 @@ use spinglass::learn::{Finetuning, Pretraining, finetune, pretrain};
 use spinglass::measure::{Pca, mean_over, squared_error, word_errors};
 use spinglass::rows::{Rows, visits_per_epoch};
 
+use super::flags::Recipe;
 use super::network::{self, finetuning, pretraining};
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::{Model, Outcome};
@@ -28,7 +29,10 @@ pub struct AutoencoderPlan {
 impl Plan for AutoencoderPlan {
     fn new(flags: &Flags, data: &TrainingData, _: Key) -> Result<Self> {
         let (learning, rows) = (&flags.learning, &data.rows);
-        let mut suited = Finetuning::suited_to(visits_per_epoch(rows), rows.units());
+        let mut suited = match learning.recipe {
+            Some(Recipe::Best) => Finetuning::best(visits_per_epoch(rows), rows.units()),
+            _ => Finetuning::suited_to(visits_per_epoch(rows), rows.units()),
+        };
         let is_table = data.schema.picture().is_none() && data.inputs() <= WIDEST_TABLE;
         if (is_table || rows.has_blanks()) && data.schema.document_length().is_none() {
             suited.noise.hiding = HIDING;
@@ -36,7 +40,7 @@ impl Plan for AutoencoderPlan {
         Ok(Self {
             hidden: network::sizes(flags, || default_sizes(data))?,
             pretraining: pretraining(learning, rows),
-            finetuning: finetuning(learning, suited, rows)?,
+            finetuning: finetuning(learning, suited, data)?,
         })
     }
 

@@ -9,6 +9,7 @@ use spinglass::model::LayeredNet;
 use spinglass::rows::{Rows, for_each_batch, smoothed_means, visits_per_epoch, weighted_mean};
 use spinglass::units::Kind;
 
+use super::flags::Recipe;
 use super::machine::default_hidden;
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::{Model, Outcome};
@@ -42,7 +43,10 @@ impl Plan for BeliefNetPlan {
             .clone()
             .unwrap_or_else(|| vec![default_hidden(&data.rows).min(MOST_DEFAULT_UNITS)]);
         ensure!(!hidden.contains(&0), Usage("each size in --hidden must be at least 1".into()));
-        let suited = DeltaRule::suited_to(visits_per_epoch(&data.rows), &hidden);
+        let suited = match learning.recipe {
+            Some(Recipe::Best) => DeltaRule::best(visits_per_epoch(&data.rows), &hidden),
+            _ => DeltaRule::suited_to(visits_per_epoch(&data.rows), &hidden),
+        };
         let training = DeltaRule {
             epochs: learning.epochs.unwrap_or(suited.epochs),
             batch_size: learning.batch_size.map_or(suited.batch_size, usize::from),

@@ -52,7 +52,7 @@ impl Plan for ClassifierPlan {
                 ..pretraining(&flags.learning, &data.rows)
             },
             classifying: Classifying {
-                finetuning: finetuning(&flags.learning, suited.finetuning, &labelled)?,
+                finetuning: finetuning(&flags.learning, suited.finetuning, data)?,
                 ..suited
             },
         })

@@ -34,8 +34,14 @@ impl Plan for DbnPlan {
             Usage("one layer has no --pretrain-epochs; use --epochs".into())
         );
         let (mut visible, mut layers) = (data.rows.units().clone(), Vec::new());
+        let (rows, mut below) = (visits_per_epoch(&data.rows), None);
         for (n, &size) in hidden.iter().enumerate() {
-            let suited = Likelihood::suited_to_rbm(visits_per_epoch(&data.rows), &visible, size);
+            let suited = match &below {
+                Some(below) => {
+                    Likelihood::suited_to_upper_rbm(rows, (below, visible.columns()), size)
+                }
+                None => Likelihood::suited_to_rbm(rows, &visible, size),
+            };
             let mut settings = with_flags(suited, learning, &visible)?;
             if n + 1 < hidden.len() {
                 let epochs = learning.pretrain_epochs.unwrap_or(suited.epochs);
@@ -48,7 +54,7 @@ impl Plan for DbnPlan {
                 };
             }
             layers.push((size, settings));
-            visible = Units::new(Kind::Bernoulli, size);
+            below = Some(std::mem::replace(&mut visible, Units::new(Kind::Bernoulli, size)));
         }
         Ok(Self { hidden, layers })
     }

@@ -80,6 +80,9 @@ pub struct Learning {
     /// The share of a network's inputs that are set to zero at each step
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     pub dropout: Option<f64>,
+    /// Give each image a small random shift, turn and stretch whenever a network is fine-tuned on it
+    #[arg(long)]
+    pub jitter: bool,
     /// How an rbm, a boltzmann or a dbn samples its side of the gradient [default: pcd]
     #[arg(long)]
     pub sampler: Option<SamplerChoice>,
@@ -110,6 +113,8 @@ pub struct Learning {
 pub enum Recipe {
     /// Hinton and Salakhutdinov's of 2006
     Paper,
+    /// Our slowest and best
+    Best,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -136,7 +141,9 @@ impl Learning {
     pub fn ensure_suits(&self, kind: ModelKind) -> Result<(), Usage> {
         use ModelKind::*;
         let flags: [(&str, bool, &[ModelKind]); _] = [
-            ("--recipe", self.recipe.is_some(), &[Autoencoder, Classifier]),
+            ("--recipe paper", self.recipe == Some(Recipe::Paper), &[Autoencoder, Classifier]),
+            ("--recipe best", self.recipe == Some(Recipe::Best), &[Autoencoder, BeliefNet]),
+            ("--jitter", self.jitter, &[Autoencoder, Classifier]),
             ("--dropout", self.dropout.is_some(), &[Autoencoder, Classifier]),
             ("--hide", self.hide.is_some(), &[Autoencoder, Classifier]),
             (

@@ -1,8 +1,9 @@
 //! What the plans of autoencoders and classifiers share.
 
-use anyhow::{Result, ensure};
-use spinglass::learn::{Finetuning, Optimizer, Pretraining, Stage};
+use anyhow::{Context, Result, ensure};
+use spinglass::learn::{Finetuning, Jitter, Optimizer, Pretraining, Stage};
 use spinglass::rows::{Rows, visits_per_epoch};
+use spinglass::units::Kind;
 
 use super::flags::{Learning, OptimizerChoice, Recipe};
 use super::{Flags, TrainingData};
@@ -11,6 +12,8 @@ use crate::training::Work;
 
 /// Gradients that a line search takes, on average.
 const EVALUATIONS_PER_SEARCH: f64 = 3.0;
+/// Under half a pixel, on a side of 28.
+const JITTER: f32 = 0.03;
 
 pub fn sizes(flags: &Flags, default: impl FnOnce() -> Vec<usize>) -> Result<Vec<usize>> {
     let sizes = flags.hidden.clone().unwrap_or_else(default);
@@ -21,7 +24,7 @@ pub fn sizes(flags: &Flags, default: impl FnOnce() -> Vec<usize>) -> Result<Vec<
 pub fn pretraining(flags: &Learning, rows: &dyn Rows) -> Pretraining {
     let mut settings = match flags.recipe {
         Some(Recipe::Paper) => Pretraining::paper(rows.units()),
-        None => Pretraining::suited_to(visits_per_epoch(rows), rows.units()),
+        Some(Recipe::Best) | None => Pretraining::suited_to(visits_per_epoch(rows), rows.units()),
     };
     let divergence = &mut settings.divergence;
     divergence.epochs = flags.pretrain_epochs.unwrap_or(divergence.epochs);
@@ -32,8 +35,8 @@ pub fn pretraining(flags: &Learning, rows: &dyn Rows) -> Pretraining {
 }
 
 /// The `suited` settings, or a recipe's, with what the flags override.
-pub fn finetuning(flags: &Learning, suited: Finetuning, rows: &dyn Rows) -> Result<Finetuning> {
-    let paper = Finetuning::paper();
+pub fn finetuning(flags: &Learning, suited: Finetuning, data: &TrainingData) -> Result<Finetuning> {
+    let (paper, rows) = (Finetuning::paper(), &data.rows);
     let mut settings = if flags.recipe == Some(Recipe::Paper) { paper } else { suited };
     match (flags.optimizer, settings.optimizer) {
         (None, _)
@@ -44,6 +47,9 @@ pub fn finetuning(flags: &Learning, suited: Finetuning, rows: &dyn Rows) -> Resu
         (Some(OptimizerChoice::Cg), _) => {
             (settings.optimizer, settings.batch_size) = (paper.optimizer, paper.batch_size);
         }
+    }
+    if flags.jitter {
+        settings = settings.jittered(jitter_for(data)?);
     }
     settings.epochs = flags.epochs.unwrap_or(settings.epochs);
     settings.batch_size = flags.batch_size.map_or(settings.batch_size, usize::from);
@@ -61,6 +67,16 @@ pub fn finetuning(flags: &Learning, suited: Finetuning, rows: &dyn Rows) -> Resu
         ),
     }
     Ok(settings)
+}
+
+fn jitter_for(data: &TrainingData) -> Result<Jitter> {
+    // Measurements are scaled column by column, so they cannot move from one to another.
+    let picture = data.schema.picture().filter(|_| !data.rows.units().has(Kind::Gaussian));
+    let picture = picture.context(Usage(
+        "--jitter moves images of grey levels or bits, and these rows are not such; leave it out"
+            .into(),
+    ))?;
+    Ok(Jitter { shape: [picture.height, picture.width, picture.channels], spread: JITTER })
 }
 
 /// The bytes that fine-tuning takes, for layers of these sizes above the data.

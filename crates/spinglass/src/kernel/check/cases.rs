@@ -18,6 +18,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("activate", activate),
     ("loss", loss),
     ("hide", hide),
+    ("warp", warp),
     ("backpropagate", backpropagate),
     ("centre", centre),
     ("column sums", column_sums),
@@ -127,6 +128,15 @@ fn hide(trial: &mut Trial) -> Result<Vec<Tensor>> {
     );
     trial.run(Hide { values: &values, units, stand_ins, chances, key })?;
     Ok(vec![values])
+}
+
+fn warp(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let shape = [trial.pick(&[1, 4, 9]), trial.pick(&[1, 5, 8]), trial.pick(&[1, 3])];
+    let (rows, columns) = (trial.size(), shape.iter().product());
+    let (out, images) = (trial.matrix(rows, columns)?, &trial.matrix(rows, columns)?);
+    let (spread, key) = (trial.pick(&[0.0, 0.03, 0.5]), trial.key());
+    trial.run(Warp { out: &out, images, shape, spread, key })?;
+    Ok(vec![out])
 }
 
 fn backpropagate(trial: &mut Trial) -> Result<Vec<Tensor>> {

@@ -21,3 +21,4 @@
 #include "../scatter.cu"
 #include "../sweep/sweep.cu"
 #include "../total.cu"
+#include "../warp.cu"
