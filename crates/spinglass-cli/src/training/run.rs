@@ -174,11 +174,7 @@ impl<'a> Run<'a> {
             stage: progress.stage,
             epoch: progress.epoch(),
             training: measure(&self.samples.training)?,
-            held_out: self
-                .samples
-                .held_out
-                .as_ref()
-                .map_or(Ok(Measures::new()), |rows| measure(rows))?,
+            held_out: self.samples.held_out.as_ref().map_or(Ok(Measures::new()), measure)?,
             seconds: self.earlier_seconds + self.started.elapsed().as_secs_f64(),
         };
         // Rows with nothing known have no figure, and an overflow has a vast one.

@@ -31,5 +31,5 @@ fn every_stored_model_opens_and_gives_the_same_outputs() {
         checked += 1;
     }
     assert_eq!(checked, files.keys().filter(|name| name.ends_with(".safetensors")).count());
-    assert!(checked >= 5);
+    assert!(checked >= 9);
 }
