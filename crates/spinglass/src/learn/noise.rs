@@ -33,12 +33,15 @@ pub struct Jitter {
     pub shape: [usize; 3],
     /// The standard deviation of each kind of move, as a share of the image's radius.
     pub spread: f32,
+    /// The least and the most that a value may be.
+    pub range: [f32; 2],
 }
 
 impl Jitter {
     pub(super) fn apply(self, images: &Tensor, key: Key) -> Result<Tensor> {
         let out = zeros(images.shape(), images.device())?;
-        Warp { out: &out, images, shape: self.shape, spread: self.spread, key }.run()?;
+        let Self { shape, spread, range } = self;
+        Warp { out: &out, images, shape, spread, range, key }.run()?;
         Ok(out)
     }
 }
@@ -55,8 +58,12 @@ impl Disturbance {
     pub fn new(noise: Noise, rows: &dyn Rows, means: &Tensor) -> Result<Self> {
         let mut chances = noise.dropout.into_iter().chain([noise.hiding]);
         require!(chances.all(|it| (0.0..1.0).contains(&it)), "a chance must be from 0 to under 1");
-        let fits = |it: Jitter| it.shape.iter().product::<usize>() == rows.units().columns();
-        require!(noise.jitter.is_none_or(fits), "the rows do not have the shape that is jittered");
+        let fits = |Jitter { shape, range, .. }| {
+            shape.iter().product::<usize>() == rows.units().columns()
+                && range[0] <= range[1]
+                && !rows.has_blanks()
+        };
+        require!(noise.jitter.is_none_or(fits), "jitter needs whole images of its shape and range");
         let blanks = rows.has_blanks() || noise.hiding > 0.0;
         Ok(Self { noise, blanks: blanks.then(|| (rows.units().clone(), means.clone())) })
     }

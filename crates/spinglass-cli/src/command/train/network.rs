@@ -71,12 +71,15 @@ pub fn finetuning(flags: &Learning, suited: Finetuning, data: &TrainingData) -> 
 
 fn jitter_for(data: &TrainingData) -> Result<Jitter> {
     // Measurements are scaled column by column, so they cannot move from one to another.
-    let picture = data.schema.picture().filter(|_| !data.rows.units().has(Kind::Gaussian));
+    let picture = data
+        .schema
+        .picture()
+        .filter(|_| !data.rows.units().has(Kind::Gaussian) && !data.rows.has_blanks());
     let picture = picture.context(Usage(
-        "--jitter moves images of grey levels or bits, and these rows are not such; leave it out"
-            .into(),
+        "--jitter moves only images of grey levels or bits, with no blanks; leave it out".into(),
     ))?;
-    Ok(Jitter { shape: [picture.height, picture.width, picture.channels], spread: JITTER })
+    let range = [if data.rows.units().has(Kind::Spin) { -1.0 } else { 0.0 }, 1.0];
+    Ok(Jitter { shape: [picture.height, picture.width, picture.channels], spread: JITTER, range })
 }
 
 /// The bytes that fine-tuning takes, for layers of these sizes above the data.

@@ -135,7 +135,7 @@ fn warp(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, columns) = (trial.size(), shape.iter().product());
     let (out, images) = (trial.matrix(rows, columns)?, &trial.matrix(rows, columns)?);
     let (spread, key) = (trial.pick(&[0.0, 0.03, 0.5]), trial.key());
-    trial.run(Warp { out: &out, images, shape, spread, key })?;
+    trial.run(Warp { out: &out, images, shape, spread, range: [-1.0, 1.5], key })?;
     Ok(vec![out])
 }
 
