@@ -2,7 +2,7 @@
 
 use candle_core::{Device, Tensor};
 
-use super::likelihood::{Centred, Phases};
+use super::sleeper::{Centred, Phases};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Centre, ColumnSums, Kernel, Product, assign, multiply, zeros};

@@ -4,8 +4,8 @@
 use candle_core::Tensor;
 
 use super::Confabulation;
-use super::likelihood::{Centred, Phases};
 use super::rbm_gradient::{Phase, RbmGradient};
+use super::sleeper::{Centred, Phases};
 use crate::Result;
 use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply};
 use crate::model::{Machine, NamedTensors, Rbm};

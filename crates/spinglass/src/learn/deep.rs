@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::likelihood::Sleeper;
+use super::sleeper::Sleeper;
 use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
 use crate::kernel::assign;

@@ -15,6 +15,7 @@ mod likelihood;
 mod noise;
 mod pretrain;
 mod rbm_gradient;
+mod sleeper;
 mod tuner;
 mod widths;
 

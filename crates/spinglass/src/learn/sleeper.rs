@@ -1,0 +1,292 @@
+//! The learner behind maximum likelihood: a step is an awake phase, an asleep one and a descent.
+
+use candle_core::Tensor;
+
+use super::centred_boltzmann::CentredBoltzmann;
+use super::centred_rbm::CentredRbm;
+use super::widths::Widths;
+use super::{Confabulation, Learner, Likelihood, Progress, Sampler, Schedule, Stage};
+use crate::error::require;
+use crate::kernel::Chains;
+use crate::model::{Machine, NamedTensors};
+use crate::optim::{Adamw, Parameters, rate_share};
+use crate::rows::{Batch, Rows, visits_per_epoch};
+use crate::sample::{Gibbs, Ladder, Mirror};
+use crate::units::Kind;
+use crate::{Key, Precision, Result};
+
+/// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
+const AWAKE_SWEEPS: usize = 6;
+
+/// A machine in training. It learns in terms of centred units, and is sampled in terms of plain ones.
+pub(super) trait Centred: Send {
+    fn parameters(&self) -> &Parameters;
+
+    /// The machine as it stands, which may share the parameters' storage.
+    fn live(&self) -> Result<Machine>;
+
+    /// Sets the gradient from the states of the two phases, and has `descend` follow it.
+    fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()>;
+
+    /// Any state beside the parameters.
+    fn state(&self) -> NamedTensors;
+}
+
+pub(super) struct Phases<'a> {
+    pub awake: &'a Tensor,
+    pub asleep: &'a Tensor,
+    /// How an RBM makes one more pass from the asleep states, under CD.
+    pub last_pass: Option<(Confabulation, Key)>,
+    pub is_first: bool,
+    pub precision: Precision,
+}
+
+pub(super) struct Sleeper {
+    settings: Likelihood,
+    centred: Box<dyn Centred>,
+    adamw: Adamw,
+    start: Gibbs,
+    has_blanks: bool,
+    ladder: Ladder,
+    mirror: Option<Mirror>,
+    widths: Option<Widths>,
+}
+
+impl Sleeper {
+    /// `rows` set the length of an epoch. The batches of a step may be made from them.
+    pub fn new(
+        start: &Gibbs,
+        rows: &dyn Rows,
+        has_blanks: bool,
+        settings: &Likelihood,
+        key: Key,
+    ) -> Result<Self> {
+        let rungs = if let Sampler::Tempering(rungs) = settings.sampler { rungs } else { 1 };
+        require!(
+            settings.steps * settings.chains * rungs > 0,
+            "training needs at least one chain and one sweep"
+        );
+        let centres = start.machine.state().mean(&start.base.unsqueeze(0)?)?.squeeze(0)?;
+        let centred: Box<dyn Centred> = match &start.machine {
+            Machine::Restricted(rbm) => Box::new(CentredRbm::new(rbm, centres)?),
+            Machine::General(net) => Box::new(CentredBoltzmann::new(net, centres)?),
+        };
+        let adamw = Adamw::new(centred.parameters())?;
+        let widths = match &start.machine {
+            Machine::Restricted(rbm)
+                if settings.learns_widths && rbm.visible.has(Kind::Gaussian) =>
+            {
+                Some(Widths::new(rbm)?)
+            }
+            _ => None,
+        };
+        Ok(Self {
+            settings: Likelihood {
+                batch_size: settings.batch_size.min(visits_per_epoch(rows)),
+                ..*settings
+            },
+            adamw: if settings.softened { adamw.softened() } else { adamw },
+            centred,
+            start: start.clone(),
+            has_blanks,
+            widths,
+            ladder: Ladder::new(
+                start.start(settings.chains * rungs, key)?,
+                rungs,
+                1.0 / rungs as f32,
+            )?,
+            mirror: Mirror::new(start, settings.chains)?,
+        })
+    }
+
+    /// What the model is made from.
+    pub fn parameters(&self) -> impl Iterator<Item = &Tensor> {
+        let widths = self.widths.iter().map(|widths| &widths.parameters);
+        widths.chain([self.centred.parameters()]).map(|parameters| &parameters.values)
+    }
+
+    /// The states of its persistent chains, which can be written to.
+    pub fn chains(&self) -> &Tensor {
+        &self.ladder.chains.states
+    }
+
+    fn rate(&self, progress: &Progress) -> f32 {
+        self.settings.rate * rate_share(progress.step, progress.steps())
+    }
+
+    fn descend(&self, progress: &Progress) -> Result<()> {
+        let parameters = self.centred.parameters();
+        parameters.add_weight_cost(self.settings.weight_cost)?;
+        self.adamw.step(parameters, progress.step, self.rate(progress), 0.0)
+    }
+}
+
+impl Learner for Sleeper {
+    type Model = Gibbs;
+
+    fn schedule(&self) -> Schedule {
+        let Likelihood { epochs, batch_size, .. } = self.settings;
+        Schedule { stage: Stage::Training, epochs, batch_size }
+    }
+
+    fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
+        let Likelihood { sampler, steps, precision, .. } = self.settings;
+        let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
+        let known = match &self.widths {
+            Some(widths) => &batch.values.broadcast_div(&widths.values()?)?,
+            None => &batch.values,
+        };
+        let awake = if self.has_blanks || !gibbs.machine.rows_are_states() {
+            &gibbs.complete(known, AWAKE_SWEEPS, key.fold(0))?
+        } else {
+            known
+        };
+        if let (Some(widths), Machine::Restricted(rbm)) = (&self.widths, &gibbs.machine) {
+            widths.learn(rbm, awake, progress.step, self.rate(progress))?;
+        }
+        let (asleep, last_pass) = if let Sampler::Cd(confabulation) = sampler {
+            let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
+                .then_some((confabulation, key.fold(2)));
+            let chains = Chains::free(awake.force_contiguous()?);
+            gibbs.run(&chains, steps - usize::from(last_pass.is_some()), key.fold(1))?;
+            (chains.states, last_pass)
+        } else {
+            let cold = self.ladder.cold()?;
+            self.mirror
+                .as_ref()
+                .map_or(Ok(()), |mirror| mirror.offer(&gibbs.machine, &cold, key.fold(2)))?;
+            self.ladder.advance(&gibbs, progress.step * steps, steps, key.fold(1))?;
+            (cold, None)
+        };
+        let phases =
+            Phases { awake, asleep: &asleep, last_pass, is_first: progress.step == 0, precision };
+        self.centred.learn(phases, &|| self.descend(progress))
+    }
+
+    fn state(&self) -> NamedTensors {
+        let own = [
+            ("parameters", &self.centred.parameters().values),
+            ("chains", &self.ladder.chains.states),
+        ];
+        let own = own.map(|(name, tensor)| (name.into(), tensor.clone())).to_vec();
+        let widths = self.widths.as_ref().map_or(Vec::new(), Widths::state);
+        [own, self.adamw.state(), self.centred.state(), widths].concat()
+    }
+
+    fn model(&self) -> Result<Gibbs> {
+        let machine = match self.centred.live()?.copy()? {
+            Machine::Restricted(rbm) => Machine::Restricted(rbm.with_bias_in_words()?),
+            general => general,
+        };
+        let widths = self.widths.as_ref().map(Widths::values).transpose()?;
+        Ok(Gibbs { machine, widths, ..self.start.clone() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{Device, Var};
+
+    use super::*;
+    use crate::kernel::check::difference;
+    use crate::model::Rbm;
+    use crate::optim::Parts;
+    use crate::rows::{Batches, TensorRows};
+    use crate::sample::Enumeration;
+    use crate::units::Units;
+
+    /// The gradient that the first step finds, with the centring taken back out.
+    fn gradient(
+        rbm: &Rbm,
+        rows: &Tensor,
+        sampler: Sampler,
+        chains: usize,
+        seed: u64,
+    ) -> Result<Parts> {
+        let (start, len) = (Gibbs::uniform(Machine::Restricted(rbm.clone()))?, rows.dim(0)?);
+        let rows = TensorRows::new(rows.clone(), rbm.visible.clone())?;
+        let suited = Likelihood::suited_to(len, &start.machine);
+        let settings = Likelihood { weight_cost: 0.0, steps: 20, sampler, chains, ..suited };
+        let mut sleeper = Sleeper::new(&start, &rows, false, &settings, Key::new(seed).fold(0))?;
+        let progress = Progress { stage: Stage::Training, step: 0, steps_per_epoch: 1, epochs: 1 };
+        sleeper.step(
+            &Batches::new(&rows, (0..len as u32).collect(), len)?.get(0)?,
+            &progress,
+            Key::new(seed).fold(1),
+        )?;
+        let parameters = sleeper.centred.parameters();
+        let Parts { weights, biases } = parameters.parts(&parameters.gradient)?;
+        let (visible_centre, hidden_centre) =
+            (rbm.visible.mean(&start.base.unsqueeze(0)?)?, &sleeper.centred.state()[0].1);
+        let centring = (visible_centre.t()?.broadcast_mul(&biases[1])?
+            + biases[0].unsqueeze(1)?.broadcast_mul(hidden_centre)?)?;
+        Ok(Parts { weights: vec![(&weights[0] + centring)?.t()?], biases })
+    }
+
+    #[test]
+    fn each_phase_is_averaged_over_its_own_count() -> Result<()> {
+        let bits = |count| Units::new(Kind::Bernoulli, count);
+        let rbm = Rbm::random(bits(10), bits(3), 0.0, Key::new(0), &Device::Cpu)?;
+        let ones = Tensor::full(1f32, (3, 10), &Device::Cpu)?.contiguous()?;
+        let uphill = |seed| {
+            Ok(-gradient(&rbm, &ones, Sampler::Pcd, 10, seed)?.biases[0]
+                .mean_all()?
+                .to_scalar::<f32>()?)
+        };
+        assert!(((0..100).map(uphill).sum::<Result<f32>>()? / 100.0 - 0.5).abs() < 0.02);
+        Ok(())
+    }
+
+    #[test]
+    fn for_documents_the_visible_gradient_is_the_mean_counts_by_enumeration() -> Result<()> {
+        let visible = Units::new(Kind::Counts { words: 3, length: 5 }, 1);
+        let rbm =
+            Rbm::random(visible, Units::new(Kind::Bernoulli, 2), 0.6, Key::new(1), &Device::Cpu)?;
+        let (turned, row) =
+            (Machine::Restricted(rbm.turned()?), Tensor::new(&[[4f32, 0.0, 1.0]], &Device::Cpu)?);
+        let hidden = Enumeration::new(&turned, &[]).all()?;
+        let shares = candle_nn::ops::softmax(&turned.log_weights(&hidden)?, 0)?.unsqueeze(0)?;
+        let expected = (shares.matmul(&rbm.downward()?.means(&hidden)?)? - &row)?.squeeze(0)?;
+        assert!(
+            difference(&gradient(&rbm, &row, Sampler::Pcd, 20_000, 0)?.biases[0], &expected)?
+                < 0.02
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn the_sampled_gradient_is_that_of_enumeration_for_each_kind_of_unit() -> Result<()> {
+        let cases = [
+            (Kind::Bernoulli, Kind::Bernoulli, Sampler::Pcd),
+            (Kind::Spin, Kind::Spin, Sampler::Tempering(3)),
+            (Kind::Categorical(3), Kind::Bernoulli, Sampler::Tempering(2)),
+            (Kind::Bernoulli, Kind::Gaussian, Sampler::Pcd),
+        ];
+        for (visible, hidden, sampler) in cases {
+            let mut rbm = Rbm::random(
+                Units::new(visible, 3),
+                Units::new(hidden, 2),
+                0.6,
+                Key::new(1),
+                &Device::Cpu,
+            )?;
+            for parameter in [&mut rbm.weight, &mut rbm.visible_bias, &mut rbm.hidden_bias] {
+                *parameter = Var::from_tensor(parameter)?.into_inner();
+            }
+            let machine = Machine::Restricted(rbm.clone());
+            let every_row = Enumeration::new(&machine, &[]).all()?;
+            let rows = every_row.narrow(0, 2, 3)?;
+            let log_z = rbm.free_energy(&every_row)?.neg()?.exp()?.sum_all()?.log()?;
+            let expected = (rbm.free_energy(&rows)?.mean_all()? + log_z)?.backward()?;
+
+            let Parts { weights, biases } = gradient(&rbm, &rows, sampler, 20_000, 0)?;
+            for (ours, (name, parameter)) in weights.iter().chain(&biases).zip(rbm.tensors()) {
+                assert!(
+                    difference(ours, expected.get(&parameter).unwrap())? < 0.02,
+                    "{visible:?} {name}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
