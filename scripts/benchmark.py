@@ -18,6 +18,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from desk import BINARY
+
 SCRIPTS = Path(__file__).resolve().parent
 
 
@@ -31,7 +33,9 @@ class Bench:
     def spinglass(self, *arguments: str | Path) -> float:
         """Runs one command and returns its seconds."""
         start = time.perf_counter()
-        subprocess.run([self.binary, *arguments, "--device=cpu"], check=True, capture_output=True)
+        done = subprocess.run([self.binary, *arguments, "--device=cpu"], capture_output=True)
+        if done.returncode:
+            sys.exit(done.stderr.decode())
         return time.perf_counter() - start
 
     def epoch(self, stage: object, counted: str, epochs: int, *flags: str) -> float:
@@ -81,7 +85,7 @@ LOOPS: dict[str, Callable[[Bench], float]] = {
         {"pretraining": 0}, "--pretrain-epochs", 4, "--hidden=1000,1", "--epochs=0"
     ),
     "finetune": lambda bench: bench.epoch(
-        "finetuning", "--epochs", 2, "--hidden=1000,500,250,30", "--pretrain-epochs=0"
+        "finetuning", "--epochs", 2, "--optimizer=adamw", "--pretrain-epochs=0"
     ),
     "gibbs": Bench.sweeps,
     "posterior": Bench.posterior,
@@ -91,7 +95,7 @@ LOOPS: dict[str, Callable[[Bench], float]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=Path, help="MNIST's train-images-idx3-ubyte.gz")
-    parser.add_argument("--binary", type=Path, default=SCRIPTS.parent / "target/release/spinglass")
+    parser.add_argument("--binary", type=Path, default=BINARY)
     parser.add_argument("--rbm", type=Path, help="a model to sweep [default: a young 784x500]")
     parser.add_argument("--belief-net", type=Path, help="likewise [default: a young 784x200]")
     parser.add_argument("--loops", nargs="+", choices=list(LOOPS), default=list(LOOPS))

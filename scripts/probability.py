@@ -37,7 +37,8 @@ def shifter(desk: Desk) -> None:
         print(f"{model}: names {named.mean():.1%}, all three bits {written.mean():.1%}; {took}")
 
 
-def ising(desk: Desk, spins: int = 20) -> None:
+def ising(desk: Desk) -> None:
+    spins = 20
     couplings = np.triu(RANDOM.normal(0, 1 / np.sqrt(spins), (spins, spins)), 1)
     states = 2.0 * every_row_of_bits(spins) - 1
     weights = np.exp(((states @ couplings + RANDOM.normal(0, 0.1, spins)) * states).sum(1))
@@ -50,7 +51,9 @@ def ising(desk: Desk, spins: int = 20) -> None:
     print(f"couplings of {spins} spins: RMS error {np.sqrt(np.mean(misses**2)):.4f}; {took}")
 
 
-def ferromagnet(desk: Desk, side: int = 16, temperature: float = 2.0) -> None:
+def ferromagnet(desk: Desk) -> None:
+    side, temperature = 16, 2.0
+
     def neighbours(grids: np.ndarray) -> np.ndarray:
         return np.sum([np.roll(grids, step, axis) for step in (1, -1) for axis in (1, 2)], axis=0)
 
@@ -69,7 +72,7 @@ def ferromagnet(desk: Desk, side: int = 16, temperature: float = 2.0) -> None:
 
 
 def likelihood(desk: Desk, kind: str, hidden: str, test: str, *train: str) -> None:
-    took = desk.train(kind, *train, "--hidden", hidden)
+    took = desk.train(kind, *train, f"--hidden={hidden}")
     print(desk.evaluate(test), took)
 
 

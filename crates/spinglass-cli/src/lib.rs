@@ -3,10 +3,13 @@
 //! A Rust program reads rows through [`dataset`], opens a [`checkpoint::Checkpoint`], and hands
 //! both to the `spinglass` crate.
 
+// Each module uses only those above it.
 #[macro_use]
 mod terminal;
 
 mod memory;
+
+mod destination;
 
 mod format;
 
@@ -25,3 +28,5 @@ mod onnx;
 mod report;
 
 pub mod command;
+
+pub use destination::Destination;

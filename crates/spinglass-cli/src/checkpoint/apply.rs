@@ -11,7 +11,7 @@ use spinglass::{Error, Key, Result};
 
 use super::Model;
 
-/// Of a belief net's AIS for each row, where no likelihood is at stake.
+/// Of a belief net's AIS for each row, where a rough figure will do.
 const TEMPERATURES: usize = 200;
 
 impl Model {
@@ -22,7 +22,7 @@ impl Model {
             Self::Classifier(net) => net.encode(rows),
             Self::Machine(gibbs) => gibbs.encode(rows, key),
             Self::Dbn(net) => net.encode(rows, key),
-            Self::BeliefNet(net) => Ok(explainer(net)?.explain(rows, key)?.hidden_means),
+            Self::BeliefNet(net) => Ok(quick_explainer(net)?.explain(rows, key)?.hidden_means),
         }
     }
 
@@ -64,12 +64,12 @@ impl Model {
             Self::Classifier(_) => return not_generative(),
             Self::Machine(gibbs) => free_energies(gibbs, rows, key)?.to_vec1()?,
             Self::Dbn(net) => deep_free_energies(net, rows, key)?.to_vec1()?,
-            Self::BeliefNet(net) => explainer(net)?.free_energies(rows, key)?,
+            Self::BeliefNet(net) => quick_explainer(net)?.free_energies(rows, key)?,
         };
         Ok(energies.into_iter().map(|energy| energy / length.unwrap_or(1) as f64).collect())
     }
 
-    /// Whether it has the methods below.
+    /// Whether it is a probability model.
     pub fn is_generative(&self) -> bool {
         !matches!(self, Self::Autoencoder(_) | Self::Classifier(_))
     }
@@ -115,7 +115,7 @@ impl Model {
             Self::Autoencoder(_) | Self::Classifier(_) => not_generative(),
             Self::Machine(gibbs) => draw(gibbs),
             Self::Dbn(net) => draw(&net.layers()[0]),
-            Self::BeliefNet(net) => explainer(net)?.imagine(known, key),
+            Self::BeliefNet(net) => quick_explainer(net)?.imagine(known, key),
         }
     }
 
@@ -126,12 +126,12 @@ impl Model {
             Self::Classifier(_) => not_generative(),
             Self::Machine(gibbs) => gibbs.fill(known, key),
             Self::Dbn(net) => net.layers()[0].fill(known, key),
-            Self::BeliefNet(net) => Ok(explainer(net)?.explain(known, key)?.visible_means),
+            Self::BeliefNet(net) => Ok(quick_explainer(net)?.explain(known, key)?.visible_means),
         }
     }
 }
 
-fn explainer(net: &LayeredNet) -> Result<Explainer> {
+pub fn quick_explainer(net: &LayeredNet) -> Result<Explainer> {
     Explainer::new(net, None, Annealing::for_rows_of(net, TEMPERATURES))
 }
 

@@ -72,6 +72,11 @@ impl CurvePoint {
         error.copied().or(likelihood.map(|value| -value))
     }
 
+    /// The same, unless this is pretraining.
+    pub(crate) fn main_loss(&self) -> Option<f64> {
+        self.loss().filter(|_| self.stage.is_main())
+    }
+
     /// Whether the other epoch should be saved in place of this one.
     pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
         // The likelihoods are rough, and blind to what the last, small steps settle.

@@ -44,6 +44,11 @@ pub struct Metadata {
     pub progress: Option<Progress>,
 }
 
+/// How far a run got, in words.
+pub(crate) fn stopping_point(progress: &Progress) -> String {
+    format!("{}, after {} of {} epochs", progress.stage, progress.epoch(), progress.epochs)
+}
+
 impl Metadata {
     /// How many numbers `encode` gives for a row.
     pub fn code_width(&self) -> usize {
@@ -56,13 +61,14 @@ impl Metadata {
     /// How the saved model stood: at the main stage's last epoch, or its best if that was saved.
     pub fn saved_point(&self) -> Option<&CurvePoint> {
         let end = self.curves.last()?;
-        let losses = self
-            .curves
-            .iter()
-            .filter(|it| it.stage == end.stage)
-            .filter_map(|it| Some((it.loss()?, it)));
-        let best = losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point);
-        best.filter(|best| self.progress.is_none() && end.is_clearly_worse_than(best)).or(Some(end))
+        let is_saved = |best: &&_| self.progress.is_none() && end.is_clearly_worse_than(best);
+        self.best_point().filter(is_saved).or(Some(end))
+    }
+
+    /// The main stage's epoch with the lowest loss.
+    pub(crate) fn best_point(&self) -> Option<&CurvePoint> {
+        let losses = self.curves.iter().filter_map(|point| Some((point.main_loss()?, point)));
+        losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
     }
 
     /// The hidden layers that the file holds. An unfinished dbn has only those that it has got to.

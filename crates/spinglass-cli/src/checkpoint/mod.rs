@@ -8,7 +8,7 @@ mod outcome;
 mod unseen;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
@@ -17,9 +17,11 @@ use safetensors::{SafeTensors, View};
 use sha2::{Digest, Sha256};
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
-use crate::output::Destination;
+use crate::Destination;
+pub(crate) use apply::quick_explainer;
 pub use measures::{CurvePoint, Measures};
 pub use metadata::Metadata;
+pub(crate) use metadata::stopping_point;
 pub use model::{Model, ModelKind};
 pub use outcome::Outcome;
 
@@ -33,15 +35,23 @@ pub struct Checkpoint {
     pub training: HashMap<String, Tensor>,
 }
 
+/// Where a run keeps its state until `model` is finished.
+pub(crate) fn partial_path(model: &Path) -> PathBuf {
+    let mut path = model.as_os_str().to_owned();
+    path.push(".partial");
+    path.into()
+}
+
 impl Checkpoint {
     /// Opens a finished, partial or exported file.
     pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let path = path.as_ref();
-        let partial = format!("{}.partial", path.display());
+        let partial = partial_path(path);
         ensure!(
-            path.exists() || !Path::new(&partial).exists(),
-            "{} is unfinished; resume its run, or name {partial}",
-            path.display()
+            path.exists() || !partial.exists(),
+            "{} is unfinished; resume its run, or name {}",
+            path.display(),
+            partial.display()
         );
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;

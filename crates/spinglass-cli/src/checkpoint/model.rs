@@ -8,7 +8,7 @@ use candle_nn::VarBuilder;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use spinglass::model::{
-    Autoencoder, Boltzmann, Classifier, LayeredNet, Machine, NamedTensors, Rbm,
+    Autoencoder, Boltzmann, Classifier, LayeredNet, Machine, NamedTensors, Rbm, parameter_count,
 };
 use spinglass::sample::{DeepBeliefNet, Gibbs};
 use spinglass::units::{Kind, Units};
@@ -59,6 +59,7 @@ impl Model {
     pub fn load(metadata: &Metadata, tensors: VarBuilder) -> Result<Self> {
         let visible = metadata.columns.units();
         let (device, hidden_units) = (tensors.device().clone(), metadata.hidden_units);
+        // Networks from 0.1.0 have none.
         let means = |even: Tensor| -> Result<Tensor> {
             let count = metadata.means.len();
             ensure!([0, visible.columns()].contains(&count), "it has {count} means");
@@ -99,6 +100,10 @@ impl Model {
             Self::BeliefNet(net) => net.tensors(),
             Self::Dbn(net) => net.tensors(),
         }
+    }
+
+    pub fn parameter_count(&self) -> usize {
+        parameter_count(&self.tensors())
     }
 
     /// What training divided each column by beyond its scaling, until that is folded in on saving.

@@ -8,10 +8,9 @@ use spinglass::Key;
 use spinglass::rows::{Batch, Batches, Rows, are_states};
 
 use super::Usage;
-use crate::checkpoint::{Checkpoint, Metadata, ModelKind};
+use crate::checkpoint::{Checkpoint, Metadata, ModelKind, stopping_point};
 use crate::dataset::{ReadOptions, TableRows, source_path};
 use crate::output::RowsOut;
-use crate::training::describe;
 
 /// A model, and rows for it.
 #[derive(clap::Args)]
@@ -120,7 +119,7 @@ pub fn input_files(data: &[String], columns: &ReadOptions) -> Vec<PathBuf> {
 pub fn open_model(path: &Path, device: &Device) -> Result<Checkpoint> {
     let checkpoint = Checkpoint::load(path, device)?;
     if let Some(progress) = &checkpoint.metadata.progress {
-        note!("{} is an unfinished run, stopped in {}.", path.display(), describe(progress));
+        note!("{} is an unfinished run, stopped in {}.", path.display(), stopping_point(progress));
     }
     Ok(checkpoint)
 }

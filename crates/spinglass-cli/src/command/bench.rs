@@ -61,12 +61,14 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
             _ => return Err(lacks(&checkpoint, "sweep to time", "an rbm or a belief-net")),
         }
     }
-    let peak = measure_peak(device)?;
-    let (mut times, mut shares) = (Map::new(), Map::new());
+    let [rounded, exact] = [Precision::Auto, Precision::F32].map(|it| measure_peak(device, it));
+    let (rounded, exact, mut times, mut shares) = (rounded?, exact?, Map::new(), Map::new());
     if !flags.json {
         report!(
-            "Peak: {} billion multiply-adds a second. A loop that skips zeros can pass it.",
-            figure(peak / 1e9)
+            "Peak, in billions of multiply-adds a second: {} as training multiplies, and {} in f32, \
+             as sweeps do.\nA loop that skips zeros can pass it.",
+            figure(rounded / 1e9),
+            figure(exact / 1e9)
         )?;
     }
     for chosen in if flags.loops.is_empty() { Loop::value_variants() } else { &flags.loops } {
@@ -76,6 +78,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
             Loop::Gibbs => time_sweeps(&rbm),
             Loop::Posterior => time_posterior(&beliefs),
         }?;
+        let peak = if matches!(chosen, Loop::Pretrain | Loop::Finetune) { rounded } else { exact };
         let share = multiply_adds(*chosen, &rbm, &beliefs) / seconds / peak;
         let about = chosen.to_possible_value().expect("no loop is hidden");
         times.insert(about.get_name().into(), json!(seconds));
@@ -91,15 +94,18 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         }
     }
     if flags.json {
-        times.extend([("peak".into(), json!(peak)), ("share_of_peak".into(), shares.into())]);
+        times.extend([
+            ("peak".into(), json!({ "auto": rounded, "f32": exact })),
+            ("share_of_peak".into(), shares.into()),
+        ]);
         report!("{}", Value::Object(times))?;
     }
     Ok(())
 }
 
 /// In multiply-adds a second.
-fn measure_peak(device: &Device) -> Result<f64> {
-    let work = peak_work(device)?;
+fn measure_peak(device: &Device, precision: Precision) -> Result<f64> {
+    let work = peak_work(device, precision)?;
     let count = work()?;
     Ok(count / lap_time(device, |_| work().map(drop))?)
 }
@@ -130,8 +136,7 @@ fn made_up_rows(device: &Device) -> Result<TensorRows> {
 fn time_pretraining(rows: &TensorRows) -> Result<f64> {
     let (hidden, key) = (Units::new(Kind::Bernoulli, SIZES[0]), Key::new(1));
     let rbm = Rbm::random(rows.units().clone(), hidden, 0.1, key.fold(0), rows.device())?;
-    let settings =
-        Divergence { epochs: EPOCHS, precision: Precision::Auto, ..Divergence::default() };
+    let settings = Divergence { epochs: EPOCHS, ..Divergence::default() };
     let mut stopwatch = Stopwatch::default();
     fit(&mut Contrastive::new(&rbm, settings)?, rows, key.fold(1), &mut stopwatch)?;
     Ok(stopwatch.mnist_epoch(rows))
@@ -141,7 +146,8 @@ fn time_finetuning(rows: &TensorRows) -> Result<f64> {
     let (mut untrained, key) = (Pretraining::paper(rows.units()), Key::new(2));
     untrained.divergence.epochs = 0;
     let net = pretrain(rows, &SIZES, &untrained, key.fold(0), &mut ())?.unroll()?;
-    let settings = Finetuning { epochs: EPOCHS, ..Finetuning::suited_to(MNIST_ROWS, rows.units()) };
+    let settings =
+        Finetuning { epochs: EPOCHS, ..Finetuning::with_adamw(MNIST_ROWS, rows.units()) };
     let mut stopwatch = Stopwatch::default();
     finetune(&net, rows, &settings, key.fold(1), &mut stopwatch)?;
     Ok(stopwatch.mnist_epoch(rows))

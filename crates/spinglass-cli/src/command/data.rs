@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::Destination;
 use crate::dataset::{ReadOptions, Table, load};
 use crate::format::npy;
-use crate::output::Destination;
 
 #[derive(clap::Args)]
 pub struct Flags {

@@ -8,7 +8,7 @@ use spinglass::units::{Kind, Units};
 
 use super::Usage;
 use super::apply::{Flags, cells, each_batch, lacks};
-use crate::dataset::{ReadOptions, load_numbers};
+use crate::dataset::{ReadOptions, load_codes};
 use crate::output::Grid;
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
@@ -24,7 +24,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         checkpoint.model.decoder()?.ok_or_else(|| lacks(&checkpoint, "decode", "an rbm"))?;
     let schema = &checkpoint.metadata.columns;
     out.check_suits(Some(schema))?;
-    let (codes, names) = load_numbers(source)?;
+    let (codes, names) = load_codes(source)?;
     let (found, wanted) = (codes.dim(1)?, checkpoint.metadata.code_width());
     ensure!(
         found == wanted,

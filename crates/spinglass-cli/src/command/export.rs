@@ -10,9 +10,10 @@ use spinglass::sample::Gibbs;
 
 use super::Usage;
 use super::apply::{lacks, open_model};
+use crate::Destination;
 use crate::checkpoint::{Checkpoint, Model};
 use crate::onnx;
-use crate::output::{Destination, RowsOut};
+use crate::output::RowsOut;
 
 #[derive(clap::Args)]
 pub struct Flags {

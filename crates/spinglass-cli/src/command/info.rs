@@ -6,10 +6,8 @@ use anyhow::Result;
 use candle_core::Device;
 use serde_json::Value;
 
-use crate::checkpoint::Checkpoint;
-use crate::format::{listed, quoted};
-use crate::terminal::sizes;
-use crate::training::describe;
+use crate::checkpoint::{Checkpoint, stopping_point};
+use crate::terminal::{listed, quoted, sizes};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -22,7 +20,7 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<()> {
     let Checkpoint { metadata, model, .. } = Checkpoint::load(&flags.model, &Device::Cpu)?;
-    let parameters: usize = model.tensors().iter().map(|(_, tensor)| tensor.elem_count()).sum();
+    let parameters = model.parameter_count();
     if flags.json {
         let mut fields = metadata.to_json()?;
         fields.insert("parameters".into(), parameters.into());
@@ -39,7 +37,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
     line("parameters", &parameters.to_string())?;
     if let Some(progress) = &metadata.progress {
-        line("unfinished", &format!("stopped in {}", describe(progress)))?;
+        line("unfinished", &format!("stopped in {}", stopping_point(progress)))?;
     }
     let stages = metadata.curves.chunk_by(|a, b| a.stage == b.stage).filter_map(<[_]>::last);
     let stages: Vec<_> = stages
@@ -47,6 +45,12 @@ pub fn run(flags: &Flags) -> Result<()> {
         .collect();
     if !stages.is_empty() {
         line("training", &stages.join("\n"))?;
+    }
+    if let Some(saved) = metadata
+        .saved_point()
+        .filter(|it| metadata.curves.last().is_some_and(|end| end.epoch != it.epoch))
+    {
+        line("saved", &format!("epoch {}: {}", saved.epoch, saved.headline()))?;
     }
     metadata.outcome.iter().try_for_each(|outcome| line("result", &outcome.to_string()))?;
     Ok(())

@@ -7,7 +7,7 @@ use spinglass::rows::{Rows, map};
 
 use super::apply::{self, each_batch, input_files, lacks, open_model, read_rows};
 use super::values::count;
-use crate::dataset::{Output, ReadOptions};
+use crate::dataset::{ReadOptions, Spelling};
 use crate::memory;
 use crate::output::Grid;
 
@@ -62,7 +62,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         rows.table().row_names(),
     );
     if let Some(names) = names {
-        grid.outputs[..count].fill(Output::Word(names.into(), ""));
+        grid.outputs[..count].fill(Spelling::Word(names.into(), ""));
     }
     let first_number = u32::from(names.is_none());
     out.stream(&grid, |emit| {

@@ -1,11 +1,11 @@
 //! `spinglass predict`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::Device;
 
 use super::apply::{self, cells, each_batch, lacks};
 use crate::checkpoint::Model;
-use crate::dataset::Output;
+use crate::dataset::Spelling;
 use crate::output::Grid;
 
 #[derive(clap::Args)]
@@ -35,7 +35,11 @@ pub fn run(Flags { common, probabilities }: &Flags, device: &Device) -> Result<(
     // An array holds the labels themselves if they are numbers, and otherwise their places.
     let numbers: Option<Vec<f32>> = classes.iter().map(|class| class.parse().ok()).collect();
     let numbers = numbers.filter(|_| !out.takes_text());
-    let outputs = vec![Output::Word(classes.as_slice().into(), "")];
+    ensure!(
+        numbers.iter().flatten().all(|number| number.abs() < (1 << f32::MANTISSA_DIGITS) as f32),
+        "labels past 16 million would be rounded in an array; write them to a .csv"
+    );
+    let outputs = vec![Spelling::Word(classes.as_slice().into(), "")];
     out.stream(&Grid { outputs, ..grid(vec![name.into()]) }, |emit| {
         each_batch(&rows, |batch| {
             let places = net.predict(&batch.values)?.into_iter();

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use candle_core::Device;
 
 use super::apply::{input_files, open_model, read_rows};
+use crate::Destination;
 use crate::dataset::ReadOptions;
-use crate::output::Destination;
 use crate::report::{Subject, page};
 use crate::terminal::Usage;
 

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::options::{Headings, ReadOptions, folded};
+use super::headings::{Headings, folded};
+use super::options::ReadOptions;
 use super::source::source_path;
 
 pub struct Claims {

@@ -8,7 +8,7 @@ use super::role::Role;
 use crate::format::{Contents, Hints};
 
 /// Reads back codes that [`numbers`](crate::output::RowsOut::numbers) wrote, with any row names.
-pub fn load_numbers(source: &str) -> Result<(Tensor, Option<Vec<String>>)> {
+pub fn load_codes(source: &str) -> Result<(Tensor, Option<Vec<String>>)> {
     let read = || -> Result<_> {
         let mut file = File::read(source, Hints::default())?;
         ensure!(!matches!(file.contents, Contents::Alignment(_)), "it holds sequences, not codes");

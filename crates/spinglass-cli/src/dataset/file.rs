@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
-use super::options::Headings;
+use super::headings::Headings;
 use super::part::{Cells, Part};
 use super::role::Role;
 use super::source;
 use super::vocabulary::Vocabulary;
 use crate::format::array::Array;
 use crate::format::delimited::{Column, Sample};
-use crate::format::{Contents, Hints, quoted, values::Values};
+use crate::format::{Contents, Hints, values::Values};
+use crate::terminal::quoted;
 
 pub struct File {
     pub contents: Contents,
@@ -197,8 +198,7 @@ impl File {
                  save the table with one decimal mark and no thousands separator"
             );
         }
-        let mut all = (0..self.headings().width).filter_map(|column| self.column(column));
-        if !all.any(|column| column.has_decimal_comma) {
+        if matches!(&self.contents, Contents::Sheet(sheet) if !sheet.original.has_commas) {
             bail!(
                 "{comma} may be a decimal or thousands; \
                  save the table with decimal points and no thousands separator"

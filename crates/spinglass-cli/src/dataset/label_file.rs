@@ -7,9 +7,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::Table;
 use super::file::File;
-use super::options::folded;
+use super::headings::folded;
 use crate::format::delimited::Expect;
-use crate::format::{Contents, Hints, counted};
+use crate::format::{Contents, Hints};
+use crate::terminal::counted;
 
 const HEADINGS: [&str; 5] = ["label", "labels", "class", "target", "category"];
 
@@ -28,13 +29,14 @@ pub fn read(source: &str, table: &Table) -> Result<Vec<String>> {
         {
             return Ok(found);
         }
-        let is_headed = HEADINGS.contains(&&*folded(&cells[0])) && !cells[1..].contains(&cells[0]);
         cells = with_empty_lines(cells, &lines, rows);
-        cells.drain(..usize::from(is_headed || cells.len() == rows + 1));
+        let may_be_heading = HEADINGS.contains(&&*folded(&cells[0])) || cells.len() == rows + 1;
+        let is_unlike_a_label = !cells[1..].contains(&cells[0]);
+        cells.drain(..usize::from(may_be_heading && is_unlike_a_label));
     }
     ensure!(
         cells.len() == rows,
-        "found {} for {}; give one for each row, and NA for a row that has none",
+        "found {} for {}; give one for each row, NA for a row that has none, and `label` for any heading",
         counted(cells.len(), "label"),
         counted(rows, "row")
     );

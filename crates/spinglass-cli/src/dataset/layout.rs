@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::claims::Claims;
 use super::file::File;
-use super::options::{Headings, folded};
+use super::headings::{Headings, folded};
 use super::role::Role;
 use crate::format::picture::Picture;
-use crate::format::{Contents, MOST_COLUMNS, counted};
+use crate::format::{Contents, MOST_COLUMNS};
+use crate::terminal::counted;
 
 /// The columns of the first training file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ use super::{label_file, weights};
 use crate::format::images::Fit;
 use crate::format::picture::Picture;
 use crate::format::{Contents, Hints};
+use crate::terminal::Usage;
 
 /// Reads and stacks `sources`. Each is a file, `FILE.npz:NAME`, a folder of images or a built-in.
 pub fn load(sources: &[String], options: &ReadOptions) -> Result<Table> {
@@ -30,7 +31,13 @@ pub fn load_for_units(
     options: &ReadOptions,
     units: &SchemaOptions,
 ) -> Result<Table> {
-    let mut files = read_files(sources, units.size.map_or(Fit::Usual, Fit::Size))?;
+    let mut files = read_files(sources, units.size.map_or(Fit::Usual, Fit::Size), &[])?;
+    let is_images =
+        |file: &File| matches!(&file.contents, Contents::Array(it) if it.names.is_some());
+    ensure!(
+        units.size.is_none() || files.iter().any(is_images),
+        Usage("--size applies only to PNG and JPEG files; leave it out".into())
+    );
     let indices = files.iter().filter_map(|file| match &file.contents {
         Contents::Sparse(sparse) => Some((sparse.first_index, sparse.end_index)),
         _ => None,
@@ -51,7 +58,10 @@ pub(super) fn load_as(
     sources: &[String],
     options: &ReadOptions,
 ) -> Result<Table> {
-    let mut files = read_files(sources, picture.map_or(Fit::Usual, Fit::Exactly))?;
+    // A model with names of its own tells a header by those.
+    let known = vocabularies.values().filter(|_| layout.headings().names.is_none());
+    let words = Vec::from_iter(known.flat_map(Vocabulary::words).cloned());
+    let mut files = read_files(sources, picture.map_or(Fit::Usual, Fit::Exactly), &words)?;
     for (source, file) in sources.iter().zip(&mut files) {
         let Contents::Sparse(sparse) = &file.contents else { continue };
         let first = layout.first_index.unwrap_or(sparse.first_index);
@@ -62,10 +72,10 @@ pub(super) fn load_as(
 }
 
 /// Later images take the size of the first ones.
-fn read_files(sources: &[String], mut fit: Fit) -> Result<Vec<File>> {
+fn read_files(sources: &[String], mut fit: Fit, words: &[String]) -> Result<Vec<File>> {
     ensure!(!sources.is_empty(), "no data is named; give a file");
     let read = |source: &String| {
-        let file = File::read(source, Hints { fit, ..Hints::default() });
+        let file = File::read(source, Hints { fit, words, ..Hints::default() });
         let mut file = file.with_context(|| source.clone())?;
         if let (Contents::Array(array), [_, _, ..]) = (&mut file.contents, sources) {
             // Two folders may well have files of one name.

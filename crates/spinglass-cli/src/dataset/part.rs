@@ -4,7 +4,7 @@ use crate::format::array::Array;
 use crate::format::delimited::Original;
 use crate::format::svmlight::Sparse;
 
-use super::options::Headings;
+use super::headings::Headings;
 
 pub(super) struct Part {
     pub source: String,

@@ -2,19 +2,22 @@
 
 use anyhow::Result;
 use candle_core::{Device, Tensor};
+use rayon::prelude::*;
 use spinglass::model::Scaling;
 use spinglass::rows::{Batch, Rows, TensorRows};
 use spinglass::units::Units;
 
 use super::schema::{Coder, Unseen};
 use super::{Blanks, Schema, Table};
-use crate::format::delimited::{Filling, Original, Patcher};
+
+/// Cells that a thread encodes at a time.
+const PIECE: usize = 16 * 1024;
 
 /// Rows that stay in their table, and so in their file where that is mapped.
 #[derive(Clone)]
 pub struct TableRows {
-    table: Table,
-    coder: Coder,
+    pub(super) table: Table,
+    pub(super) coder: Coder,
     scaling: Scaling,
     offsets_and_scales: [Vec<f32>; 2],
     uploaded: Option<TensorRows>,
@@ -98,54 +101,7 @@ impl TableRows {
         &self.coder.notes
     }
 
-    /// Puts what is known of these rows over a model's [decoded](Schema::decode) guesses at them.
-    pub(crate) fn keep_known(&self, rows: &[u32], guesses: &mut [f32]) {
-        let mut guesses = guesses.chunks_mut(self.table.columns());
-        self.table.read(rows.iter().map(|&row| row as usize), |_, inputs| {
-            self.coder.keep_known(inputs, guesses.next().unwrap_or_default());
-        });
-    }
-
-    /// The same for guesses that still have the model's columns, in the input's own units.
-    pub(crate) fn keep_known_columns(&self, rows: &[u32], guesses: &mut [f32]) {
-        for (guess, known) in guesses.iter_mut().zip(self.encoded(rows)) {
-            *guess = if known.is_nan() { *guess } else { known };
-        }
-        self.restore_lengths(rows, guesses);
-    }
-
-    /// The table of text that these rows all come from, if they do.
-    pub(crate) fn original(&self) -> Option<&Original> {
-        self.table.parts[0].original.as_ref().filter(|_| self.table.parts.len() == 1)
-    }
-
-    /// Writes decoded guesses into the blanks of that table.
-    pub(crate) fn patch(&self, patcher: &mut Patcher, rows: &[u32], guesses: &[f32]) -> Result<()> {
-        let (mut changes, mut guesses) = (Vec::new(), guesses.chunks(self.table.columns()));
-        self.table.read(rows.iter().map(|&row| row as usize), |row, inputs| {
-            let ((part, row), guesses) =
-                (self.table.origin(row), guesses.next().unwrap_or_default());
-            let blanks = (0..inputs.len()).filter(|&input| inputs[input].is_nan());
-            let cells = blanks.map(|input| {
-                (
-                    part.columns[input],
-                    match self.table.vocabularies.get(&input) {
-                        Some(vocabulary) => {
-                            Filling::Text(&vocabulary.words()[guesses[input] as usize])
-                        }
-                        None => Filling::Number(self.coder.as_written(input, guesses[input])),
-                    },
-                )
-            });
-            let mut cells = Vec::from_iter(cells);
-            cells.sort_by_key(|&(column, _)| column);
-            changes.extend(part.lines.iter().map(|lines| lines[row]).zip([cells]));
-        });
-        let mut changes = changes.iter().filter(|(_, cells)| !cells.is_empty());
-        changes.try_for_each(|(line, cells)| patcher.change(*line, cells))
-    }
-
-    fn encoded(&self, rows: &[u32]) -> Vec<f32> {
+    pub(super) fn encoded(&self, rows: &[u32]) -> Vec<f32> {
         let mut columns = Vec::with_capacity(rows.len() * self.units().columns());
         let rows = rows.iter().map(|&row| row as usize);
         self.table.read(rows, |_, inputs| self.coder.encode(inputs, &mut columns));
@@ -178,14 +134,19 @@ impl Rows for TableRows {
         if let Some(uploaded) = &self.uploaded {
             return uploaded.fill(batch);
         }
-        let (mut columns, [offsets, scales]) =
-            (self.encoded(batch.numbers), &self.offsets_and_scales);
-        for row in columns.chunks_mut(offsets.len()) {
-            for ((value, offset), scale) in row.iter_mut().zip(offsets).zip(scales) {
-                *value = (*value - offset) / scale;
+        let ([offsets, scales], width) = (&self.offsets_and_scales, self.units().columns());
+        let (mut values, piece) = (vec![0.0; batch.values.elem_count()], PIECE.div_ceil(width));
+        let pieces = values.par_chunks_mut(piece * width).zip(batch.numbers.par_chunks(piece));
+        pieces.for_each(|(values, rows)| {
+            for (values, row) in values.chunks_mut(width).zip(self.encoded(rows).chunks(width)) {
+                for (((value, cell), offset), scale) in
+                    values.iter_mut().zip(row).zip(offsets).zip(scales)
+                {
+                    *value = (cell - offset) / scale;
+                }
             }
-        }
-        let values = Tensor::from_vec(columns, batch.values.shape(), self.device())?;
+        });
+        let values = Tensor::from_vec(values, batch.values.shape(), self.device())?;
         Ok(batch.values.slice_set(&values, 0, 0)?)
     }
 }

@@ -152,15 +152,9 @@ impl Table {
         }
     }
 
-    /// Training rows, and about `fraction` of the rows to hold out, each in their first order.
+    /// The numbers of the training rows, and of about `fraction` of the rows to hold out, in order.
     /// Identical sequences stay on one side, and some row always trains.
-    pub fn split(&self, fraction: f64, key: Key) -> (Self, Self) {
-        let [training, held_out] = self.split_numbers(fraction, key);
-        (self.select(&training), self.select(&held_out))
-    }
-
-    /// The numbers of those rows.
-    pub(crate) fn split_numbers(&self, fraction: f64, key: Key) -> [Vec<u32>; 2] {
+    pub fn split(&self, fraction: f64, key: Key) -> [Vec<u32>; 2] {
         let wanted = (fraction * self.rows() as f64).round().max(f64::from(fraction > 0.0));
         let wanted = (wanted as usize).min(self.rows());
         let groups = self.inseparable_rows();

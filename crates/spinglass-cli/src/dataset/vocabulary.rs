@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::options::folded;
+use super::headings::folded;
 use crate::format::delimited::Cell;
 
 /// Distinct words, each in the spelling and at the place in which it was first met.

@@ -4,7 +4,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::Table;
 use super::file::File;
-use crate::format::{Hints, counted};
+use crate::format::Hints;
+use crate::terminal::counted;
 
 /// One column of numbers, perhaps after row names, or else one line of them.
 pub fn read(source: &str) -> Result<Vec<f32>> {

@@ -4,12 +4,13 @@ use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::MOST_COLUMNS;
 use super::bytes::Bytes;
 use super::element::Element;
 use super::picture::Picture;
 use super::values::Values;
-use super::{MOST_COLUMNS, counted};
 use crate::memory;
+use crate::terminal::counted;
 
 pub const DAMAGED: &str = "the file is damaged or cut short; copy or save it again";
 

@@ -5,8 +5,8 @@ use std::io::{BufRead, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::quoted;
 use crate::memory;
+use crate::terminal::quoted;
 
 /// Sequences of one length, in capitals, with `-` for a gap.
 pub struct Alignment {

@@ -13,8 +13,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::array::Array;
 use super::picture::Picture;
 use super::values::Values;
-use super::{counted, quoted};
 use crate::memory;
+use crate::terminal::{counted, quoted};
 
 /// Larger images are shrunk by default, since a layer has weights for each pixel.
 const USUAL_PIXELS: usize = 64 * 64;
@@ -28,7 +28,7 @@ pub enum Fit {
     Usual,
     /// This width and height.
     Size([usize; 2]),
-    /// A model's size and channels.
+    /// A model's size, channels and depth.
     Exactly(Picture),
 }
 
@@ -50,10 +50,11 @@ pub fn recognises(start: &[u8]) -> bool {
 pub fn read(root: &Path, fit: Fit, notes: &mut Vec<String>) -> Result<Array> {
     let images = list(root, notes)?;
     let channels = if images.iter().any(|image| image.has_colour) { 3 } else { 1 };
+    let is_deep = images.iter().any(|image| image.is_deep);
     let mut picture = match fit {
         Fit::Exactly(picture) => picture,
-        Fit::Size([width, height]) => Picture { width, height, channels },
-        Fit::Usual => usual(&images, channels),
+        Fit::Size(size) => Picture { is_deep, ..Picture::new(size, channels) },
+        Fit::Usual => Picture { is_deep, ..Picture::new(usual_size(&images), channels) },
     };
     memory::ensure_fits(images.len(), picture.values(), 3)?;
     let mut pixels = vec![0; images.len() * picture.values()];
@@ -75,7 +76,7 @@ pub fn read(root: &Path, fit: Fit, notes: &mut Vec<String>) -> Result<Array> {
     });
     let mut array = Array::new(
         picture.values(),
-        match images.iter().any(|image| image.is_deep) {
+        match picture.is_deep {
             true => pixels.into_iter().map(f32::from).collect(),
             false => Values::Bytes(
                 pixels.into_iter().map(|pixel| ((u32::from(pixel) + 128) / 257) as u8).collect(),
@@ -151,7 +152,7 @@ impl Image {
     }
 }
 
-fn usual(images: &[Image], channels: usize) -> Picture {
+fn usual_size(images: &[Image]) -> [usize; 2] {
     let mut tally = BTreeMap::new();
     images.iter().for_each(|image| *tally.entry(image.size).or_insert(0) += 1);
     let mut sizes: Vec<_> = images.iter().map(|image| image.size).collect();
@@ -160,8 +161,7 @@ fn usual(images: &[Image], channels: usize) -> Picture {
     let prevailing = tally.into_iter().find(|&(_, count)| 2 * count > images.len());
     let size = prevailing.map_or(sizes[sizes.len() / 2], |(size, _)| size);
     let shrink = (USUAL_PIXELS as f64 / (size[0] * size[1]) as f64).sqrt().min(1.0);
-    let [width, height] = size.map(|side| ((side as f64 * shrink).round() as usize).max(1));
-    Picture { width, height, channels }
+    size.map(|side| ((side as f64 * shrink).round() as usize).max(1))
 }
 
 fn decode(image: &Image, picture: Picture, row: &mut [u16]) -> Result<()> {

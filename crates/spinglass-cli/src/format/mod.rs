@@ -46,6 +46,8 @@ pub(crate) struct Hints<'a> {
     pub array: Option<&'a str>,
     pub fit: Fit,
     pub expect: Expect,
+    /// Words that are known to be data, and so are no header.
+    pub words: &'a [String],
 }
 
 /// Reads a file of any format, or a folder of images. Guesses are added to `notes`.
@@ -75,7 +77,7 @@ pub(crate) fn read(path: &Path, hints: Hints, notes: &mut Vec<String>) -> Result
         }
         start if start.starts_with(npy::MAGIC) => npy::header,
         start if idx::recognises(start) => idx::header,
-        _ => return read_text(&bytes, &extension(path), hints.expect, notes),
+        _ => return read_text(&bytes, &extension(path), hints, notes),
     };
     let mut rest = &bytes[..];
     Ok(Contents::Array(match bytes.starts_with(GZIP_MAGIC) {
@@ -87,7 +89,7 @@ pub(crate) fn read(path: &Path, hints: Hints, notes: &mut Vec<String>) -> Result
 fn read_text(
     bytes: &Bytes,
     extension: &str,
-    expect: Expect,
+    hints: Hints,
     notes: &mut Vec<String>,
 ) -> Result<Contents> {
     let mut text = text::decode(unzip(&bytes[..])?);
@@ -107,7 +109,7 @@ fn read_text(
         _ if extension.contains("svm") || (!is_table && svmlight::recognises(&opening)) => {
             return svmlight::read(whole).map(Contents::Sparse);
         }
-        _ => return delimited::read(&opening, bytes, expect, notes).map(Contents::Sheet),
+        _ => return delimited::read(&opening, bytes, hints, notes).map(Contents::Sheet),
     };
     fasta::read(whole, lower_case, notes).map(Contents::Alignment)
 }
@@ -126,28 +128,4 @@ fn extension(path: &Path) -> String {
     let name = path.to_string_lossy().to_lowercase();
     let unzipped = Path::new(name.trim_end_matches(".gz"));
     unzipped.extension().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// A user's text as a message shows it: quoted, short and on one line.
-pub(crate) fn quoted(text: &str) -> String {
-    const LONGEST: usize = 40;
-    let visible = |letter: char| if letter.is_control() { ' ' } else { letter };
-    let shown: String = text.chars().take(LONGEST).map(visible).collect();
-    let ellipsis = if text.chars().nth(LONGEST).is_some() { "…" } else { "" };
-    format!("`{shown}{ellipsis}`")
-}
-
-/// The first few items, parted by commas, and a count of the rest.
-pub(crate) fn listed(items: impl IntoIterator<Item = String>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(6).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
-/// "1 row", "2 rows".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

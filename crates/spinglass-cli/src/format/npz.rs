@@ -7,7 +7,8 @@ use npyz::NpyHeader;
 use zip::ZipArchive;
 
 use super::array::{Array, DAMAGED};
-use super::{listed, npy, quoted};
+use super::npy;
+use crate::terminal::{listed, quoted};
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
 const LABELS: [&str; 2] = ["labels", "y"];

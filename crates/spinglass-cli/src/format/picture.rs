@@ -11,13 +11,20 @@ pub struct Picture {
     pub height: usize,
     /// 1 for grey, or 3 for red, green and blue.
     pub channels: usize,
+    /// Whether image files are read from 0 to 65,535, and not to 255.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_deep: bool,
 }
 
 impl Picture {
     const SHORTEST_SIDE: u64 = 4;
 
+    pub fn new([width, height]: [usize; 2], channels: usize) -> Self {
+        Self { width, height, channels, is_deep: false }
+    }
+
     pub fn grey_square(side: usize) -> Self {
-        Self { width: side, height: side, channels: 1 }
+        Self::new([side; 2], 1)
     }
 
     /// From an array's axes after the first, if they can be an image's.
@@ -27,7 +34,7 @@ impl Picture {
             [height, width, channels @ (1 | 3)] => (height, width, channels as usize),
             _ => return None,
         };
-        let picture = Self { width: width as usize, height: height as usize, channels };
+        let picture = Self::new([width as usize, height as usize], channels);
         (height.min(width) >= Self::SHORTEST_SIDE).then_some(picture)
     }
 

@@ -4,7 +4,8 @@ use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{MOST_COLUMNS, quoted};
+use super::MOST_COLUMNS;
+use crate::terminal::quoted;
 
 /// Rows as lists of their entries.
 pub struct Sparse {

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::png::Shades;
-use crate::dataset::{Output, Schema, Table};
+use crate::dataset::{Schema, Spelling, Table};
 use crate::format::{delimited, fasta, npy};
 
 /// Pictures in one sheet.
@@ -21,14 +21,20 @@ pub struct Grid<'a> {
     pub rows: usize,
     pub row_names: Option<&'a [String]>,
     pub header: Vec<String>,
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<Spelling>,
     pub shades: Option<Shades>,
 }
 
 impl<'a> Grid<'a> {
     /// Codes, scores or probabilities.
     pub fn of_numbers(header: Vec<String>, rows: usize, row_names: Option<&'a [String]>) -> Self {
-        Self { rows, row_names, outputs: vec![Output::Number; header.len()], header, shades: None }
+        Self {
+            rows,
+            row_names,
+            outputs: vec![Spelling::Number; header.len()],
+            header,
+            shades: None,
+        }
     }
 
     /// A model's [decoded](Schema::decode) inputs.

@@ -40,7 +40,7 @@ impl Shades {
         across: usize,
         zoom: usize,
     ) -> Result<()> {
-        let Picture { width, height, channels } = self.picture;
+        let Picture { width, height, channels, .. } = self.picture;
         let extremes =
             || [f32::min, f32::max].map(|pick| rows.iter().copied().fold(f32::NAN, pick));
         let [black, white] = self.range.unwrap_or_else(extremes);

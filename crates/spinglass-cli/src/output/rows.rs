@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use candle_core::{DType, Tensor};
 
+use super::Grid;
 use super::grid::Emit;
-use super::{Destination, Grid};
+use crate::Destination;
 use crate::dataset::Schema;
 use crate::terminal::Usage;
 

@@ -47,8 +47,7 @@ pub fn map(
         *pixel = if value.abs() > pixel.abs() { value } else { *pixel };
     }
     let pixels = Vec::from_iter(strongest.iter().flat_map(|value| colour(value / largest)));
-    let shades =
-        Shades { picture: Picture { width, height, channels: 3 }, range: Some([0.0, 255.0]) };
+    let shades = Shades { picture: Picture::new([width, height], 3), range: Some([0.0, 255.0]) };
     Ok(
         html! { figure { img src=(png(shades, &pixels, 1)?) alt="a heat map" width="600"; (caption) } },
     )

@@ -10,8 +10,8 @@ use spinglass::units::{Kind, Units};
 use super::Subject;
 use super::chart::{Chart, Point};
 use super::show::{png, short, shrunk};
-use crate::format::counted;
 use crate::output::png::{GAP, Shades};
+use crate::terminal::counted;
 
 /// Values in all the thumbnails, and letters in all the lines, which keep the page small.
 const MOST_PIXELS: usize = 1_200_000;

@@ -30,9 +30,9 @@ pub fn sheet(shades: Shades, rows: &[f32], across: usize, alt: &str) -> Result<M
 
 /// Every few pixels of each picture, so that no side is longer than `longest`.
 pub fn shrunk(shades: Shades, rows: &[f32], longest: usize) -> (Shades, Vec<f32>) {
-    let Picture { width, height, channels } = shades.picture;
+    let Picture { width, height, channels, .. } = shades.picture;
     let step = width.max(height).div_ceil(longest);
-    let picture = Picture { width: width.div_ceil(step), height: height.div_ceil(step), channels };
+    let picture = Picture::new([width.div_ceil(step), height.div_ceil(step)], channels);
     let lines = rows
         .chunks(shades.picture.values())
         .flat_map(|row| row.chunks(width * channels).step_by(step));

@@ -12,9 +12,8 @@ use super::show::{sheet, short};
 use super::subject::values;
 use crate::checkpoint::Model;
 use crate::dataset::{Schema, TableRows};
-use crate::format::counted;
 use crate::output::png::Shades;
-use crate::terminal::figure;
+use crate::terminal::{counted, figure};
 
 const SHOWN: usize = 10;
 const CULPRITS: usize = 3;

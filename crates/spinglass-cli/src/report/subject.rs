@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use spinglass::Key;
-use spinglass::model::Machine;
+use spinglass::model::{Machine, parameter_count};
 use spinglass::rows::{Rows, for_each_batch, map};
 use spinglass::sample::{Draws, Gibbs};
 
@@ -98,13 +98,13 @@ fn affordable_sweeps(model: &Model) -> Option<usize> {
         Model::Dbn(net) => &net.top().machine,
         _ => return None,
     };
-    let weights: usize = machine.tensors().iter().map(|(_, tensor)| tensor.elem_count()).sum();
+    let weights = parameter_count(&machine.tensors());
     (weights > 600_000).then(|| (3_000_000_000 / weights).clamp(20, 2000))
 }
 
 /// Some models must run chains for each row.
 fn affordable(model: &Model, rows: &TableRows) -> usize {
-    let weights: usize = model.tensors().iter().map(|(_, tensor)| tensor.elem_count()).sum();
+    let weights = model.parameter_count();
     let passes = match model {
         Model::Autoencoder(_) | Model::Classifier(_) => 1,
         Model::BeliefNet(_) => 3000,

@@ -8,9 +8,8 @@ use spinglass::units::Kind;
 use super::Subject;
 use super::subject::values;
 use crate::checkpoint::measures::{ERROR_RATE, FREE_ENERGY, WORDS};
-use crate::checkpoint::{Model, Outcome};
+use crate::checkpoint::{Model, Outcome, stopping_point};
 use crate::terminal::figure;
-use crate::training::describe;
 
 /// A unit whose mean activity has a smaller standard deviation over the rows tells them nothing.
 const LEAST_SPREAD: f32 = 0.002;
@@ -21,7 +20,7 @@ pub fn sentences(subject: &Subject) -> Result<Vec<String>> {
     let metadata = &subject.checkpoint.metadata;
     let unfinished = metadata
         .progress
-        .map(|at| format!("The run is unfinished: it stopped in {}.", describe(&at)));
+        .map(|at| format!("The run is unfinished: it stopped in {}.", stopping_point(&at)));
     let no_outcome = "The file does not record how the model did beside a baseline.";
     let baseline = metadata.outcome.as_ref().map_or(no_outcome.into(), baseline);
     let no_rows = "Name some rows after the model, to see what it makes of them.";

@@ -53,8 +53,3 @@ impl Drop for Bar {
         self.bar.finish_and_clear();
     }
 }
-
-/// How far a run got, in words.
-pub fn describe(progress: &Progress) -> String {
-    format!("{}, after {} of {} epochs", progress.stage, progress.epoch(), progress.epochs)
-}

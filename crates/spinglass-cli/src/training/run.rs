@@ -7,12 +7,14 @@ use anyhow::{Context, Result, bail, ensure};
 use candle_core::{DType, Tensor};
 use candle_nn::VarBuilder;
 use spinglass::Stop;
-use spinglass::learn::{KEPT, Learner, Observer, Progress, Stage};
+use spinglass::learn::{KEPT, Learner, Observer, Progress};
 use spinglass::model::{Scaling, prefixed};
 
-use super::bar::{Bar, Work, describe};
+use super::bar::{Bar, Work};
 use super::{RunFiles, Watched, interrupt};
-use crate::checkpoint::{Checkpoint, CurvePoint, Measures, Metadata, Model, Outcome};
+use crate::checkpoint::{
+    Checkpoint, CurvePoint, Measures, Metadata, Model, Outcome, stopping_point,
+};
 use crate::dataset::TableRows;
 
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
@@ -73,14 +75,12 @@ impl<'a> Run<'a> {
         let progress = partial.metadata.progress.context("the partial file holds no progress")?;
         self.metadata.curves = partial.metadata.curves.clone();
         self.earlier_seconds = self.metadata.curves.last().map_or(0.0, |point| point.seconds);
-        let losses =
-            self.metadata.curves.iter().filter_map(|point| Some((main_loss(point)?, point)));
-        if let Some((_, point)) = losses.min_by(|a, b| a.0.total_cmp(&b.0)) {
+        if let Some(point) = self.metadata.best_point() {
             let device = self.scaling.scale.device();
             let tensors = VarBuilder::from_tensors(partial.training.clone(), DType::F32, device);
             self.best = Some((point.clone(), Model::load(&partial.metadata, tensors.pp("best"))?));
         }
-        self.bar.say(&format!("Resuming {}.", describe(&progress)));
+        self.bar.say(&format!("Resuming {}.", stopping_point(&progress)));
         self.resume = Some((progress, partial.training));
         Ok(())
     }
@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
             return Ok(start.steps());
         }
         let Some((saved, tensors)) = self.resume.take() else {
-            if is_main(start.stage) {
+            if start.stage.is_main() {
                 self.measure(start, &learner.model()?)?;
             } else {
                 self.bar.show(start, "starting".into());
@@ -159,7 +159,7 @@ impl<'a> Run<'a> {
             let out = self.files.model_path.display();
             bail!(
                 "interrupted in {}; to continue, repeat the command with --out {out} --resume",
-                describe(progress)
+                stopping_point(progress)
             );
         }
         if progress.between_epochs() && Instant::now() >= self.next_save {
@@ -183,7 +183,7 @@ impl<'a> Run<'a> {
             ensure!(measures.values().all(|figure| figure.abs() < 1e200), progress.diverged());
         }
         let lowest = self.best.as_ref().and_then(|(best, _)| best.loss()).unwrap_or(f64::INFINITY);
-        if main_loss(&point).is_some_and(|loss| loss < lowest) {
+        if point.main_loss().is_some_and(|loss| loss < lowest) {
             self.best = Some((point.clone(), model.to_model(&self.metadata)?));
         }
         self.bar.show(progress, point.headline());
@@ -235,14 +235,6 @@ fn restore(
         live.slice_set(&stored.to_device(live.device())?, 0, 0)?;
     }
     Ok(())
-}
-
-fn main_loss(point: &CurvePoint) -> Option<f64> {
-    point.loss().filter(|_| is_main(point.stage))
-}
-
-fn is_main(stage: Stage) -> bool {
-    !matches!(stage, Stage::Pretraining(_))
 }
 
 impl<M: Watched> Observer<M> for Run<'_> {

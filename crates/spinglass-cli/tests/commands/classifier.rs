@@ -81,3 +81,14 @@ fn neighbours_are_those_of_the_codes_cosines() {
     let selves = desk.grid("neighbours m digits:test --among digits:test --count 1").concat();
     assert!(selves.into_iter().eq((1..=299).map(|row| row as f32)));
 }
+
+#[test]
+fn the_baseline_counts_weights_and_no_label_is_shifted_or_rounded() {
+    let desk = Desk::new();
+    desk.write("data.csv", "x,label,w\n0.5,1,1\n1.5,1,1\n2.5,1,1\n3.5,20000001,97\n");
+    assert!(desk.ok("train classifier data.csv --weights w --out m").contains("against 0.03000"));
+    desk.refuses("predict m data.csv --out named.npy", 1, &["rounded"]);
+    desk.refuses("eval m data.csv --steps 5", 2, &["likelihood"]);
+    desk.write("five.txt", "a\nb\na\nb\na\n");
+    desk.refuses("train classifier data.csv --labels five.txt", 1, &["5 labels for 4 rows"]);
+}

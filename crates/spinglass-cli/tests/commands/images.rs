@@ -106,3 +106,14 @@ fn jitter_teaches_a_net_images_that_lie_between_those_it_was_given() {
     desk.refuses("train autoencoder table.csv --jitter", 2, &["images"]);
     desk.refuses("train rbm set --jitter", 2, &["--jitter"]);
 }
+
+#[test]
+fn an_image_is_read_at_the_depth_of_the_training_set_and_is_never_replaced() {
+    let desk = Desk::new();
+    save(&desk, "set/a.png", band(8, true, 2));
+    save(&desk, "set/b.png", DynamicImage::from(band(8, false, 2)).into_luma16());
+    desk.ok("train rbm set --epochs 20 --out m");
+    assert_eq!(desk.grid("score m set/a.png")[0][1], desk.grid("score m set")[0][1]);
+    desk.refuses("reconstruct m set --out set/a.png --force", 1, &["is an input"]);
+    desk.refuses("train rbm digits --size 4x4", 2, &["--size"]);
+}

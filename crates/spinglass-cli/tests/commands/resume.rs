@@ -73,7 +73,7 @@ fn a_killed_run_leaves_the_old_model_and_resumes_from_its_last_save() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(desk.read("m"), b"a good model");
-    // The next run clears it away, even one that is refused.
+    // Even a refused run would clear this away, and `refuses` expects no change.
     std::fs::remove_file(desk.path(".m.lock")).unwrap();
     desk.refuses(&job.replace("--force", "--resume"), 1, &["--resume --force"]);
     assert!(desk.run(&format!("{job} --resume"), 0).1.contains("Resuming"));

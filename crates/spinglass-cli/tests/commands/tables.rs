@@ -131,3 +131,23 @@ fn train_says_what_it_made_of_each_column_and_names_travel() {
     desk.ok("sample m --out drawn.csv");
     assert_eq!(desk.ok("score m drawn.npy"), desk.ok("score m drawn.csv"));
 }
+
+#[test]
+fn commas_in_a_column_of_text_say_nothing_of_the_numbers() {
+    let desk = Desk::new();
+    desk.write("points.csv", "x,y,tags\n1.5,2.5,\"3,5\"\n2.5,,red\n4.5,0.5,blue\n");
+    desk.ok("train rbm points.csv --ignore tags --epochs 5 --out m");
+    desk.ok("fill m points.csv --out filled.csv");
+    assert_eq!(desk.grid("score m filled.csv").len(), 3);
+    desk.write("thousands.csv", "x,tags\n\"1,234\",\"3,5\"\n\"2,500\",red\n900,blue\n");
+    desk.refuses("train rbm thousands.csv --ignore tags", 1, &["thousands"]);
+}
+
+#[test]
+fn a_first_row_of_known_words_is_no_header() {
+    let desk = Desk::new();
+    desk.write("words.csv", "red,wet\nblue,dry\ngreen,dry\n".repeat(5));
+    desk.ok("train rbm words.csv --epochs 5 --out m");
+    desk.write("two.csv", "Red,wet\nblue,dry\n");
+    assert_eq!(desk.grid("score m two.csv"), desk.grid("score m words.csv")[..2]);
+}

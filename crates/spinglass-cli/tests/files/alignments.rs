@@ -52,7 +52,7 @@ fn identical_sequences_stay_on_one_side() {
     let letters = "ACDEFGHIKL".repeat(3);
     let table =
         read(letters.chars().map(|it| format!(">{it}\nW{it}\n")).collect::<String>()).unwrap();
-    let (training, held_out) = table.split(0.2, Key::new(3));
+    let [training, held_out] = table.split(0.2, Key::new(3)).map(|rows| table.select(&rows));
     assert_eq!((training.rows(), held_out.rows()), (24, 6));
     let held_out = held_out.row_names().unwrap();
     assert!(training.row_names().unwrap().iter().all(|name| !held_out.contains(name)));

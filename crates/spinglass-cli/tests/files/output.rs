@@ -3,8 +3,9 @@ use std::path::Path;
 
 use anyhow::bail;
 use candle_core::{Device, Tensor};
-use spinglass_cli::dataset::{Blanks, Schema, load_numbers};
-use spinglass_cli::output::{Destination, RowsOut};
+use spinglass_cli::Destination;
+use spinglass_cli::dataset::{Blanks, Schema, load_codes};
+use spinglass_cli::output::RowsOut;
 
 use crate::support::*;
 
@@ -53,7 +54,7 @@ fn codes_are_read_back_as_written() {
         let path = folder.0.path().join(file);
         let out = RowsOut::new(Some(&path), false, &[]).unwrap();
         out.numbers(&header, given.then_some(&names), &codes).unwrap();
-        let (found, found_names) = load_numbers(path.to_str().unwrap()).unwrap();
+        let (found, found_names) = load_codes(path.to_str().unwrap()).unwrap();
         assert_eq!(found.to_vec2::<f32>().unwrap(), rows);
         assert_eq!(found_names.as_ref(), kept.then_some(&names));
     }

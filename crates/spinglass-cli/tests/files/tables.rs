@@ -150,7 +150,8 @@ fn several_files_are_stacked_by_name() {
 fn a_split_keeps_every_row_once() {
     let table = read("9\n8\n7\n6\n5\n4\n3\n2\n1\n-1\n").unwrap();
     for (fraction, held) in [(0.0, 0), (0.01, 1), (0.3, 3), (1.0, 9)] {
-        let (training, held_out) = table.split(fraction, Key::new(1));
+        let [training, held_out] =
+            table.split(fraction, Key::new(1)).map(|rows| table.select(&rows));
         assert_eq!(held_out.rows(), held);
         let mut all =
             [training, held_out].map(|it| encoded(&schema_of(&table), &it).unwrap()).concat();

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::cuda::Argument::{Float, In, Out, Size};
 use super::cuda::Gpu;
-use super::momentum::{decay_by_part, weights_alone};
+use super::decay::{decay_by_part, weights_alone};
 use super::pointwise::flush;
 use super::{Kernel, assign, host};
 use crate::Result;

@@ -21,7 +21,7 @@ pub struct Exchange<'a> {
 
 impl Exchange<'_> {
     fn uniforms(&self, pairs: usize, device: &Device) -> Result<Tensor> {
-        let streams = self.streams.map_or(Ok((0..pairs as u32).collect()), Tensor::to_vec1)?;
+        let streams = super::streams_or_rows(self.streams, pairs)?;
         self.key.uniform_streams(&streams, 1, device)
     }
 }

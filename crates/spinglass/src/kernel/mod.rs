@@ -14,6 +14,7 @@ mod column_sums;
 mod combine;
 pub mod cuda;
 mod cumulant;
+mod decay;
 mod exchange;
 mod gather;
 mod hide;
@@ -28,6 +29,7 @@ mod scatter;
 mod sweep;
 mod total;
 mod warp;
+mod weight_cost;
 
 use candle_core::{DType, Device, Shape, Tensor};
 
@@ -54,6 +56,7 @@ pub use sweep::Chains;
 pub(crate) use sweep::{GeneralSweep, RestrictedSweep, Sweeps};
 pub(crate) use total::Total;
 pub(crate) use warp::Warp;
+pub(crate) use weight_cost::WeightCost;
 
 pub(crate) trait Kernel {
     type Output;
@@ -94,6 +97,11 @@ pub(crate) fn multiply(left: &Tensor, right: &Tensor) -> Result<Tensor> {
 /// Overwrites a contiguous tensor, and so every view of it.
 pub(crate) fn assign(out: &Tensor, values: &Tensor) -> Result<()> {
     Ok(out.slice_set(&values.contiguous()?, 0, 0)?)
+}
+
+/// Each row's random stream, which is its own number unless `streams` are given.
+fn streams_or_rows(streams: Option<&Tensor>, rows: usize) -> Result<Vec<u32>> {
+    Ok(streams.map_or(Ok((0..rows as u32).collect()), Tensor::to_vec1)?)
 }
 
 /// `keep × out + values`, where a `keep` of 0 wipes out even NaN.

@@ -1,11 +1,12 @@
 //! One step of gradient descent with momentum.
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cuda::Argument::{Float, In, Out, Size};
 use super::cuda::Gpu;
+use super::decay::{decay_by_part, weights_alone};
 use super::pointwise::flush;
 use super::{Kernel, assign, host};
 use crate::Result;
@@ -46,6 +47,7 @@ impl Kernel for MomentumUpdate<'_> {
                 (values, velocity.par_chunks_mut(host::PIECE), gradient.par_chunks(host::PIECE));
             pieces.into_par_iter().for_each(|(values, velocity, gradient)| {
                 dispatch!(Level::new(), _ => {
+                    // Copies, which the compiler knows that no write changes.
                     let (rate, momentum, decay) = (rate, momentum, decay);
                     for ((x, v), g) in values.iter_mut().zip(velocity).zip(gradient) {
                         *v = flush(momentum * *v - rate * (g + decay * *x));
@@ -82,19 +84,4 @@ impl Kernel for MomentumUpdate<'_> {
         ];
         gpu.launch("momentum_update", len, &arguments)
     }
-}
-
-/// The parameters with their biases set to zero.
-pub(super) fn weights_alone(values: &Tensor, weights: usize) -> Result<Tensor> {
-    let biases = Tensor::zeros(values.elem_count() - weights, DType::F32, values.device())?;
-    Ok(Tensor::cat(&[&values.narrow(0, 0, weights)?, &biases], 0)?)
-}
-
-/// The weights with their decay, and the biases with none.
-pub(super) fn decay_by_part(
-    len: usize,
-    weights: usize,
-    decay: f32,
-) -> [(std::ops::Range<usize>, f32); 2] {
-    [(0..weights, decay), (weights..len, 0.0)]
 }

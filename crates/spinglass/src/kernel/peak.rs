@@ -17,16 +17,18 @@ const PRODUCTS: usize = 50;
 
 /// Makes a job of a fraction of a second, which returns how many multiply-adds it did: in registers
 /// on every thread of a CPU, or in large matrix products on a GPU.
-pub fn peak_work(device: &Device) -> Result<Box<dyn Fn() -> Result<f64>>> {
+pub fn peak_work(device: &Device, precision: Precision) -> Result<Box<dyn Fn() -> Result<f64>>> {
     if device.is_cpu() {
-        let on_a_thread = || dispatch!(Level::new(), simd => in_registers(simd));
+        let on_a_thread = move || match precision.rounds_on_cpu() {
+            true => dispatch!(Level::new(), simd => whole_in_registers(simd)),
+            false => dispatch!(Level::new(), simd => in_registers(simd)),
+        };
         return Ok(Box::new(move || Ok(rayon::broadcast(|_| on_a_thread()).iter().sum())));
     }
     let factor = Key::new(0).uniform((SIDE, SIDE), device)?;
     let out = factor.zeros_like()?;
     Ok(Box::new(move || {
-        (0..PRODUCTS)
-            .try_for_each(|_| Product::new(&out, &factor, &factor, Precision::Auto).run())?;
+        (0..PRODUCTS).try_for_each(|_| Product::new(&out, &factor, &factor, precision).run())?;
         Ok(PRODUCTS as f64 * (SIDE as f64).powi(3))
     }))
 }
@@ -42,4 +44,17 @@ fn in_registers<S: Simd>(simd: S) -> f64 {
     }
     black_box(sums);
     (ROUNDS * SUMS * S::f32s::LEN) as f64
+}
+
+#[simd]
+fn whole_in_registers<S: Simd>(simd: S) -> f64 {
+    let factor = S::i16s::splat(simd, black_box(3));
+    let mut sums = black_box([S::i32s::splat(simd, 1); SUMS]);
+    for _ in 0..ROUNDS {
+        for sum in &mut sums {
+            *sum += factor.pairwise_dot_product(sum.bitcast::<S::i16s>());
+        }
+    }
+    black_box(sums);
+    (ROUNDS * SUMS * S::i16s::LEN) as f64
 }

@@ -4,6 +4,8 @@ use std::f32::consts::{LN_2, LOG2_E};
 
 /// Smaller values count as zero. Their products would be denormal, and a hundred times slower.
 pub const NEGLIGIBLE: f32 = 1e-18;
+/// Adding this rounds to a whole number, which is left in the low bits.
+pub const ROUND: f32 = 12_582_912.0;
 
 #[inline(always)]
 pub fn flush(x: f32) -> f32 {
@@ -13,8 +15,6 @@ pub fn flush(x: f32) -> f32 {
 /// eˣ to a few units in the last place, for |x| up to 80, and level beyond.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    // Adding this rounds to a whole number, which is left in the low bits.
-    const ROUND: f32 = 12_582_912.0;
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = -2.121_944_4e-4;
     let x = x.clamp(-80.0, 80.0);

@@ -1,41 +1,46 @@
-struct Taps {
+struct Around {
   size_t pixels[4];
-  float weights[4];
+  float t;
 };
 
-__device__ inline Taps taps_around(float place, size_t side) {
+__device__ inline Around pixels_around(float place, size_t side) {
   place = fminf(fmaxf(place, 0.0f), float(side - 1));
   const size_t before = size_t(place), last = side - 1;
-  const float t = place - float(before);
   return {{before > 0 ? before - 1 : 0, before, before + 1 < last ? before + 1 : last,
            before + 2 < last ? before + 2 : last},
-          {((1 - 0.5f * t) * t - 0.5f) * t, (1.5f * t - 2.5f) * t * t + 1,
-           ((2 - 1.5f * t) * t + 0.5f) * t, (0.5f * t - 0.5f) * t * t}};
+          place - float(before)};
+}
+
+__device__ inline float between(const float (&four)[4], float t, float steepening) {
+  const float a = four[0], b = four[1], c = four[2], d = four[3];
+  const float sum = ((1 - 0.5f * t) * t - 0.5f) * t * a + ((1.5f * t - 2.5f) * t * t + 1) * b +
+                    ((2 - 1.5f * t) * t + 0.5f) * t * c + (0.5f * t - 0.5f) * t * t * d;
+  const float least = fminf(fminf(a, b), fminf(c, d)), most = fmaxf(fmaxf(a, b), fmaxf(c, d));
+  return fminf(fmaxf(sum + steepening * t * (1 - t) * (sum - (least + most) / 2), least), most);
 }
 
 KERNEL(warp, Out<float> out, In<float> images, size_t height, size_t width, size_t channels,
-       float spread, float unmoved, float least, float most, Key key) {
+       float spread, float steepening, Key key) {
   const size_t pixel = thread_number();
   if (pixel >= threads) return;
   const size_t row = pixel / (height * width);
   float y = float(pixel / width % height), x = float(pixel % width);
   const float levers[3] = {y - float(height - 1) / 2, x - float(width - 1) / 2,
                            float(height + width) / 4};
-  if (uniform_at(key, row, 0) >= unmoved) {
-    for (uint32_t k = 0; k < 3; k++) {
-      y += spread * normal_at(key, row, k) * levers[k];
-      x += spread * normal_at(key, row, 3 + k) * levers[k];
-    }
+  for (uint32_t k = 0; k < 3; k++) {
+    y += spread * normal_at(key, row, k) * levers[k];
+    x += spread * normal_at(key, row, 3 + k) * levers[k];
   }
-  const Taps down = taps_around(y, height), across = taps_around(x, width);
+  const Around down = pixels_around(y, height), across = pixels_around(x, width);
   for (size_t channel = 0; channel < channels; channel++) {
-    float sum = 0;
-    for (int i = 0; i < 4; i++) {
-      for (int j = 0; j < 4; j++) {
+    float columns[4], column[4];
+    for (int j = 0; j < 4; j++) {
+      for (int i = 0; i < 4; i++) {
         const size_t read = (row * height + down.pixels[i]) * width + across.pixels[j];
-        sum += down.weights[i] * across.weights[j] * images[read * channels + channel];
+        column[i] = images[read * channels + channel];
       }
+      columns[j] = between(column, down.t, steepening);
     }
-    out[pixel * channels + channel] = fminf(fmaxf(sum, least), most);
+    out[pixel * channels + channel] = between(columns, across.t, steepening);
   }
 }

@@ -23,7 +23,7 @@ pub struct Classifying {
 impl Classifying {
     /// Settings for this many labelled rows of this kind.
     pub fn suited_to(rows: usize, visible: &Units) -> Self {
-        let suited = Finetuning::suited_to(rows, visible);
+        let suited = Finetuning::with_adamw(rows, visible);
         // Few inputs have no others to make up for one that is dropped.
         let dropout = [if visible.columns() >= 50 { 0.2 } else { 0.0 }, 0.1];
         let finetuning = Finetuning {

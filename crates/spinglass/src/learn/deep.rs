@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::sleeper::Sleeper;
+use super::sleeper::{AWAKE_SWEEPS, Sleeper};
 use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
 use crate::kernel::assign;
@@ -17,8 +17,6 @@ const SPREAD: f64 = 0.01;
 const SPARE_BIAS: f64 = -3.0;
 /// Their weights must be unlike enough for a low rate to part them.
 const SPARE_SPREAD: f64 = 0.05;
-/// Sweeps that find values for a row's blanks on its way up.
-const SETTLING_SWEEPS: usize = 6;
 
 /// Trains RBMs with hidden layers of these sizes, each with its own settings.
 pub fn stack_beliefs(
@@ -74,7 +72,10 @@ pub(super) fn can_mirror(units: &Units, size: usize) -> bool {
 /// Where it can, an RBM starts as the one below turned over. The net then starts about as good as
 /// it was without it.
 fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
-    let seen = Through::new(rows, below.upward(), 0);
+    // One blank would spoil all of a row's hidden means.
+    let filled = Adjusted::filled(rows, &smoothed_means(rows, 1.0)?);
+    let seen =
+        Through::new(if below.layers.is_empty() { rows } else { &filled }, below.upward(), 0);
     let rbm = Rbm::random(
         seen.units().clone(),
         Units::new(Kind::Bernoulli, size),
@@ -119,7 +120,7 @@ impl Learner for Stacker<'_> {
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let mut values = match self.below.first() {
             Some(first) if self.has_blanks => {
-                first.complete(&batch.values, SETTLING_SWEEPS, key.fold(3))?
+                first.complete(&batch.values, AWAKE_SWEEPS, key.fold(3))?
             }
             _ => batch.values.clone(),
         };

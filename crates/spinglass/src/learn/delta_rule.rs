@@ -59,10 +59,10 @@ impl DeltaRule {
         }
     }
 
-    /// Three times as long, and at a rate that shakes explanations out of their ruts.
+    /// Many more visits of one sweep each, at a rate that shakes explanations out of their ruts.
     pub fn best(rows: usize, sizes: &[usize]) -> Self {
         let suited = Self::suited_to(rows, sizes);
-        Self { epochs: 3 * suited.epochs, rate: (10.0 * suited.rate).min(0.1), ..suited }
+        Self { epochs: 8 * suited.epochs, steps: 1, rate: (10.0 * suited.rate).min(0.1), ..suited }
     }
 }
 
@@ -193,7 +193,7 @@ impl Learner for Believer {
         self.differentiate(rows, &self.explain(rows, &batch.device_numbers, key)?)?;
         let share = rate_share(progress.step, progress.steps());
         self.parameters
-            .add_weight_cost(share * self.settings.weight_cost + self.settings.lasting_cost)?;
+            .add_weight_cost(share * self.settings.weight_cost + self.settings.lasting_cost, 0.0)?;
         self.adamw.step(&self.parameters, progress.step, share * self.settings.rate, 0.0)
     }
 

@@ -22,8 +22,15 @@ pub enum Stage {
     Pretraining(usize),
     /// A whole network, by backpropagation.
     Finetuning,
-    /// The only stage of a model that has one.
+    /// The last or only stage of a probability model.
     Training,
+}
+
+impl Stage {
+    /// Whether it is the one that gives the finished model.
+    pub fn is_main(self) -> bool {
+        !matches!(self, Self::Pretraining(_))
+    }
 }
 
 impl fmt::Display for Stage {

@@ -37,6 +37,8 @@ pub struct Likelihood {
     pub softened: bool,
     /// The pull of each weight toward zero, added to the gradient.
     pub weight_cost: f32,
+    /// A further pull, of the same strength whatever a weight's size, which clears away small ones.
+    pub sparsity: f32,
     /// Where the asleep phase comes from.
     pub sampler: Sampler,
     /// Sweeps for each update.
@@ -44,7 +46,8 @@ pub struct Likelihood {
     /// Persistent chains at β = 1.
     pub chains: usize,
     /// Whether an RBM learns how noisy each Gaussian column is, without which it cannot model
-    /// correlated measurements. Its rows must then be scaled by its [`widths`](Gibbs::widths).
+    /// correlated measurements. It is off unless asked for, since the rows must then be scaled by the
+    /// model's [`widths`](Gibbs::widths).
     pub learns_widths: bool,
     /// Of the gradient's products.
     pub precision: Precision,
@@ -82,6 +85,17 @@ impl Likelihood {
         }
     }
 
+    /// A long run, for an RBM that is worth the wait.
+    pub fn best_for_rbm(rows: usize, visible: &Units, hidden: usize) -> Self {
+        let suited = Self::suited_to_rbm(rows, visible, hidden);
+        let longer = Self { epochs: 3 * suited.epochs, ..suited };
+        if !suited.softened {
+            return longer;
+        }
+        // Most of a wide machine's weights fit only chance correlations, which shrink as 1/√rows.
+        Self { weight_cost: 0.0, sparsity: 0.04 / (rows as f32).sqrt(), ..longer }
+    }
+
     /// For an RBM that learns the hidden states of one with these units and this many hidden.
     pub fn suited_to_upper_rbm(rows: usize, below: (&Units, usize), hidden: usize) -> Self {
         let suited = Self::suited_to_rbm(rows, &Units::new(Kind::Bernoulli, below.1), hidden);
@@ -107,6 +121,7 @@ impl Likelihood {
             batch_size,
             rate: (spins * rate / units.sqrt()).min(0.01),
             weight_cost: (0.5 / rows as f32).max(least_cost),
+            sparsity: 0.0,
             softened: false,
             sampler: Sampler::Pcd,
             steps: sweeps,

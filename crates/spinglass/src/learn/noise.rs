@@ -3,8 +3,9 @@
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
+use super::Jitter;
 use crate::error::require;
-use crate::kernel::{Activate, Combine, Hide, Kernel, Warp, zeros};
+use crate::kernel::{Activate, Combine, Hide, Kernel, zeros};
 use crate::model::known_or;
 use crate::rows::Rows;
 use crate::units::{Kind, Units};
@@ -26,26 +27,6 @@ pub struct Noise {
     pub jitter: Option<Jitter>,
 }
 
-/// Small random shifts, turns, stretches and shears of images.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Jitter {
-    /// Height, width and channels, of which the last varies fastest.
-    pub shape: [usize; 3],
-    /// The standard deviation of each kind of move, as a share of the image's radius.
-    pub spread: f32,
-    /// The least and the most that a value may be.
-    pub range: [f32; 2],
-}
-
-impl Jitter {
-    pub(super) fn apply(self, images: &Tensor, key: Key) -> Result<Tensor> {
-        let out = zeros(images.shape(), images.device())?;
-        let Self { shape, spread, range } = self;
-        Warp { out: &out, images, shape, spread, range, key }.run()?;
-        Ok(out)
-    }
-}
-
 /// [`Noise`], made ready for some rows.
 #[derive(Default)]
 pub struct Disturbance {
@@ -58,12 +39,10 @@ impl Disturbance {
     pub fn new(noise: Noise, rows: &dyn Rows, means: &Tensor) -> Result<Self> {
         let mut chances = noise.dropout.into_iter().chain([noise.hiding]);
         require!(chances.all(|it| (0.0..1.0).contains(&it)), "a chance must be from 0 to under 1");
-        let fits = |Jitter { shape, range, .. }| {
-            shape.iter().product::<usize>() == rows.units().columns()
-                && range[0] <= range[1]
-                && !rows.has_blanks()
+        let fits = |Jitter { shape, .. }| {
+            shape.iter().product::<usize>() == rows.units().columns() && !rows.has_blanks()
         };
-        require!(noise.jitter.is_none_or(fits), "jitter needs whole images of its shape and range");
+        require!(noise.jitter.is_none_or(fits), "jitter needs whole images of its shape");
         let blanks = rows.has_blanks() || noise.hiding > 0.0;
         Ok(Self { noise, blanks: blanks.then(|| (rows.units().clone(), means.clone())) })
     }

@@ -16,7 +16,7 @@ use crate::units::Kind;
 use crate::{Key, Precision, Result};
 
 /// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
-const AWAKE_SWEEPS: usize = 6;
+pub(super) const AWAKE_SWEEPS: usize = 6;
 
 /// A machine in training. It learns in terms of centred units, and is sampled in terms of plain ones.
 pub(super) trait Centred: Send {
@@ -116,7 +116,7 @@ impl Sleeper {
 
     fn descend(&self, progress: &Progress) -> Result<()> {
         let parameters = self.centred.parameters();
-        parameters.add_weight_cost(self.settings.weight_cost)?;
+        parameters.add_weight_cost(self.settings.weight_cost, self.settings.sparsity)?;
         self.adamw.step(parameters, progress.step, self.rate(progress), 0.0)
     }
 }

@@ -14,6 +14,7 @@ use super::{Annealing, Method};
 use crate::error::require;
 use crate::kernel::{Cumulant, Kernel, multiply, zeros};
 use crate::model::{Layer, Machine, Rbm, known_or};
+use crate::rows::in_parts;
 use crate::rows::{Rows, for_each_batch, weighted_mean};
 use crate::sample::{Enumeration, log_sum_exp};
 use crate::units::{Kind, Units};
@@ -88,7 +89,7 @@ fn word_cumulants(rbm: &Rbm, hidden: &Tensor) -> Result<Vec<f64>> {
 }
 
 fn list(rbm: &Rbm, states: &Tensor, log_zs: &mut BTreeMap<usize, Estimate>) -> Result<()> {
-    let parts = states.chunk((states.dim(0)? * rbm.visible.columns()).div_ceil(1 << 20), 0)?;
+    let parts = in_parts(states, rbm.visible.columns(), 1 << 20)?;
     let parts = parts.iter().map(|states| word_cumulants(rbm, states));
     let cumulants = parts.collect::<Result<Vec<_>>>()?.concat();
     for (&length, log_z) in log_zs {

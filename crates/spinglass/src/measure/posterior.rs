@@ -7,7 +7,7 @@ use super::{Annealing, Method};
 use crate::error::require;
 use crate::kernel::multiply;
 use crate::model::LayeredNet;
-use crate::rows::{Rows, for_each_batch};
+use crate::rows::{Rows, for_each_batch, in_parts};
 use crate::sample::{Explanations, Mixture, Posterior, pick, row_streams, to_tensor, weigh};
 use crate::{Error, Key, Result};
 
@@ -138,10 +138,7 @@ impl Explainer {
     }
 
     fn parts(&self, rows: &Tensor) -> Result<Vec<Tensor>> {
-        Ok(rows.chunk(
-            rows.dim(0)?.div_ceil(MOST_VALUES.div_ceil(self.effort.runs * rows.dim(1)?)),
-            0,
-        )?)
+        in_parts(rows, self.effort.runs * rows.dim(1)?, MOST_VALUES)
     }
 
     fn anneal(&self, rows: &Tensor, streams: Option<Tensor>, key: Key) -> Result<Runs> {

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::error::require;
 use crate::kernel::multiply;
+use crate::rows::in_parts;
 
 /// Cosines held at a time.
 const MOST_HELD: usize = 1 << 22;
@@ -69,7 +70,7 @@ impl Index {
         let (len, mut found) = (self.directions.dim(0)?, Vec::new());
         let others = len - usize::from(!selves.is_empty());
         require!((1..=others).contains(&count), "there are {others} rows to find {count} among");
-        for part in queries.chunk(queries.dim(0)?.div_ceil(MOST_HELD.div_ceil(len)), 0)? {
+        for part in in_parts(queries, len, MOST_HELD)? {
             let cosines = multiply(&part, &self.directions.t()?)?.flatten_all()?.to_vec1()?;
             let first = found.len();
             found.par_extend(cosines.par_chunks(len).enumerate().map(|(query, cosines)| {

@@ -9,6 +9,7 @@ mod classifier;
 mod layer;
 mod layered;
 mod machine;
+mod matrix;
 mod network;
 mod rbm;
 mod scaling;
@@ -23,7 +24,7 @@ pub use classifier::Classifier;
 pub use layer::Layer;
 pub use layered::LayeredNet;
 pub use machine::Machine;
-pub(crate) use machine::{from_matrix, to_matrix};
+pub(crate) use matrix::{from_matrix, to_matrix};
 pub use network::Network;
 pub use rbm::Rbm;
 pub use scaling::Scaling;
@@ -35,4 +36,9 @@ pub type NamedTensors = Vec<(String, candle_core::Tensor)>;
 /// The same tensors, each named `prefix.name`.
 pub fn prefixed(prefix: &str, tensors: NamedTensors) -> NamedTensors {
     tensors.into_iter().map(|(name, tensor)| (format!("{prefix}.{name}"), tensor)).collect()
+}
+
+/// How many numbers they hold.
+pub fn parameter_count(tensors: &NamedTensors) -> usize {
+    tensors.iter().map(|(_, tensor)| tensor.elem_count()).sum()
 }

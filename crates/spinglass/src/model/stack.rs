@@ -3,6 +3,7 @@
 use candle_core::Tensor;
 
 use super::{Autoencoder, Classifier, Layer, Network, Rbm, even_means};
+use crate::error::require;
 use crate::kernel::zeros;
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
@@ -34,6 +35,10 @@ impl Stack {
     /// The pass up, under a softmax that finds all the classes equally likely.
     pub fn with_head(&self, classes: usize) -> Result<Classifier> {
         let (means, top) = (self.even_means()?, &self.layers[self.layers.len() - 1]);
+        require!(
+            top.hidden.has(Kind::Bernoulli),
+            "a classifier's layers are logistic; pretrain with `linear_code: false`"
+        );
         let head = Layer {
             weight: zeros((classes, top.hidden.columns()), top.weight.device())?,
             bias: zeros(classes, top.weight.device())?,
@@ -44,6 +49,10 @@ impl Stack {
 
     /// The passes up and down as an autoencoder, whose halves are copies that share nothing.
     pub fn unroll(&self) -> Result<Autoencoder> {
+        require!(
+            self.layers.last().is_none_or(|top| top.hidden.has(Kind::Gaussian)),
+            "an autoencoder's code is linear; pretrain with `linear_code: true`"
+        );
         let copy = |pass: Network| -> Result<Network> {
             Ok(Network { layers: pass.layers.iter().map(Layer::copy).collect::<Result<_>>()? })
         };

@@ -3,7 +3,7 @@
 use candle_core::{Shape, Tensor};
 
 use crate::Result;
-use crate::kernel::{Combine, Kernel};
+use crate::kernel::{Kernel, WeightCost};
 
 /// Separate weights and biases.
 pub struct Parts {
@@ -44,16 +44,17 @@ impl Parameters {
         })
     }
 
-    /// Adds the gradient of ½ `cost` × the weights squared.
-    pub fn add_weight_cost(&self, cost: f32) -> Result<()> {
-        let weights = |vector: &Tensor| vector.narrow(0, 0, self.weights);
-        Combine {
-            out: &weights(&self.gradient)?,
-            keep: 1.0,
-            scale: cost,
-            values: &weights(&self.values)?,
-        }
-        .run()
+    /// Adds the gradient of ½ `squared` × w² + `absolute` × |w|, for each weight w.
+    pub fn add_weight_cost(&self, squared: f32, absolute: f32) -> Result<()> {
+        self.add_cost_to_first(self.weight_shapes.len(), [squared, absolute])
+    }
+
+    /// The same, for only so many of the weight matrices.
+    pub fn add_cost_to_first(&self, matrices: usize, [squared, absolute]: [f32; 2]) -> Result<()> {
+        let len = self.weight_shapes[..matrices].iter().map(Shape::elem_count).sum();
+        let (gradient, weights) =
+            (&self.gradient.narrow(0, 0, len)?, &self.values.narrow(0, 0, len)?);
+        WeightCost { gradient, weights, squared, absolute }.run()
     }
 
     /// Views into the values or the gradient, which follow every update.

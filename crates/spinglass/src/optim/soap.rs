@@ -10,6 +10,10 @@ use crate::{Precision, Result};
 
 const STEPS_PER_OBSERVATION: usize = 4;
 const STEPS_PER_TURN: usize = 40;
+/// The bases start from nothing, and so must be turned often at first.
+const EARLY_TURNS: [usize; 4] = [2, 5, 10, 20];
+/// Adam's β₁ and β₂.
+const MEMORIES: [f32; 2] = [0.95, 0.99];
 
 pub struct Soap {
     /// The gradient in the bases, and as its values the step that Adam takes there.
@@ -34,23 +38,23 @@ impl Soap {
         let frames = frames.collect::<Result<_>>()?;
         let largest = parts.weights.iter().map(Tensor::elem_count).max().unwrap_or(0);
         let rotated = Parameters::new(&Parts { weights: parts.all(), biases: Vec::new() })?;
-        let adamw = Adamw::new(&rotated)?.remembering([0.95, 0.99]);
+        let adamw = Adamw::new(&rotated)?.remembering(MEMORIES);
         Ok(Self { rotated, adamw, frames, spare: zeros(largest, device)? })
     }
 
-    /// `step` counts those taken before.
+    /// `step` counts those taken before. `decay` is given the number of a weight matrix.
     pub fn step(
         &self,
         parameters: &Parameters,
         step: usize,
-        [rate, decay]: [f32; 2],
+        rate: f32,
+        decay: impl Fn(usize) -> f32,
         precision: Precision,
     ) -> Result<()> {
         let own = |vector| self.rotated.parts(vector).map(Parts::all);
         let (gradients, rotated) = (own(&parameters.gradient)?, own(&self.rotated.gradient)?);
         let (first, second) = (own(&self.adamw.moments[0])?, own(&self.adamw.moments[1])?);
-        // The bases start from nothing, and so must be turned often at first.
-        let turns = step.is_multiple_of(STEPS_PER_TURN) || [2, 5, 10, 20].contains(&step);
+        let turns = step.is_multiple_of(STEPS_PER_TURN) || EARLY_TURNS.contains(&step);
         for (n, frame) in self.frames.iter().enumerate() {
             if turns || step.is_multiple_of(STEPS_PER_OBSERVATION) {
                 frame.observe(&gradients[n], precision)?;
@@ -58,28 +62,27 @@ impl Soap {
             if turns {
                 frame.turn(&first[n], &second[n])?;
             }
-            self.rotate(frame.inward()?, &gradients[n], &rotated[n], None, precision)?;
+            self.rotate(frame.inward()?, &gradients[n], &rotated[n], [0.0, 1.0], precision)?;
         }
         // A rate and a decay of 1 replace the values with the step.
         self.adamw.step(&self.rotated, step, 1.0, 1.0)?;
         let (steps, values) = (own(&self.rotated.values)?, own(&parameters.values)?);
-        for ((frame, step), values) in self.frames.iter().zip(&steps).zip(&values) {
-            let keep = if values.rank() == 2 { 1.0 - rate * decay } else { 1.0 };
-            self.rotate(frame.outward()?, step, values, Some([keep, rate]), precision)?;
+        for (n, (frame, values)) in self.frames.iter().zip(&values).enumerate() {
+            let keep = if values.rank() == 2 { 1.0 - rate * decay(n) } else { 1.0 };
+            self.rotate(frame.outward()?, &steps[n], values, [keep, rate], precision)?;
         }
         Ok(())
     }
 
-    /// `out` = left · `values` · right, or with a `blend`, keep × `out` + scale × that.
+    /// `out` = `keep` × `out` + `scale` × left · `values` · right.
     fn rotate(
         &self,
         sides: [Option<Tensor>; 2],
         values: &Tensor,
         out: &Tensor,
-        blend: Option<[f32; 2]>,
+        [keep, scale]: [f32; 2],
         precision: Precision,
     ) -> Result<()> {
-        let [keep, scale] = blend.unwrap_or([0.0, 1.0]);
         let (left, right) = match sides {
             [None, None] => return Combine { out, keep, scale, values }.run(),
             [Some(left), None] => (left, values.clone()),
@@ -90,11 +93,12 @@ impl Soap {
                 (half, right)
             }
         };
-        if blend.is_some() {
+        // A product can add to its output, but not shrink it first.
+        let accumulate = keep != 0.0;
+        if accumulate {
             Combine { out, keep, scale: 0.0, values }.run()?;
         }
-        Product { out, left: &left, right: &right, scale, accumulate: blend.is_some(), precision }
-            .run()
+        Product { out, left: &left, right: &right, scale, accumulate, precision }.run()
     }
 
     pub fn state(&self) -> NamedTensors {
@@ -162,7 +166,7 @@ mod tests {
             for step in 0..200 {
                 let gradient = inputs.t()?.matmul(&inputs.matmul(&(weight - &answer)?)?)?;
                 assign(&parameters.parts(&parameters.gradient)?.weights[0], &gradient)?;
-                soap.step(&parameters, step, [0.2 * rate_share(step, 200), 0.0], Precision::F32)?;
+                soap.step(&parameters, step, 0.2 * rate_share(step, 200), |_| 0.0, Precision::F32)?;
             }
             Ok((weight - &answer)?.sqr()?.mean_all()?.sqrt()?.to_scalar()?)
         };

@@ -8,6 +8,7 @@ mod visits;
 
 use candle_core::{Device, Tensor};
 
+use crate::error::require;
 use crate::model::even_means;
 use crate::units::Units;
 use crate::{Key, Result};
@@ -58,6 +59,12 @@ pub fn for_each_batch(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) 
 /// The same, but each row as often as its weight says.
 pub fn for_each_visit(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
     Batches::new(rows, visits::visits(rows, Key::new(0)), PASS)?.for_each(visit)
+}
+
+/// Cuts rows into parts with about `most` values of work, where a row makes `each`.
+pub(crate) fn in_parts(rows: &Tensor, each: usize, most: usize) -> Result<Vec<Tensor>> {
+    require!(rows.dim(0)? > 0, "there are no rows");
+    Ok(rows.chunk(rows.dim(0)?.div_ceil(most.div_ceil(each)), 0)?)
 }
 
 /// Stacks on `device` what `transform` makes of each batch's values.

@@ -5,15 +5,15 @@
 
 use candle_core::{Device, Tensor};
 
+use super::gibbs::HOTTEST;
 use super::{Enumeration, Gibbs, Ladder, Mixture, Routes, pick};
 use crate::kernel::{Combine, Kernel};
-use crate::model::Machine;
+use crate::model::{Machine, known_or};
 use crate::{Key, Result};
 
 /// Nanoseconds for which enumerating one row beats tempering it.
 const MOST_ENUMERATION: f64 = 1e6;
 const RUNGS: usize = 6;
-const HOTTEST: f32 = 0.3;
 const SWEEPS_TO_SETTLE: usize = 40;
 const SWEEPS_TO_AVERAGE: usize = 100;
 /// Values in the states of all the chains that run together.
@@ -107,7 +107,7 @@ impl Gibbs {
             Result::Ok(())
         };
         if let Some((mixture, known)) = routes.mixture(&self.machine, known)? {
-            keep(&routes.mixed, known.eq(&known)?.where_cond(&known, &mixed(&mixture, &known)?)?)?;
+            keep(&routes.mixed, known_or(&known, &mixed(&mixture, &known)?)?)?;
         }
         for rows in
             routes.sampled.chunks(MOST_VALUES.div_ceil(chains_per_row * self.base.elem_count()))

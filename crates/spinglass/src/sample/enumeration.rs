@@ -2,6 +2,7 @@
 
 use candle_core::Tensor;
 
+use super::log_sum_exp;
 use crate::model::Machine;
 use crate::units::{Kind, Span};
 use crate::{Key, Result};
@@ -161,9 +162,4 @@ pub fn smaller_side(machine: &Machine) -> Result<Option<Machine>> {
     let turned = Machine::Restricted(rbm.turned()?);
     Ok((Enumeration::new(&turned, &[]).cost() < Enumeration::new(machine, &[]).cost())
         .then_some(turned))
-}
-
-pub fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
-    let largest = values.clone().fold(f64::NEG_INFINITY, f64::max);
-    largest + values.map(|value| (value - largest).exp()).sum::<f64>().ln()
 }

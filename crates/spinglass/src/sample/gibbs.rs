@@ -7,6 +7,9 @@ use crate::kernel::{Chains, Sweeps, zeros};
 use crate::model::{Machine, even_means};
 use crate::{Key, Result};
 
+/// The β at which clamped chains start, or have their hottest rung.
+pub(super) const HOTTEST: f32 = 0.3;
+
 /// Sweeps in one call of a kernel, whose sums are handed back in f32.
 const STRETCH: usize = 256;
 
@@ -143,7 +146,7 @@ impl Gibbs {
         key: Key,
     ) -> Result<Tensor> {
         let chains = self.start_given(known, streams, key.fold(0))?;
-        self.glide(&chains, 0.3, 1.0, count, key.fold(1))?;
+        self.glide(&chains, HOTTEST.into(), 1.0, count, key.fold(1))?;
         self.run(&chains, count, key.fold(2))?;
         Ok(chains.states)
     }

@@ -1,11 +1,11 @@
 //! Models whose hidden states can all be listed, and whose visible units are independent given one.
 
-use candle_core::{DType, Device, Tensor};
-use rayon::prelude::*;
+use candle_core::{DType, Tensor};
 
-use super::{Enumeration, log_sum_exp};
+use super::{Enumeration, to_tensor, weigh};
 use crate::kernel::multiply;
 use crate::model::{Machine, Rbm};
+use crate::rows::in_parts;
 use crate::units::Units;
 use crate::{Key, Result};
 
@@ -113,7 +113,7 @@ impl Mixture {
     }
 
     fn parts(&self, known: &Tensor) -> Result<Vec<Tensor>> {
-        Ok(known.chunk(known.dim(0)?.div_ceil(MOST_HELD.div_ceil(self.hidden.dim(0)?)), 0)?)
+        in_parts(known, self.hidden.dim(0)?, MOST_HELD)
     }
 
     fn log_joints(&self, known: &Tensor) -> Result<Vec<Vec<f64>>> {
@@ -129,20 +129,4 @@ impl Mixture {
             .to_dtype(DType::F64)?
             .to_vec2()?)
     }
-}
-
-/// Each row of log weights as shares, and the log of its total.
-pub fn weigh(mut rows: Vec<Vec<f64>>) -> (Vec<Vec<f64>>, Vec<f64>) {
-    let log_totals = rows.par_iter_mut().map(|row| {
-        let log_total = log_sum_exp(row.iter().copied());
-        row.iter_mut().for_each(|log_weight| *log_weight = (*log_weight - log_total).exp());
-        log_total
-    });
-    let log_totals = log_totals.collect();
-    (rows, log_totals)
-}
-
-pub fn to_tensor(rows: &[Vec<f64>], device: &Device) -> Result<Tensor> {
-    Ok(Tensor::from_iter(rows.iter().flatten().map(|&x| x as f32), device)?
-        .reshape((rows.len(), ()))?)
 }

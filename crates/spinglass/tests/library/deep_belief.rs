@@ -1,7 +1,7 @@
 use candle_core::Tensor;
 use spinglass::learn::{Likelihood, stack_beliefs};
 use spinglass::measure::{Annealing, likelihood_bound, log_likelihood};
-use spinglass::model::Machine;
+use spinglass::model::{Machine, known_or};
 use spinglass::rows::TensorRows;
 use spinglass::sample::{DeepBeliefNet, Gibbs};
 use spinglass::units::{Kind, Units};
@@ -94,5 +94,25 @@ fn a_wide_second_layer_starts_as_good_as_the_first_rbm_and_then_gains() -> Outco
     };
     let (untrained, trained) = (gain(0)?, gain(40)?);
     assert!(untrained.abs() < 0.005 && trained > untrained + 0.005, "{untrained}, then {trained}");
+    Ok(())
+}
+
+#[test]
+fn an_upper_layer_starts_from_the_hidden_means_even_if_every_row_has_a_blank() -> Outcome {
+    let (values, bits) = (normal(0, 200, 9).sign()?.relu()?, Units::new(Kind::Bernoulli, 10));
+    let blank_first = (normal(1, 100, 1) * f64::NAN)?;
+    let halves = [
+        Tensor::cat(&[&blank_first, &values.narrow(0, 0, 100)?], 1)?,
+        Tensor::cat(&[&values.narrow(0, 100, 100)?, &blank_first], 1)?,
+    ];
+    let rows = TensorRows::new(Tensor::cat(&halves, 0)?.contiguous()?, bits.clone())?;
+    let settings = |epochs| Likelihood { epochs, ..Likelihood::suited_to_rbm(200, &bits, 4) };
+    let net = stack_beliefs(&rows, &[(4, settings(30)), (3, settings(0))], Key::new(2), &mut ())?;
+    let filled = known_or(&Tensor::cat(&halves, 0)?, net.layers()[0].means())?;
+    let expected = net.stack().layers[0].upward().means(&filled)?.mean(0)?;
+    assert!(
+        gap(net.layers()[1].means(), &expected) < 0.005
+            && gap(&expected, &(expected.ones_like()? / 2.0)?) > 0.01
+    );
     Ok(())
 }

@@ -88,3 +88,9 @@ fn rows_of_the_wrong_width_are_an_error() {
     assert!(stack().unroll().unwrap().encode(&normal(0, 2, 89)).is_err());
     assert!(TensorRows::new(normal(0, 2, 89), bits(90)).is_err());
 }
+
+#[test]
+fn a_classifier_needs_a_logistic_top_and_an_autoencoder_a_linear_one() {
+    assert!(stack().with_head(3).is_err() && stack().lowest(1).with_head(3).is_ok());
+    assert!(stack().lowest(1).unroll().is_err());
+}

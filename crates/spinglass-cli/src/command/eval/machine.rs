@@ -24,7 +24,7 @@ pub fn likelihood(
     key: Key,
 ) -> Result<Figures> {
     if checkpoint.metadata.columns.has_grey_levels() || !are_states(rows)? {
-        return none(
+        return no_likelihood(
             flags,
             "grey levels have no likelihood under units with two states; train with --binarize to get one",
         );
@@ -59,10 +59,10 @@ pub fn likelihood(
 pub fn of_documents(flags: &Flags, model: &Model, rows: &TableRows, key: Key) -> Result<Figures> {
     let lengths = rows.lengths(0..rows.len());
     let Model::Machine(Gibbs { machine: Machine::Restricted(rbm), .. }) = model else {
-        return none(flags, "for documents, only an rbm has a likelihood");
+        return no_likelihood(flags, "for documents, only an rbm has a likelihood");
     };
     if !rows.table().is_whole() || lengths.iter().any(|&length| length > LONGEST_ANNEALED as f32) {
-        return none(
+        return no_likelihood(
             flags,
             &format!(
                 "a likelihood needs whole counts, and at most {LONGEST_ANNEALED} words in a document"
@@ -80,7 +80,7 @@ pub fn of_documents(flags: &Flags, model: &Model, rows: &TableRows, key: Key) ->
     Ok(figures)
 }
 
-fn none(flags: &Flags, reason: &str) -> Result<Figures> {
+fn no_likelihood(flags: &Flags, reason: &str) -> Result<Figures> {
     ensure!(flags.method.is_none(), Usage(reason.into()));
     note!("There is no log-likelihood: {reason}.");
     Ok(Figures::new())

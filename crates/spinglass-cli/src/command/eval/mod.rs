@@ -62,7 +62,9 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     };
     let mut figures: Figures = vec![("rows", rows.len().into())];
     figures.extend(match model {
-        Model::Autoencoder(_) | Model::Classifier(_) if flags.method.is_some() => {
+        Model::Autoencoder(_) | Model::Classifier(_)
+            if flags.method.is_some() || flags.steps.or(flags.chains).is_some() =>
+        {
             return Err(lacks(&checkpoint, "likelihood", "an rbm"));
         }
         Model::Autoencoder(_) => Figures::new(),

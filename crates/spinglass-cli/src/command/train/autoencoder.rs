@@ -7,7 +7,7 @@ use spinglass::learn::{Finetuning, Pretraining, finetune, pretrain};
 use spinglass::measure::{Pca, mean_over, squared_error, word_errors};
 use spinglass::rows::{Rows, visits_per_epoch};
 
-use super::flags::Recipe;
+use super::flags::{OptimizerChoice, Recipe};
 use super::network::{self, finetuning, pretraining};
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::{Model, Outcome};
@@ -29,16 +29,18 @@ pub struct AutoencoderPlan {
 impl Plan for AutoencoderPlan {
     fn new(flags: &Flags, data: &TrainingData, _: Key) -> Result<Self> {
         let (learning, rows) = (&flags.learning, &data.rows);
-        let mut suited = match learning.recipe {
-            Some(Recipe::Best) => Finetuning::best(visits_per_epoch(rows), rows.units()),
-            _ => Finetuning::suited_to(visits_per_epoch(rows), rows.units()),
+        let recipe = match (learning.recipe, learning.optimizer) {
+            (Some(Recipe::Best), _) => Finetuning::best,
+            (_, None | Some(OptimizerChoice::Soap)) => Finetuning::suited_to,
+            _ => Finetuning::with_adamw,
         };
+        let mut suited = recipe(visits_per_epoch(rows), rows.units());
         let is_table = data.schema.picture().is_none() && data.inputs() <= WIDEST_TABLE;
         if (is_table || rows.has_blanks()) && data.schema.document_length().is_none() {
             suited.noise.hiding = HIDING;
         }
         Ok(Self {
-            hidden: network::sizes(flags, || default_sizes(data))?,
+            hidden: flags.sizes(|| default_sizes(data))?,
             pretraining: pretraining(learning, rows),
             finetuning: finetuning(learning, suited, data)?,
         })

@@ -4,23 +4,21 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{DeltaRule, Stage, learn_beliefs};
-use spinglass::measure::{Annealing, Explainer, Method};
+use spinglass::measure::Method;
 use spinglass::model::LayeredNet;
 use spinglass::rows::{Rows, for_each_batch, smoothed_means, visits_per_epoch, weighted_mean};
 use spinglass::units::Kind;
 
 use super::flags::Recipe;
-use super::machine::default_hidden;
+use super::machine::{bytes_for, default_hidden};
 use super::{Flags, Plan, TrainingData};
-use crate::checkpoint::{Model, Outcome};
+use crate::checkpoint::{Model, Outcome, quick_explainer};
 use crate::terminal::Usage;
 use crate::training::{Run, Work};
 
 /// The standard deviation of the starting weights.
 const SPREAD: f64 = 0.01;
 const MOST_DEFAULT_UNITS: usize = 200;
-/// Of the closing figure, which need only be quick.
-const TEMPERATURES: usize = 200;
 
 #[derive(Serialize)]
 pub struct BeliefNetPlan {
@@ -38,11 +36,7 @@ impl Plan for BeliefNetPlan {
             is_binary && !data.schema.has_grey_levels(),
             Usage("a belief-net takes only bits and spins; add --binarize for grey levels, or train a dbn or an rbm".into())
         );
-        let hidden = flags
-            .hidden
-            .clone()
-            .unwrap_or_else(|| vec![default_hidden(&data.rows).min(MOST_DEFAULT_UNITS)]);
-        ensure!(!hidden.contains(&0), Usage("each size in --hidden must be at least 1".into()));
+        let hidden = flags.sizes(|| vec![default_hidden(&data.rows).min(MOST_DEFAULT_UNITS)])?;
         let suited = match learning.recipe {
             Some(Recipe::Best) => DeltaRule::best(visits_per_epoch(&data.rows), &hidden),
             _ => DeltaRule::suited_to(visits_per_epoch(&data.rows), &hidden),
@@ -72,8 +66,8 @@ impl Plan for BeliefNetPlan {
         let batch = self.training.batch_size.min(visits_per_epoch(&data.rows)).max(1000) as f64;
         // The kept states are copied twice on their way to a checkpoint.
         let for_each_chain = 3.0 * data.rows.len() as f64 * units + 6.0 * batch * (units + columns);
-        4.0 * (16.0 * data.weights_of(&self.hidden).sum::<f64>()
-            + self.training.chains as f64 * for_each_chain)
+        bytes_for(data.weights_of(&self.hidden).sum())
+            + 4.0 * self.training.chains as f64 * for_each_chain
     }
 
     fn work(&self, _: &TrainingData) -> Work {
@@ -90,8 +84,7 @@ impl Plan for BeliefNetPlan {
             bail!("the model is no belief net")
         };
         let likelihood = |net: &LayeredNet| -> Result<(Method, f64)> {
-            let (explainer, mut each) =
-                (Explainer::new(net, None, Annealing::for_rows_of(net, TEMPERATURES))?, Vec::new());
+            let (explainer, mut each) = (quick_explainer(net)?, Vec::new());
             for_each_batch(rows, |batch| {
                 explainer.log_likelihoods(&batch.values, Key::new(0)).map(|part| each.extend(part))
             })?;

@@ -45,7 +45,7 @@ impl Plan for ClassifierPlan {
         note!("{count} rows have one of {} labels.", classes.len());
         let suited = Classifying::suited_to(visits_per_epoch(&labelled), labelled.units());
         Ok(Self {
-            hidden: network::sizes(flags, || default_sizes(&data.rows))?,
+            hidden: flags.sizes(|| default_sizes(&data.rows))?,
             classes,
             pretraining: Pretraining {
                 linear_code: false,
@@ -95,13 +95,9 @@ impl Plan for ClassifierPlan {
     fn judge(&self, model: &Model, data: &TrainingData) -> Result<Outcome> {
         let Model::Classifier(net) = model else { bail!("the model is no classifier") };
         let held_out = data.samples.held_out.as_ref().filter(|it| !self.classes_of(it).is_empty());
-        let (rows, mut counts) = (held_out.unwrap_or(&data.rows), vec![0; self.classes.len()]);
-        self.classes_of(&data.rows).into_iter().for_each(|class| counts[class as usize] += 1);
-        let (commonest, judged) =
-            ((0..counts.len()).max_by_key(|&it| counts[it]), self.classes_of(rows));
-        let misses = judged.iter().filter(|&&class| Some(class as usize) != commonest).count();
+        let (rows, commonest) = (held_out.unwrap_or(&data.rows), self.commonest(&data.rows));
         let ours = error_rate(net, &self.classes, rows)?.unwrap_or(f64::NAN);
-        let figures = [ours, misses as f64 / judged.len() as f64];
+        let figures = [ours, 1.0 - self.shares(rows)[commonest]];
         let outcome = data.outcome("error rate", figures, "always naming the commonest label");
         Ok(Outcome { held_out: held_out.is_some(), ..outcome })
     }
@@ -112,6 +108,22 @@ impl ClassifierPlan {
     fn classes_of(&self, rows: &TableRows) -> Vec<u32> {
         let each = rows.table().labels().into_iter().flat_map(|labels| labels.among(&self.classes));
         each.flatten().collect()
+    }
+
+    /// Of each class among the labelled rows, by weight.
+    fn shares(&self, rows: &TableRows) -> Vec<f64> {
+        let mut totals = vec![0.0; self.classes.len()];
+        let each = rows.table().labels().into_iter().flat_map(|labels| labels.among(&self.classes));
+        for (row, class) in each.enumerate().filter_map(|(row, class)| Some((row, class?))) {
+            totals[class as usize] += rows.weights().map_or(1.0, |weights| weights[row].into());
+        }
+        let all: f64 = totals.iter().sum();
+        totals.iter().map(|total| total / all).collect()
+    }
+
+    fn commonest(&self, rows: &TableRows) -> usize {
+        let shares = self.shares(rows);
+        (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b])).unwrap_or(0)
     }
 }
 

@@ -43,7 +43,7 @@ impl TrainingData {
             identity["labels"] = labels.fingerprint().into();
         }
         let holdout = flags.holdout.unwrap_or_else(|| default_holdout(&table));
-        let [training, held_out] = table.split_numbers(holdout, key.fold(0));
+        let [training, held_out] = table.split(holdout, key.fold(0));
         note!("{} rows, {} held out.\n{}", table.rows(), held_out.len(), schema.summary());
 
         let all = schema.stream(table, &scaling)?;

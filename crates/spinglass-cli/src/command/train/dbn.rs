@@ -26,9 +26,7 @@ impl Plan for DbnPlan {
         let learning = &flags.learning;
         // A top layer wider than the data can start as the first RBM turned over.
         let (first, columns) = (default_hidden(&data.rows), data.rows.units().columns());
-        let hidden =
-            flags.hidden.clone().unwrap_or_else(|| vec![first, (columns + first).min(2000)]);
-        ensure!(!hidden.contains(&0), Usage("each size in --hidden must be at least 1".into()));
+        let hidden = flags.sizes(|| vec![first, (columns + first).min(2000)])?;
         ensure!(
             hidden.len() > 1 || learning.pretrain_epochs.is_none(),
             Usage("one layer has no --pretrain-epochs; use --epochs".into())

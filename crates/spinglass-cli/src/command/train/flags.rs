@@ -101,7 +101,7 @@ pub struct Learning {
     /// Whether CD's reconstruction and second hidden pass are means or drawn states
     #[arg(long, value_name = "mean|sample", value_parser = word::<Confabulation>)]
     pub confabulate: Option<Confabulation>,
-    /// Of a GPU's matrix products, where auto is TF32. The CPU always uses f32
+    /// Of matrix products, where auto keeps about 11 bits of each factor. A CPU takes bf16 as auto
     #[arg(long, value_name = "auto|f32|bf16", value_parser = word::<Precision>)]
     pub precision: Option<Precision>,
     /// The same seed gives the same model
@@ -136,13 +136,24 @@ pub enum SamplerChoice {
     Tempering,
 }
 
+impl Flags {
+    /// Those in `--hidden`, or else the default.
+    pub fn sizes(&self, default: impl FnOnce() -> Vec<usize>) -> Result<Vec<usize>, Usage> {
+        let sizes = self.hidden.clone().unwrap_or_else(default);
+        match sizes.contains(&0) {
+            true => Err(Usage("each size in --hidden must be at least 1".into())),
+            false => Ok(sizes),
+        }
+    }
+}
+
 impl Learning {
     /// Fails on the first flag that was given and does not apply, so that none is silently ignored.
     pub fn ensure_suits(&self, kind: ModelKind) -> Result<(), Usage> {
         use ModelKind::*;
         let flags: [(&str, bool, &[ModelKind]); _] = [
             ("--recipe paper", self.recipe == Some(Recipe::Paper), &[Autoencoder, Classifier]),
-            ("--recipe best", self.recipe == Some(Recipe::Best), &[Autoencoder, BeliefNet]),
+            ("--recipe best", self.recipe == Some(Recipe::Best), &[Autoencoder, Rbm, BeliefNet]),
             ("--jitter", self.jitter, &[Autoencoder, Classifier]),
             ("--dropout", self.dropout.is_some(), &[Autoencoder, Classifier]),
             ("--hide", self.hide.is_some(), &[Autoencoder, Classifier]),

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{Confabulation, Likelihood, Sampler, Stage, maximise_likelihood};
-use spinglass::model::{Boltzmann, Machine, Rbm};
+use spinglass::model::{Boltzmann, Machine, Rbm, parameter_count};
 use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
 use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
-use super::flags::{Learning, SamplerChoice};
+use super::flags::{Learning, Recipe, SamplerChoice};
 use super::{Flags, Plan, TrainingData};
 use crate::checkpoint::{Model, ModelKind, Outcome, measures::FREE_ENERGY};
 use crate::command::Usage;
@@ -41,17 +41,18 @@ impl Plan for MachinePlan {
             ModelKind::Boltzmann => general(flags, data, key)?,
             _ => restricted(flags, data, key)?,
         };
+        let rows = visits_per_epoch(&data.rows);
+        let suited = match learning.recipe {
+            Some(Recipe::Best) => Likelihood::best_for_rbm(rows, machine.visible(), hidden),
+            _ => Likelihood::suited_to(rows, &machine),
+        };
         let means = smoothed_means(&data.rows, 1.0)?;
         Ok(Self {
             hidden: [hidden],
             order: learning.order.unwrap_or(2),
             hidden_units: (flags.kind == ModelKind::Rbm)
                 .then(|| learning.hidden_units.unwrap_or(Kind::Bernoulli)),
-            training: with_flags(
-                Likelihood::suited_to(visits_per_epoch(&data.rows), &machine),
-                learning,
-                &machine.state(),
-            )?,
+            training: with_flags(suited, learning, &machine.state())?,
             start: Gibbs::new(machine, &means)?.biased_to_base()?,
         })
     }
@@ -65,8 +66,7 @@ impl Plan for MachinePlan {
     }
 
     fn memory(&self, data: &TrainingData) -> f64 {
-        let parameters =
-            self.start.machine.tensors().iter().map(|(_, tensor)| tensor.elem_count() as f64).sum();
+        let parameters = parameter_count(&self.start.machine.tensors()) as f64;
         let columns = (data.rows.units().columns() + self.hidden[0]) as f64;
         memory_for(parameters, columns.powi(i32::from(self.order) - 1), &self.training, &data.rows)
     }
@@ -110,7 +110,7 @@ pub fn memory_for(parameters: f64, values: f64, settings: &Likelihood, rows: &dy
 }
 
 /// The values, their gradient and moments, the best epoch, and the copies made to sample and save.
-fn bytes_for(parameters: f64) -> f64 {
+pub fn bytes_for(parameters: f64) -> f64 {
     4.0 * 16.0 * parameters
 }
 
@@ -194,11 +194,11 @@ pub fn with_flags(suited: Likelihood, flags: &Learning, state: &Units) -> Result
         batch_size: flags.batch_size.map_or(suited.batch_size, usize::from),
         rate: flags.learning_rate.unwrap_or(suited.rate),
         weight_cost: flags.weight_decay.unwrap_or(suited.weight_cost),
-        softened: suited.softened,
         learns_widths: true,
         sampler,
         steps: flags.steps.unwrap_or(steps),
         chains: flags.chains.unwrap_or(suited.chains),
         precision: flags.precision.unwrap_or(suited.precision),
+        ..suited
     })
 }

@@ -92,7 +92,7 @@ fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
         data.upload(device::room_for_rows(device, &job, plan.memory(&data))?)?;
     }
 
-    let metadata = describe(flags, &data, &plan)?;
+    let metadata = metadata(flags, &data, &plan)?;
     let partial = match files.start(&metadata, device)? {
         Start::Afresh => None,
         Start::From(partial) => Some(*partial),
@@ -110,7 +110,7 @@ fn carry_out<P: Plan>(flags: &Flags, device: &Device) -> Result<()> {
     Ok(report!("{}", run.finish(last, |model| plan.judge(model, &data))?)?)
 }
 
-fn describe(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Metadata> {
+fn metadata(flags: &Flags, data: &TrainingData, plan: &impl Plan) -> Result<Metadata> {
     // By way of text, so that an f32 such as 0.1 keeps its short spelling.
     let mut settings: serde_json::Map<_, _> = serde_json::from_str(&serde_json::to_string(plan)?)?;
     settings.insert("data".into(), data.identity.clone());

@@ -5,8 +5,8 @@ use spinglass::learn::{Finetuning, Jitter, Optimizer, Pretraining, Stage};
 use spinglass::rows::{Rows, visits_per_epoch};
 use spinglass::units::Kind;
 
+use super::TrainingData;
 use super::flags::{Learning, OptimizerChoice, Recipe};
-use super::{Flags, TrainingData};
 use crate::terminal::Usage;
 use crate::training::Work;
 
@@ -14,12 +14,6 @@ use crate::training::Work;
 const EVALUATIONS_PER_SEARCH: f64 = 3.0;
 /// Under half a pixel, on a side of 28.
 const JITTER: f32 = 0.03;
-
-pub fn sizes(flags: &Flags, default: impl FnOnce() -> Vec<usize>) -> Result<Vec<usize>> {
-    let sizes = flags.hidden.clone().unwrap_or_else(default);
-    ensure!(!sizes.contains(&0), Usage("each size in --hidden must be at least 1".into()));
-    Ok(sizes)
-}
 
 pub fn pretraining(flags: &Learning, rows: &dyn Rows) -> Pretraining {
     let mut settings = match flags.recipe {
@@ -78,8 +72,8 @@ fn jitter_for(data: &TrainingData) -> Result<Jitter> {
     let picture = picture.context(Usage(
         "--jitter moves only images of grey levels or bits, with no blanks; leave it out".into(),
     ))?;
-    let range = [if data.rows.units().has(Kind::Spin) { -1.0 } else { 0.0 }, 1.0];
-    Ok(Jitter { shape: [picture.height, picture.width, picture.channels], spread: JITTER, range })
+
+    Ok(Jitter { shape: [picture.height, picture.width, picture.channels], spread: JITTER })
 }
 
 /// The bytes that fine-tuning takes, for layers of these sizes above the data.
@@ -106,8 +100,8 @@ pub fn work(
     let layers = layers.map(|(n, weights)| (Stage::Pretraining(n), products * weights));
     let gradients = match finetuning.optimizer {
         Optimizer::Adamw { .. } => 1.0,
-        Optimizer::Soap { longest, .. } => {
-            1.0 + longest as f64 / (2 * finetuning.batch_size) as f64
+        Optimizer::Soap { .. } => {
+            1.0 + Optimizer::LONGEST_ROTATED as f64 / (2 * finetuning.batch_size) as f64
         }
         Optimizer::ConjugateGradient { line_searches } => {
             1.0 + EVALUATIONS_PER_SEARCH * line_searches as f64

@@ -17,8 +17,8 @@ use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
 use crate::dataset::vocabulary::truth;
 use crate::format::values::Values;
-use crate::format::{counted, quoted};
 use crate::memory;
+use crate::terminal::{counted, quoted};
 
 /// What to do about missing values.
 #[derive(Clone, Copy, Debug, PartialEq)]

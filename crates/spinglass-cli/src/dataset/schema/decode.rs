@@ -7,13 +7,13 @@ use crate::dataset::Table;
 
 /// How one column of results is written as text.
 #[derive(Clone)]
-pub(crate) enum Output {
+pub(crate) enum Spelling {
     Number,
     /// The word at the place that the number gives, or for NaN this mark.
     Word(Arc<[String]>, &'static str),
 }
 
-impl Output {
+impl Spelling {
     pub fn word(&self, cell: f32) -> Option<&str> {
         let Self::Word(words, blank) = self else { return None };
         Some(words.get(cell as usize).filter(|_| !cell.is_nan()).map_or(blank, String::as_str))
@@ -44,16 +44,16 @@ impl Schema {
     }
 
     /// For each decoded input. A table that was read for this model may add words of its own.
-    pub(crate) fn outputs(&self, table: Option<&Table>) -> Vec<Output> {
+    pub(crate) fn outputs(&self, table: Option<&Table>) -> Vec<Spelling> {
         let outputs = self.variables().enumerate().map(|(input, variable)| {
             let added = table.and_then(|table| table.vocabularies.get(&input)).map(|it| it.words());
             match (variable, added.or(variable.words())) {
-                (_, Some(words)) => Output::Word(words.into(), ""),
-                (Variable::Site { alphabet }, _) => Output::Word(
+                (_, Some(words)) => Spelling::Word(words.into(), ""),
+                (Variable::Site { alphabet }, _) => Spelling::Word(
                     variable.state_names().unwrap_or_default().into(),
                     alphabet.unknown(),
                 ),
-                _ => Output::Number,
+                _ => Spelling::Number,
             }
         });
         outputs.collect()

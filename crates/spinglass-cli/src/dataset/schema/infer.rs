@@ -8,7 +8,7 @@ use super::{Alphabet, Variable, categories};
 use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
 use crate::dataset::{SchemaOptions, Table};
-use crate::format::quoted;
+use crate::terminal::quoted;
 
 /// Whole numbers that span no more than this may well be codes.
 pub const WIDEST_GRADE: f32 = 9.0;

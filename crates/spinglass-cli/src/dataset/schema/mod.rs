@@ -26,7 +26,7 @@ use crate::format::picture::Picture;
 pub(crate) use alphabet::Alphabet;
 pub use coder::Blanks;
 pub(super) use coder::{Coder, Unseen};
-pub(crate) use decode::Output;
+pub(crate) use decode::Spelling;
 pub(crate) use variable::Variable;
 
 /// The columns of the training data, and the kind of unit that each input became.
@@ -36,12 +36,12 @@ pub(crate) use variable::Variable;
 pub struct Schema {
     #[serde(flatten)]
     layout: Layout,
-    inputs: Vec<Run>,
+    inputs: Vec<Span>,
 }
 
 /// Neighbouring inputs that are alike.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Run {
+struct Span {
     count: usize,
     #[serde(flatten)]
     variable: Variable,
@@ -52,7 +52,7 @@ impl Schema {
     pub fn infer(table: &Table, options: &SchemaOptions) -> Result<(Self, Scaling)> {
         let variables = infer::variables(table, options)?;
         let runs = variables.chunk_by(PartialEq::eq);
-        let inputs = runs.map(|run| Run { count: run.len(), variable: run[0].clone() }).collect();
+        let inputs = runs.map(|run| Span { count: run.len(), variable: run[0].clone() }).collect();
         Ok((Self { layout: table.layout.clone(), inputs }, scaling::fit(table, &variables)?))
     }
 
@@ -80,7 +80,7 @@ impl Schema {
 
     /// The shape of a row, if it is an image. Enough like values to make a square are taken for one.
     pub fn picture(&self) -> Option<Picture> {
-        let [Run { count, variable }] = &self.inputs[..] else { return None };
+        let [Span { count, variable }] = &self.inputs[..] else { return None };
         let fewest = match variable {
             Variable::Grey { .. } | Variable::Binarized { .. } => 16,
             Variable::Bit | Variable::Spin if self.has_header() => 256,

@@ -2,7 +2,7 @@
 
 use super::infer::WIDEST_GRADE;
 use super::{Schema, Variable};
-use crate::format::counted;
+use crate::terminal::counted;
 
 const MOST_LINES: usize = 40;
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use spinglass::units::Kind;
 
 use super::Alphabet;
-use crate::format::{listed, quoted};
+use crate::terminal::{listed, quoted};
 
 /// What one input holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

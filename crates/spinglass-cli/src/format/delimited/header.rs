@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::cell::{Cell, unguarded};
 use super::dialect::Row;
-use crate::format::{counted, quoted};
+use crate::terminal::{counted, quoted};
 
 const COMMON_UNITS: [&str; 10] = ["-", "%", "kg", "mg", "km", "cm", "mm", "ms", "°C", "years"];
 
@@ -18,7 +18,13 @@ pub struct Top {
     pub last_line: u32,
 }
 
-pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<Top> {
+/// `words` are known to be data.
+pub fn find(
+    preview: &[Row],
+    width: usize,
+    words: &[String],
+    notes: &mut Vec<String>,
+) -> Result<Top> {
     let mut numeric = vec![false; width];
     for row in preview.iter().filter(|row| row.fits(width)) {
         for (numeric, cell) in numeric.iter_mut().zip(&row.cells) {
@@ -29,7 +35,7 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
     let (above, below) = preview.split_at(start.unwrap_or(0));
     let is_header = |row: &Row| names_columns(row, &numeric);
     let (titles, top) = if start.is_none() {
-        above_words(preview, width)?
+        above_words(preview, width, words)?
     } else if let Some(at) = above.iter().rposition(is_header) {
         let units = &above[at];
         let has_units = at > 0 && gives_units(units, &above[at - 1]);
@@ -62,22 +68,26 @@ pub fn find(preview: &[Row], width: usize, notes: &mut Vec<String>) -> Result<To
 }
 
 /// With no numbers to go by, the first full row is a header unless it is like those below.
-fn above_words(preview: &[Row], width: usize) -> Result<(&[Row], Top)> {
+fn above_words<'a>(preview: &'a [Row], width: usize, words: &[String]) -> Result<(&'a [Row], Top)> {
     let is_title = |row: &&Row| width > 1 && (row.filled() == 1 || row.cells.len() + 1 < width);
     let start = preview.iter().position(|row| !is_title(&row));
     let (titles, rows) = preview.split_at(start.unwrap_or(0));
     let top = match rows {
-        [first, below @ ..] if start.is_some() && !recurs(rows) => named(first, below, width)?,
+        [first, below @ ..] if start.is_some() && !recurs(rows, words) => {
+            named(first, below, width)?
+        }
         _ => Top { last_line: titles.last().map_or(0, |row| row.line), ..Top::default() },
     };
     Ok((titles, top))
 }
 
-/// Whether half of the first row's cells occur again in their columns, as no names would.
-fn recurs(rows: &[Row]) -> bool {
+/// Whether half of the first row's cells are known words or occur again in their columns, as no names would.
+fn recurs(rows: &[Row], words: &[String]) -> bool {
     let Some((first, below)) = rows.split_first() else { return false };
-    let again =
-        |&(at, cell): &(usize, &str)| below.iter().any(|row| row.cells.get(at) == Some(cell));
+    let again = |&(at, cell): &(usize, &str)| {
+        words.iter().any(|word| word.eq_ignore_ascii_case(cell))
+            || below.iter().any(|row| row.cells.get(at) == Some(cell))
+    };
     2 * first.cells.iter().enumerate().filter(again).count() >= first.cells.len()
 }
 

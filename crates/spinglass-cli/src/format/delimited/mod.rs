@@ -10,8 +10,9 @@ mod write;
 use anyhow::{Result, ensure};
 
 use super::bytes::Bytes;
-use super::{MOST_COLUMNS, counted, text, unzip};
+use super::{Hints, MOST_COLUMNS, text, unzip};
 use crate::memory;
+use crate::terminal::counted;
 pub use cell::Cell;
 pub use column::{Column, Sample};
 pub use dialect::Expect;
@@ -35,15 +36,15 @@ pub struct Sheet {
 pub struct Original {
     bytes: Bytes,
     dialect: Dialect,
-    /// Whether its numbers have decimal commas.
-    has_commas: bool,
+    /// Whether its columns of numbers have decimal commas.
+    pub has_commas: bool,
 }
 
 /// Reads a file, of which `opening` is the first lines.
 pub fn read(
     opening: &str,
     bytes: &Bytes,
-    expect: Expect,
+    Hints { expect, words, .. }: Hints,
     notes: &mut Vec<String>,
 ) -> Result<Sheet> {
     let (dialect, preview) = Dialect::detect(opening, expect)?;
@@ -55,7 +56,7 @@ pub fn read(
          save it with decimal points, or give each column a name"
     );
     let top = match expect {
-        Expect::Table => header::find(&preview, width, notes)?,
+        Expect::Table => header::find(&preview, width, words, notes)?,
         Expect::List => header::Top::default(),
     };
     let mut columns: Vec<_> = (0..width).map(|index| Column::new(index == 0)).collect();
@@ -106,7 +107,7 @@ pub fn read(
     if rows.last_comment > lines[0] {
         notes.push(format!("skipped rows that begin with `#`, such as line {}", rows.last_comment));
     }
-    let has_commas = columns.iter().any(|column| column.has_decimal_comma);
+    let has_commas = columns.iter().any(|column| column.has_decimal_comma && column.texts == 0);
     let original = Original { bytes: bytes.clone(), dialect, has_commas };
     let mut sheet = Sheet { header: top.names, has_index: top.has_index, columns, lines, original };
     sheet.spell_out(&Vec::from_iter((0..width).filter(|&it| sheet.columns[it].may_be_words())))?;

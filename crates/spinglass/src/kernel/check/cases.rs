@@ -14,7 +14,7 @@ pub type Case = fn(&mut Trial) -> Result<Vec<Tensor>>;
 pub const CASES: &[(&str, Case)] = &[
     ("gather", gather),
     ("product", product),
-    ("product in TF32 and bf16", coarse_product),
+    ("product of rounded factors", coarse_product),
     ("activate", activate),
     ("loss", loss),
     ("hide", hide),
@@ -24,6 +24,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("column sums", column_sums),
     ("combine", combine),
     ("total", total),
+    ("weight cost", weight_cost),
     ("momentum update", momentum_update),
     ("adamw update", adamw_update),
     ("cumulant", sampling::cumulant),
@@ -77,11 +78,16 @@ fn product(trial: &mut Trial) -> Result<Vec<Tensor>> {
 fn coarse_product(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, depth, columns) = (trial.size(), trial.size(), trial.size());
     let eighths = |values: Tensor| (values * 8.0)?.floor()? / 8.0;
-    let left = &eighths(trial.matrix(depth, rows)?)?.t()?;
-    let right = &eighths(trial.matrix(depth, columns)?)?;
-    let (out, precision) =
-        (trial.matrix(rows, columns)?, trial.pick(&[Precision::Auto, Precision::Bf16]));
-    trial.run(Product::new(&out, left, right, precision))?;
+    let mut factor = |rows, columns| -> Result<Tensor> {
+        Ok(match trial.either() {
+            true => eighths(trial.matrix(columns, rows)?)?.t()?,
+            false => eighths(trial.matrix(rows, columns)?)?,
+        })
+    };
+    let (left, right) = (&factor(rows, depth)?, &factor(depth, columns)?);
+    let (out, accumulate) = (trial.matrix(rows, columns)?, trial.either());
+    let precision = trial.pick(&[Precision::Auto, Precision::Bf16]);
+    trial.run(Product { out: &out, left, right, scale: -0.5, accumulate, precision })?;
     Ok(vec![out])
 }
 
@@ -135,7 +141,7 @@ fn warp(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, columns) = (trial.size(), shape.iter().product());
     let (out, images) = (trial.matrix(rows, columns)?, &trial.matrix(rows, columns)?);
     let (spread, key) = (trial.pick(&[0.0, 0.03, 0.5]), trial.key());
-    trial.run(Warp { out: &out, images, shape, spread, range: [-1.0, 1.5], key })?;
+    trial.run(Warp { out: &out, images, shape, spread, steepening: 1.1, key })?;
     Ok(vec![out])
 }
 
@@ -167,6 +173,13 @@ fn combine(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (out, values) = (trial.vector(len)?, &trial.vector(len)?);
     trial.run(Combine { out: &out, keep, scale: -0.5, values })?;
     Ok(vec![out])
+}
+
+fn weight_cost(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let len = trial.size() * trial.size();
+    let (gradient, weights) = (trial.vector(len)?, &trial.vector(len)?.powf(3.0)?);
+    trial.run(WeightCost { gradient: &gradient, weights, squared: 0.3, absolute: 0.7 })?;
+    Ok(vec![gradient])
 }
 
 fn total(trial: &mut Trial) -> Result<Vec<Tensor>> {

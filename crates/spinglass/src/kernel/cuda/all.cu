@@ -22,3 +22,4 @@
 #include "../sweep/sweep.cu"
 #include "../total.cu"
 #include "../warp.cu"
+#include "../weight_cost.cu"

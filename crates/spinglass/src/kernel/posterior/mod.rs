@@ -44,7 +44,7 @@ pub struct PosteriorSweep<'a> {
 
 impl PosteriorSweep<'_> {
     fn streams(&self) -> Result<Vec<u32>> {
-        Ok(self.streams.map_or(Ok((0..self.states.dim(0)? as u32).collect()), Tensor::to_vec1)?)
+        super::streams_or_rows(self.streams, self.states.dim(0)?)
     }
 }
 

@@ -4,7 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::matrix::Block;
-use super::pack::{PANEL, PANELS, Strip};
+use super::pack::{PANELS, Strip};
 
 const ROWS: usize = 6;
 
@@ -18,15 +18,13 @@ pub fn multiply<S: Simd>(
     strip: &Strip,
     accumulate: bool,
 ) {
-    // Where one register holds a whole line, there are enough of them for the whole strip.
-    let wide = S::f32s::LEN == PANEL && strip.panels == PANELS;
     for row in block.rows.clone().step_by(ROWS) {
         // A tile that hangs over the end repeats the last row.
         let mut rows = [&left[..0]; ROWS];
         for (i, terms) in rows.iter_mut().enumerate() {
             *terms = &left[(row + i).min(block.rows.end - 1) * stride..];
         }
-        if wide {
+        if strip.fits_registers::<S>() {
             tile::<S, PANELS>(simd, block, row, 0, rows, strip, accumulate);
         } else {
             for panel in 0..strip.panels {

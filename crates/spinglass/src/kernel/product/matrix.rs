@@ -1,6 +1,5 @@
 //! Views of a product's factors, and of the parts of its output that threads own.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -10,25 +9,11 @@ use rayon::prelude::*;
 
 use super::pack::{PANEL, transpose};
 use crate::Result;
-use crate::kernel::host::{self, PIECE};
+use crate::kernel::host::PIECE;
 
 /// A factor as it lies in memory.
 pub fn stored(factor: &Tensor) -> Result<Tensor> {
     Ok(if factor.is_contiguous() { factor.clone() } else { factor.t()? })
-}
-
-/// Lends out a matrix's values row by row. A transposed one is copied for the purpose.
-pub fn with_rows(matrix: &Tensor, body: impl FnOnce(&[f32]) -> Result<()>) -> Result<()> {
-    thread_local!(static SPARE: Cell<Vec<f32>> = Cell::default());
-    let stored = stored(matrix)?;
-    let values = host::read(&stored)?;
-    if matrix.is_contiguous() {
-        return body(&values);
-    }
-    let mut spare = SPARE.take();
-    body(Matrix::new(&values, matrix)?.by_rows(&mut spare))?;
-    SPARE.set(spare);
-    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -46,8 +31,25 @@ impl<'a> Matrix<'a> {
         Ok(Self { values, rows, columns, transposed: !factor.is_contiguous() })
     }
 
-    /// Copies transposed values into `spare`, row by row.
-    fn by_rows(self, spare: &'a mut Vec<f32>) -> &'a [f32] {
+    pub fn turned(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, transposed: !self.transposed, ..self }
+    }
+
+    /// The share of a sample of its entries that are not zero. A small matrix counts as dense.
+    pub fn density(self) -> f32 {
+        const SAMPLES: usize = 1024;
+        if self.values.len() < SAMPLES {
+            return 1.0;
+        }
+        let sample = (0..SAMPLES).map(|i| self.values[i * 7919 % self.values.len()]);
+        sample.filter(|&x| x != 0.0).count() as f32 / SAMPLES as f32
+    }
+
+    /// Its values row by row. Transposed ones are copied into `spare` for the purpose.
+    pub fn by_rows(self, spare: &'a mut Vec<f32>) -> &'a [f32] {
+        if !self.transposed {
+            return self.values;
+        }
         spare.resize(spare.len().max(self.values.len()), 0.0);
         let copy = &mut spare[..self.values.len()];
         let bands = copy.par_chunks_mut(PANEL * self.columns).enumerate();
@@ -74,7 +76,8 @@ unsafe impl Send for Block<'_> {}
 impl<'a> Block<'a> {
     /// Cuts a matrix into strips of columns, and those into bands if threads would go short.
     pub fn split(out: &'a mut [f32], columns: usize, width: usize, threads: usize) -> Vec<Self> {
-        const SHORTEST_BAND: usize = 24;
+        // A whole number of panels, and of dense tiles.
+        const SHORTEST_BAND: usize = 48;
         let rows = out.len() / columns;
         let bands = (2 * threads).div_ceil(columns.div_ceil(width));
         let height = rows.div_ceil(bands).next_multiple_of(SHORTEST_BAND);

@@ -2,13 +2,15 @@
 //!
 //! On the CPU each thread takes a strip of the output's columns, packs the matching strip of the
 //! right factor into its own cache, and runs the left factor's rows over it. A left factor that is
-//! mostly zeros, as pixels and drawn states are, is read as lists of its other entries. Either way
-//! an output adds its terms in one order, so the choice never changes a bit.
+//! mostly zeros, as pixels and drawn states are, is read as lists of its other entries. In f32 an
+//! output adds its terms in one order either way, so the choice never changes a bit. Training may
+//! have large dense factors rounded to 16 bits instead.
 
 mod dense;
 mod matrix;
 mod pack;
 mod packed;
+mod rounded;
 mod sparse;
 
 use std::cell::Cell;
@@ -22,26 +24,39 @@ use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
-use matrix::{Block, Matrix, with_rows};
+use matrix::{Block, Matrix};
 use pack::{DEPTH, STRIP, Strip};
 pub(super) use packed::{Packed, SparseRows, Sums};
+use rounded::Rounded;
 use sparse::Lists;
 pub(super) use sparse::{Entry, list};
 
 /// Multiplications below which a second thread costs more than it saves.
 const SMALL: usize = 200_000;
 
-/// How exactly a GPU multiplies. The CPU always uses f32.
+/// The share of non-zero entries above which dense tiles are faster.
+const DENSEST: f32 = 0.35;
+/// With a shorter side, rounding the factors costs more than it saves.
+const SHORTEST_ROUNDED: usize = 48;
+
+/// How exactly training multiplies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Precision {
-    /// TF32 factors, with f32 sums.
+    /// Factors of about 11 bits: TF32 on a GPU, and whole numbers in an x86 processor's large products.
     #[default]
     Auto,
     /// f32 throughout.
     F32,
-    /// bf16 factors, or TF32 where cuBLAS prefers it, with f32 sums.
+    /// bf16 factors, or TF32 where cuBLAS prefers it. A CPU takes it as `Auto`.
     Bf16,
+}
+
+impl Precision {
+    /// Other processors multiply 16-bit numbers no faster than f32.
+    pub(super) fn rounds_on_cpu(self) -> bool {
+        self != Self::F32 && cfg!(target_arch = "x86_64")
+    }
 }
 
 /// `out` = `scale` × `left` · `right`, added to what `out` held if `accumulate` is set.
@@ -87,29 +102,35 @@ impl Kernel for Product<'_> {
     }
 
     fn cpu(&self) -> Result<()> {
-        thread_local!(static LISTS: Cell<Lists> = Cell::default());
+        thread_local!(static SPARE: Cell<(Vec<f32>, Lists, Rounded)> = Cell::default());
         let (rows, columns, depth) = self.sizes()?;
         if rows * columns == 0 {
             return Ok(());
         }
-        let stored = matrix::stored(self.right)?;
-        let (right, mut lists) = (host::read(&stored)?, LISTS.take());
-        let right = Matrix::new(&right, self.right)?;
-        with_rows(self.left, |left| {
-            let sparse = lists.fill_if_sparse(left, depth).then_some(&lists);
-            host::write(self.out, |out| {
-                let small = rows * columns * depth < SMALL;
-                let blocks = Block::split(out, columns, STRIP, rayon::current_num_threads());
-                let (fewest, most) = if small { (usize::MAX, usize::MAX) } else { (1, 1) };
-                blocks.into_par_iter().with_min_len(fewest).with_max_len(most).for_each(
-                    |mut block| {
-                        self.fill_block(&mut block, left, sparse, right);
-                    },
-                );
-                Ok(())
-            })
+        let stored = (matrix::stored(self.left)?, matrix::stored(self.right)?);
+        let (left, right) = (host::read(&stored.0)?, host::read(&stored.1)?);
+        let (left, right) = (Matrix::new(&left, self.left)?, Matrix::new(&right, self.right)?);
+        let rounds =
+            self.precision.rounds_on_cpu() && rows.min(columns).min(depth) >= SHORTEST_ROUNDED;
+        let (mut copy, mut lists, mut rounded) = SPARE.take();
+        let left = if left.density() < DENSEST {
+            lists.fill(left.by_rows(&mut copy), depth);
+            Left::Sparse(&lists)
+        } else if rounds {
+            rounded.fill(left);
+            Left::Rounded(&rounded)
+        } else {
+            Left::Dense(left.by_rows(&mut copy))
+        };
+        host::write(self.out, |out| {
+            let small = rows * columns * depth < SMALL;
+            let blocks = Block::split(out, columns, STRIP, rayon::current_num_threads());
+            let (fewest, most) = if small { (usize::MAX, usize::MAX) } else { (1, 1) };
+            let blocks = blocks.into_par_iter().with_min_len(fewest).with_max_len(most);
+            blocks.for_each(|mut block| self.fill_block(&mut block, left, right));
+            Ok(())
         })?;
-        LISTS.set(lists);
+        SPARE.set((copy, lists, rounded));
         Ok(())
     }
 
@@ -118,22 +139,29 @@ impl Kernel for Product<'_> {
     }
 }
 
+/// The left factor, in the form that is fastest for it.
+#[derive(Clone, Copy)]
+enum Left<'a> {
+    Dense(&'a [f32]),
+    Sparse(&'a Lists),
+    Rounded(&'a Rounded),
+}
+
 impl Product<'_> {
-    fn fill_block(&self, block: &mut Block, left: &[f32], sparse: Option<&Lists>, right: Matrix) {
-        thread_local!(static STRIP: Cell<Strip> = Cell::default());
-        let mut strip = STRIP.take();
+    fn fill_block(&self, block: &mut Block, left: Left, right: Matrix) {
         let depth = right.rows;
         for start in (0..depth).step_by(DEPTH) {
-            let terms = start..depth.min(start + DEPTH);
-            let accumulate = self.accumulate || start > 0;
-            dispatch!(Level::new(), simd => {
-                strip.pack(simd, right, terms, block.columns.clone(), self.scale);
-                match sparse {
-                    Some(lists) => sparse::multiply(simd, block, lists, start, &strip, accumulate),
-                    None => dense::multiply(simd, block, &left[start..], depth, &strip, accumulate),
-                }
+            let (terms, adds) = (start..depth.min(start + DEPTH), self.accumulate || start > 0);
+            Strip::with_spare(|strip| {
+                dispatch!(Level::new(), simd => {
+                    strip.pack(simd, right, terms, block.columns.clone(), self.scale);
+                    match left {
+                        Left::Dense(rows) => dense::multiply(simd, block, &rows[start..], depth, strip, adds),
+                        Left::Sparse(lists) => sparse::multiply(simd, block, lists, start, strip, adds),
+                        Left::Rounded(rows) => rounded::multiply(simd, block, rows, start, strip, adds),
+                    }
+                })
             });
         }
-        STRIP.set(strip);
     }
 }

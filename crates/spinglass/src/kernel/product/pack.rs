@@ -1,5 +1,6 @@
 //! Copies a strip of the right factor into the order in which it is read.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use fearless_simd::{f32x4, f32x16, prelude::*};
@@ -28,6 +29,12 @@ pub struct Strip {
 }
 
 impl Strip {
+    /// Lends out this thread's own strip.
+    pub fn with_spare(body: impl FnOnce(&mut Self)) {
+        thread_local!(static SPARE: RefCell<Strip> = RefCell::default());
+        SPARE.with_borrow_mut(body);
+    }
+
     #[inline(always)]
     pub fn panel(&self, panel: usize) -> &[Line] {
         &self.memory[self.first_line()..].as_chunks().0[panel * self.depth..][..self.depth]
@@ -41,6 +48,12 @@ impl Strip {
             *panel = self.panel(number);
         }
         panels
+    }
+
+    /// Where one register holds a whole line, there are enough for a tile across the whole strip.
+    #[inline(always)]
+    pub fn fits_registers<S: Simd>(&self) -> bool {
+        S::f32s::LEN == PANEL && self.panels == PANELS
     }
 
     #[inline(always)]

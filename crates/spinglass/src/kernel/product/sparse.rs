@@ -8,9 +8,6 @@ use super::matrix::Block;
 use super::pack::{DEPTH, Line, PANELS, Strip};
 use crate::kernel::host::PIECE;
 
-/// The share of non-zero entries above which dense tiles are faster.
-const DENSEST: f32 = 0.4;
-
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
     /// Counted from the start of the list's stretch.
@@ -28,15 +25,7 @@ pub struct Lists {
 }
 
 impl Lists {
-    /// Lists a matrix's entries if a sample of them is sparse, and says whether it did.
-    pub fn fill_if_sparse(&mut self, matrix: &[f32], columns: usize) -> bool {
-        const SAMPLES: usize = 1024;
-        let sample = (0..SAMPLES).map(|i| matrix[i * 7919 % matrix.len()]);
-        if matrix.len() < SAMPLES
-            || sample.filter(|&x| x != 0.0).count() as f32 > DENSEST * SAMPLES as f32
-        {
-            return false;
-        }
+    pub fn fill(&mut self, matrix: &[f32], columns: usize) {
         let (rows, stretches) = (matrix.len() / columns, columns.div_ceil(DEPTH));
         self.columns = columns;
         self.entries.resize(self.entries.len().max(matrix.len()), Entry::default());
@@ -50,7 +39,6 @@ impl Lists {
                 *length = dispatch!(Level::new(), simd => list(simd, values, entries));
             }
         });
-        true
     }
 
     #[inline(always)]

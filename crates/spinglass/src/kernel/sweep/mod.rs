@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::cuda::Argument::{self, Float, In, InU32, Null, Random, Size};
 use super::cuda::Gpu;
+use super::streams_or_rows;
 use super::{assign, host};
 use crate::error::require;
 use crate::units::Units;
@@ -136,14 +137,11 @@ impl Sweeps<'_> {
         if let Some(ladder) = &self.chains.ladder {
             pull = pull.broadcast_mul(&ladder.unsqueeze(1)?)?;
         }
-        let streams = match &self.chains.streams {
-            Some(streams) => streams.to_vec1()?,
-            None => (0..inputs.dim(0)? as u32).collect(),
-        };
+        let streams = streams_or_rows(self.chains.streams.as_ref(), inputs.dim(0)?)?;
         units.sample_streams(&units.mean(&pull.broadcast_add(base)?)?, key, &streams)
     }
 
-    /// For CUDA bodies: what `HEAT` in sweep.cu takes. Hidden layers have no base and no clamp.
+    /// For CUDA bodies: what `Heat` in sweep.cu takes. Hidden layers have no base and no clamp.
     fn heat(&self, sweep: usize, key: Key, is_state: bool) -> [Argument<'_>; 7] {
         let Chains { known, ladder, streams, .. } = self.chains;
         let known = known.as_ref().filter(|_| is_state);

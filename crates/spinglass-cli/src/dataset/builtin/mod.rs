@@ -1,16 +1,19 @@
 //! Data sets that need no file.
 
+mod curves;
+mod download;
+mod shifter;
+
 use std::io::Read;
 
 use anyhow::{Result, bail};
 
-use super::download::{Mirror, Remote};
-use super::{curves, shifter};
 use crate::format::picture::Picture;
 use crate::format::{self, Contents, Hints, array::Array, unzip, values::Values};
+use download::{Mirror, Remote};
 
 /// `data/README.md` has its credit and licence.
-const DIGITS: &[u8] = include_bytes!("../../data/digits.csv.gz");
+const DIGITS: &[u8] = include_bytes!("../../../data/digits.csv.gz");
 const DIGIT_SIDE: usize = 8;
 
 const MNIST_ADDRESS: &str = "https://ossci-datasets.s3.amazonaws.com/mnist";

@@ -12,8 +12,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha256};
 use ureq::Agent;
 
+use crate::Destination;
 use crate::format::unzip;
-use crate::output::Destination;
 
 /// A file served as `name.gz`. Mirrors compress differently, so the checks are of unzipped bytes.
 pub struct Remote<'a> {

@@ -5,8 +5,10 @@ use std::io::{BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use image::ImageFormat;
 use same_file::is_same_file;
 use tempfile::NamedTempFile;
+use walkdir::WalkDir;
 
 /// A path that has been found safe and possible to write.
 #[derive(Clone, Debug)]
@@ -27,10 +29,8 @@ impl Destination {
             path.is_file() || !path.exists(),
             "{shown} is not an ordinary file; choose another name"
         );
-        let is_input =
-            |input: &&Path| input.is_file() && is_same_file(input, path).unwrap_or(false);
         ensure!(
-            !inputs.iter().any(is_input),
+            !inputs.iter().any(|input| is_read_with(input, path).unwrap_or(false)),
             "{shown} is an input of this command; choose another name"
         );
         let exists = match path.symlink_metadata() {
@@ -106,4 +106,14 @@ impl Destination {
     fn folder(&self) -> &Path {
         self.path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
+}
+
+/// Whether `path` is the input itself, or one of the images in an input folder.
+fn is_read_with(input: &Path, path: &Path) -> std::io::Result<bool> {
+    if !input.is_dir() {
+        return Ok(input.is_file() && is_same_file(input, path)?);
+    }
+    let is_image = matches!(ImageFormat::from_path(path), Ok(ImageFormat::Png | ImageFormat::Jpeg));
+    let mut files = WalkDir::new(input).follow_links(true).into_iter().flatten();
+    Ok(is_image && path.exists() && files.any(|it| is_same_file(it.path(), path).unwrap_or(false)))
 }

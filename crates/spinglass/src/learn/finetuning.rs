@@ -1,0 +1,159 @@
+//! The settings of backpropagation, and the recipes for an autoencoder.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Jitter, Noise, budget};
+use crate::Precision;
+use crate::units::{Kind, Units};
+
+const SOAP_BATCH: usize = 500;
+
+/// How a network goes downhill.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Optimizer {
+    /// One step on each batch. The rate warms up, and falls to zero over the last 70% of the run.
+    Adamw {
+        /// The highest learning rate.
+        rate: f32,
+        /// Weights shrink by rate × decay in a step.
+        decay: f32,
+    },
+    /// The same, in the eigenbasis of each weight matrix's gradients. A step costs more and does more.
+    Soap {
+        /// The highest learning rate.
+        rate: f32,
+        /// Weights shrink by rate × decay in a step.
+        decay: f32,
+        /// What holds an autoencoder's first half back further.
+        encoder: Restraint,
+    },
+    /// Polak-Ribière conjugate gradients, restarted on each batch and always in f32.
+    ConjugateGradient {
+        /// On each batch.
+        line_searches: usize,
+    },
+}
+
+/// An encoder learns its rows by heart far sooner than a decoder does, and wants a tighter rein.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Restraint {
+    /// More weight decay, as a multiple of the usual.
+    pub decay: f32,
+    /// A pull added to the gradient. Unlike decay, it empties the weights of inputs that are rarely on.
+    pub cost: f32,
+}
+
+impl Optimizer {
+    /// SOAP leaves longer sides as they are. Rotating them doubles a step's time, for next to nothing.
+    pub const LONGEST_ROTATED: usize = 512;
+
+    /// AdamW, as it suits an autoencoder on these units.
+    pub fn adamw(visible: &Units) -> Self {
+        Self::Adamw { rate: 0.004 * gentleness(visible), decay: 0.05 }
+    }
+
+    /// SOAP, likewise.
+    pub fn soap(visible: &Units) -> Self {
+        Self::Soap { rate: 0.01 * gentleness(visible), decay: 0.1, encoder: Restraint::default() }
+    }
+}
+
+/// Inputs that add up to more need a lower rate.
+fn gentleness(visible: &Units) -> f32 {
+    match visible.document_length() {
+        Some(_) => 0.5,
+        None if visible.has(Kind::Gaussian) && visible.columns() > 250 => 0.25,
+        None => 1.0,
+    }
+}
+
+/// The settings of a network's training by backpropagation.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finetuning {
+    /// Passes over the rows.
+    pub epochs: usize,
+    /// Rows in a step.
+    pub batch_size: usize,
+    /// What a step does.
+    pub optimizer: Optimizer,
+    /// Whether each layer learns from its input less that input's mean, which is faster.
+    pub centred: bool,
+    /// What disturbs the net while it learns.
+    pub noise: Noise,
+    /// Of the matrix products.
+    pub precision: Precision,
+}
+
+impl Finetuning {
+    /// The 2006 paper's settings.
+    pub fn paper() -> Self {
+        Self {
+            epochs: 200,
+            batch_size: 1000,
+            optimizer: Optimizer::ConjugateGradient { line_searches: 3 },
+            centred: false,
+            noise: Noise::default(),
+            precision: Precision::F32,
+        }
+    }
+
+    /// Settings for an autoencoder on data of this size and kind.
+    pub fn suited_to(rows: usize, visible: &Units) -> Self {
+        let plain = Self::with_adamw(rows, visible);
+        // Only a full batch has work enough to pay for SOAP's rotations.
+        let batch_size = budget::batch_size(rows, 16..=SOAP_BATCH);
+        if batch_size < SOAP_BATCH || visible.spans().any(|span| span.kind != Kind::Bernoulli) {
+            return plain;
+        }
+        let epochs = budget::epochs(1500, rows, batch_size, 3..=1000);
+        Self { epochs, batch_size, optimizer: Optimizer::soap(visible), ..plain }
+    }
+
+    /// The same, where the optimiser must be AdamW.
+    pub fn with_adamw(rows: usize, visible: &Units) -> Self {
+        let batch_size = budget::batch_size(rows, 16..=250);
+        // A document is a small sample of its topic's words, which a net soon learns by heart.
+        let (steps, dropout) =
+            if visible.document_length().is_some() { (1500, 0.3) } else { (4000, 0.0) };
+        Self {
+            epochs: budget::epochs(steps, rows, batch_size, 3..=1000),
+            batch_size,
+            optimizer: Optimizer::adamw(visible),
+            centred: true,
+            noise: Noise { dropout: [dropout, 0.0], ..Noise::default() },
+            precision: Precision::Auto,
+        }
+    }
+
+    /// A long run of SOAP, for an autoencoder that is worth the wait.
+    pub fn best(rows: usize, visible: &Units) -> Self {
+        let (suited, batch_size) =
+            (Self::with_adamw(rows, visible), budget::batch_size(rows, 16..=SOAP_BATCH));
+        let steps = if visible.document_length().is_some() { 1000 } else { 9000 };
+        Self {
+            epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
+            batch_size,
+            optimizer: Optimizer::Soap {
+                rate: 0.01 * gentleness(visible),
+                decay: 0.08,
+                encoder: Restraint { decay: 2.0, cost: (2.0 / rows as f32).min(1e-4) },
+            },
+            noise: Noise { hiss: 0.4, ..suited.noise },
+            ..suited
+        }
+    }
+
+    /// With jitter, whose ever new images are worth twice the epochs. It does the work of the hiss
+    /// and, under SOAP, of most of the weight decay.
+    pub fn jittered(mut self, jitter: Jitter) -> Self {
+        if let Optimizer::Soap { decay, .. } = &mut self.optimizer {
+            *decay = 0.03;
+        }
+        Self {
+            epochs: 2 * self.epochs,
+            noise: Noise { hiss: 0.0, jitter: Some(jitter), ..self.noise },
+            ..self
+        }
+    }
+}
