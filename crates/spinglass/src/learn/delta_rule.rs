@@ -59,10 +59,10 @@ impl DeltaRule {
         }
     }
 
-    /// Many more visits of one sweep each, at a rate that shakes explanations out of their ruts.
+    /// Three times as long, and at a rate that shakes explanations out of their ruts.
     pub fn best(rows: usize, sizes: &[usize]) -> Self {
         let suited = Self::suited_to(rows, sizes);
-        Self { epochs: 8 * suited.epochs, steps: 1, rate: (10.0 * suited.rate).min(0.1), ..suited }
+        Self { epochs: 3 * suited.epochs, rate: (10.0 * suited.rate).min(0.1), ..suited }
     }
 }
 

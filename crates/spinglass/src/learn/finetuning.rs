@@ -131,13 +131,18 @@ impl Finetuning {
         let (suited, batch_size) =
             (Self::with_adamw(rows, visible), budget::batch_size(rows, 16..=SOAP_BATCH));
         let steps = if visible.document_length().is_some() { 1000 } else { 9000 };
+        // The encoder's decay is always about 0.24. The decoder's catches up by 60,000 rows.
+        let decay = (rows as f32 / 240_000.0).clamp(0.08, 0.25);
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
             batch_size,
             optimizer: Optimizer::Soap {
                 rate: 0.01 * gentleness(visible),
-                decay: 0.08,
-                encoder: Restraint { decay: 2.0, cost: (2.0 / rows as f32).min(1e-4) },
+                decay,
+                encoder: Restraint {
+                    decay: (0.24 / decay - 1.0).max(0.0),
+                    cost: (2.0 / rows as f32).min(1e-4),
+                },
             },
             noise: Noise { hiss: 0.4, ..suited.noise },
             ..suited
@@ -147,8 +152,8 @@ impl Finetuning {
     /// With jitter, whose ever new images are worth twice the epochs. It does the work of the hiss
     /// and, under SOAP, of most of the weight decay.
     pub fn jittered(mut self, jitter: Jitter) -> Self {
-        if let Optimizer::Soap { decay, .. } = &mut self.optimizer {
-            *decay = 0.03;
+        if let Optimizer::Soap { decay, encoder, .. } = &mut self.optimizer {
+            (*decay, encoder.decay) = (0.03, 2.0);
         }
         Self {
             epochs: 2 * self.epochs,

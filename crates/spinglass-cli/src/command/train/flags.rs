@@ -113,7 +113,7 @@ pub struct Learning {
 pub enum Recipe {
     /// Hinton and Salakhutdinov's of 2006
     Paper,
-    /// Our slowest and best
+    /// Our slowest and best, for a large autoencoder, rbm or belief-net
     Best,
 }
 
