@@ -3,6 +3,7 @@
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
+use crate::error::require;
 use crate::kernel::{Kernel, Total, Warp, zeros};
 use crate::{Key, Result};
 
@@ -27,6 +28,7 @@ impl Mover {
     /// Moving blurs sharp images, and a net would learn to expect that. So they are steepened until
     /// the `typical` ones are as rough as they were.
     pub fn new(jitter: Jitter, typical: &Tensor, key: Key) -> Result<Self> {
+        require!(jitter.shape[0] * jitter.shape[1] > 1, "an image of one pixel cannot move");
         let after =
             |steepening| jitter.roughness(&Self { jitter, steepening }.apply(typical, key)?);
         let (plain, steep) = (after(0.0)?, after(1.0)?);

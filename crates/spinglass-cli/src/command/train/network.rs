@@ -68,9 +68,10 @@ fn jitter_for(data: &TrainingData) -> Result<Jitter> {
     let picture = data
         .schema
         .picture()
+        .filter(|picture| picture.width * picture.height > 1)
         .filter(|_| !data.rows.units().has(Kind::Gaussian) && !data.rows.has_blanks());
     let picture = picture.context(Usage(
-        "--jitter moves only images of grey levels or bits, with no blanks; leave it out".into(),
+        "--jitter moves only whole images of grey levels or bits, with no blanks or ignored pixels; leave it out".into(),
     ))?;
 
     Ok(Jitter { shape: [picture.height, picture.width, picture.channels], spread: JITTER })
