@@ -68,7 +68,7 @@ mod tests {
             let image = (0..24 * 24).map(|n| 1.0 / (1.0 + (-ink(n)).exp()));
             Tensor::from_iter(image, &Device::Cpu)?.repeat((500, 1))
         };
-        let (sharp, smooth) = (discs(0.1)?, discs(1.5)?);
+        let (sharp, smooth) = (discs(0.25)?, discs(1.5)?);
         let mover = Mover::new(jitter, &sharp, Key::new(0))?;
         let kept =
             jitter.roughness(&mover.apply(&sharp, Key::new(1))?)? / jitter.roughness(&sharp)?;
