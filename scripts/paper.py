@@ -34,7 +34,7 @@ def mnist(desk: Desk, train: str = "mnist", test: str = "mnist:test") -> None:
 def curves(desk: Desk) -> None:
     desk.run("data", "curves", "--out", desk.folder)
     train, test = (np.load(desk.folder / f"curves-{it}.npy") / 255 for it in ["train", "test"])
-    took = desk.train("autoencoder", "curves", "--hidden=400,200,100,50,25,6")
+    took = desk.train("autoencoder", "curves", "--hidden=400,200,100,50,25,6", "--recipe=best")
     ours, pca = desk.evaluate("curves:test")["squared_error"], pca_error(train, test, 18)
     print(f"error {ours:.3f}, which is {ours / pca:.3f} of PCA-18's {pca:.2f}; {took}")
 

@@ -35,7 +35,7 @@ pub enum Optimizer {
     },
 }
 
-/// An encoder learns its rows by heart far sooner than a decoder does, and wants a tighter rein.
+/// An encoder may learn its rows by heart far sooner than a decoder does, and want a tighter rein.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Restraint {
     /// More weight decay, as a multiple of the usual.
@@ -131,20 +131,16 @@ impl Finetuning {
         let (suited, batch_size) =
             (Self::with_adamw(rows, visible), budget::batch_size(rows, 16..=SOAP_BATCH));
         let steps = if visible.document_length().is_some() { 1000 } else { 9000 };
-        // The encoder's decay is always about 0.24. The decoder's catches up by 60,000 rows.
-        let decay = (rows as f32 / 240_000.0).clamp(0.08, 0.25);
+        // With many rows, a tight rein on the encoder costs more than it saves.
+        let (decay, encoder, hiss) = match rows {
+            ..40_000 => (0.08, Restraint { decay: 2.0, cost: 1e-4 }, 0.4),
+            _ => (0.2, Restraint::default(), 0.2),
+        };
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
             batch_size,
-            optimizer: Optimizer::Soap {
-                rate: 0.01 * gentleness(visible),
-                decay,
-                encoder: Restraint {
-                    decay: (0.24 / decay - 1.0).max(0.0),
-                    cost: (2.0 / rows as f32).min(1e-4),
-                },
-            },
-            noise: Noise { hiss: 0.4, ..suited.noise },
+            optimizer: Optimizer::Soap { rate: 0.01 * gentleness(visible), decay, encoder },
+            noise: Noise { hiss, ..suited.noise },
             ..suited
         }
     }
@@ -153,7 +149,7 @@ impl Finetuning {
     /// and, under SOAP, of most of the weight decay.
     pub fn jittered(mut self, jitter: Jitter) -> Self {
         if let Optimizer::Soap { decay, encoder, .. } = &mut self.optimizer {
-            (*decay, encoder.decay) = (0.03, 2.0);
+            (*decay, *encoder) = (0.03, Restraint { decay: 2.0, cost: 3.4e-5 });
         }
         Self {
             epochs: 2 * self.epochs,
