@@ -10,7 +10,7 @@ use super::claims::Claims;
 use super::file::File;
 use super::labels::Labels;
 use super::layout::Layout;
-use super::options::{ReadOptions, SchemaOptions};
+use super::options::{Asked, ReadOptions, SchemaOptions};
 use super::role::Role;
 use super::table::{Origin, Table};
 use super::vocabulary::Vocabulary;
@@ -114,10 +114,14 @@ fn choose(
     options: &ReadOptions,
     units: &SchemaOptions,
 ) -> Result<(Layout, BTreeMap<usize, Vocabulary>)> {
-    let mut asked = BTreeMap::new();
-    for (list, kind) in units.visible.iter().filter_map(|flag| flag.rsplit_once('=')) {
+    let (mut general, mut asked) = (None, BTreeMap::new());
+    for (list, kind) in units.asked().context("--visible")? {
+        let Some(list) = list else {
+            general = Some(kind);
+            continue;
+        };
         let columns = file.headings().select(list).context("--visible")?;
-        asked.extend(columns.into_iter().map(|column| (column, kind.trim().to_lowercase())));
+        asked.extend(columns.into_iter().map(|column| (column, kind)));
     }
     let forced: BTreeSet<usize> = asked.keys().copied().collect();
     let mut claims = Claims::of(options, file.headings())?;
@@ -127,10 +131,8 @@ fn choose(
         claims.take_labels(column);
     }
     let layout = Layout::choose(file, &claims, &forced)?;
-    let all_are_codes =
-        units.visible.iter().any(|it| it.trim().eq_ignore_ascii_case("categorical"));
     let holds_words = |&(_, column): &(usize, usize)| {
-        let is_asked = asked.get(&column).map_or(all_are_codes, |kind| kind == "categorical");
+        let is_asked = asked.get(&column).copied().or(general) == Some(Asked::Categorical);
         file.role(column) == Role::Words || (is_asked && file.has_text(column))
     };
     let words = layout.inputs().into_iter().enumerate().filter(holds_words);

@@ -1,5 +1,9 @@
 //! The flags that say how to read data.
 
+use anyhow::{Result, bail};
+
+use crate::terminal::quoted;
+
 /// Columns that are not inputs, each by name, by number from 1, or as a range such as `3-5`.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct ReadOptions {
@@ -26,6 +30,41 @@ pub struct SchemaOptions {
     /// What image files are scaled and cropped to [default: their usual size, up to 4,096 pixels]
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size)]
     pub size: Option<[usize; 2]>,
+}
+
+/// A kind of unit that `--visible` asks for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Asked {
+    Bernoulli,
+    Spin,
+    Gaussian,
+    Categorical,
+    Counts,
+}
+
+impl SchemaOptions {
+    /// Each `--visible` in turn: its list of columns, if it has one, and its kind.
+    pub(super) fn asked(&self) -> Result<Vec<(Option<&str>, Asked)>> {
+        let flags = self.visible.iter().map(|flag| match flag.rsplit_once('=') {
+            Some((list, name)) => Ok((Some(list), kind(name)?)),
+            None => Ok((None, kind(flag)?)),
+        });
+        flags.collect()
+    }
+}
+
+fn kind(name: &str) -> Result<Asked> {
+    Ok(match name.trim().to_lowercase().as_str() {
+        "bernoulli" => Asked::Bernoulli,
+        "spin" => Asked::Spin,
+        "gaussian" => Asked::Gaussian,
+        "categorical" => Asked::Categorical,
+        "counts" => Asked::Counts,
+        _ => bail!(
+            "there is no kind {}; use bernoulli, spin, gaussian, categorical or counts",
+            quoted(name)
+        ),
+    })
 }
 
 fn size(text: &str) -> Result<[usize; 2], &'static str> {

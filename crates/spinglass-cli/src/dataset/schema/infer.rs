@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Alphabet, Variable, categories};
 use crate::dataset::layout::Form;
+use crate::dataset::options::Asked;
 use crate::dataset::range::Range;
 use crate::dataset::{SchemaOptions, Table};
 use crate::terminal::quoted;
@@ -15,18 +16,8 @@ pub const WIDEST_GRADE: f32 = 9.0;
 /// A table with this many columns may be a picture, whose edges are hardly used.
 const WIDE: usize = 16;
 
-/// A kind of unit that `--visible` asks for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Asked {
-    Bernoulli,
-    Spin,
-    Gaussian,
-    Categorical,
-    Counts,
-}
-
 pub fn variables(table: &Table, options: &SchemaOptions) -> Result<Vec<Variable>> {
-    let asked = asked_kinds(table, &options.visible).context("--visible")?;
+    let asked = asked_kinds(table, options).context("--visible")?;
     if table.layout.form == Form::Alignment {
         ensure!(
             !options.binarize && asked.iter().flatten().all(|&kind| kind == Asked::Categorical),
@@ -56,15 +47,14 @@ pub fn variables(table: &Table, options: &SchemaOptions) -> Result<Vec<Variable>
 }
 
 /// A flag that names columns wins over one that does not, and then the later wins.
-fn asked_kinds(table: &Table, flags: &[String]) -> Result<Vec<Option<Asked>>> {
+fn asked_kinds(table: &Table, options: &SchemaOptions) -> Result<Vec<Option<Asked>>> {
     let (headings, inputs) = (table.layout.headings(), table.layout.inputs());
     let (mut general, mut named) = (None, vec![None; inputs.len()]);
-    for flag in flags {
-        let Some((list, kind)) = flag.rsplit_once('=') else {
-            general = Some(parse_kind(flag)?);
+    for (list, kind) in options.asked()? {
+        let Some(list) = list else {
+            general = Some(kind);
             continue;
         };
-        let kind = parse_kind(kind)?;
         let columns = headings.select(list)?;
         let chosen: Vec<_> =
             columns.iter().filter_map(|it| inputs.binary_search(it).ok()).collect();
@@ -78,22 +68,6 @@ fn asked_kinds(table: &Table, flags: &[String]) -> Result<Vec<Option<Asked>>> {
         chosen.into_iter().for_each(|input| named[input] = Some(kind));
     }
     Ok(named.into_iter().map(|kind| kind.or(general)).collect())
-}
-
-fn parse_kind(name: &str) -> Result<Asked> {
-    Ok(match name.trim().to_lowercase().as_str() {
-        "bernoulli" => Asked::Bernoulli,
-        "spin" => Asked::Spin,
-        "gaussian" => Asked::Gaussian,
-        "categorical" => Asked::Categorical,
-        "counts" => Asked::Counts,
-        _ => {
-            bail!(
-                "there is no kind {}; use bernoulli, spin, gaussian, categorical or counts",
-                quoted(name)
-            )
-        }
-    })
 }
 
 fn binarize(variables: &mut [Variable]) -> Result<()> {
