@@ -29,6 +29,9 @@ pub struct DeltaRule {
     pub lasting_cost: f32,
     /// Sweeps at each visit to a row.
     pub steps: usize,
+    /// How much the data counts at first, in drawing explanations. Below 1 they wander more freely,
+    /// until it has risen to 1 for the last 30% of the run.
+    pub first_beta: f32,
     /// Hidden states that each row keeps between visits.
     pub chains: usize,
     /// Of the gradient's products.
@@ -54,15 +57,23 @@ impl DeltaRule {
             weight_cost: rate / 100.0,
             lasting_cost: 1.0 / rows as f32,
             steps: 2,
+            first_beta: 1.0,
             chains: 1,
             precision: Precision::Auto,
         }
     }
 
-    /// Three times as long, and at a rate that shakes explanations out of their ruts.
+    /// A long run, whose rate and heat shake explanations out of their ruts.
     pub fn best(rows: usize, sizes: &[usize]) -> Self {
         let suited = Self::suited_to(rows, sizes);
-        Self { epochs: 3 * suited.epochs, rate: (10.0 * suited.rate).min(0.1), ..suited }
+        let rate = (10.0 * suited.rate).min(0.1);
+        Self { epochs: 4 * suited.epochs, rate, steps: 4, first_beta: 0.5, ..suited }
+    }
+
+    fn beta(&self, progress: &Progress) -> f32 {
+        const COOLING_SHARE: f32 = 0.7;
+        let cooled = progress.step as f32 / progress.steps() as f32 / COOLING_SHARE;
+        1.0 - (1.0 - self.first_beta) * (1.0 - cooled).max(0.0)
     }
 }
 
@@ -99,6 +110,7 @@ impl Believer {
             settings.chains * settings.steps > 0,
             "training needs at least one chain and one sweep"
         );
+        require!((0.0..=1.0).contains(&settings.first_beta), "the first β must be from 0 to 1");
         let weights = start
             .layers
             .iter()
@@ -135,14 +147,15 @@ impl Believer {
     }
 
     /// Moves the kept states of a batch's rows on, and returns them with a row for each chain.
-    fn explain(&self, rows: &Tensor, numbers: &Tensor, key: Key) -> Result<Vec<Tensor>> {
+    fn explain(&self, rows: &Tensor, numbers: &Tensor, beta: f32, key: Key) -> Result<Vec<Tensor>> {
         let hidden = self.kept.iter().map(|(source, Scaling { offset, scale })| {
             let out = zeros((numbers.elem_count(), source.dim(1)?), source.device())?;
             Gather { out: &out, source, numbers, offset, scale }.run()?;
             Ok(out.reshape((rows.dim(0)?, ()))?)
         });
         let chains = Explanations::new(&self.live, rows, hidden.collect::<Result<_>>()?, None)?;
-        (0..self.settings.steps).try_for_each(|sweep| chains.sweep(key.fold(sweep as u64)))?;
+        (0..self.settings.steps)
+            .try_for_each(|sweep| chains.sweep_at(beta, key.fold(sweep as u64)))?;
         for ((out, _), states) in self.kept.iter().zip(&chains.hidden) {
             Scatter { out, values: &states.reshape((numbers.elem_count(), ()))?, numbers }.run()?;
         }
@@ -190,7 +203,9 @@ impl Learner for Believer {
                 batch.values.unsqueeze(1)?.broadcast_as((len, chains, columns))?.flatten_to(1)?
             }
         };
-        self.differentiate(rows, &self.explain(rows, &batch.device_numbers, key)?)?;
+        let hidden =
+            self.explain(rows, &batch.device_numbers, self.settings.beta(progress), key)?;
+        self.differentiate(rows, &hidden)?;
         let share = rate_share(progress.step, progress.steps());
         self.parameters
             .add_weight_cost(share * self.settings.weight_cost + self.settings.lasting_cost, 0.0)?;

@@ -48,7 +48,12 @@ impl Explanations {
 
     /// One sweep of the posterior.
     pub fn sweep(&self, key: Key) -> Result<()> {
-        self.sweep_layers([1.0, 1.0], None, key)
+        self.sweep_at(1.0, key)
+    }
+
+    /// One sweep of P(h)·P(row | h)^β.
+    pub(crate) fn sweep_at(&self, beta: f32, key: Key) -> Result<()> {
+        self.sweep_layers([beta, 1.0], None, key)
     }
 
     /// Moves from the prior to the posterior along P(h)·P(row | h)^β, and returns each chain's log

@@ -120,12 +120,21 @@ fn other_rows_do_not_change_a_rows_explanation() -> Outcome {
 
 #[test]
 fn planted_causes_are_found_up_to_order_and_sign() -> Outcome {
+    finds_planted_causes(DeltaRule::suited_to(3000, &[6]))
+}
+
+#[test]
+fn the_best_recipe_cools_to_the_true_posterior_and_finds_them_too() -> Outcome {
+    finds_planted_causes(DeltaRule::best(3000, &[6]))
+}
+
+fn finds_planted_causes(recipe: DeltaRule) -> Outcome {
     let bits = Units::new(Kind::Bernoulli, 24);
     let mut truth = LayeredNet::random(&bits, &[4], 2.5, Key::new(0), CPU)?;
     truth.top_bias = (truth.top_bias - 0.7)?;
     let values = truth.sample(3000, Key::new(1))?;
     let start = LayeredNet::random(&bits, &[6], 0.01, Key::new(2), CPU)?;
-    let settings = DeltaRule { epochs: 100, ..DeltaRule::suited_to(3000, &[6]) };
+    let settings = DeltaRule { epochs: 100, ..recipe };
     let learned = learn_beliefs(
         &start,
         &TensorRows::new(values.clone(), bits)?,

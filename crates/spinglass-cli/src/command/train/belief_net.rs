@@ -52,6 +52,7 @@ impl Plan for BeliefNetPlan {
             steps: learning.steps.unwrap_or(suited.steps),
             chains: learning.chains.unwrap_or(suited.chains),
             precision: learning.precision.unwrap_or(suited.precision),
+            ..suited
         };
         Ok(Self { hidden, training })
     }
