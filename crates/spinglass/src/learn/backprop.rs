@@ -33,21 +33,28 @@ struct LayerInTraining {
     deltas: Tensor,
 }
 
+/// Each layer is centred on its mean input for the `typical` rows.
+#[derive(Clone, Copy)]
+pub struct Centring<'a> {
+    pub typical: &'a Tensor,
+    /// Inputs with a lower share of nonzeros are nearly centred as they are, and much faster to multiply.
+    pub sparsest: f32,
+}
+
 impl Backprop {
-    /// Copies a network whose hidden layers are logistic or linear. Each layer is centred on its
-    /// mean input for the `typical` rows, if any are given.
+    /// Copies a network whose hidden layers are logistic or linear.
     pub fn new(
         network: &Network,
-        typical: Option<&Tensor>,
+        centring: Option<Centring>,
         batch_size: usize,
         disturbance: Disturbance,
     ) -> Result<Self> {
-        let mut typical = typical.map(|rows| disturbance.without_blanks(rows)).transpose()?;
+        let mut typical = centring.map(|it| disturbance.without_blanks(it.typical)).transpose()?;
         let mut centres = Vec::new();
         let mut parts = Parts { weights: Vec::new(), biases: Vec::new() };
         for (n, layer) in network.layers.iter().enumerate() {
-            let centre = match &typical {
-                Some(rows) if !is_sparse(rows)? => rows.mean(0)?,
+            let centre = match typical.as_ref().zip(centring) {
+                Some((rows, centring)) if density(rows)? >= centring.sparsest => rows.mean(0)?,
                 _ => zeros(layer.weight.dim(1)?, layer.weight.device())?,
             };
             typical = typical.map(|rows| layer.means(&rows)).transpose()?;
@@ -147,9 +154,9 @@ impl Backprop {
     }
 }
 
-/// Inputs that are mostly zeros are nearly centred as they are, and much faster to multiply.
-fn is_sparse(rows: &Tensor) -> Result<bool> {
-    Ok(rows.ne(0f32)?.to_dtype(DType::F32)?.mean_all()?.to_scalar::<f32>()? < 0.25)
+/// The share of the values that are not zero.
+fn density(rows: &Tensor) -> Result<f32> {
+    Ok(rows.ne(0f32)?.to_dtype(DType::F32)?.mean_all()?.to_scalar()?)
 }
 
 /// Wm.
@@ -166,6 +173,10 @@ mod tests {
     use crate::learn::Noise;
     use crate::rows::TensorRows;
     use crate::units::Units;
+
+    fn centred_on(typical: &Tensor) -> Option<Centring<'_>> {
+        Some(Centring { typical, sparsest: 0.0 })
+    }
 
     /// A net with a linear layer inside and every kind of unit on top, whose parameters are `Var`s.
     fn network(output_bias: f64) -> Result<Network> {
@@ -230,7 +241,7 @@ mod tests {
         let disturbance =
             Disturbance::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
         let (backprop, losses) =
-            (Backprop::new(&network, Some(&rows), 13, disturbance)?, whole.zeros_like()?);
+            (Backprop::new(&network, centred_on(&rows), 13, disturbance)?, whole.zeros_like()?);
         assert!(difference(&backprop.network()?.means(&whole)?, &network.forward(&whole)?)? < 1e-5);
         let Parameters { values, gradient, .. } = &backprop.parameters;
         let direction = Key::new(1).normal((1, values.elem_count()), &Device::Cpu)?.squeeze(0)?;
@@ -251,7 +262,7 @@ mod tests {
         let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
         let (plain, centred) = (
             Backprop::new(&network, None, 13, Disturbance::default())?,
-            Backprop::new(&network, Some(&rows), 13, Disturbance::default())?,
+            Backprop::new(&network, centred_on(&rows), 13, Disturbance::default())?,
         );
         assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
         plain.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;

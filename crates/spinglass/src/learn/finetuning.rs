@@ -7,6 +7,8 @@ use crate::Precision;
 use crate::units::{Kind, Units};
 
 const SOAP_BATCH: usize = 500;
+/// Steps that the paper's MNIST net takes within half an hour, on two cores.
+const LONG_RUN: usize = 15_000;
 
 /// How a network goes downhill.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,11 +132,11 @@ impl Finetuning {
     pub fn best(rows: usize, visible: &Units) -> Self {
         let (suited, batch_size) =
             (Self::with_adamw(rows, visible), budget::batch_size(rows, 16..=SOAP_BATCH));
-        let steps = if visible.document_length().is_some() { 1000 } else { 9000 };
+        let steps = if visible.document_length().is_some() { 1000 } else { LONG_RUN };
         // With many rows, a tight rein on the encoder costs more than it saves.
         let (decay, encoder, hiss) = match rows {
             ..40_000 => (0.08, Restraint { decay: 2.0, cost: 1e-4 }, 0.4),
-            _ => (0.2, Restraint::default(), 0.2),
+            _ => (0.2, Restraint::default(), 0.1),
         };
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
@@ -145,14 +147,14 @@ impl Finetuning {
         }
     }
 
-    /// With jitter, whose ever new images are worth twice the epochs. It does the work of the hiss
-    /// and, under SOAP, of most of the weight decay.
-    pub fn jittered(mut self, jitter: Jitter) -> Self {
+    /// With jitter, whose ever new images are worth twice the epochs, up to the length of the
+    /// [`best`](Self::best) run. It does the work of the hiss and, under SOAP, of most of the weight decay.
+    pub fn jittered(mut self, jitter: Jitter, rows: usize) -> Self {
         if let Optimizer::Soap { decay, encoder, .. } = &mut self.optimizer {
             (*decay, *encoder) = (0.03, Restraint { decay: 2.0, cost: 3.4e-5 });
         }
         Self {
-            epochs: 2 * self.epochs,
+            epochs: budget::epochs(LONG_RUN, rows, self.batch_size, self.epochs..=2 * self.epochs),
             noise: Noise { hiss: 0.0, jitter: Some(jitter), ..self.noise },
             ..self
         }

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::backprop::Backprop;
+use super::backprop::{Backprop, Centring};
 use super::jitter::Mover;
 use super::noise::Disturbance;
 use super::{Finetuning, Optimizer, Progress, Restraint, Schedule, Stage};
@@ -48,8 +48,11 @@ impl Tuner {
         let typical = Batches::new(rows, shuffled_visits(rows, key), TYPICAL_ROWS)?.get(0)?.values;
         let mover =
             settings.noise.jitter.map(|it| Mover::new(it, &typical, key.fold(0))).transpose()?;
-        let typical = settings.centred.then_some(&typical);
-        let backprop = Backprop::new(start, typical, batch_size, disturbance)?;
+        // SOAP's steps cost more anyway, and it gains more from centring.
+        let sparsest =
+            if matches!(settings.optimizer, Optimizer::Soap { .. }) { 0.1 } else { 0.25 };
+        let centring = settings.centred.then_some(Centring { typical: &typical, sparsest });
+        let backprop = Backprop::new(start, centring, batch_size, disturbance)?;
         let (parameters, outputs) =
             (&backprop.parameters, start.layers[start.layers.len() - 1].units.columns());
         let descent = match settings.optimizer {

@@ -80,7 +80,7 @@ pub struct Learning {
     /// The share of a network's inputs that are set to zero at each step
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     pub dropout: Option<f64>,
-    /// Give each image a small random shift, turn and stretch whenever a network is fine-tuned on it, for twice the epochs
+    /// Give each image a small random shift, turn and stretch whenever a network is fine-tuned on it, for up to twice the epochs
     #[arg(long)]
     pub jitter: bool,
     /// How an rbm, a boltzmann or a dbn samples its side of the gradient [default: pcd]

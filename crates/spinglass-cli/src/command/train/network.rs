@@ -43,7 +43,7 @@ pub fn finetuning(flags: &Learning, suited: Finetuning, data: &TrainingData) -> 
         }
     }
     if flags.jitter {
-        settings = settings.jittered(jitter_for(data)?);
+        settings = settings.jittered(jitter_for(data)?, visits_per_epoch(rows));
     }
     settings.epochs = flags.epochs.unwrap_or(settings.epochs);
     settings.batch_size = flags.batch_size.map_or(settings.batch_size, usize::from);
