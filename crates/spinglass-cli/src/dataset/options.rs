@@ -22,7 +22,7 @@ pub struct ReadOptions {
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct SchemaOptions {
     /// Units in place of those inferred: bernoulli, spin, gaussian, categorical or counts. It may repeat
-    #[arg(long, value_name = "[COLUMNS=]KIND")]
+    #[arg(long, value_name = "[COLUMNS=]KIND", value_parser = well_formed)]
     pub visible: Vec<String>,
     /// Turn grey levels into bits
     #[arg(long)]
@@ -45,11 +45,18 @@ pub(super) enum Asked {
 impl SchemaOptions {
     /// Each `--visible` in turn: its list of columns, if it has one, and its kind.
     pub(super) fn asked(&self) -> Result<Vec<(Option<&str>, Asked)>> {
-        let flags = self.visible.iter().map(|flag| match flag.rsplit_once('=') {
-            Some((list, name)) => Ok((Some(list), kind(name)?)),
-            None => Ok((None, kind(flag)?)),
-        });
-        flags.collect()
+        self.visible.iter().map(|flag| columns_and_kind(flag)).collect()
+    }
+}
+
+fn well_formed(flag: &str) -> Result<String> {
+    columns_and_kind(flag).map(|_| flag.into())
+}
+
+fn columns_and_kind(flag: &str) -> Result<(Option<&str>, Asked)> {
+    match flag.rsplit_once('=') {
+        Some((list, name)) => Ok((Some(list), kind(name)?)),
+        None => Ok((None, kind(flag)?)),
     }
 }
 
