@@ -36,6 +36,20 @@ fn a_belief_net_splits_its_cost_in_bits_and_fills_blanks() {
     assert_eq!(desk.bare_grid("fill m blanks.csv"), [[1., 1., 1., 0., 0., 0.]]);
 }
 
+/// No bit of the shifter says much about any other, so a hot start would lose its causes.
+#[test]
+fn the_best_recipe_keeps_causes_whose_evidence_is_weak() {
+    let desk = Desk::new();
+    let likelihood = |flags: &str| {
+        desk.ok(&format!(
+            "train belief-net shifter --hidden 16 --epochs 60 {flags} --out m --force"
+        ));
+        desk.json("info m")["outcome"]["figure"].as_f64().unwrap()
+    };
+    let (plain, best) = (likelihood(""), likelihood("--recipe best"));
+    assert!(best > plain - 0.2, "{best} against {plain}");
+}
+
 #[test]
 fn a_belief_net_never_rounds_in_silence() {
     let desk = Desk::new();

@@ -38,7 +38,7 @@ struct LayerInTraining {
 pub struct Centring<'a> {
     pub typical: &'a Tensor,
     /// Inputs with a lower share of nonzeros are nearly centred as they are, and much faster to multiply.
-    pub sparsest: f32,
+    pub least_density: f32,
 }
 
 impl Backprop {
@@ -54,7 +54,9 @@ impl Backprop {
         let mut parts = Parts { weights: Vec::new(), biases: Vec::new() };
         for (n, layer) in network.layers.iter().enumerate() {
             let centre = match typical.as_ref().zip(centring) {
-                Some((rows, centring)) if density(rows)? >= centring.sparsest => rows.mean(0)?,
+                Some((rows, centring)) if density(rows)? >= centring.least_density => {
+                    rows.mean(0)?
+                }
                 _ => zeros(layer.weight.dim(1)?, layer.weight.device())?,
             };
             typical = typical.map(|rows| layer.means(&rows)).transpose()?;
@@ -175,7 +177,7 @@ mod tests {
     use crate::units::Units;
 
     fn centred_on(typical: &Tensor) -> Option<Centring<'_>> {
-        Some(Centring { typical, sparsest: 0.0 })
+        Some(Centring { typical, least_density: 0.0 })
     }
 
     /// A net with a linear layer inside and every kind of unit on top, whose parameters are `Var`s.

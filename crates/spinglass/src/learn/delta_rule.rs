@@ -3,6 +3,7 @@
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
+use super::heat::bears_heat;
 use super::{Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::kernel::{ColumnSums, Gather, Kernel, Loss, Product, Scatter, zeros};
@@ -63,17 +64,23 @@ impl DeltaRule {
         }
     }
 
-    /// A long run, whose rate and heat shake explanations out of their ruts.
-    pub fn best(rows: usize, sizes: &[usize]) -> Self {
-        let suited = Self::suited_to(rows, sizes);
-        let rate = (10.0 * suited.rate).min(0.1);
-        Self { epochs: 4 * suited.epochs, rate, steps: 4, first_beta: 0.5, ..suited }
+    /// A long run, whose rate shakes explanations out of their ruts. It starts hot if the rows are
+    /// many, and show strong causes.
+    pub fn best(rows: &dyn Rows, sizes: &[usize]) -> Result<Self> {
+        let suited = Self::suited_to(visits_per_epoch(rows), sizes);
+        Ok(Self {
+            epochs: 4 * suited.epochs,
+            rate: (10.0 * suited.rate).min(0.1),
+            steps: 4,
+            first_beta: if bears_heat(rows, sizes)? { 0.5 } else { 1.0 },
+            ..suited
+        })
     }
 
     fn beta(&self, progress: &Progress) -> f32 {
         const COOLING_SHARE: f32 = 0.7;
-        let cooled = progress.step as f32 / progress.steps() as f32 / COOLING_SHARE;
-        1.0 - (1.0 - self.first_beta) * (1.0 - cooled).max(0.0)
+        let heat = 1.0 - progress.step as f32 / progress.steps() as f32 / COOLING_SHARE;
+        1.0 - (1.0 - self.first_beta) * heat.max(0.0)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::Precision;
 use crate::units::{Kind, Units};
 
 const SOAP_BATCH: usize = 500;
-/// Steps that the paper's MNIST net takes within half an hour, on two cores.
+/// The steps of the best recipe, which jitter does not go past.
 const LONG_RUN: usize = 15_000;
 
 /// How a network goes downhill.

@@ -12,6 +12,7 @@ mod delta_rule;
 mod finetune;
 mod finetuning;
 mod fit;
+mod heat;
 mod jitter;
 mod likelihood;
 mod noise;

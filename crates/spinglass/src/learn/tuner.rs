@@ -15,6 +15,10 @@ use crate::{Key, Precision, Result};
 
 /// Rows from which each layer's centre, and the blur of jitter, are estimated.
 const TYPICAL_ROWS: usize = 2000;
+/// The share of nonzeros from which an input is centred.
+const LEAST_DENSITY: f32 = 0.25;
+/// SOAP's steps cost more anyway, so it loses less to dense products.
+const SOAP_LEAST_DENSITY: f32 = 0.1;
 
 pub struct Tuner {
     /// Of each column of the rows.
@@ -48,10 +52,12 @@ impl Tuner {
         let typical = Batches::new(rows, shuffled_visits(rows, key), TYPICAL_ROWS)?.get(0)?.values;
         let mover =
             settings.noise.jitter.map(|it| Mover::new(it, &typical, key.fold(0))).transpose()?;
-        // SOAP's steps cost more anyway, and it gains more from centring.
-        let sparsest =
-            if matches!(settings.optimizer, Optimizer::Soap { .. }) { 0.1 } else { 0.25 };
-        let centring = settings.centred.then_some(Centring { typical: &typical, sparsest });
+        let least_density = if matches!(settings.optimizer, Optimizer::Soap { .. }) {
+            SOAP_LEAST_DENSITY
+        } else {
+            LEAST_DENSITY
+        };
+        let centring = settings.centred.then_some(Centring { typical: &typical, least_density });
         let backprop = Backprop::new(start, centring, batch_size, disturbance)?;
         let (parameters, outputs) =
             (&backprop.parameters, start.layers[start.layers.len() - 1].units.columns());

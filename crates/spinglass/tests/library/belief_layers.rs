@@ -124,8 +124,8 @@ fn planted_causes_are_found_up_to_order_and_sign() -> Outcome {
 }
 
 #[test]
-fn the_best_recipe_cools_to_the_true_posterior_and_finds_them_too() -> Outcome {
-    finds_planted_causes(DeltaRule::best(3000, &[6]))
+fn a_hot_start_cools_to_the_true_posterior_and_finds_them_too() -> Outcome {
+    finds_planted_causes(DeltaRule { first_beta: 0.5, ..DeltaRule::suited_to(3000, &[6]) })
 }
 
 fn finds_planted_causes(recipe: DeltaRule) -> Outcome {

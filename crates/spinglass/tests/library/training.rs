@@ -141,3 +141,12 @@ fn the_paper_recipe_has_the_settings_of_2006() {
     assert_eq!((epochs, batch_size, centred), (200, 1000, false));
     assert_eq!(optimizer, Optimizer::ConjugateGradient { line_searches: 3 });
 }
+
+#[test]
+fn jitter_doubles_a_short_run_and_lengthens_none_past_the_best() {
+    let (units, jitter) =
+        (Units::new(Kind::Bernoulli, 4), Jitter { shape: [2, 2, 1], spread: 0.03 });
+    let (short, best) = (Finetuning::suited_to(60_000, &units), Finetuning::best(60_000, &units));
+    assert_eq!(short.jittered(jitter, 60_000).epochs, 2 * short.epochs);
+    assert_eq!(best.jittered(jitter, 60_000).epochs, best.epochs);
+}

@@ -38,7 +38,7 @@ impl Plan for BeliefNetPlan {
         );
         let hidden = flags.sizes(|| vec![default_hidden(&data.rows).min(MOST_DEFAULT_UNITS)])?;
         let suited = match learning.recipe {
-            Some(Recipe::Best) => DeltaRule::best(visits_per_epoch(&data.rows), &hidden),
+            Some(Recipe::Best) => DeltaRule::best(&data.rows, &hidden)?,
             _ => DeltaRule::suited_to(visits_per_epoch(&data.rows), &hidden),
         };
         let training = DeltaRule {
