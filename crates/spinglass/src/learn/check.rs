@@ -105,6 +105,7 @@ fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
         batch_size: BATCH_SIZE,
         optimizer,
         centred: true,
+        least_density: 0.25,
         noise,
         precision,
     };

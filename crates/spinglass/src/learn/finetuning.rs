@@ -81,6 +81,8 @@ pub struct Finetuning {
     pub optimizer: Optimizer,
     /// Whether each layer learns from its input less that input's mean, which is faster.
     pub centred: bool,
+    /// An input with a lower share of nonzeros is left uncentred, which keeps its products quick.
+    pub least_density: f32,
     /// What disturbs the net while it learns.
     pub noise: Noise,
     /// Of the matrix products.
@@ -95,6 +97,7 @@ impl Finetuning {
             batch_size: 1000,
             optimizer: Optimizer::ConjugateGradient { line_searches: 3 },
             centred: false,
+            least_density: 0.25,
             noise: Noise::default(),
             precision: Precision::F32,
         }
@@ -123,6 +126,7 @@ impl Finetuning {
             batch_size,
             optimizer: Optimizer::adamw(visible),
             centred: true,
+            least_density: 0.25,
             noise: Noise { dropout: [dropout, 0.0], ..Noise::default() },
             precision: Precision::Auto,
         }
@@ -142,6 +146,7 @@ impl Finetuning {
             epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
             batch_size,
             optimizer: Optimizer::Soap { rate: 0.01 * gentleness(visible), decay, encoder },
+            least_density: 0.1,
             noise: Noise { hiss, ..suited.noise },
             ..suited
         }

@@ -15,10 +15,6 @@ use crate::{Key, Precision, Result};
 
 /// Rows from which each layer's centre, and the blur of jitter, are estimated.
 const TYPICAL_ROWS: usize = 2000;
-/// The share of nonzeros from which an input is centred.
-const LEAST_DENSITY: f32 = 0.25;
-/// SOAP's steps cost more anyway, so it loses less to dense products.
-const SOAP_LEAST_DENSITY: f32 = 0.1;
 
 pub struct Tuner {
     /// Of each column of the rows.
@@ -52,11 +48,7 @@ impl Tuner {
         let typical = Batches::new(rows, shuffled_visits(rows, key), TYPICAL_ROWS)?.get(0)?.values;
         let mover =
             settings.noise.jitter.map(|it| Mover::new(it, &typical, key.fold(0))).transpose()?;
-        let least_density = if matches!(settings.optimizer, Optimizer::Soap { .. }) {
-            SOAP_LEAST_DENSITY
-        } else {
-            LEAST_DENSITY
-        };
+        let least_density = settings.least_density;
         let centring = settings.centred.then_some(Centring { typical: &typical, least_density });
         let backprop = Backprop::new(start, centring, batch_size, disturbance)?;
         let (parameters, outputs) =
