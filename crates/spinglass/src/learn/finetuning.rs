@@ -8,7 +8,7 @@ use crate::units::{Kind, Units};
 
 const SOAP_BATCH: usize = 500;
 /// The steps of the best recipe, which jitter does not go past.
-const LONG_RUN: usize = 15_000;
+const LONG_RUN: usize = 15_100;
 
 /// How a network goes downhill.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
