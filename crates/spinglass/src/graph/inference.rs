@@ -5,7 +5,7 @@ use super::{BeliefNet, Ensemble};
 use crate::{Error, Key, Result};
 
 /// Unseen units whose configurations can all be listed.
-const MOST_LISTED: usize = 20;
+const MOST_ENUMERATED: usize = 20;
 /// One chain seldom crosses between rival explanations, so there are many.
 const CHAINS: usize = 1000;
 const SWEEPS: usize = 100;
@@ -61,7 +61,7 @@ impl BeliefNet {
     fn enumerate(&self, evidence: &[Option<bool>]) -> Result<(Ensemble, f64)> {
         let unseen: Vec<usize> =
             (0..evidence.len()).filter(|&unit| evidence[unit].is_none()).collect();
-        if unseen.len() > MOST_LISTED {
+        if unseen.len() > MOST_ENUMERATED {
             return Err(Error::TooManyStates);
         }
         let configurations = (0..1usize << unseen.len()).map(|bits| {

@@ -11,16 +11,16 @@ __device__ inline Around pixels_around(float place, size_t side) {
           place - float(before)};
 }
 
-__device__ inline float between(const float (&four)[4], float t, float steepening) {
+__device__ inline float between(const float (&four)[4], float t, float sharpening) {
   const float a = four[0], b = four[1], c = four[2], d = four[3];
   const float sum = ((1 - 0.5f * t) * t - 0.5f) * t * a + ((1.5f * t - 2.5f) * t * t + 1) * b +
                     ((2 - 1.5f * t) * t + 0.5f) * t * c + (0.5f * t - 0.5f) * t * t * d;
   const float least = fminf(fminf(a, b), fminf(c, d)), most = fmaxf(fmaxf(a, b), fmaxf(c, d));
-  return fminf(fmaxf(sum + steepening * t * (1 - t) * (sum - (least + most) / 2), least), most);
+  return fminf(fmaxf(sum + sharpening * t * (1 - t) * (sum - (least + most) / 2), least), most);
 }
 
 KERNEL(warp, Out<float> out, In<float> images, size_t height, size_t width, size_t channels,
-       float spread, float steepening, Key key) {
+       float std_dev, float sharpening, Key key) {
   const size_t pixel = thread_number();
   if (pixel >= threads) return;
   const size_t row = pixel / (height * width);
@@ -28,8 +28,8 @@ KERNEL(warp, Out<float> out, In<float> images, size_t height, size_t width, size
   const float levers[3] = {y - float(height - 1) / 2, x - float(width - 1) / 2,
                            float(height + width) / 4};
   for (uint32_t k = 0; k < 3; k++) {
-    y += spread * normal_at(key, row, k) * levers[k];
-    x += spread * normal_at(key, row, 3 + k) * levers[k];
+    y += std_dev * normal_at(key, row, k) * levers[k];
+    x += std_dev * normal_at(key, row, 3 + k) * levers[k];
   }
   const Around down = pixels_around(y, height), across = pixels_around(x, width);
   for (size_t channel = 0; channel < channels; channel++) {
@@ -39,8 +39,8 @@ KERNEL(warp, Out<float> out, In<float> images, size_t height, size_t width, size
         const size_t read = (row * height + down.pixels[i]) * width + across.pixels[j];
         column[i] = images[read * channels + channel];
       }
-      columns[j] = between(column, down.t, steepening);
+      columns[j] = between(column, down.t, sharpening);
     }
-    out[pixel * channels + channel] = between(columns, across.t, steepening);
+    out[pixel * channels + channel] = between(columns, across.t, sharpening);
   }
 }

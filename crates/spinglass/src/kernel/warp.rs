@@ -21,9 +21,9 @@ pub struct Warp<'a> {
     /// Height, width and channels, of which the last varies fastest.
     pub shape: [usize; 3],
     /// The standard deviation of the six terms of a move, as a share of the image's radius.
-    pub spread: f32,
+    pub std_dev: f32,
     /// Contrast grows by this much of t(1 − t), since blur is worst midway between pixels.
-    pub steepening: f32,
+    pub sharpening: f32,
     pub key: Key,
 }
 
@@ -43,7 +43,7 @@ impl Warp<'_> {
             let [a, b, c, d] = four.map(|values| values[lane]);
             let sum = weights[0] * a + weights[1] * b + weights[2] * c + weights[3] * d;
             let (least, most) = (min(min(a, b), min(c, d)), max(max(a, b), max(c, d)));
-            let steep = sum + self.steepening * t * (1.0 - t) * (sum - (least + most) / 2.0);
+            let steep = sum + self.sharpening * t * (1.0 - t) * (sum - (least + most) / 2.0);
             min(max(steep, least), most)
         })
     }
@@ -57,7 +57,7 @@ impl Warp<'_> {
                 + four.get(n)?.broadcast_mul(&cubic.iter().try_fold(t.zeros_like()?, horner)?)?)?;
         }
         let (least, most) = (four.min(0)?, four.max(0)?);
-        let gain = ((t - t.sqr()?)? * f64::from(self.steepening))?;
+        let gain = ((t - t.sqr()?)? * f64::from(self.sharpening))?;
         let steep = (&sum + (&sum - ((&least + &most)? / 2.0)?)?.broadcast_mul(&gain)?)?;
         Ok(steep.maximum(&least)?.minimum(&most)?)
     }
@@ -83,7 +83,7 @@ impl Kernel for Warp<'_> {
         let (rows, pixels) = (self.images.dim(0)?, height * width);
         let levers = (0..pixels).flat_map(|n| self.levers(n / width, n % width));
         let levers = Tensor::from_iter(levers, device)?.reshape((pixels, 3))?.t()?;
-        let terms = (self.key.normal((rows, 6), device)? * f64::from(self.spread))?;
+        let terms = (self.key.normal((rows, 6), device)? * f64::from(self.std_dev))?;
         let offsets = Tensor::arange(-1f32, 3.0, device)?.reshape((4, 1, 1, 1))?;
         let around = |axis: usize, side: usize| -> Result<(Tensor, Tensor)> {
             let (last, moves) = ((side - 1) as f64, terms.narrow(1, 3 * axis, 3)?.contiguous()?);
@@ -95,10 +95,9 @@ impl Kernel for Warp<'_> {
         let ((ys, down), (xs, across)) = (around(0, height)?, around(1, width)?);
         let numbers =
             (ys * width as f64)?.unsqueeze(1)?.broadcast_add(&xs)?.to_dtype(DType::U32)?;
-        let spread_out =
-            |it: &Tensor| it.broadcast_as((4, 4, rows, pixels, channels))?.contiguous();
-        let images = spread_out(&self.images.reshape((rows, pixels, channels))?)?;
-        let columns = self.tensor_between(&images.gather(&spread_out(&numbers)?, 3)?, &down)?;
+        let expand = |it: &Tensor| it.broadcast_as((4, 4, rows, pixels, channels))?.contiguous();
+        let images = expand(&self.images.reshape((rows, pixels, channels))?)?;
+        let columns = self.tensor_between(&images.gather(&expand(&numbers)?, 3)?, &down)?;
         assign(self.out, &self.tensor_between(&columns, &across)?.flatten_from(1)?)
     }
 
@@ -108,7 +107,7 @@ impl Kernel for Warp<'_> {
         host::write_rows(self.out, None, |row, out, _| {
             let image = &images[row * out.len()..][..out.len()];
             let terms =
-                [0, 3].map(|n| [0, 1, 2].map(|k| self.spread * self.key.normal_at(row, n + k)));
+                [0, 3].map(|n| [0, 1, 2].map(|k| self.std_dev * self.key.normal_at(row, n + k)));
             for (y, line) in out.chunks_mut(width * channels).enumerate() {
                 for (x, pixel) in line.chunks_mut(channels).enumerate() {
                     let levers = self.levers(y, x);
@@ -133,8 +132,8 @@ impl Kernel for Warp<'_> {
             Size(height),
             Size(width),
             Size(channels),
-            Float(self.spread),
-            Float(self.steepening),
+            Float(self.std_dev),
+            Float(self.sharpening),
             Random(self.key),
         ];
         gpu.launch("warp", cells / channels, &arguments)
@@ -145,9 +144,9 @@ impl Kernel for Warp<'_> {
 mod tests {
     use super::*;
 
-    fn moved(images: &Tensor, shape: [usize; 3], steepening: f32) -> Result<Tensor> {
+    fn moved(images: &Tensor, shape: [usize; 3], sharpening: f32) -> Result<Tensor> {
         let out = images.zeros_like()?;
-        Warp { out: &out, images, shape, spread: 0.05, steepening, key: Key::new(0) }.run()?;
+        Warp { out: &out, images, shape, std_dev: 0.05, sharpening, key: Key::new(0) }.run()?;
         Ok(out)
     }
 
@@ -169,8 +168,8 @@ mod tests {
     fn steepening_leaves_less_grey_at_an_edge_and_nothing_out_of_range() -> Result<()> {
         let halves = (0..12 * 12).map(|n| f32::from(n % 12 < 6));
         let images = &Tensor::from_iter(halves, &Device::Cpu)?.repeat((500, 1))?;
-        let greyness = |steepening| -> Result<Tensor> {
-            let out = moved(images, [12, 12, 1], steepening)?;
+        let greyness = |sharpening| -> Result<Tensor> {
+            let out = moved(images, [12, 12, 1], sharpening)?;
             Ok((&out - out.sqr()?)?)
         };
         let (plain, steep) = (greyness(0.0)?, greyness(1.0)?);

@@ -5,7 +5,7 @@
 
 use candle_core::{DType, Tensor};
 
-use super::noise::Disturbance;
+use super::noise::Corruption;
 use crate::kernel::{
     Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, multiply, zeros,
 };
@@ -17,7 +17,7 @@ use crate::{Key, Result};
 pub struct Backprop {
     pub parameters: Parameters,
     layers: Vec<LayerInTraining>,
-    disturbance: Disturbance,
+    corruption: Corruption,
 }
 
 struct LayerInTraining {
@@ -47,9 +47,9 @@ impl Backprop {
         network: &Network,
         centring: Option<Centring>,
         batch_size: usize,
-        disturbance: Disturbance,
+        corruption: Corruption,
     ) -> Result<Self> {
-        let mut typical = centring.map(|it| disturbance.without_blanks(it.typical)).transpose()?;
+        let mut typical = centring.map(|it| corruption.mean_imputed(it.typical)).transpose()?;
         let mut centres = Vec::new();
         let mut parts = Parts { weights: Vec::new(), biases: Vec::new() };
         for (n, layer) in network.layers.iter().enumerate() {
@@ -61,9 +61,9 @@ impl Backprop {
             };
             typical = typical.map(|rows| layer.means(&rows)).transpose()?;
             // With a row of weights for each input, zeros in the inputs cost nothing.
-            parts.weights.push((layer.weight.t()? / disturbance.kept(n))?);
+            parts.weights.push((layer.weight.t()? / corruption.kept(n))?);
             parts.biases.push((&layer.bias + shift(&layer.weight, &centre)?)?);
-            centres.push((centre * disturbance.kept(n))?);
+            centres.push((centre * corruption.kept(n))?);
         }
         let parameters = Parameters::new(&parts)?;
         let (live, gradient) =
@@ -79,7 +79,7 @@ impl Backprop {
                 centre,
             })
         });
-        Ok(Self { layers: layers.collect::<Result<_>>()?, parameters, disturbance })
+        Ok(Self { layers: layers.collect::<Result<_>>()?, parameters, corruption })
     }
 
     /// Sets the gradient of the mean loss of `targets` given `rows`, and perhaps each cell's loss.
@@ -103,10 +103,10 @@ impl Backprop {
             let (Layer { weight, bias, units }, above) = (&layer.live, self.layers.get(n + 1));
             let values = &part(above.map_or(&layer.deltas, |above| &above.inputs))?;
             let inputs = &part(&layer.inputs)?;
-            self.disturbance.apply(n, inputs, &layer.centre, key.fold(n as u64))?;
+            self.corruption.apply(n, inputs, &layer.centre, key.fold(n as u64))?;
             Product::new(values, inputs, &weight.t()?, precision).run()?;
             if n == 0 {
-                self.disturbance.hiss(values, key.fold(0).fold(2))?;
+                self.corruption.add_preactivation_noise(values, key.fold(0).fold(2))?;
             }
             match above {
                 Some(above) => {
@@ -145,7 +145,7 @@ impl Backprop {
     pub fn network(&self) -> Result<Network> {
         let layers =
             self.layers.iter().enumerate().map(|(n, LayerInTraining { live, centre, .. })| {
-                let weight = (live.weight.contiguous()? * self.disturbance.kept(n))?;
+                let weight = (live.weight.contiguous()? * self.corruption.kept(n))?;
                 Ok(Layer {
                     weight,
                     bias: (&live.bias - shift(&live.weight, centre)?)?,
@@ -212,7 +212,7 @@ mod tests {
             let expected = loss.backward()?;
 
             let (backprop, losses) =
-                (Backprop::new(&network, None, 20, Disturbance::default())?, rows.zeros_like()?);
+                (Backprop::new(&network, None, 20, Corruption::default())?, rows.zeros_like()?);
             backprop.differentiate(&rows, &rows, Some(&losses), Key::new(0), Precision::F32)?;
             assert!(
                 difference(&Tensor::new(Total::sum(&losses)? / 13.0, &Device::Cpu)?, &loss)? < 1e-5
@@ -239,11 +239,12 @@ mod tests {
         let whole = units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
         let rows = whole
             .slice_assign(&[2..5, 3..7], &(whole.narrow(0, 0, 3)?.narrow(1, 3, 4)? * f64::NAN)?)?;
-        let noise = Noise { hiding: 0.2, dropout: [0.1, 0.3], hiss: 0.2, jitter: None };
-        let disturbance =
-            Disturbance::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
+        let noise =
+            Noise { masking: 0.2, dropout: [0.1, 0.3], preactivation_noise: 0.2, jitter: None };
+        let corruption =
+            Corruption::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
         let (backprop, losses) =
-            (Backprop::new(&network, centred_on(&rows), 13, disturbance)?, whole.zeros_like()?);
+            (Backprop::new(&network, centred_on(&rows), 13, corruption)?, whole.zeros_like()?);
         assert!(difference(&backprop.network()?.means(&whole)?, &network.forward(&whole)?)? < 1e-5);
         let Parameters { values, gradient, .. } = &backprop.parameters;
         let direction = Key::new(1).normal((1, values.elem_count()), &Device::Cpu)?.squeeze(0)?;
@@ -263,8 +264,8 @@ mod tests {
         let network = network(1.0)?;
         let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
         let (plain, centred) = (
-            Backprop::new(&network, None, 13, Disturbance::default())?,
-            Backprop::new(&network, centred_on(&rows), 13, Disturbance::default())?,
+            Backprop::new(&network, None, 13, Corruption::default())?,
+            Backprop::new(&network, centred_on(&rows), 13, Corruption::default())?,
         );
         assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
         plain.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;

@@ -2,7 +2,7 @@
 
 use candle_core::{Device, Tensor};
 
-use super::sleeper::{Centred, Phases};
+use super::likelihood_learner::{Centred, Phases};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Centre, ColumnSums, Kernel, Product, assign, multiply, zeros};
@@ -51,7 +51,7 @@ impl Couplings {
         Ok(tensor.flatten_all()?.index_select(&self.places, 0)?)
     }
 
-    fn spread(&self, parameters: &Tensor, like: &Tensor) -> Result<Tensor> {
+    fn expand(&self, parameters: &Tensor, like: &Tensor) -> Result<Tensor> {
         Ok(parameters
             .pad_with_zeros(0, 1, 0)?
             .index_select(&self.owners, 0)?
@@ -103,13 +103,13 @@ impl Centred for CentredBoltzmann {
     fn live(&self) -> Result<Machine> {
         let Parts { weights, biases } = self.parameters.parts(&self.parameters.values)?;
         let centred = Boltzmann {
-            weight: self.couplings[0].spread(&weights[0], &self.start.weight)?,
+            weight: self.couplings[0].expand(&weights[0], &self.start.weight)?,
             bias: biases[0].clone(),
             triple: self
                 .start
                 .triple
                 .as_ref()
-                .map(|like| self.couplings[1].spread(&weights[1], like))
+                .map(|like| self.couplings[1].expand(&weights[1], like))
                 .transpose()?,
             ..self.start.clone()
         };
@@ -122,7 +122,7 @@ impl Centred for CentredBoltzmann {
         let moments = (1..=self.couplings.len())
             .map(|power| zeros((n.pow(power as u32), n), self.centre.device()));
         let moments = moments.collect::<Result<Vec<_>>>()?;
-        for (states, sign, keep) in [(phases.awake, -1.0, 0.0), (phases.asleep, 1.0, 1.0)] {
+        for (states, sign, keep) in [(phases.positive, -1.0, 0.0), (phases.negative, 1.0, 1.0)] {
             let (centred, scale) = (&states.zeros_like()?, sign / states.dim(0)? as f32);
             Centre { out: centred, values: states, centre: &self.centre }.run()?;
             ColumnSums { out: &gradient.biases[0], keep, scale, values: centred }.run()?;
@@ -171,20 +171,25 @@ mod tests {
                 Key::new(seed),
             )
         };
-        let (awake, asleep) = (&draw(1, 3)?, &draw(2, 10)?);
+        let (positive, negative) = (&draw(1, 3)?, &draw(2, 10)?);
         let centred = CentredBoltzmann::new(&start, draw(3, 7)?.mean(0)?)?;
         let gap = || -> Result<f32> {
             let machine = centred.live()?;
-            Ok((machine.log_weights(asleep)?.mean_all()?
-                - machine.log_weights(awake)?.mean_all()?)?
+            Ok((machine.log_weights(negative)?.mean_all()?
+                - machine.log_weights(positive)?.mean_all()?)?
             .to_scalar()?)
         };
         assert!(
-            difference(&centred.live()?.log_weights(asleep)?, &start.energy(asleep)?.neg()?)?
+            difference(&centred.live()?.log_weights(negative)?, &start.energy(negative)?.neg()?)?
                 < 1e-5
         );
-        let phases =
-            Phases { awake, asleep, last_pass: None, is_first: true, precision: Precision::F32 };
+        let phases = Phases {
+            positive,
+            negative,
+            last_pass: None,
+            is_first: true,
+            precision: Precision::F32,
+        };
         centred.learn(phases, &|| Ok(()))?;
         // The energy is linear in each parameter, so a step of 1 gives the exact slope.
         for (place, slope) in centred.parameters.gradient.to_vec1::<f32>()?.into_iter().enumerate()

@@ -3,9 +3,9 @@
 
 use candle_core::Tensor;
 
-use super::Confabulation;
+use super::Reconstruction;
+use super::likelihood_learner::{Centred, Phases};
 use super::rbm_gradient::{Phase, RbmGradient};
-use super::sleeper::{Centred, Phases};
 use crate::Result;
 use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply};
 use crate::model::{Machine, NamedTensors, Rbm};
@@ -64,32 +64,32 @@ impl Centred for CentredRbm {
     }
 
     fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()> {
-        let Phases { awake, asleep, last_pass, is_first, precision } = phases;
+        let Phases { positive, negative, last_pass, is_first, precision } = phases;
         let (up, down) = (self.learning.rbm.upward(), self.learning.rbm.downward()?);
-        let asleep = &match last_pass {
-            None => asleep.clone(),
-            Some((Confabulation::Mean, key)) => down.means(&up.sample(asleep, key.fold(0))?)?,
-            Some((Confabulation::Sample, key)) => {
-                down.sample(&up.sample(asleep, key.fold(0))?, key.fold(1))?
+        let negative = &match last_pass {
+            None => negative.clone(),
+            Some((Reconstruction::Mean, key)) => down.means(&up.sample(negative, key.fold(0))?)?,
+            Some((Reconstruction::Sample, key)) => {
+                down.sample(&up.sample(negative, key.fold(0))?, key.fold(1))?
             }
         };
-        let dreamt = &match last_pass {
-            Some((Confabulation::Sample, key)) => up.sample(asleep, key.fold(2))?,
-            _ => up.means(asleep)?,
+        let negative_hidden = &match last_pass {
+            Some((Reconstruction::Sample, key)) => up.sample(negative, key.fold(2))?,
+            _ => up.means(negative)?,
         };
-        let seen = &up.means(awake)?;
+        let positive_hidden = &up.means(positive)?;
         let drift = if is_first { 1.0 } else { DRIFT };
         ColumnSums {
             out: &self.hidden_centre,
             keep: 1.0 - drift,
-            scale: drift / seen.dim(0)? as f32,
-            values: seen,
+            scale: drift / positive_hidden.dim(0)? as f32,
+            values: positive_hidden,
         }
         .run()?;
 
         self.learning.contrast(
-            Phase { visible: awake, hidden: seen },
-            Phase { visible: asleep, hidden: dreamt },
+            Phase { visible: positive, hidden: positive_hidden },
+            Phase { visible: negative, hidden: negative_hidden },
             precision,
         )?;
         self.centre_gradient()?;

@@ -80,7 +80,7 @@ fn divergence() -> Divergence {
 fn contrast(rows: &TensorRows) -> Result<NamedTensors> {
     let (visible, hidden) = (rows.units().clone(), Units::new(Kind::Bernoulli, 9));
     let rbm = Rbm::random(visible, hidden, 0.1, Key::new(1), rows.device())?;
-    let settings = Divergence { steps: 2, confabulation: Confabulation::Sample, ..divergence() };
+    let settings = Divergence { steps: 2, reconstruction: Reconstruction::Sample, ..divergence() };
     let mut learner = Contrastive::new(&rbm, settings)?;
     fit(&mut learner, rows, Key::new(2), &mut ())?;
     Ok(learner.model()?.tensors())
@@ -92,14 +92,14 @@ fn pretrained(rows: &TensorRows) -> Result<Autoencoder> {
         bottom_rate: 0.05,
         code_rate: 0.01,
         linear_code: true,
-        spread: 0.3,
+        initial_std_dev: 0.3,
     };
     pretrain(rows, &[9, 5, 2], &settings, Key::new(3), &mut ())?.unroll()
 }
 
 fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
     let (rows, precision) = (rows(device)?, Precision::F32);
-    let noise = Noise { hiding: 0.2, hiss: 0.1, ..Noise::default() };
+    let noise = Noise { masking: 0.2, preactivation_noise: 0.1, ..Noise::default() };
     let settings = Finetuning {
         epochs: 1,
         batch_size: BATCH_SIZE,
@@ -146,7 +146,7 @@ fn beliefs(device: &Device) -> Result<NamedTensors> {
     let start = LayeredNet::random(&units, &[4, 3], 0.3, key.fold(1), device)?;
     let suited = DeltaRule { precision: Precision::F32, ..DeltaRule::suited_to(ROWS, &[4, 3]) };
     let settings = DeltaRule { epochs: 2, chains: 2, rate: 0.01, ..suited };
-    Ok(learn_beliefs(&start, &rows, &settings, key.fold(2), &mut ())?.tensors())
+    Ok(train_belief_net(&start, &rows, &settings, key.fold(2), &mut ())?.tensors())
 }
 
 #[cfg(test)]

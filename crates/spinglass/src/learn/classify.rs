@@ -3,7 +3,7 @@
 use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
-use super::tuner::Tuner;
+use super::network_trainer::NetworkTrainer;
 use super::{Finetuning, Learner, Noise, Observer, Optimizer, Progress, Schedule, budget, fit};
 use crate::error::require;
 use crate::model::{Classifier, NamedTensors, Network};
@@ -51,8 +51,8 @@ pub fn classify(
         "each row needs a class below {count}"
     );
     let layers = start.encoder.layers.iter().chain([&start.head]).cloned().collect();
-    let mut learner = Labeller {
-        tuner: Tuner::new(&Network { layers }, rows, &settings.finetuning, key.fold(0))?,
+    let mut learner = ClassifierLearner {
+        trainer: NetworkTrainer::new(&Network { layers }, rows, &settings.finetuning, key.fold(0))?,
         classes: Tensor::new(classes, rows.device())?,
         choices: Tensor::arange(0, count as u32, rows.device())?,
         smoothing: settings.smoothing.into(),
@@ -61,40 +61,40 @@ pub fn classify(
     learner.model()
 }
 
-struct Labeller {
-    tuner: Tuner,
+struct ClassifierLearner {
+    trainer: NetworkTrainer,
     classes: Tensor,
     /// Each class's number.
     choices: Tensor,
     smoothing: f64,
 }
 
-impl Learner for Labeller {
+impl Learner for ClassifierLearner {
     type Model = Classifier;
 
     fn schedule(&self) -> Schedule {
-        self.tuner.schedule()
+        self.trainer.schedule()
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let classes = self.classes.index_select(&batch.device_numbers, 0)?;
         let one_hot = classes.unsqueeze(1)?.broadcast_eq(&self.choices)?.to_dtype(DType::F32)?;
-        let spread = self.smoothing / self.choices.elem_count() as f64;
-        self.tuner.step(
+        let share = self.smoothing / self.choices.elem_count() as f64;
+        self.trainer.step(
             &batch.values,
-            Some(&one_hot.affine(1.0 - self.smoothing, spread)?),
+            Some(&one_hot.affine(1.0 - self.smoothing, share)?),
             progress,
             key,
         )
     }
 
     fn state(&self) -> NamedTensors {
-        self.tuner.state()
+        self.trainer.state()
     }
 
     fn model(&self) -> Result<Classifier> {
-        let mut encoder = self.tuner.network()?;
+        let mut encoder = self.trainer.network()?;
         let head = encoder.layers.remove(encoder.layers.len() - 1);
-        Ok(Classifier { encoder, head, means: self.tuner.means.clone() })
+        Ok(Classifier { encoder, head, means: self.trainer.means.clone() })
     }
 }

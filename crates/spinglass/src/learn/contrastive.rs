@@ -15,7 +15,7 @@ use crate::{Key, Precision, Result};
 /// What stands for the model's side of the gradient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Confabulation {
+pub enum Reconstruction {
     /// The reconstruction's means, and the hidden means that they give.
     Mean,
     /// Drawn states of both.
@@ -34,11 +34,13 @@ pub struct Divergence {
     /// The pull of each weight toward zero.
     pub weight_cost: f32,
     /// Epochs at momentum 0.5, before 0.9.
-    pub gentle_epochs: usize,
+    #[serde(rename = "gentle_epochs")]
+    pub low_momentum_epochs: usize,
     /// k: the passes down and up again.
     pub steps: usize,
     /// Whether those passes give means or states.
-    pub confabulation: Confabulation,
+    #[serde(rename = "confabulation")]
+    pub reconstruction: Reconstruction,
     /// Of the matrix products.
     pub precision: Precision,
 }
@@ -50,9 +52,9 @@ impl Default for Divergence {
             batch_size: 100,
             rate: 0.1,
             weight_cost: 0.0002,
-            gentle_epochs: 5,
+            low_momentum_epochs: 5,
             steps: 1,
-            confabulation: Confabulation::Mean,
+            reconstruction: Reconstruction::Mean,
             precision: Precision::Auto,
         }
     }
@@ -95,8 +97,9 @@ impl Learner for Contrastive {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        let Divergence { rate, weight_cost, gentle_epochs, steps, precision, .. } = self.settings;
-        let sampled = self.settings.confabulation == Confabulation::Sample;
+        let Divergence { rate, weight_cost, low_momentum_epochs, steps, precision, .. } =
+            self.settings;
+        let sampled = self.settings.reconstruction == Reconstruction::Sample;
         let part = |buffer: &Tensor| buffer.narrow(0, 0, batch.numbers.len());
         let [data_means, h_means, h_states] = self.hidden.each_ref().map(part);
         let [v_means, v_states] = self.visible.each_ref().map(part);
@@ -120,7 +123,7 @@ impl Learner for Contrastive {
 
         let data = Phase { visible: &batch.values, hidden: data_means };
         self.learning.contrast(data, Phase { visible: v, hidden: h }, precision)?;
-        let momentum = if progress.epoch() < gentle_epochs { 0.5 } else { 0.9 };
+        let momentum = if progress.epoch() < low_momentum_epochs { 0.5 } else { 0.9 };
         self.momentum.step(&self.learning.parameters, rate, momentum, weight_cost)
     }
 

@@ -2,24 +2,24 @@
 
 use candle_core::Tensor;
 
-use super::sleeper::{AWAKE_SWEEPS, Sleeper};
+use super::likelihood_learner::{LikelihoodLearner, POSITIVE_SWEEPS};
 use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
 use crate::kernel::assign;
 use crate::model::{Machine, NamedTensors, Rbm, Stack};
-use crate::rows::{Adjusted, Batch, Rows, Through, smoothed_means};
+use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means};
 use crate::sample::{DeepBeliefNet, Gibbs};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
-const SPREAD: f64 = 0.01;
+const INITIAL_STD_DEV: f64 = 0.01;
 /// Hidden units beyond those that mirror the layer below start mostly off.
 const SPARE_BIAS: f64 = -3.0;
 /// Their weights must be unlike enough for a low rate to part them.
-const SPARE_SPREAD: f64 = 0.05;
+const SPARE_STD_DEV: f64 = 0.05;
 
 /// Trains RBMs with hidden layers of these sizes, each with its own settings.
-pub fn stack_beliefs(
+pub fn train_dbn(
     rows: &dyn Rows,
     layers: &[(usize, Likelihood)],
     key: Key,
@@ -30,32 +30,37 @@ pub fn stack_beliefs(
     let mut chains_below: Option<Tensor> = None;
     let keys = std::iter::successors(Some(key), |key| Some(key.fold(3)));
     for ((n, (size, settings)), key) in layers.iter().enumerate().zip(keys) {
-        let rows = &Adjusted::narrowed(
+        let rows = &Adjusted::divided(
             rows,
-            below.first().and_then(|first: &Gibbs| first.widths.as_ref()),
+            below.first().and_then(|first: &Gibbs| first.std_devs.as_ref()),
         );
         let start = starting_point(rows, &stack, *size, key.fold(2))?;
-        let sleeper =
-            Sleeper::new(&start, rows, rows.has_blanks() && n == 0, settings, key.fold(0))?;
+        let top = LikelihoodLearner::new(
+            &start,
+            rows,
+            rows.has_missing() && n == 0,
+            settings,
+            key.fold(0),
+        )?;
         if let (Some(chains), Some(rbm)) = (chains_below, stack.layers.last()) {
             // Chains from noise would have it unlearn its start while they settled.
-            let (len, wanted) = (chains.dim(0)? as u32, sleeper.chains().dim(0)? as u32);
+            let (len, wanted) = (chains.dim(0)? as u32, top.chains().dim(0)? as u32);
             let numbers = Tensor::from_iter((0..wanted).map(|n| n % len), rows.device())?;
             let passed_up = rbm.upward().sample(&chains.index_select(&numbers, 0)?, key.fold(4))?;
-            assign(sleeper.chains(), &passed_up)?;
+            assign(top.chains(), &passed_up)?;
         }
-        chains_below = Some(sleeper.chains().clone());
-        for parameters in sleeper.parameters() {
+        chains_below = Some(top.chains().clone());
+        for parameters in top.parameters() {
             kept.push((format!("{KEPT}{}", kept.len()), parameters.clone()));
         }
         let stage = if n + 1 == layers.len() { Stage::Training } else { Stage::Pretraining(n) };
-        let mut learner = Stacker {
+        let mut learner = DbnLearner {
             below: &below,
             stack: &stack,
             kept: &kept,
-            has_blanks: rows.has_blanks(),
+            has_missing: rows.has_missing(),
             stage,
-            sleeper,
+            top,
         };
         fit(&mut learner, rows, key.fold(1), observer)?;
         let net = learner.model()?;
@@ -73,13 +78,13 @@ pub(super) fn can_mirror(units: &Units, size: usize) -> bool {
 /// it was without it.
 fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
     // One blank would spoil all of a row's hidden means.
-    let filled = Adjusted::filled(rows, &smoothed_means(rows, 1.0)?);
+    let filled = Adjusted::mean_imputed(rows, &smoothed_means(rows, 1.0)?);
     let seen =
-        Through::new(if below.layers.is_empty() { rows } else { &filled }, below.upward(), 0);
+        Propagated::new(if below.layers.is_empty() { rows } else { &filled }, below.upward(), 0);
     let rbm = Rbm::random(
         seen.units().clone(),
         Units::new(Kind::Bernoulli, size),
-        SPREAD,
+        INITIAL_STD_DEV,
         key,
         rows.device(),
     )?;
@@ -87,40 +92,46 @@ fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Resu
     let Some(below) = below.layers.last().filter(|it| can_mirror(&it.visible, size)) else {
         return Gibbs::new(Machine::Restricted(rbm), &means)?.biased_to_base();
     };
-    let turned = below.turned()?;
+    let transposed = below.transposed()?;
     let (weight, hidden_bias) = (
-        (&rbm.weight * (SPARE_SPREAD / SPREAD))?.slice_scatter0(&turned.weight.contiguous()?, 0)?,
+        (&rbm.weight * (SPARE_STD_DEV / INITIAL_STD_DEV))?
+            .slice_scatter0(&transposed.weight.contiguous()?, 0)?,
         (&rbm.hidden_bias + SPARE_BIAS)?,
     );
-    let hidden_bias = hidden_bias.slice_scatter0(&turned.hidden_bias, 0)?;
+    let hidden_bias = hidden_bias.slice_scatter0(&transposed.hidden_bias, 0)?;
     Gibbs::new(
-        Machine::Restricted(Rbm { weight, hidden_bias, visible_bias: turned.visible_bias, ..rbm }),
+        Machine::Restricted(Rbm {
+            weight,
+            hidden_bias,
+            visible_bias: transposed.visible_bias,
+            ..rbm
+        }),
         &means,
     )
 }
 
 /// The top RBM's learner, seen as a learner of the net so far.
-struct Stacker<'a> {
+struct DbnLearner<'a> {
     below: &'a [Gibbs],
     stack: &'a Stack,
     /// The parameters of every stage so far.
     kept: &'a [(String, Tensor)],
-    has_blanks: bool,
+    has_missing: bool,
     stage: Stage,
-    sleeper: Sleeper,
+    top: LikelihoodLearner,
 }
 
-impl Learner for Stacker<'_> {
+impl Learner for DbnLearner<'_> {
     type Model = DeepBeliefNet;
 
     fn schedule(&self) -> Schedule {
-        Schedule { stage: self.stage, ..self.sleeper.schedule() }
+        Schedule { stage: self.stage, ..self.top.schedule() }
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let mut values = match self.below.first() {
-            Some(first) if self.has_blanks => {
-                first.complete(&batch.values, AWAKE_SWEEPS, key.fold(3))?
+            Some(first) if self.has_missing => {
+                first.complete(&batch.values, POSITIVE_SWEEPS, key.fold(3))?
             }
             _ => batch.values.clone(),
         };
@@ -130,14 +141,14 @@ impl Learner for Stacker<'_> {
         let seen =
             Batch { values, numbers: batch.numbers, device_numbers: batch.device_numbers.clone() };
         // The labels below 3 are left to it, so that the first RBM learns just as it would alone.
-        self.sleeper.step(&seen, progress, key)
+        self.top.step(&seen, progress, key)
     }
 
     fn state(&self) -> NamedTensors {
-        [self.kept, &self.sleeper.state()].concat()
+        [self.kept, &self.top.state()].concat()
     }
 
     fn model(&self) -> Result<DeepBeliefNet> {
-        DeepBeliefNet::new([self.below, &[self.sleeper.model()?]].concat())
+        DeepBeliefNet::new([self.below, &[self.top.model()?]].concat())
     }
 }

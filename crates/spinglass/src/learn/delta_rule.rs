@@ -3,14 +3,14 @@
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
-use super::heat::bears_heat;
+use super::causes::has_strong_causes;
 use super::{Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::kernel::{ColumnSums, Gather, Kernel, Loss, Product, Scatter, zeros};
 use crate::model::{Layer, LayeredNet, NamedTensors, Scaling};
 use crate::optim::{Adamw, Parameters, Parts, rate_share};
 use crate::rows::{Batch, Rows, are_states, visits_per_epoch};
-use crate::sample::Explanations;
+use crate::sample::PosteriorChains;
 use crate::units::{Kind, Units};
 use crate::{Key, Precision, Result};
 
@@ -27,12 +27,14 @@ pub struct DeltaRule {
     /// rate does.
     pub weight_cost: f32,
     /// A further pull that stays to the end, against overfitting.
-    pub lasting_cost: f32,
+    #[serde(rename = "lasting_cost")]
+    pub constant_weight_cost: f32,
     /// Sweeps at each visit to a row.
     pub steps: usize,
     /// How much the data counts at first, in drawing explanations. Below 1 they wander more freely,
     /// until it has risen to 1 for the last 30% of the run.
-    pub first_beta: f32,
+    #[serde(rename = "first_beta")]
+    pub initial_beta: f32,
     /// Hidden states that each row keeps between visits.
     pub chains: usize,
     /// Of the gradient's products.
@@ -56,9 +58,9 @@ impl DeltaRule {
             batch_size,
             rate,
             weight_cost: rate / 100.0,
-            lasting_cost: 1.0 / rows as f32,
+            constant_weight_cost: 1.0 / rows as f32,
             steps: 2,
-            first_beta: 1.0,
+            initial_beta: 1.0,
             chains: 1,
             precision: Precision::Auto,
         }
@@ -72,7 +74,7 @@ impl DeltaRule {
             epochs: 4 * suited.epochs,
             rate: (10.0 * suited.rate).min(0.1),
             steps: 4,
-            first_beta: if bears_heat(rows, sizes)? { 0.5 } else { 1.0 },
+            initial_beta: if has_strong_causes(rows, sizes)? { 0.5 } else { 1.0 },
             ..suited
         })
     }
@@ -80,24 +82,24 @@ impl DeltaRule {
     fn beta(&self, progress: &Progress) -> f32 {
         const COOLING_SHARE: f32 = 0.7;
         let heat = 1.0 - progress.step as f32 / progress.steps() as f32 / COOLING_SHARE;
-        1.0 - (1.0 - self.first_beta) * heat.max(0.0)
+        1.0 - (1.0 - self.initial_beta) * heat.max(0.0)
     }
 }
 
 /// Trains a copy of a net on rows of bits or spins, which may have NaNs.
-pub fn learn_beliefs(
+pub fn train_belief_net(
     start: &LayeredNet,
     rows: &dyn Rows,
     settings: &DeltaRule,
     key: Key,
     observer: &mut dyn Observer<LayeredNet>,
 ) -> Result<LayeredNet> {
-    let mut learner = Believer::new(start, rows, settings)?;
+    let mut learner = DeltaRuleLearner::new(start, rows, settings)?;
     fit(&mut learner, rows, key, observer)?;
     learner.model()
 }
 
-struct Believer {
+struct DeltaRuleLearner {
     settings: DeltaRule,
     parameters: Parameters,
     /// Views of the parameters.
@@ -107,7 +109,7 @@ struct Believer {
     kept: Vec<(Tensor, Scaling)>,
 }
 
-impl Believer {
+impl DeltaRuleLearner {
     fn new(start: &LayeredNet, rows: &dyn Rows, settings: &DeltaRule) -> Result<Self> {
         require!(
             start.visible() == rows.units() && are_states(rows)?,
@@ -117,7 +119,7 @@ impl Believer {
             settings.chains * settings.steps > 0,
             "training needs at least one chain and one sweep"
         );
-        require!((0.0..=1.0).contains(&settings.first_beta), "the first β must be from 0 to 1");
+        require!((0.0..=1.0).contains(&settings.initial_beta), "the initial β must be from 0 to 1");
         let weights = start
             .layers
             .iter()
@@ -154,13 +156,19 @@ impl Believer {
     }
 
     /// Moves the kept states of a batch's rows on, and returns them with a row for each chain.
-    fn explain(&self, rows: &Tensor, numbers: &Tensor, beta: f32, key: Key) -> Result<Vec<Tensor>> {
+    fn sample_posterior(
+        &self,
+        rows: &Tensor,
+        numbers: &Tensor,
+        beta: f32,
+        key: Key,
+    ) -> Result<Vec<Tensor>> {
         let hidden = self.kept.iter().map(|(source, Scaling { offset, scale })| {
             let out = zeros((numbers.elem_count(), source.dim(1)?), source.device())?;
             Gather { out: &out, source, numbers, offset, scale }.run()?;
             Ok(out.reshape((rows.dim(0)?, ()))?)
         });
-        let chains = Explanations::new(&self.live, rows, hidden.collect::<Result<_>>()?, None)?;
+        let chains = PosteriorChains::new(&self.live, rows, hidden.collect::<Result<_>>()?, None)?;
         (0..self.settings.steps)
             .try_for_each(|sweep| chains.sweep_at(beta, key.fold(sweep as u64)))?;
         for ((out, _), states) in self.kept.iter().zip(&chains.hidden) {
@@ -194,7 +202,7 @@ impl Believer {
     }
 }
 
-impl Learner for Believer {
+impl Learner for DeltaRuleLearner {
     type Model = LayeredNet;
 
     fn schedule(&self) -> Schedule {
@@ -211,11 +219,13 @@ impl Learner for Believer {
             }
         };
         let hidden =
-            self.explain(rows, &batch.device_numbers, self.settings.beta(progress), key)?;
+            self.sample_posterior(rows, &batch.device_numbers, self.settings.beta(progress), key)?;
         self.differentiate(rows, &hidden)?;
         let share = rate_share(progress.step, progress.steps());
-        self.parameters
-            .add_weight_cost(share * self.settings.weight_cost + self.settings.lasting_cost, 0.0)?;
+        self.parameters.add_weight_cost(
+            share * self.settings.weight_cost + self.settings.constant_weight_cost,
+            0.0,
+        )?;
         self.adamw.step(&self.parameters, progress.step, share * self.settings.rate, 0.0)
     }
 
@@ -254,10 +264,10 @@ mod tests {
             chains: 30_000,
             steps: 10,
             weight_cost: 0.0,
-            lasting_cost: 0.0,
+            constant_weight_cost: 0.0,
             ..DeltaRule::suited_to(1, &[3, 2])
         };
-        let mut learner = Believer::new(&net, &rows, &settings)?;
+        let mut learner = DeltaRuleLearner::new(&net, &rows, &settings)?;
         let progress = Progress { stage: Stage::Training, step: 0, steps_per_epoch: 1, epochs: 1 };
         learner.step(&Batches::new(&rows, vec![0], 1)?.get(0)?, &progress, Key::new(1))?;
 

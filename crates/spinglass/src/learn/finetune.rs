@@ -1,6 +1,6 @@
 //! Fine-tuning: the unrolled net learns to reconstruct its rows.
 
-use super::tuner::Tuner;
+use super::network_trainer::NetworkTrainer;
 use super::{Finetuning, Learner, Observer, Progress, Schedule, fit};
 use crate::error::require;
 use crate::model::{Autoencoder, NamedTensors, Network};
@@ -20,35 +20,35 @@ pub fn finetune(
     let suits = network.layers.last().is_some_and(|output| output.units == *rows.units());
     require!(suits, "the autoencoder's output does not have the units of the rows");
     require!(settings.noise.dropout[1] == 0.0, "a linear code cannot have dropout");
-    let tuner = Tuner::new(&network, rows, settings, key.fold(0))?;
-    let mut learner = Reconstructor { tuner, encoder_layers: start.encoder.layers.len() };
+    let trainer = NetworkTrainer::new(&network, rows, settings, key.fold(0))?;
+    let mut learner = AutoencoderLearner { trainer, encoder_layers: start.encoder.layers.len() };
     fit(&mut learner, rows, key.fold(1), observer)?;
     learner.model()
 }
 
-struct Reconstructor {
-    tuner: Tuner,
+struct AutoencoderLearner {
+    trainer: NetworkTrainer,
     encoder_layers: usize,
 }
 
-impl Learner for Reconstructor {
+impl Learner for AutoencoderLearner {
     type Model = Autoencoder;
 
     fn schedule(&self) -> Schedule {
-        self.tuner.schedule()
+        self.trainer.schedule()
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        self.tuner.step(&batch.values, None, progress, key)
+        self.trainer.step(&batch.values, None, progress, key)
     }
 
     fn state(&self) -> NamedTensors {
-        self.tuner.state()
+        self.trainer.state()
     }
 
     fn model(&self) -> Result<Autoencoder> {
-        let mut encoder = self.tuner.network()?;
+        let mut encoder = self.trainer.network()?;
         let decoder = Network { layers: encoder.layers.split_off(self.encoder_layers) };
-        Ok(Autoencoder { encoder, decoder, means: self.tuner.means.clone() })
+        Ok(Autoencoder { encoder, decoder, means: self.trainer.means.clone() })
     }
 }

@@ -28,7 +28,7 @@ pub enum Optimizer {
         /// Weights shrink by rate × decay in a step.
         decay: f32,
         /// What holds an autoencoder's first half back further.
-        encoder: Restraint,
+        encoder: EncoderPenalty,
     },
     /// Polak-Ribière conjugate gradients, restarted on each batch and always in f32.
     ConjugateGradient {
@@ -39,7 +39,7 @@ pub enum Optimizer {
 
 /// An encoder may learn its rows by heart far sooner than a decoder does, and want a tighter rein.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Restraint {
+pub struct EncoderPenalty {
     /// More weight decay, as a multiple of the usual.
     pub decay: f32,
     /// A pull added to the gradient. Unlike decay, it empties the weights of inputs that are rarely on.
@@ -52,17 +52,21 @@ impl Optimizer {
 
     /// AdamW, as it suits an autoencoder on these units.
     pub fn adamw(visible: &Units) -> Self {
-        Self::Adamw { rate: 0.004 * gentleness(visible), decay: 0.05 }
+        Self::Adamw { rate: 0.004 * rate_scale(visible), decay: 0.05 }
     }
 
     /// SOAP, likewise.
     pub fn soap(visible: &Units) -> Self {
-        Self::Soap { rate: 0.01 * gentleness(visible), decay: 0.1, encoder: Restraint::default() }
+        Self::Soap {
+            rate: 0.01 * rate_scale(visible),
+            decay: 0.1,
+            encoder: EncoderPenalty::default(),
+        }
     }
 }
 
 /// Inputs that add up to more need a lower rate.
-fn gentleness(visible: &Units) -> f32 {
+fn rate_scale(visible: &Units) -> f32 {
     match visible.document_length() {
         Some(_) => 0.5,
         None if visible.has(Kind::Gaussian) && visible.columns() > 250 => 0.25,
@@ -138,16 +142,16 @@ impl Finetuning {
             (Self::with_adamw(rows, visible), budget::batch_size(rows, 16..=SOAP_BATCH));
         let steps = if visible.document_length().is_some() { 1000 } else { LONG_RUN };
         // With many rows, a tight rein on the encoder costs more than it saves.
-        let (decay, encoder, hiss) = match rows {
-            ..40_000 => (0.08, Restraint { decay: 2.0, cost: 1e-4 }, 0.4),
-            _ => (0.2, Restraint::default(), 0.1),
+        let (decay, encoder, preactivation_noise) = match rows {
+            ..40_000 => (0.08, EncoderPenalty { decay: 2.0, cost: 1e-4 }, 0.4),
+            _ => (0.2, EncoderPenalty::default(), 0.1),
         };
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
             batch_size,
-            optimizer: Optimizer::Soap { rate: 0.01 * gentleness(visible), decay, encoder },
+            optimizer: Optimizer::Soap { rate: 0.01 * rate_scale(visible), decay, encoder },
             least_density: 0.1,
-            noise: Noise { hiss, ..suited.noise },
+            noise: Noise { preactivation_noise, ..suited.noise },
             ..suited
         }
     }
@@ -156,11 +160,11 @@ impl Finetuning {
     /// [`best`](Self::best) run. It does the work of the hiss and, under SOAP, of most of the weight decay.
     pub fn jittered(mut self, jitter: Jitter, rows: usize) -> Self {
         if let Optimizer::Soap { decay, encoder, .. } = &mut self.optimizer {
-            (*decay, *encoder) = (0.03, Restraint { decay: 2.0, cost: 3.4e-5 });
+            (*decay, *encoder) = (0.03, EncoderPenalty { decay: 2.0, cost: 3.4e-5 });
         }
         Self {
             epochs: budget::epochs(LONG_RUN, rows, self.batch_size, self.epochs..=2 * self.epochs),
-            noise: Noise { hiss: 0.0, jitter: Some(jitter), ..self.noise },
+            noise: Noise { preactivation_noise: 0.0, jitter: Some(jitter), ..self.noise },
             ..self
         }
     }

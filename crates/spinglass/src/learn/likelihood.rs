@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::deep::can_mirror;
-use super::sleeper::Sleeper;
-use super::{Confabulation, Learner, Observer, budget, fit};
+use super::likelihood_learner::LikelihoodLearner;
+use super::{Learner, Observer, Reconstruction, budget, fit};
 use crate::error::require;
 use crate::model::Machine;
 use crate::rows::Rows;
@@ -17,7 +17,7 @@ use crate::{Key, Precision, Result};
 #[serde(rename_all = "snake_case")]
 pub enum Sampler {
     /// Chains start at each batch. A general machine's confabulations are always states.
-    Cd(Confabulation),
+    Cd(Reconstruction),
     /// Chains carry on from one update to the next.
     Pcd,
     /// So do ladders of chains at this many temperatures.
@@ -34,11 +34,13 @@ pub struct Likelihood {
     /// Adam's highest rate. It warms up, and falls to zero over the last 70% of the run.
     pub rate: f32,
     /// Whether Adam has no momentum and an ε of 0.1, which makes it nearly plain descent.
-    pub softened: bool,
+    #[serde(rename = "softened")]
+    pub sgd_like: bool,
     /// The pull of each weight toward zero, added to the gradient.
     pub weight_cost: f32,
     /// A further pull, of the same strength whatever a weight's size, which clears away small ones.
-    pub sparsity: f32,
+    #[serde(rename = "sparsity")]
+    pub l1_cost: f32,
     /// Where the asleep phase comes from.
     pub sampler: Sampler,
     /// Sweeps for each update.
@@ -47,8 +49,9 @@ pub struct Likelihood {
     pub chains: usize,
     /// Whether an RBM learns how noisy each Gaussian column is, without which it cannot model
     /// correlated measurements. It is off unless asked for, since the rows must then be scaled by the
-    /// model's [`widths`](Gibbs::widths).
-    pub learns_widths: bool,
+    /// model's [`std_devs`](Gibbs::std_devs).
+    #[serde(rename = "learns_widths")]
+    pub learns_std_devs: bool,
     /// Of the gradient's products.
     pub precision: Precision,
 }
@@ -60,9 +63,9 @@ impl Likelihood {
         match machine {
             Machine::Restricted(rbm) => Self::suited_to_rbm(rows, &units, rbm.hidden.columns()),
             Machine::General(net) if net.hidden.columns() > 0 => {
-                Self::lasting(20_000, 5, 0.04, rows, &units)
+                Self::for_steps(20_000, 5, 0.04, rows, &units)
             }
-            Machine::General(_) => Self::lasting(8000, 5, 0.02, rows, &units),
+            Machine::General(_) => Self::for_steps(8000, 5, 0.02, rows, &units),
         }
     }
 
@@ -72,14 +75,14 @@ impl Likelihood {
         const MOST_WORK: usize = 18_000_000_000;
         let affordable = (MOST_WORK / (visible.columns() * hidden).max(1)).max(5000);
         let settings =
-            Self::lasting(rows.clamp(20_000, 45_000).min(affordable), 10, 0.04, rows, visible);
+            Self::for_steps(rows.clamp(20_000, 45_000).min(affordable), 10, 0.04, rows, visible);
         if visible.columns() < 100 || visible.spans().any(|span| span.kind != Kind::Bernoulli) {
             return settings;
         }
         // Among many bits some are rarely on, and Adam would give their weights as much noise as any.
         Self {
             rate: 0.0165,
-            softened: true,
+            sgd_like: true,
             weight_cost: settings.weight_cost.max(5e-5),
             ..settings
         }
@@ -89,25 +92,25 @@ impl Likelihood {
     pub fn best_for_rbm(rows: usize, visible: &Units, hidden: usize) -> Self {
         let suited = Self::suited_to_rbm(rows, visible, hidden);
         let longer = Self { epochs: 3 * suited.epochs, ..suited };
-        if !suited.softened {
+        if !suited.sgd_like {
             return longer;
         }
-        // Most of a wide machine's weights fit only chance correlations, which shrink as 1/√rows.
-        Self { weight_cost: 0.0, sparsity: 0.04 / (rows as f32).sqrt(), ..longer }
+        // Most of a wide machine's weights fit only probability correlations, which shrink as 1/√rows.
+        Self { weight_cost: 0.0, l1_cost: 0.04 / (rows as f32).sqrt(), ..longer }
     }
 
     /// For an RBM that learns the hidden states of one with these units and this many hidden.
     pub fn suited_to_upper_rbm(rows: usize, below: (&Units, usize), hidden: usize) -> Self {
         let suited = Self::suited_to_rbm(rows, &Units::new(Kind::Bernoulli, below.1), hidden);
-        if !(suited.softened && can_mirror(below.0, hidden)) {
+        if !(suited.sgd_like && can_mirror(below.0, hidden)) {
             return suited;
         }
         // It starts out good, and a weight cost or noisy steps would lose more than it has to gain.
         let epochs = budget::epochs(7000, rows, suited.batch_size, 1..=1000);
-        Self { epochs, rate: 0.001, softened: false, weight_cost: 0.0, steps: 15, ..suited }
+        Self { epochs, rate: 0.001, sgd_like: false, weight_cost: 0.0, steps: 15, ..suited }
     }
 
-    fn lasting(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
+    fn for_steps(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
         let batch_size = budget::batch_size(rows, 16..=100);
         let spins = if units.has(Kind::Spin) { 0.5 } else { 1.0 };
         // Families of sequences hold near copies, which a freer model digs traps for that no chain finds.
@@ -121,18 +124,18 @@ impl Likelihood {
             batch_size,
             rate: (spins * rate / units.sqrt()).min(0.01),
             weight_cost: (0.5 / rows as f32).max(least_cost),
-            sparsity: 0.0,
-            softened: false,
+            l1_cost: 0.0,
+            sgd_like: false,
             sampler: Sampler::Pcd,
             steps: sweeps,
             chains: 100,
-            learns_widths: false,
+            learns_std_devs: false,
             precision: Precision::Auto,
         }
     }
 
     /// Temperatures close enough together for a machine's chains to trade.
-    pub fn rungs_for(state: &Units) -> usize {
+    pub fn temperatures_for(state: &Units) -> usize {
         state.each().count().isqrt().clamp(6, 20)
     }
 }
@@ -149,7 +152,8 @@ pub fn maximise_likelihood(
         start.machine.visible() == rows.units(),
         "the machine does not have the units of the rows"
     );
-    let mut learner = Sleeper::new(start, rows, rows.has_blanks(), settings, key.fold(0))?;
+    let mut learner =
+        LikelihoodLearner::new(start, rows, rows.has_missing(), settings, key.fold(0))?;
     fit(&mut learner, rows, key.fold(1), observer)?;
     learner.model()
 }

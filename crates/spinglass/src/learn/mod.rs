@@ -2,6 +2,7 @@
 
 mod backprop;
 mod budget;
+mod causes;
 mod centred_boltzmann;
 mod centred_rbm;
 pub(crate) mod check;
@@ -12,22 +13,21 @@ mod delta_rule;
 mod finetune;
 mod finetuning;
 mod fit;
-mod heat;
 mod jitter;
 mod likelihood;
+mod likelihood_learner;
+mod network_trainer;
 mod noise;
 mod pretrain;
 mod rbm_gradient;
-mod sleeper;
-mod tuner;
-mod widths;
+mod std_devs;
 
 pub use classify::{Classifying, classify};
-pub use contrastive::{Confabulation, Contrastive, Divergence};
-pub use deep::stack_beliefs;
-pub use delta_rule::{DeltaRule, learn_beliefs};
+pub use contrastive::{Contrastive, Divergence, Reconstruction};
+pub use deep::train_dbn;
+pub use delta_rule::{DeltaRule, train_belief_net};
 pub use finetune::finetune;
-pub use finetuning::{Finetuning, Optimizer, Restraint};
+pub use finetuning::{EncoderPenalty, Finetuning, Optimizer};
 pub use fit::{KEPT, Learner, Observer, Progress, Schedule, Stage, fit};
 pub use jitter::Jitter;
 pub use likelihood::{Likelihood, Sampler, maximise_likelihood};

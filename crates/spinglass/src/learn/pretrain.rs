@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Contrastive, Divergence, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::model::{NamedTensors, Rbm, Stack, prefixed};
-use crate::rows::{Adjusted, Batch, Rows, Through, smoothed_means, visits_per_epoch};
+use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means, visits_per_epoch};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -21,7 +21,8 @@ pub struct Pretraining {
     /// Whether the top layer is that code, as in an autoencoder, or logistic like the rest.
     pub linear_code: bool,
     /// The standard deviation of the starting weights.
-    pub spread: f64,
+    #[serde(rename = "spread")]
+    pub initial_std_dev: f64,
 }
 
 impl Pretraining {
@@ -36,7 +37,7 @@ impl Pretraining {
             None => 0.1,
         };
         let divergence = Divergence::default();
-        Self { divergence, bottom_rate, code_rate: 0.001, linear_code: true, spread: 0.1 }
+        Self { divergence, bottom_rate, code_rate: 0.001, linear_code: true, initial_std_dev: 0.1 }
     }
 
     /// Settings for data of this size and kind.
@@ -44,13 +45,13 @@ impl Pretraining {
         let mut settings = Self::paper(visible);
         let batch_size = budget::batch_size(rows, 16..=100);
         let epochs = budget::epochs(3000, rows, batch_size, 1..=100);
-        let gentle_epochs = epochs.div_ceil(10);
+        let low_momentum_epochs = epochs.div_ceil(10);
         settings.divergence =
-            Divergence { epochs, batch_size, gentle_epochs, ..settings.divergence };
+            Divergence { epochs, batch_size, low_momentum_epochs, ..settings.divergence };
         if visible.has(Kind::Gaussian) {
             // The paper's rates kill the units of the layers above measurements.
             (settings.bottom_rate, settings.divergence.rate) = (0.002, 0.01);
-            settings.spread = (visible.columns() as f64).sqrt().recip().min(0.1);
+            settings.initial_std_dev = (visible.columns() as f64).sqrt().recip().min(0.1);
         }
         settings
     }
@@ -75,8 +76,8 @@ pub fn pretrain(
     observer: &mut dyn Observer<Stack>,
 ) -> Result<Stack> {
     require!(!sizes.is_empty(), "a stack needs at least one hidden layer");
-    let rows = match rows.has_blanks() {
-        true => &Adjusted::filled(rows, &smoothed_means(rows, 1.0)?),
+    let rows = match rows.has_missing() {
+        true => &Adjusted::mean_imputed(rows, &smoothed_means(rows, 1.0)?),
         false => rows,
     };
     let layer_key = |layer: usize| key.fold(layer as u64);
@@ -86,13 +87,19 @@ pub fn pretrain(
         let is_code = settings.linear_code && layer + 1 == sizes.len();
         let kind = if is_code { Kind::Gaussian } else { Kind::Bernoulli };
         let (hidden, key) = (Units::new(kind, size), layer_key(layer).fold(0));
-        stack.layers.push(Rbm::random(visible, hidden, settings.spread, key, rows.device())?);
+        stack.layers.push(Rbm::random(
+            visible,
+            hidden,
+            settings.initial_std_dev,
+            key,
+            rows.device(),
+        )?);
     }
     for layer in 0..sizes.len() {
-        let below = Through::new(rows, stack.lowest(layer).upward(), Pretraining::CACHE_BYTES);
+        let below = Propagated::new(rows, stack.lowest(layer).upward(), Pretraining::CACHE_BYTES);
         let divergence = settings.for_layer(layer, &stack.layers[layer], visits_per_epoch(rows));
         let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
-        let mut learner = Greedy { stack, layer, contrastive };
+        let mut learner = StackLearner { stack, layer, contrastive };
         fit(&mut learner, &below, layer_key(layer).fold(1), observer)?;
         stack = learner.model()?;
     }
@@ -100,13 +107,13 @@ pub fn pretrain(
 }
 
 /// One RBM's learner, seen as a learner of the whole stack.
-struct Greedy {
+struct StackLearner {
     stack: Stack,
     layer: usize,
     contrastive: Contrastive,
 }
 
-impl Learner for Greedy {
+impl Learner for StackLearner {
     type Model = Stack;
 
     fn schedule(&self) -> Schedule {

@@ -30,7 +30,7 @@ pub fn likelihood_bound(
         + weighted_mean(rows, &gains(net, rows, key.fold(1))?.to_vec1()?);
     let mut starts = net.pass_up(
         &typical_rows(rows, effort.runs, key.fold(2))?,
-        rows.has_blanks(),
+        rows.has_missing(),
         key.fold(3),
     )?;
     normalise(net.top(), log_weight, &starts.remove(starts.len() - 1), method, effort, key.fold(4))
@@ -45,11 +45,11 @@ fn gains(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
     map(rows, &Device::Cpu, |known| {
         let mut total = Tensor::zeros(known.dim(0)?, DType::F64, known.device())?;
         for pass in 0..PASSES {
-            let states = net.pass_up(known, rows.has_blanks(), key.fold(pass as u64))?;
+            let states = net.pass_up(known, rows.has_missing(), key.fold(pass as u64))?;
             for ((below, above), states) in
                 net.below_top().iter().zip(&net.layers()[1..]).zip(&states[1..])
             {
-                let old_prior = Machine::Restricted(below.turned()?);
+                let old_prior = Machine::Restricted(below.transposed()?);
                 total = (total
                     + (above.machine.log_weights(states)? - old_prior.log_weights(states)?)?
                         .to_dtype(DType::F64)?)?;

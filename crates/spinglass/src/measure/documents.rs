@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 use candle_core::{DType, Tensor};
 
 use super::ais::{Estimate, mean_weight};
-use super::likelihood::{BEARABLE, QUICK};
+use super::likelihood::{LONGEST_WAIT, QUICK};
 use super::{Annealing, Method};
 use crate::error::require;
 use crate::kernel::{Cumulant, Kernel, multiply, zeros};
-use crate::model::{Layer, Machine, Rbm, known_or};
+use crate::model::{Layer, Machine, Rbm, replace_missing};
 use crate::rows::in_parts;
 use crate::rows::{Rows, for_each_batch, weighted_mean};
 use crate::sample::{Enumeration, log_sum_exp};
@@ -38,18 +38,18 @@ pub fn document_likelihood(
 ) -> Result<(Estimate, Method)> {
     let common = rbm.visible.document_length();
     require!(common.is_some() && lengths.len() == rows.len(), "each document needs a length");
-    let (rbm, turned) = (rbm.with_bias_in_words()?, Machine::Restricted(rbm.turned()?));
+    let (rbm, transposed) = (rbm.with_bias_in_weights()?, Machine::Restricted(rbm.transposed()?));
     let mut log_zs: BTreeMap<usize, Estimate> =
         lengths.iter().map(|&length| (length, Estimate::exactly(0.0))).collect();
-    let listing = Enumeration::new(&turned, &[]);
-    let cost = match listing.len() {
+    let enumeration = Enumeration::new(&transposed, &[]);
+    let cost = match enumeration.len() {
         states if states > MOST_STATES => f64::INFINITY,
         states => states * (3 * rbm.visible.columns() + 10 * log_zs.len()) as f64,
     };
     let method = method.unwrap_or(if cost <= QUICK { Method::Exact } else { Method::Ais });
     match method {
-        Method::Exact if cost > BEARABLE => return Err(Error::TooManyStates),
-        Method::Exact => list(&rbm, &listing.all()?, &mut log_zs)?,
+        Method::Exact if cost > LONGEST_WAIT => return Err(Error::TooManyStates),
+        Method::Exact => enumerate(&rbm, &enumeration.all()?, &mut log_zs)?,
         Method::Ais => anneal(&rbm, effort, key, &mut log_zs)?,
     }
     let mut each = log_weights(&rbm, rows, lengths, common.unwrap_or(1))?;
@@ -68,7 +68,7 @@ fn log_weights(rbm: &Rbm, rows: &dyn Rows, lengths: &[usize], common: usize) -> 
         let stretches =
             batch.numbers.iter().map(|&row| lengths[row as usize] as f32 / common as f32);
         let stretches = Tensor::from_iter(stretches, rows.device())?.unsqueeze(1)?;
-        let known = known_or(&batch.values, &zeros((), rows.device())?)?;
+        let known = replace_missing(&batch.values, &zeros((), rows.device())?)?;
         let counts = known.broadcast_mul(&stretches)?.round()?;
         let own = machine.log_weights(&counts)?.to_vec1::<f32>()?;
         all.extend(counts.to_vec2::<f32>()?.iter().zip(own).map(|(counts, own)| {
@@ -88,7 +88,7 @@ fn word_cumulants(rbm: &Rbm, hidden: &Tensor) -> Result<Vec<f64>> {
     Ok(out.to_dtype(DType::F64)?.to_vec1()?)
 }
 
-fn list(rbm: &Rbm, states: &Tensor, log_zs: &mut BTreeMap<usize, Estimate>) -> Result<()> {
+fn enumerate(rbm: &Rbm, states: &Tensor, log_zs: &mut BTreeMap<usize, Estimate>) -> Result<()> {
     let parts = in_parts(states, rbm.visible.columns(), 1 << 20)?;
     let parts = parts.iter().map(|states| word_cumulants(rbm, states));
     let cumulants = parts.collect::<Result<Vec<_>>>()?.concat();

@@ -15,7 +15,7 @@ use crate::{Error, Key, Result};
 
 /// Nanoseconds that count as a few seconds, and as all that anyone would wait.
 pub(super) const QUICK: f64 = 1e10;
-pub(super) const BEARABLE: f64 = 3e11;
+pub(super) const LONGEST_WAIT: f64 = 3e11;
 /// Nanoseconds for which enumerating one row beats annealing it.
 pub(super) const QUICK_FOR_A_ROW: f64 = 2e6;
 /// Sweeps that find a state for a row to start reverse AIS from.
@@ -52,7 +52,7 @@ pub struct Annealed {
 
 impl LogLikelihood {
     /// Whether forward and reverse AIS are further apart than chance and a tenth of a nat.
-    pub fn is_disputed(&self) -> bool {
+    pub fn estimates_disagree(&self) -> bool {
         self.annealed.is_some_and(|Annealed { standard_error, reverse }| {
             (self.value - reverse.value).abs()
                 > 0.1 + 2.0 * standard_error.hypot(reverse.standard_error)
@@ -69,7 +69,7 @@ pub fn log_likelihood(
     key: Key,
 ) -> Result<LogLikelihood> {
     let method = choose(gibbs, cost_of_rows(&gibbs.machine, rows)?, method)?;
-    let budget = if method == Method::Exact { BEARABLE } else { QUICK_FOR_A_ROW };
+    let budget = if method == Method::Exact { LONGEST_WAIT } else { QUICK_FOR_A_ROW };
     let log_weight = weighted_mean(rows, &row_log_weights(gibbs, rows, budget, key.fold(0))?);
     normalise(
         gibbs,
@@ -86,7 +86,7 @@ pub(super) fn choose(gibbs: &Gibbs, other_cost: f64, method: Option<Method>) -> 
     gibbs.machine.ensure_normalisable()?;
     let cost = exact::cost(&gibbs.machine)? + other_cost;
     match method {
-        Some(Method::Exact) if cost > BEARABLE => Err(Error::TooManyStates),
+        Some(Method::Exact) if cost > LONGEST_WAIT => Err(Error::TooManyStates),
         _ => Ok(method.unwrap_or(if cost <= QUICK { Method::Exact } else { Method::Ais })),
     }
 }
@@ -135,9 +135,13 @@ pub fn free_energies(gibbs: &Gibbs, rows: &dyn Rows, key: Key) -> Result<Tensor>
     let mut energies = Vec::new();
     for_each_batch(rows, |batch| {
         for (row, log_weight) in batch.values.to_vec2::<f32>()?.iter().zip(&mut log_weights) {
-            let blanks = row.iter().zip(&entropies).filter(|(value, _)| value.is_nan());
-            let charge: f64 = blanks.clone().map(|(_, entropy)| entropy).sum();
-            energies.push(if blanks.count() == row.len() { f64::NAN } else { charge - log_weight });
+            let missing = row.iter().zip(&entropies).filter(|(value, _)| value.is_nan());
+            let charge: f64 = missing.clone().map(|(_, entropy)| entropy).sum();
+            energies.push(if missing.count() == row.len() {
+                f64::NAN
+            } else {
+                charge - log_weight
+            });
         }
         Ok(())
     })?;
@@ -166,7 +170,7 @@ fn cost_of_rows(machine: &Machine, rows: &dyn Rows) -> Result<f64> {
     for_each_batch(rows, |batch| {
         let rows = batch.values.to_vec2::<f32>()?;
         for (row, cost) in rows.iter().zip(Routes::plan(machine, &rows, f64::INFINITY)?.costs) {
-            if cost > 0.0 && total <= BEARABLE && seen.insert(bits(row)) {
+            if cost > 0.0 && total <= LONGEST_WAIT && seen.insert(bits(row)) {
                 total += cost;
             }
         }
@@ -188,13 +192,13 @@ pub(super) fn row_log_weights(
         let rows = known.to_vec2::<f32>()?;
         let mut routes = Routes::plan(machine, &rows, budget)?;
         let key_of = |number: &u32| bits(&rows[*number as usize]);
-        let open: Vec<u32> = [&routes.listed[..], &routes.mixed, &routes.sampled].concat();
-        for route in [&mut routes.listed, &mut routes.mixed, &mut routes.sampled] {
+        let open: Vec<u32> = [&routes.enumerated[..], &routes.mixed, &routes.sampled].concat();
+        for route in [&mut routes.enumerated, &mut routes.mixed, &mut routes.sampled] {
             route.retain(|number| {
                 !found.contains_key(&key_of(number)) && found.insert(key_of(number), 0.0).is_none()
             });
         }
-        for number in &routes.listed {
+        for number in &routes.enumerated {
             found.insert(
                 key_of(number),
                 Enumeration::new(machine, &rows[*number as usize]).log_z()?,

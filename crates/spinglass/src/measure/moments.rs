@@ -43,7 +43,7 @@ impl Moments {
         let mut visits = 0.0;
         for_each_visit(rows, |batch| {
             let mut centred = batch.values.broadcast_sub(&means)?.index_select(&chosen, 1)?;
-            if rows.has_blanks() {
+            if rows.has_missing() {
                 let known = centred.eq(&centred)?;
                 centred = known.where_cond(&centred, &centred.zeros_like()?)?;
                 add_pairs(&counts, &known.to_dtype(centred.dtype())?)?;
@@ -78,7 +78,7 @@ pub struct Agreement {
     /// The root mean square of the differences.
     pub rms: f64,
     /// The standard deviation of the first list. If chance explains it, r means nothing.
-    pub spread: f64,
+    pub std_dev: f64,
 }
 
 impl Agreement {
@@ -90,11 +90,11 @@ impl Agreement {
             pairs.clone().map(|(&a, &b)| term(a, b)).sum::<f64>() / len
         };
         let (x, y) = (mean(&|a, _| a), mean(&|_, b| b));
-        let spreads = (mean(&|a, _| (a - x).powi(2)) * mean(&|_, b| (b - y).powi(2))).sqrt();
+        let std_devs = (mean(&|a, _| (a - x).powi(2)) * mean(&|_, b| (b - y).powi(2))).sqrt();
         Self {
-            r: mean(&|a, b| (a - x) * (b - y)) / spreads,
+            r: mean(&|a, b| (a - x) * (b - y)) / std_devs,
             rms: mean(&|a, b| (a - b).powi(2)).sqrt(),
-            spread: mean(&|a, _| (a - x).powi(2)).sqrt(),
+            std_dev: mean(&|a, _| (a - x).powi(2)).sqrt(),
         }
     }
 }

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 
 use crate::error::require;
 use crate::kernel::{Centre, Kernel, Precision, Product, multiply, zeros};
-use crate::model::{from_matrix, known_or, to_matrix};
+use crate::model::{from_matrix, replace_missing, to_matrix};
 use crate::rows::{Rows, for_each_visit, smoothed_means, visits_per_epoch};
 use crate::{Key, Result};
 
@@ -48,7 +48,10 @@ impl Pca {
 
     /// Each row's coordinates along the directions. A blank is taken at its mean.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
-        multiply(&known_or(rows, &self.mean)?.broadcast_sub(&self.mean)?, &self.directions.t()?)
+        multiply(
+            &replace_missing(rows, &self.mean)?.broadcast_sub(&self.mean)?,
+            &self.directions.t()?,
+        )
     }
 
     /// The nearest point to each row that the directions reach from the mean.
@@ -62,8 +65,11 @@ fn scatter(rows: &dyn Rows, mean: &Tensor, basis: &DMatrix<f64>) -> Result<DMatr
     let basis = from_matrix(basis, rows.device())?;
     let (out, scale) = (&zeros(basis.dims(), rows.device())?, 1.0 / visits_per_epoch(rows) as f32);
     for_each_visit(rows, |batch| {
-        let values =
-            if rows.has_blanks() { known_or(&batch.values, mean)? } else { batch.values.clone() };
+        let values = if rows.has_missing() {
+            replace_missing(&batch.values, mean)?
+        } else {
+            batch.values.clone()
+        };
         let centred = values.zeros_like()?;
         Centre { out: &centred, values: &values, centre: mean }.run()?;
         let (left, right) = (&centred.t()?, &multiply(&centred, &basis)?);

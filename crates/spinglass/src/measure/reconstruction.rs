@@ -4,7 +4,7 @@ use candle_core::{DType, Device, Tensor};
 
 use crate::Result;
 use crate::kernel::zeros;
-use crate::model::known_or;
+use crate::model::replace_missing;
 use crate::rows::{Rows, map, weighted_mean};
 
 /// Each row's squared distance from its reconstruction, in f64. A row with blanks is scaled up from
@@ -23,7 +23,7 @@ pub fn row_errors(rows: &Tensor, reconstructions: &Tensor) -> Result<Tensor> {
 
 /// For documents of one length, each one's cross-entropy under its reconstruction, in nats a word.
 pub fn word_errors(rows: &Tensor, reconstructions: &Tensor) -> Result<Tensor> {
-    let rows = known_or(rows, &zeros((), rows.device())?)?;
+    let rows = replace_missing(rows, &zeros((), rows.device())?)?;
     let shares = reconstructions.broadcast_div(&reconstructions.sum_keepdim(1)?)?;
     let costs = (shares.maximum(1e-30f32)?.log()?.neg()?.broadcast_mul(&rows))?.sum(1)?;
     Ok((costs / rows.sum(1)?)?.to_dtype(DType::F64)?)

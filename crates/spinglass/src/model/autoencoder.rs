@@ -3,7 +3,7 @@
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{NamedTensors, Network, even_means, known_or, prefixed};
+use super::{NamedTensors, Network, prefixed, replace_missing, uniform_means};
 use crate::kernel::Total;
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
@@ -32,7 +32,7 @@ impl Autoencoder {
         Ok(Self {
             encoder: Network::load(visible.columns(), upward, code_units, tensors.pp("encoder"))?,
             decoder: Network::load(code, &downward, visible.clone(), tensors.pp("decoder"))?,
-            means: even_means(visible, tensors.device())?,
+            means: uniform_means(visible, tensors.device())?,
         })
     }
 
@@ -44,7 +44,7 @@ impl Autoencoder {
 
     /// Each row's code.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
-        self.encoder.means(&known_or(rows, &self.means)?)
+        self.encoder.means(&replace_missing(rows, &self.means)?)
     }
 
     /// The row that each code stands for.
@@ -63,7 +63,7 @@ impl Autoencoder {
             return Ok(rows.clone());
         }
         (0..FILLING_PASSES)
-            .try_fold(rows.clone(), |guess, _| known_or(rows, &self.reconstruct(&guess)?))
+            .try_fold(rows.clone(), |guess, _| replace_missing(rows, &self.reconstruct(&guess)?))
     }
 }
 

@@ -32,15 +32,15 @@ impl Boltzmann {
         visible: Units,
         hidden: usize,
         third_order: bool,
-        spread: f64,
+        std_dev: f64,
         key: Key,
         device: &Device,
     ) -> Result<Self> {
         let hidden = Self::hidden_units(&visible, hidden)?;
         let units = visible.beside(&hidden);
         let n = units.columns();
-        let half = (key.normal((n, n), device)? * (spread / 2f64.sqrt()))?;
-        let weight = ((&half + half.t()?)? * units.apart(device)?)?;
+        let half = (key.normal((n, n), device)? * (std_dev / 2f64.sqrt()))?;
+        let weight = ((&half + half.t()?)? * units.coupling_mask(device)?)?;
         let triple = third_order.then(|| zeros((n, n, n), device)).transpose()?;
         Ok(Self { weight, bias: zeros(n, device)?, triple, visible, hidden })
     }

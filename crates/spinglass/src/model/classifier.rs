@@ -3,7 +3,7 @@
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{Layer, NamedTensors, Network, even_means, known_or, prefixed};
+use super::{Layer, NamedTensors, Network, prefixed, replace_missing, uniform_means};
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ impl Classifier {
         Ok(Self {
             encoder: Network::load(visible.columns(), below, top_units, tensors.pp("encoder"))?,
             head: Layer::load(top, Units::new(Kind::Categorical(classes), 1), tensors.pp("head"))?,
-            means: even_means(visible, tensors.device())?,
+            means: uniform_means(visible, tensors.device())?,
         })
     }
 
@@ -44,7 +44,7 @@ impl Classifier {
 
     /// The top hidden layer's means, for each row.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
-        self.encoder.means(&known_or(rows, &self.means)?)
+        self.encoder.means(&replace_missing(rows, &self.means)?)
     }
 
     /// Each class's probability, for each row.

@@ -24,12 +24,13 @@ impl LayeredNet {
     pub fn random(
         visible: &Units,
         sizes: &[usize],
-        spread: f64,
+        std_dev: f64,
         key: Key,
         device: &Device,
     ) -> Result<Self> {
         let layers = Self::shapes(visible, sizes)?.enumerate().map(|(n, (units, parents))| {
-            let weight = (key.fold(n as u64).normal((units.columns(), parents), device)? * spread)?;
+            let weight =
+                (key.fold(n as u64).normal((units.columns(), parents), device)? * std_dev)?;
             Ok(Layer { weight, bias: zeros(units.columns(), device)?, units })
         });
         Ok(Self {

@@ -74,13 +74,13 @@ impl Machine {
     }
 
     /// The machine whose energy is `beta` times this one's. Its Gaussian units still have unit
-    /// variance, so they stand for this one's divided by [`Units::widths_at`].
+    /// variance, so they stand for this one's divided by [`Units::std_devs_at`].
     pub fn scaled(&self, beta: f64) -> Result<Self> {
         let scaled = self.map(|parameter| parameter * beta)?;
         let Self::Restricted(rbm) = scaled else { return Ok(scaled) };
         let (visible, hidden) = (
-            rbm.visible.widths_at(beta, self.device())?,
-            rbm.hidden.widths_at(beta, self.device())?,
+            rbm.visible.std_devs_at(beta, self.device())?,
+            rbm.hidden.std_devs_at(beta, self.device())?,
         );
         Ok(Self::Restricted(Rbm {
             weight: rbm.weight.broadcast_mul(&visible)?.broadcast_mul(&hidden.unsqueeze(1)?)?,

@@ -3,21 +3,19 @@
 //! Learners work on copies, so a model never changes and its clones may share storage.
 
 mod autoencoder;
-mod blanks;
 mod boltzmann;
 mod classifier;
 mod layer;
 mod layered;
 mod machine;
 mod matrix;
+mod missing;
 mod network;
 mod rbm;
 mod scaling;
 mod stack;
 
 pub use autoencoder::Autoencoder;
-pub(crate) use blanks::even_means;
-pub use blanks::known_or;
 pub use boltzmann::Boltzmann;
 pub(crate) use boltzmann::pair_products;
 pub use classifier::Classifier;
@@ -25,6 +23,8 @@ pub use layer::Layer;
 pub use layered::LayeredNet;
 pub use machine::Machine;
 pub(crate) use matrix::{from_matrix, to_matrix};
+pub use missing::replace_missing;
+pub(crate) use missing::uniform_means;
 pub use network::Network;
 pub use rbm::Rbm;
 pub use scaling::Scaling;

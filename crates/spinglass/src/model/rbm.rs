@@ -29,14 +29,14 @@ impl Rbm {
     pub fn random(
         visible: Units,
         hidden: Units,
-        spread: f64,
+        std_dev: f64,
         key: Key,
         device: &Device,
     ) -> Result<Self> {
         let shape = (hidden.columns(), visible.columns());
         require!(shape.0 > 0 && shape.1 > 0, "every layer needs at least one unit");
         Ok(Self {
-            weight: (key.normal(shape, device)? * spread)?,
+            weight: (key.normal(shape, device)? * std_dev)?,
             visible_bias: zeros(shape.1, device)?,
             hidden_bias: zeros(shape.0, device)?,
             visible,
@@ -83,7 +83,7 @@ impl Rbm {
     }
 
     /// The same energy, with the hidden units as the visible ones.
-    pub fn turned(&self) -> Result<Self> {
+    pub fn transposed(&self) -> Result<Self> {
         Ok(Self {
             weight: self.weight.t()?,
             visible_bias: self.hidden_bias.clone(),
@@ -95,7 +95,7 @@ impl Rbm {
 
     /// For documents, the same energy with the hidden biases shared out among the words' weights.
     /// They then grow with a document's length, as a replicated softmax's should.
-    pub fn with_bias_in_words(&self) -> Result<Self> {
+    pub fn with_bias_in_weights(&self) -> Result<Self> {
         let Some(length) = self.visible.document_length() else { return Ok(self.clone()) };
         let shares = (self.hidden_bias.unsqueeze(1)? / length as f64)?;
         let weight = self.weight.broadcast_add(&shares)?;

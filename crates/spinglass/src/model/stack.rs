@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::{Autoencoder, Classifier, Layer, Network, Rbm, even_means};
+use super::{Autoencoder, Classifier, Layer, Network, Rbm, uniform_means};
 use crate::error::require;
 use crate::kernel::zeros;
 use crate::units::{Kind, Units};
@@ -34,7 +34,7 @@ impl Stack {
 
     /// The pass up, under a softmax that finds all the classes equally likely.
     pub fn with_head(&self, classes: usize) -> Result<Classifier> {
-        let (means, top) = (self.even_means()?, &self.layers[self.layers.len() - 1]);
+        let (means, top) = (self.uniform_means()?, &self.layers[self.layers.len() - 1]);
         require!(
             top.hidden.has(Kind::Bernoulli),
             "a classifier's layers are logistic; pretrain with `linear_code: false`"
@@ -59,13 +59,13 @@ impl Stack {
         Ok(Autoencoder {
             encoder: copy(self.upward())?,
             decoder: copy(self.downward()?)?,
-            means: self.even_means()?,
+            means: self.uniform_means()?,
         })
     }
 
-    fn even_means(&self) -> Result<Tensor> {
+    fn uniform_means(&self) -> Result<Tensor> {
         let first =
             self.layers.first().ok_or_else(|| Error::Invalid("the stack is empty".into()))?;
-        even_means(&first.visible, first.weight.device())
+        uniform_means(&first.visible, first.weight.device())
     }
 }

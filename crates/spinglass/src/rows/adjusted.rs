@@ -5,25 +5,25 @@ use candle_core::{Device, Tensor};
 use super::{Batch, Rows};
 use crate::Result;
 use crate::kernel::assign;
-use crate::model::known_or;
+use crate::model::replace_missing;
 use crate::units::Units;
 
 /// Other rows, adjusted a batch at a time.
 pub struct Adjusted<'a> {
     rows: &'a dyn Rows,
     means: Option<Tensor>,
-    widths: Option<Tensor>,
+    std_devs: Option<Tensor>,
 }
 
 impl<'a> Adjusted<'a> {
     /// With each blank as its column's mean.
-    pub fn filled(rows: &'a dyn Rows, means: &Tensor) -> Self {
-        Self { rows, means: rows.has_blanks().then(|| means.clone()), widths: None }
+    pub fn mean_imputed(rows: &'a dyn Rows, means: &Tensor) -> Self {
+        Self { rows, means: rows.has_missing().then(|| means.clone()), std_devs: None }
     }
 
     /// With each column divided by its width, if there are any.
-    pub fn narrowed(rows: &'a dyn Rows, widths: Option<&Tensor>) -> Self {
-        Self { rows, means: None, widths: widths.cloned() }
+    pub fn divided(rows: &'a dyn Rows, std_devs: Option<&Tensor>) -> Self {
+        Self { rows, means: None, std_devs: std_devs.cloned() }
     }
 }
 
@@ -44,17 +44,17 @@ impl Rows for Adjusted<'_> {
         self.rows.weights()
     }
 
-    fn has_blanks(&self) -> bool {
-        self.rows.has_blanks() && self.means.is_none()
+    fn has_missing(&self) -> bool {
+        self.rows.has_missing() && self.means.is_none()
     }
 
     fn fill(&self, batch: &Batch) -> Result<()> {
         self.rows.fill(batch)?;
         if let Some(means) = &self.means {
-            assign(&batch.values, &known_or(&batch.values, means)?)?;
+            assign(&batch.values, &replace_missing(&batch.values, means)?)?;
         }
-        if let Some(widths) = &self.widths {
-            assign(&batch.values, &batch.values.broadcast_div(widths)?)?;
+        if let Some(std_devs) = &self.std_devs {
+            assign(&batch.values, &batch.values.broadcast_div(std_devs)?)?;
         }
         Ok(())
     }

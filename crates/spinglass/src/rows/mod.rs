@@ -2,20 +2,20 @@
 
 mod adjusted;
 mod batch;
+mod propagated;
 mod tensor;
-mod through;
 mod visits;
 
 use candle_core::{Device, Tensor};
 
 use crate::error::require;
-use crate::model::even_means;
+use crate::model::uniform_means;
 use crate::units::Units;
 use crate::{Key, Result};
 pub use adjusted::Adjusted;
 pub use batch::{Batch, Batches};
+pub use propagated::Propagated;
 pub use tensor::TensorRows;
-pub use through::Through;
 pub use visits::{shuffled_visits, visits_per_epoch, weighted_mean};
 
 /// Rows at a time in a pass that does not learn.
@@ -41,7 +41,7 @@ pub trait Rows: Sync {
     }
 
     /// Whether any value is missing. A batch has NaN in each column of a missing unit.
-    fn has_blanks(&self) -> bool {
+    fn has_missing(&self) -> bool {
         false
     }
 
@@ -90,7 +90,7 @@ pub fn map(
 
 /// Each column's mean over its known values, and over `extra` rows in which all states are alike.
 pub fn smoothed_means(rows: &dyn Rows, extra: f64) -> Result<Tensor> {
-    let alike = even_means(rows.units(), &Device::Cpu)?;
+    let alike = uniform_means(rows.units(), &Device::Cpu)?;
     let mut sums: Vec<(f64, f64)> =
         alike.to_vec1::<f32>()?.into_iter().map(|mean| (extra * f64::from(mean), extra)).collect();
     for_each_visit(rows, |batch| {

@@ -16,7 +16,7 @@ pub struct TensorRows {
     units: Units,
     scaling: Scaling,
     weights: Option<Vec<f32>>,
-    has_blanks: bool,
+    has_missing: bool,
 }
 
 impl TensorRows {
@@ -37,8 +37,8 @@ impl TensorRows {
         let values =
             if values.dtype() == DType::U8 { values } else { values.to_dtype(DType::F32)? };
         let values = values.contiguous()?.detach();
-        let has_blanks = values.dtype() == DType::F32 && Total::sum(&values)?.is_nan();
-        Ok(Self { values, units, scaling, weights: None, has_blanks })
+        let has_missing = values.dtype() == DType::F32 && Total::sum(&values)?.is_nan();
+        Ok(Self { values, units, scaling, weights: None, has_missing })
     }
 
     /// The same rows, each counting as many times as its weight.
@@ -91,8 +91,8 @@ impl Rows for TensorRows {
         self.weights.as_deref()
     }
 
-    fn has_blanks(&self) -> bool {
-        self.has_blanks
+    fn has_missing(&self) -> bool {
+        self.has_missing
     }
 
     fn fill(&self, batch: &Batch) -> Result<()> {

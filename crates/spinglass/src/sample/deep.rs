@@ -74,9 +74,9 @@ impl DeepBeliefNet {
     }
 
     /// Each RBM's visible states on a sampled pass up from the rows. A row's draws are its own.
-    pub fn pass_up(&self, known: &Tensor, has_blanks: bool, key: Key) -> Result<Vec<Tensor>> {
+    pub fn pass_up(&self, known: &Tensor, has_missing: bool, key: Key) -> Result<Vec<Tensor>> {
         let streams = row_streams(known, 1)?;
-        let mut states = vec![match has_blanks {
+        let mut states = vec![match has_missing {
             true => self.layers[0].complete_by(
                 known,
                 Some(streams.clone()),

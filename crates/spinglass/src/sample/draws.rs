@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 
 use super::mixing::disagree;
-use super::{Enumeration, Gibbs, Mirror, log_sum_exp, smaller_side};
+use super::{Enumeration, Gibbs, GlobalFlip, log_sum_exp, smaller_side};
 use crate::error::require;
 use crate::kernel::{Chains, assign};
 use crate::model::Machine;
@@ -27,7 +27,7 @@ pub struct Draws {
     /// Visible states, on the CPU.
     pub rows: Tensor,
     /// Whether chains from different starts disagreed, so that some modes may have the wrong share.
-    pub doubtful: bool,
+    pub poorly_mixed: bool,
 }
 
 impl Gibbs {
@@ -37,7 +37,7 @@ impl Gibbs {
         if let Some(states) = self.exact_draws(count, key)? {
             return Ok(Draws {
                 rows: self.visible_part(&states)?.to_device(&Device::Cpu)?,
-                doubtful: false,
+                poorly_mixed: false,
             });
         }
         let size = count.div_ceil(2).clamp(*POPULATION.start(), *POPULATION.end());
@@ -46,10 +46,13 @@ impl Gibbs {
             self.population(size, generations, key.fold(0))?,
             self.population(size, generations, key.fold(1))?,
         );
-        let doubtful = disagree(&first.narrow(0, 0, size)?, &second.narrow(0, 0, size)?)?;
+        let poorly_mixed = disagree(&first.narrow(0, 0, size)?, &second.narrow(0, 0, size)?)?;
         let chosen =
             Tensor::new(&key.fold(2).permutation(2 * size * generations)[..count], &Device::Cpu)?;
-        Ok(Draws { rows: Tensor::cat(&[first, second], 0)?.index_select(&chosen, 0)?, doubtful })
+        Ok(Draws {
+            rows: Tensor::cat(&[first, second], 0)?.index_select(&chosen, 0)?,
+            poorly_mixed,
+        })
     }
 
     /// Where `count` chains from the base stand after exactly `sweeps` sweeps.
@@ -62,7 +65,7 @@ impl Gibbs {
             Ok(self.visible_part(&chains.states)?.to_device(&Device::Cpu)?)
         });
         let rows = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?;
-        Ok(Draws { rows, doubtful: self.remembers_its_start(sweeps, key.fold(1))? })
+        Ok(Draws { rows, poorly_mixed: self.has_not_mixed(sweeps, key.fold(1))? })
     }
 
     fn ensure_drawable(&self, count: usize) -> Result<()> {
@@ -71,19 +74,21 @@ impl Gibbs {
     }
 
     fn exact_draws(&self, count: usize, key: Key) -> Result<Option<Tensor>> {
-        let turned = smaller_side(&self.machine)?;
-        let listed = turned.as_ref().unwrap_or(&self.machine);
-        let enumeration = Enumeration::new(listed, &[]);
+        let transposed = smaller_side(&self.machine)?;
+        let enumerated = transposed.as_ref().unwrap_or(&self.machine);
+        let enumeration = Enumeration::new(enumerated, &[]);
         if enumeration.cost() > MOST_ENUMERATION {
             return Ok(None);
         }
         let states = Tensor::from_vec(
             enumeration.draw(count, key.fold(0))?,
-            (count, listed.state().columns()),
-            listed.device(),
+            (count, enumerated.state().columns()),
+            enumerated.device(),
         )?;
-        Ok(Some(match &turned {
-            Some(Machine::Restricted(turned)) => turned.upward().sample(&states, key.fold(1))?,
+        Ok(Some(match &transposed {
+            Some(Machine::Restricted(transposed)) => {
+                transposed.upward().sample(&states, key.fold(1))?
+            }
             _ => states,
         }))
     }
@@ -113,18 +118,16 @@ impl Gibbs {
                 log_weights.fill(0.0);
             }
         }
-        let mirror = Mirror::new(self, size)?;
+        let flip = GlobalFlip::new(self, size)?;
         let generations = (0..generations).map(|generation| {
-            self.settle(&chains, mirror.as_ref(), key.fold(2).fold(generation as u64))
+            self.settle(&chains, flip.as_ref(), key.fold(2).fold(generation as u64))
         });
         Ok(Tensor::cat(&generations.collect::<Result<Vec<_>>>()?, 0)?)
     }
 
-    fn settle(&self, chains: &Chains, mirror: Option<&Mirror>, key: Key) -> Result<Tensor> {
+    fn settle(&self, chains: &Chains, flip: Option<&GlobalFlip>, key: Key) -> Result<Tensor> {
         for key in (0..STRETCHES_TO_SETTLE).map(|stretch| key.fold(stretch as u64)) {
-            mirror.map_or(Ok(()), |mirror| {
-                mirror.offer(&self.machine, &chains.states, key.fold(0))
-            })?;
+            flip.map_or(Ok(()), |flip| flip.offer(&self.machine, &chains.states, key.fold(0)))?;
             self.run(chains, SWEEPS_PER_STRETCH, key.fold(1))?;
         }
         Ok(self.visible_part(&chains.states)?.force_contiguous()?.to_device(&Device::Cpu)?)

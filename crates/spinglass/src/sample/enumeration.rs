@@ -159,7 +159,7 @@ fn choices(kind: Kind) -> Option<usize> {
 /// An RBM upside down, if its hidden units are the quicker to list. Both have one normaliser.
 pub fn smaller_side(machine: &Machine) -> Result<Option<Machine>> {
     let Machine::Restricted(rbm) = machine else { return Ok(None) };
-    let turned = Machine::Restricted(rbm.turned()?);
-    Ok((Enumeration::new(&turned, &[]).cost() < Enumeration::new(machine, &[]).cost())
-        .then_some(turned))
+    let transposed = Machine::Restricted(rbm.transposed()?);
+    Ok((Enumeration::new(&transposed, &[]).cost() < Enumeration::new(machine, &[]).cost())
+        .then_some(transposed))
 }

@@ -4,11 +4,11 @@ use candle_core::Tensor;
 
 use crate::error::require;
 use crate::kernel::{Chains, Sweeps, zeros};
-use crate::model::{Machine, even_means};
+use crate::model::{Machine, uniform_means};
 use crate::{Key, Result};
 
 /// The β at which clamped chains start, or have their hottest rung.
-pub(super) const HOTTEST: f32 = 0.3;
+pub(super) const LOWEST_BETA: f32 = 0.3;
 
 /// Sweeps in one call of a kernel, whose sums are handed back in f32.
 const STRETCH: usize = 256;
@@ -24,7 +24,7 @@ pub struct Gibbs {
     pub(crate) means: Tensor,
     /// What training learned to divide each column by, if it was asked to. The machine is for rows
     /// so divided, so multiply their [`Scaling`](crate::model::Scaling)'s scale by these.
-    pub widths: Option<Tensor>,
+    pub std_devs: Option<Tensor>,
 }
 
 impl Chains {
@@ -49,14 +49,14 @@ impl Gibbs {
         let base = base.pad_with_zeros(0, 0, columns - visible.columns())?;
         require!(
             base.sum_all()?.to_scalar::<f32>()?.is_finite(),
-            "a mean of the base leaves no room for doubt"
+            "the base model's means must lie strictly between 0 and 1, or between −1 and 1 for spins"
         );
-        Ok(Self { machine, base, means: means.clone(), widths: None })
+        Ok(Self { machine, base, means: means.clone(), std_devs: None })
     }
 
     /// With a base in which all states are alike.
     pub fn uniform(machine: Machine) -> Result<Self> {
-        let means = even_means(machine.visible(), machine.device())?;
+        let means = uniform_means(machine.visible(), machine.device())?;
         Self::new(machine, &means)
     }
 
@@ -97,11 +97,11 @@ impl Gibbs {
 
     /// Exactly `count` sweeps of each chain.
     pub fn run(&self, chains: &Chains, count: usize, key: Key) -> Result<()> {
-        self.glide(chains, 1.0, 1.0, count, key)
+        self.run_between(chains, 1.0, 1.0, count, key)
     }
 
     /// Sweeps while β moves in even steps from `from` to one step short of `to`.
-    pub(crate) fn glide(
+    pub(crate) fn run_between(
         &self,
         chains: &Chains,
         from: f64,
@@ -146,7 +146,7 @@ impl Gibbs {
         key: Key,
     ) -> Result<Tensor> {
         let chains = self.start_given(known, streams, key.fold(0))?;
-        self.glide(&chains, HOTTEST.into(), 1.0, count, key.fold(1))?;
+        self.run_between(&chains, LOWEST_BETA.into(), 1.0, count, key.fold(1))?;
         self.run(&chains, count, key.fold(2))?;
         Ok(chains.states)
     }
@@ -158,7 +158,7 @@ impl Gibbs {
 
     /// One sweep at β = 0 is an exact draw from the base.
     fn restart(&self, chains: &Chains, key: Key) -> Result<()> {
-        self.glide(chains, 0.0, 0.0, 1, key)
+        self.run_between(chains, 0.0, 0.0, 1, key)
     }
 
     fn stretches<'a>(

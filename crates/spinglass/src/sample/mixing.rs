@@ -15,18 +15,18 @@ const HARMLESS: f32 = 0.25;
 
 /// Whether some column has clearly different means in two groups of states.
 pub fn disagree(first: &Tensor, second: &Tensor) -> Result<bool> {
-    let spread = Tensor::cat(&[first, second], 0)?.var(0)?.sqrt()?.to_vec1::<f32>()?;
+    let std_dev = Tensor::cat(&[first, second], 0)?.var(0)?.sqrt()?.to_vec1::<f32>()?;
     let gaps = (first.mean(0)? - second.mean(0)?)?.abs()?.to_vec1::<f32>()?;
     let error = (1.0 / first.dim(0)? as f32 + 1.0 / second.dim(0)? as f32).sqrt();
     Ok(gaps
         .iter()
-        .zip(spread)
-        .any(|(&gap, spread)| gap > spread * (HARMLESS + CHANCE * error).min(1.8)))
+        .zip(std_dev)
+        .any(|(&gap, std_dev)| gap > std_dev * (HARMLESS + CHANCE * error).min(1.8)))
 }
 
 impl Gibbs {
     /// Whether chains from opposite extremes still disagree after `count` sweeps.
-    pub(super) fn remembers_its_start(&self, count: usize, key: Key) -> Result<bool> {
+    pub(super) fn has_not_mixed(&self, count: usize, key: Key) -> Result<bool> {
         let units = self.machine.state();
         // Inputs that make every bit, spin and category certain, and move a Gaussian a long way.
         let push =

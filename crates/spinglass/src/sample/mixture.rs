@@ -66,7 +66,7 @@ impl Mixture {
 
     /// The hidden states of an RBM, whose [`cost`](Self::cost) must be finite.
     pub fn of_rbm(rbm: &Rbm) -> Result<Self> {
-        let hidden = Enumeration::new(&Machine::Restricted(rbm.turned()?), &[]).all()?;
+        let hidden = Enumeration::new(&Machine::Restricted(rbm.transposed()?), &[]).all()?;
         let inputs = multiply(&hidden, &rbm.weight)?.broadcast_add(&rbm.visible_bias)?;
         let own = multiply(&hidden, &rbm.hidden_bias.unsqueeze(1)?)?.squeeze(1)?;
         Self::new(&rbm.visible, hidden, &inputs, &own)
@@ -117,13 +117,13 @@ impl Mixture {
     }
 
     fn log_joints(&self, known: &Tensor) -> Result<Vec<Vec<f64>>> {
-        let (is_blank, zeros) = (known.ne(known)?, known.zeros_like()?);
+        let (is_missing, zeros) = (known.ne(known)?, known.zeros_like()?);
         let ones = Tensor::ones((known.dim(0)?, 1), DType::F32, known.device())?;
         let factors = Tensor::cat(
-            &[is_blank.where_cond(&zeros, known)?, is_blank.to_dtype(DType::F32)?, ones],
+            &[is_missing.where_cond(&zeros, known)?, is_missing.to_dtype(DType::F32)?, ones],
             1,
         )?;
-        let bases = is_blank.where_cond(&zeros, &self.units.log_bases(known)?)?.sum_keepdim(1)?;
+        let bases = is_missing.where_cond(&zeros, &self.units.log_bases(known)?)?.sum_keepdim(1)?;
         Ok(multiply(&factors.contiguous()?, &self.terms.t()?)?
             .broadcast_add(&bases)?
             .to_dtype(DType::F64)?

@@ -9,7 +9,7 @@ use crate::model::Machine;
 /// Row numbers. A row that is a whole state is in no list.
 pub struct Routes {
     /// Those whose blanks, with a general machine's hidden units, can be listed.
-    pub listed: Vec<u32>,
+    pub enumerated: Vec<u32>,
     /// Those for which an RBM's hidden states are fewer.
     pub mixed: Vec<u32>,
     /// Those that cost more than the budget either way.
@@ -23,13 +23,13 @@ impl Routes {
     pub fn plan(machine: &Machine, rows: &[Vec<f32>], budget: f64) -> Result<Self> {
         let by_mixture = match machine {
             Machine::Restricted(rbm) => {
-                let states = Enumeration::new(&Machine::Restricted(rbm.turned()?), &[]).len();
+                let states = Enumeration::new(&Machine::Restricted(rbm.transposed()?), &[]).len();
                 Mixture::cost(states, rbm.hidden.columns(), rbm.visible.columns())
             }
             Machine::General(_) => f64::INFINITY,
         };
         let mut routes = Self {
-            listed: Vec::new(),
+            enumerated: Vec::new(),
             mixed: Vec::new(),
             sampled: Vec::new(),
             costs: vec![0.0; rows.len()],
@@ -38,11 +38,11 @@ impl Routes {
             if machine.rows_are_states() && !row.iter().any(|value| value.is_nan()) {
                 continue;
             }
-            let by_listing = Enumeration::new(machine, row).cost();
-            routes.costs[number] = by_listing.min(by_mixture);
+            let by_enumeration = Enumeration::new(machine, row).cost();
+            routes.costs[number] = by_enumeration.min(by_mixture);
             match routes.costs[number] {
                 cost if cost > budget => &mut routes.sampled,
-                cost if cost == by_listing => &mut routes.listed,
+                cost if cost == by_enumeration => &mut routes.enumerated,
                 _ => &mut routes.mixed,
             }
             .push(number as u32);

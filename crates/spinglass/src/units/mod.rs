@@ -65,7 +65,7 @@ impl Units {
     }
 
     /// A square matrix: 1 for two columns of different units, and otherwise 0.
-    pub fn apart(&self, device: &Device) -> Result<Tensor> {
+    pub fn coupling_mask(&self, device: &Device) -> Result<Tensor> {
         let units = Tensor::from_iter(
             self.unit_of_each_column().into_iter().map(|unit| unit as u32),
             device,
@@ -149,7 +149,7 @@ impl Units {
     }
 
     /// For each column, its width at the inverse temperature `beta`: 1/√β if it is Gaussian, else 1.
-    pub fn widths_at(&self, beta: f64, device: &Device) -> Result<Tensor> {
+    pub fn std_devs_at(&self, beta: f64, device: &Device) -> Result<Tensor> {
         let width = |kind| if kind == Kind::Gaussian { beta.sqrt().recip() as f32 } else { 1.0 };
         Tensor::from_iter(
             self.spans().flat_map(|span| span.columns.map(move |_| width(span.kind))),

@@ -1,7 +1,7 @@
 use candle_core::Tensor;
 use spinglass::graph::BeliefNet;
-use spinglass::learn::{DeltaRule, learn_beliefs};
-use spinglass::measure::{Annealing, Explainer, Method};
+use spinglass::learn::{DeltaRule, train_belief_net};
+use spinglass::measure::{Annealing, Inference, Method};
 use spinglass::model::LayeredNet;
 use spinglass::rows::TensorRows;
 use spinglass::units::{Kind, Units};
@@ -36,9 +36,9 @@ fn enumeration_and_ais_agree_with_the_graph() -> Outcome {
     let (graph, rows) =
         (net.to_graph()?, blanked(net.visible(), &net.sample(10, Key::new(1))?, 0.25));
     for (method, tolerance) in [(Method::Exact, 1e-4), (Method::Ais, 0.06)] {
-        let explainer = Explainer::new(&net, Some(method), EFFORT)?;
-        let ours = explainer.explain(&rows, Key::new(2))?;
-        assert_eq!(ours.log_weights, explainer.log_likelihoods(&rows, Key::new(2))?);
+        let inference = Inference::new(&net, Some(method), EFFORT)?;
+        let ours = inference.posterior(&rows, Key::new(2))?;
+        assert_eq!(ours.log_weights, inference.log_likelihoods(&rows, Key::new(2))?);
         for (n, row) in numbers(&rows).chunks(6).enumerate() {
             let evidence = evidence(&graph, row)?;
             let posterior = graph.posterior(&evidence, Key::new(0));
@@ -95,8 +95,8 @@ fn samples_follow_the_graph_with_and_without_known_values() -> Outcome {
     let known = Tensor::new(&[row.map(|x| x as f32)], CPU)?.repeat((5000, 1))?;
     for method in [Method::Exact, Method::Ais] {
         assert!(follows(
-            Explainer::new(&net, Some(method), Annealing { runs: 4, ..EFFORT })?
-                .imagine(&known, Key::new(2))?,
+            Inference::new(&net, Some(method), Annealing { runs: 4, ..EFFORT })?
+                .sample_visible(&known, Key::new(2))?,
             &row
         )?);
     }
@@ -106,13 +106,13 @@ fn samples_follow_the_graph_with_and_without_known_values() -> Outcome {
 #[test]
 fn other_rows_do_not_change_a_rows_explanation() -> Outcome {
     let net = small_net()?;
-    let (explainer, rows) = (
-        Explainer::new(&net, Some(Method::Ais), Annealing { runs: 2, ..EFFORT })?,
+    let (inference, rows) = (
+        Inference::new(&net, Some(Method::Ais), Annealing { runs: 2, ..EFFORT })?,
         net.sample(9, Key::new(1))?,
     );
-    let alone = explainer.explain(&rows.narrow(0, 5, 1)?, Key::new(2))?.hidden_means;
+    let alone = inference.posterior(&rows.narrow(0, 5, 1)?, Key::new(2))?.hidden_means;
     assert_eq!(
-        gap(&alone, &explainer.explain(&rows, Key::new(2))?.hidden_means.narrow(0, 5, 1)?),
+        gap(&alone, &inference.posterior(&rows, Key::new(2))?.hidden_means.narrow(0, 5, 1)?),
         0.0
     );
     Ok(())
@@ -125,7 +125,7 @@ fn planted_causes_are_found_up_to_order_and_sign() -> Outcome {
 
 #[test]
 fn a_hot_start_cools_to_the_true_posterior_and_finds_them_too() -> Outcome {
-    finds_planted_causes(DeltaRule { first_beta: 0.5, ..DeltaRule::suited_to(3000, &[6]) })
+    finds_planted_causes(DeltaRule { initial_beta: 0.5, ..DeltaRule::suited_to(3000, &[6]) })
 }
 
 fn finds_planted_causes(recipe: DeltaRule) -> Outcome {
@@ -135,7 +135,7 @@ fn finds_planted_causes(recipe: DeltaRule) -> Outcome {
     let values = truth.sample(3000, Key::new(1))?;
     let start = LayeredNet::random(&bits, &[6], 0.01, Key::new(2), CPU)?;
     let settings = DeltaRule { epochs: 100, ..recipe };
-    let learned = learn_beliefs(
+    let learned = train_belief_net(
         &start,
         &TensorRows::new(values.clone(), bits)?,
         &settings,
@@ -145,7 +145,7 @@ fn finds_planted_causes(recipe: DeltaRule) -> Outcome {
 
     let likelihood = |net| {
         Result::Ok(
-            Explainer::new(net, None, EFFORT)?
+            Inference::new(net, None, EFFORT)?
                 .log_likelihoods(&values, Key::new(0))?
                 .iter()
                 .sum::<f64>()

@@ -90,9 +90,9 @@ pub fn moment_gap(machine: &Machine, rows: &Tensor) -> f64 {
     gaps.max_by(f64::total_cmp).unwrap()
 }
 
-pub fn general(visible: Units, hidden: usize, third_order: bool, spread: f64) -> Machine {
+pub fn general(visible: Units, hidden: usize, third_order: bool, std_dev: f64) -> Machine {
     let mut net =
-        Boltzmann::random(visible, hidden, third_order, spread, Key::new(0), CPU).unwrap();
+        Boltzmann::random(visible, hidden, third_order, std_dev, Key::new(0), CPU).unwrap();
     let n = net.bias.elem_count();
     net.bias = (normal(1, 1, n).squeeze(0).unwrap() * 0.3).unwrap();
     if third_order {
@@ -111,8 +111,8 @@ pub fn general(visible: Units, hidden: usize, third_order: bool, spread: f64) ->
 /// One machine for each kind of unit on each side, with a base that is far from it.
 pub fn zoo() -> Vec<Gibbs> {
     use Kind::*;
-    let rbm = |visible: Units, kind, count, spread| {
-        Machine::Restricted(random_rbm(3, visible, Units::new(kind, count), spread))
+    let rbm = |visible: Units, kind, count, std_dev| {
+        Machine::Restricted(random_rbm(3, visible, Units::new(kind, count), std_dev))
     };
     let mixed: Units = [Bernoulli, Categorical(3), Spin, Bernoulli].into_iter().collect();
     let machines = [

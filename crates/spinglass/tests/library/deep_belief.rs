@@ -1,7 +1,7 @@
 use candle_core::Tensor;
-use spinglass::learn::{Likelihood, stack_beliefs};
+use spinglass::learn::{Likelihood, train_dbn};
 use spinglass::measure::{Annealing, likelihood_bound, log_likelihood};
-use spinglass::model::{Machine, known_or};
+use spinglass::model::{Machine, replace_missing};
 use spinglass::rows::TensorRows;
 use spinglass::sample::{DeepBeliefNet, Gibbs};
 use spinglass::units::{Kind, Units};
@@ -82,7 +82,7 @@ fn a_wide_second_layer_starts_as_good_as_the_first_rbm_and_then_gains() -> Outco
     let settings =
         |epochs| Likelihood { epochs, steps: 2, ..Likelihood::suited_to_rbm(2100, &bits, 4) };
     let gain = |top_epochs| -> Result<f64> {
-        let net = stack_beliefs(
+        let net = train_dbn(
             &rows,
             &[(4, settings(40)), (20, settings(top_epochs))],
             Key::new(2),
@@ -107,8 +107,8 @@ fn an_upper_layer_starts_from_the_hidden_means_even_if_every_row_has_a_blank() -
     ];
     let rows = TensorRows::new(Tensor::cat(&halves, 0)?.contiguous()?, bits.clone())?;
     let settings = |epochs| Likelihood { epochs, ..Likelihood::suited_to_rbm(200, &bits, 4) };
-    let net = stack_beliefs(&rows, &[(4, settings(30)), (3, settings(0))], Key::new(2), &mut ())?;
-    let filled = known_or(&Tensor::cat(&halves, 0)?, net.layers()[0].means())?;
+    let net = train_dbn(&rows, &[(4, settings(30)), (3, settings(0))], Key::new(2), &mut ())?;
+    let filled = replace_missing(&Tensor::cat(&halves, 0)?, net.layers()[0].means())?;
     let expected = net.stack().layers[0].upward().means(&filled)?.mean(0)?;
     assert!(
         gap(net.layers()[1].means(), &expected) < 0.005

@@ -69,7 +69,7 @@ fn the_normaliser_is_exact_and_both_kinds_of_ais_come_within_a_tenth_of_a_nat() 
             "{annealed:?} for {exact:?}"
         );
         assert!(
-            (reverse.value - exact.value).abs() < 0.1 && !annealed.is_disputed(),
+            (reverse.value - exact.value).abs() < 0.1 && !annealed.estimates_disagree(),
             "{annealed:?} for {exact:?}"
         );
     }
@@ -93,7 +93,7 @@ fn too_little_annealing_is_disputed() -> Outcome {
             Annealing { temperatures: 3, ..EFFORT },
             Key::new(0)
         )?
-        .is_disputed()
+        .estimates_disagree()
     );
     Ok(())
 }

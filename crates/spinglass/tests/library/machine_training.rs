@@ -1,5 +1,5 @@
 use candle_core::Tensor;
-use spinglass::learn::{Confabulation, Likelihood, Sampler, maximise_likelihood};
+use spinglass::learn::{Likelihood, Reconstruction, Sampler, maximise_likelihood};
 use spinglass::measure::{Annealing, Method, log_likelihood};
 use spinglass::model::{Machine, Rbm};
 use spinglass::rows::{Rows, TensorRows, smoothed_means};
@@ -26,7 +26,7 @@ fn exact(gibbs: &Gibbs, rows: &TensorRows) -> Result<f64> {
 
 #[test]
 fn each_kind_of_machine_and_sampler_reaches_the_likelihood_of_a_planted_one() -> Outcome {
-    let samplers = [Sampler::Pcd, Sampler::Tempering(3), Sampler::Cd(Confabulation::Sample)];
+    let samplers = [Sampler::Pcd, Sampler::Tempering(3), Sampler::Cd(Reconstruction::Sample)];
     for (truth, sampler) in zoo().into_iter().zip(samplers.into_iter().cycle()) {
         let rows = as_rows(&truth, &truth.sample(5000, Key::new(1))?.rows);
         let (learned, planted) =

@@ -1,7 +1,7 @@
 use candle_core::{DType, Module, Tensor};
 use candle_nn::{VarBuilder, ops::sigmoid};
 use spinglass::model::{Autoencoder, Stack};
-use spinglass::rows::{TensorRows, Through, map};
+use spinglass::rows::{Propagated, TensorRows, map};
 use spinglass::units::{Kind, Units};
 
 use crate::support::*;
@@ -77,7 +77,7 @@ fn rows_through_a_network_are_the_same_whether_or_not_they_are_cached() -> Outco
     let rows = TensorRows::new(values.clone(), bits(90))?;
     for budget in [0, usize::MAX] {
         let seen =
-            map(&Through::new(&rows, network.clone(), budget), CPU, |batch| Ok(batch.clone()))?;
+            map(&Propagated::new(&rows, network.clone(), budget), CPU, |batch| Ok(batch.clone()))?;
         assert_eq!(gap(&seen, &network.means(&values)?), 0.0);
     }
     Ok(())

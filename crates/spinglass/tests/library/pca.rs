@@ -11,9 +11,9 @@ fn the_error_is_that_of_a_full_singular_value_decomposition() -> Outcome {
     for (len, columns, components) in
         [(400, 150, 10), (50, 8, 3), (5, 60, 2), (30, 4, 9), (1, 3, 1)]
     {
-        let spreads = Tensor::arange(1f32, columns as f32 + 1.0, CPU)?.powf(-0.5)?;
+        let std_devs = Tensor::arange(1f32, columns as f32 + 1.0, CPU)?.powf(-0.5)?;
         let values = (normal(0, len, columns)
-            .broadcast_mul(&spreads)?
+            .broadcast_mul(&std_devs)?
             .matmul(&normal(1, columns, columns))?
             + 3.0)?;
         let centred = numbers(&values.broadcast_sub(&values.mean(0)?)?);

@@ -18,7 +18,7 @@ fn all_to_all(
     let (n, q) = (net.bias.elem_count(), kind.columns());
     let alike = Tensor::from_iter((0..n * n).map(|cell| f32::from(cell / n % q == cell % q)), CPU)?
         .reshape((n, n))?;
-    let weight = ((alike * net.visible.apart(CPU)?)? * coupling)?;
+    let weight = ((alike * net.visible.coupling_mask(CPU)?)? * coupling)?;
     Gibbs::uniform(Machine::General(Boltzmann {
         weight,
         bias: Tensor::from_iter((0..n).map(bias), CPU)?,
@@ -38,7 +38,7 @@ fn two_spins_have_the_known_correlation_and_conditional() -> Outcome {
         assert!(
             (mean(&(draws.rows.get_on_dim(1, 0)? * draws.rows.get_on_dim(1, 1)?)?) - 0.4621).abs()
                 < 0.015
-                && !draws.doubtful
+                && !draws.poorly_mixed
         );
     }
     let known = Tensor::new(&[[1.0, f32::NAN]], CPU)?;
@@ -89,7 +89,7 @@ fn modes_that_no_chain_crosses_between_get_their_true_shares() -> Outcome {
     for (found, share) in numbers(&draws.rows.mean(0)?).into_iter().zip(shares) {
         assert!((found - f64::from(share)).abs() < 0.06, "{found} for {share}");
     }
-    assert!(!draws.doubtful && gibbs.sample_after(200, 10, Key::new(0))?.doubtful);
+    assert!(!draws.poorly_mixed && gibbs.sample_after(200, 10, Key::new(0))?.poorly_mixed);
     Ok(())
 }
 
@@ -149,7 +149,7 @@ fn beta_narrows_gaussian_units_too() -> Outcome {
     // On both sides they are jointly normal, so β keeps the mean and divides the variance.
     let gibbs = &zoo()[5];
     let warm = gibbs.sample_after(30, 20_000, Key::new(0))?.rows;
-    let widths = gibbs.machine.visible().widths_at(4.0, CPU)?;
+    let widths = gibbs.machine.visible().std_devs_at(4.0, CPU)?;
     let cold = gibbs.at(4.0)?.sample_after(30, 20_000, Key::new(1))?.rows.broadcast_mul(&widths)?;
     assert!(
         gap(&cold.mean(0)?, &warm.mean(0)?) < 0.03

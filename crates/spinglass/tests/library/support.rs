@@ -22,7 +22,7 @@ pub fn gap(a: &Tensor, b: &Tensor) -> f64 {
 }
 
 /// An RBM none of whose parameters is zero.
-pub fn random_rbm(seed: u64, visible: Units, hidden: Units, spread: f64) -> Rbm {
+pub fn random_rbm(seed: u64, visible: Units, hidden: Units, std_dev: f64) -> Rbm {
     let bias = |label: u64, units: &Units| {
         (normal(1000 * label + seed, 1, units.columns()).squeeze(0).unwrap() * 0.5).unwrap()
     };
@@ -30,6 +30,6 @@ pub fn random_rbm(seed: u64, visible: Units, hidden: Units, spread: f64) -> Rbm 
     Rbm {
         visible_bias,
         hidden_bias,
-        ..Rbm::random(visible, hidden, spread, Key::new(seed), CPU).unwrap()
+        ..Rbm::random(visible, hidden, std_dev, Key::new(seed), CPU).unwrap()
     }
 }

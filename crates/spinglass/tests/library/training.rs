@@ -114,10 +114,11 @@ fn contrastive_divergence_finds_planted_patterns_for_any_k_and_confabulation() -
     let every_row = (0..64 * 6).map(|cell| (((cell / 6) >> (cell % 6)) & 1) as f32);
     let every_row = Tensor::from_iter(every_row, CPU)?.reshape((64, 6))?;
     let start = Rbm::random(bits, Units::new(Kind::Bernoulli, 3), 0.1, Key::new(0), CPU)?;
-    for (steps, confabulation) in
-        [(1, Confabulation::Mean), (1, Confabulation::Sample), (5, Confabulation::Sample)]
+    for (steps, reconstruction) in
+        [(1, Reconstruction::Mean), (1, Reconstruction::Sample), (5, Reconstruction::Sample)]
     {
-        let settings = Divergence { steps, confabulation, batch_size: 20, ..Divergence::default() };
+        let settings =
+            Divergence { steps, reconstruction, batch_size: 20, ..Divergence::default() };
         let mut learner = Contrastive::new(&start, settings)?;
         fit(&mut learner, &rows, Key::new(1), &mut ())?;
         let rbm = learner.model()?;
@@ -131,11 +132,15 @@ fn contrastive_divergence_finds_planted_patterns_for_any_k_and_confabulation() -
 
 #[test]
 fn the_paper_recipe_has_the_settings_of_2006() {
-    let Pretraining { divergence, bottom_rate, code_rate, spread, .. } =
+    let Pretraining { divergence, bottom_rate, code_rate, initial_std_dev, .. } =
         Pretraining::paper(&Units::new(Kind::Bernoulli, 1));
-    let Divergence { epochs, batch_size, rate, weight_cost, gentle_epochs, steps, .. } = divergence;
-    assert_eq!((epochs, batch_size, gentle_epochs, steps), (50, 100, 5, 1));
-    assert_eq!((rate, bottom_rate, code_rate, weight_cost, spread), (0.1, 0.1, 0.001, 0.0002, 0.1));
+    let Divergence { epochs, batch_size, rate, weight_cost, low_momentum_epochs, steps, .. } =
+        divergence;
+    assert_eq!((epochs, batch_size, low_momentum_epochs, steps), (50, 100, 5, 1));
+    assert_eq!(
+        (rate, bottom_rate, code_rate, weight_cost, initial_std_dev),
+        (0.1, 0.1, 0.001, 0.0002, 0.1)
+    );
     assert_eq!(Pretraining::paper(&Units::new(Kind::Gaussian, 1)).bottom_rate, 0.001);
     let Finetuning { epochs, batch_size, optimizer, centred, .. } = Finetuning::paper();
     assert_eq!((epochs, batch_size, centred), (200, 1000, false));
@@ -145,7 +150,7 @@ fn the_paper_recipe_has_the_settings_of_2006() {
 #[test]
 fn jitter_doubles_a_short_run_and_lengthens_none_past_the_best() {
     let (units, jitter) =
-        (Units::new(Kind::Bernoulli, 4), Jitter { shape: [2, 2, 1], spread: 0.03 });
+        (Units::new(Kind::Bernoulli, 4), Jitter { shape: [2, 2, 1], std_dev: 0.03 });
     let (short, best) = (Finetuning::suited_to(60_000, &units), Finetuning::best(60_000, &units));
     assert_eq!(short.jittered(jitter, 60_000).epochs, 2 * short.epochs);
     assert_eq!(best.jittered(jitter, 60_000).epochs, best.epochs);

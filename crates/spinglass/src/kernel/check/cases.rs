@@ -17,7 +17,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("product of rounded factors", coarse_product),
     ("activate", activate),
     ("loss", loss),
-    ("hide", hide),
+    ("mask", mask),
     ("warp", warp),
     ("backpropagate", backpropagate),
     ("centre", centre),
@@ -117,22 +117,22 @@ fn loss(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (values, losses) = (trial.matrix(rows, columns)?, trial.matrix(rows, columns)?);
     let bias = &(trial.vector(columns)? * trial.pick(&[1.0, 100.0]))?;
     let targets = units.mean(&trial.matrix(rows, columns)?)?;
-    let targets = &trial.with_blanks(&targets)?;
+    let targets = &trial.with_missing(&targets)?;
     let wanted = trial.either().then_some(&losses);
     trial.run(Loss { values: &values, bias, units, targets, scale: 0.5, losses: wanted })?;
     Ok(vec![values, losses])
 }
 
-fn hide(trial: &mut Trial) -> Result<Vec<Tensor>> {
+fn mask(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, units) = (trial.size(), &trial.visible_units());
-    let (values, stand_ins) =
+    let (values, replacements) =
         (trial.matrix(rows, units.columns())?, &trial.vector(units.columns())?);
-    let (values, chances, key) = (
-        trial.with_blanks(&values)?,
+    let (values, probabilities, key) = (
+        trial.with_missing(&values)?,
         trial.pick(&[[0.0, 0.3], [0.5, 0.3], [1.0, 0.1]]),
         trial.key(),
     );
-    trial.run(Hide { values: &values, units, stand_ins, chances, key })?;
+    trial.run(Mask { values: &values, units, replacements, probabilities, key })?;
     Ok(vec![values])
 }
 
@@ -140,8 +140,8 @@ fn warp(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let shape = [trial.pick(&[1, 4, 9]), trial.pick(&[1, 5, 8]), trial.pick(&[1, 3])];
     let (rows, columns) = (trial.size(), shape.iter().product());
     let (out, images) = (trial.matrix(rows, columns)?, &trial.matrix(rows, columns)?);
-    let (spread, key) = (trial.pick(&[0.0, 0.03, 0.5]), trial.key());
-    trial.run(Warp { out: &out, images, shape, spread, steepening: 1.1, key })?;
+    let (std_dev, key) = (trial.pick(&[0.0, 0.03, 0.5]), trial.key());
+    trial.run(Warp { out: &out, images, shape, std_dev, sharpening: 1.1, key })?;
     Ok(vec![out])
 }
 

@@ -63,7 +63,7 @@ pub fn general_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
         kinds.iter().copied().collect(),
     );
     let (n, units) = (units.columns(), &units);
-    let apart = units.apart(&trial.device)?;
+    let apart = units.coupling_mask(&trial.device)?;
     let weight = in_sixteenths(&trial.matrix(n, n)?, 0.5)?;
     let weight = &((&weight + weight.t()?)? * &apart)?;
     let triple = in_sixteenths(&trial.matrix(n * n, n)?, 0.1)?.reshape((n, n, n))?;
@@ -82,14 +82,15 @@ pub fn general_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
 pub fn posterior_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, units, width) = (trial.pick(&[1, 4, 7]), trial.pick(&[1, 5, 18]), trial.size());
     // Past the first spread, products overflow and then weights are too large for them.
-    let spread = trial.pick(&[0.5, 0.5, 4.0, 30.0]);
-    let weight = &in_sixteenths(&trial.matrix(units, width)?, spread)?;
+    let std_dev = trial.pick(&[0.5, 0.5, 4.0, 30.0]);
+    let weight = &in_sixteenths(&trial.matrix(units, width)?, std_dev)?;
     let mut bits =
         |columns| Result::Ok(trial.key().uniform((rows, columns), &trial.device)?.round()?);
-    let (states, children, is_blank) = (bits(units)?, bits(width)?, (bits(width)? * bits(width)?)?);
-    let children = &is_blank.eq(1f32)?.where_cond(&(&children * f64::NAN)?, &children)?;
+    let (states, children, is_missing) =
+        (bits(units)?, bits(width)?, (bits(width)? * bits(width)?)?);
+    let children = &is_missing.eq(1f32)?.where_cond(&(&children * f64::NAN)?, &children)?;
     let (bias, child_bias) =
-        (&trial.vector(units)?, &in_sixteenths(&trial.vector(width)?, spread)?);
+        (&trial.vector(units)?, &in_sixteenths(&trial.vector(width)?, std_dev)?);
     let (above, fit, streams) =
         (trial.matrix(rows, units)?, trial.vector(rows)?, streams(trial, rows)?);
     let (from_above, wanted) = (trial.either().then_some(&above), trial.either().then_some(&fit));
@@ -110,8 +111,8 @@ pub fn posterior_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
 }
 
 /// Sums of these are exact in any order, so that two bodies draw from the same inputs.
-fn in_sixteenths(values: &Tensor, spread: f64) -> Result<Tensor> {
-    Ok(((values * (16.0 * spread))?.round()? / 16.0)?)
+fn in_sixteenths(values: &Tensor, std_dev: f64) -> Result<Tensor> {
+    Ok(((values * (16.0 * std_dev))?.round()? / 16.0)?)
 }
 
 fn streams(trial: &mut Trial, len: usize) -> Result<Option<Tensor>> {
@@ -132,9 +133,9 @@ fn sweep(
     };
     let (states, known) = (draw(units)?, draw(visible)?);
     let cells = (0..len).flat_map(|_| visible.each());
-    let blanks =
+    let missing =
         cells.flat_map(|unit| vec![trial.pick(&[0.0, f32::NAN]); unit.columns.len()]).collect();
-    let known = (Tensor::from_vec(blanks, known.shape(), &trial.device)? + known)?;
+    let known = (Tensor::from_vec(missing, known.shape(), &trial.device)? + known)?;
     let ladder = in_sixteenths(&trial.vector(len)?.tanh()?.abs()?, 1.0)?;
     let (known, ladder) = (trial.either().then_some(known), trial.either().then_some(ladder));
     let chains = &Chains { states, known, ladder, streams: streams(trial, len)? };

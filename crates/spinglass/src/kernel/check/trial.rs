@@ -49,9 +49,9 @@ impl Trial {
     }
 
     /// With about a tenth of the values NaN.
-    pub fn with_blanks(&mut self, values: &Tensor) -> Result<Tensor> {
-        let is_blank = self.key().uniform(values.dims2()?, &self.device)?.lt(0.1f32)?;
-        Ok(is_blank.where_cond(&(values * f64::NAN)?, values)?)
+    pub fn with_missing(&mut self, values: &Tensor) -> Result<Tensor> {
+        let is_missing = self.key().uniform(values.dims2()?, &self.device)?.lt(0.1f32)?;
+        Ok(is_missing.where_cond(&(values * f64::NAN)?, values)?)
     }
 
     /// Normal numbers that start part of the way into their storage, as a model's views do.

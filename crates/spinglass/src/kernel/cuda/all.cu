@@ -14,7 +14,7 @@
 #include "../cumulant.cu"
 #include "../exchange.cu"
 #include "../gather.cu"
-#include "../hide.cu"
+#include "../mask.cu"
 #include "../loss.cu"
 #include "../momentum.cu"
 #include "../posterior/posterior.cu"

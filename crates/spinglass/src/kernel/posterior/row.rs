@@ -1,6 +1,6 @@
 //! One row of a posterior sweep.
 //!
-//! With p and q = 1 − p a child's chances, flipping a unit changes the children's Σ softplus by
+//! With p and q = 1 − p a child's probabilities, flipping a unit changes the children's Σ softplus by
 //! log Π (q + p e^±w). So with e^±w in tables, the inner loop has no exponential.
 
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
@@ -12,9 +12,9 @@ use crate::kernel::host::PIECE;
 use crate::kernel::pointwise::{exp, ln, softplus};
 
 const LANES: usize = 16;
-/// Larger weights would lift a chance back from where f32 has lost it.
+/// Larger weights would lift a probability back from where f32 has lost it.
 const TAME: f32 = 15.0;
-/// A chance is kept at e to minus this or more.
+/// A probability is kept at e to minus this or more.
 const FLOOR: f32 = 60.0;
 
 /// A number for each of sixteen children.
@@ -121,7 +121,7 @@ impl Row {
                 + f32x16::load_array(simd, padded(bias, 0.0)))
             .to_array();
         }
-        self.refresh_chances(simd);
+        self.refresh_probabilities(simd);
     }
 
     #[simd]
@@ -192,7 +192,7 @@ impl Row {
             inputs.0 = load(simd, weights).mul_add(sign, load(simd, inputs)).to_array();
         }
         if !is_quick {
-            return self.refresh_chances(simd);
+            return self.refresh_probabilities(simd);
         }
         for ((p, q), factors) in self.p.iter_mut().zip(&mut self.q).zip(factors) {
             let (on, off) = (load(simd, p) * load(simd, factors), load(simd, q));
@@ -235,7 +235,7 @@ impl Row {
     }
 
     #[simd]
-    fn refresh_chances<S: Simd>(&mut self, _: S) {
+    fn refresh_probabilities<S: Simd>(&mut self, _: S) {
         for (((p, q), children), inputs) in
             self.p.iter_mut().zip(&mut self.q).zip(&self.children).zip(&self.inputs)
         {

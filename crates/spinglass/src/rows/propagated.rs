@@ -13,13 +13,13 @@ use crate::units::Units;
 /// A network's means for each of some rows: the data of the next RBM up.
 ///
 /// They are computed on first use and kept if they fit a budget, and otherwise for every batch.
-pub struct Through<'a> {
+pub struct Propagated<'a> {
     rows: &'a dyn Rows,
     network: Network,
     cache: Option<OnceLock<TensorRows>>,
 }
 
-impl<'a> Through<'a> {
+impl<'a> Propagated<'a> {
     /// Keeps at most `budget` bytes.
     pub fn new(rows: &'a dyn Rows, network: Network, budget: usize) -> Self {
         let fits = |units: &Units| rows.len() * units.columns() * size_of::<f32>() <= budget;
@@ -28,7 +28,7 @@ impl<'a> Through<'a> {
     }
 }
 
-impl Rows for Through<'_> {
+impl Rows for Propagated<'_> {
     fn len(&self) -> usize {
         self.rows.len()
     }

@@ -5,10 +5,10 @@
 
 use candle_core::{Device, Tensor};
 
-use super::gibbs::HOTTEST;
+use super::gibbs::LOWEST_BETA;
 use super::{Enumeration, Gibbs, Ladder, Mixture, Routes, pick};
 use crate::kernel::{Combine, Kernel};
-use crate::model::{Machine, known_or};
+use crate::model::{Machine, replace_missing};
 use crate::{Key, Result};
 
 /// Nanoseconds for which enumerating one row beats tempering it.
@@ -50,7 +50,13 @@ impl Gibbs {
             Ok((sums.reshape((ladders, known.dim(0)?, ()))?.sum(0)? * f64::from(scale))?)
         };
         let mixed = |mixture: &Mixture, known: &Tensor| Ok(mixture.posterior(known)?.visible_means);
-        self.row_by_row(known, RUNGS * ladders, |_, listing| listing.means(), mixed, tempered)
+        self.row_by_row(
+            known,
+            RUNGS * ladders,
+            |_, enumeration| enumeration.means(),
+            mixed,
+            tempered,
+        )
     }
 
     /// One joint draw of each row's blanks.
@@ -80,8 +86,11 @@ impl Gibbs {
     /// A chain for each stream, which go through the rows again and again.
     fn settled_ladder(&self, known: &Tensor, streams: Tensor, key: Key) -> Result<Ladder> {
         let copies = known.repeat((streams.elem_count() / known.dim(0)?, 1))?;
-        let ladder =
-            Ladder::new(self.start_given(&copies, Some(streams), key.fold(0))?, RUNGS, HOTTEST)?;
+        let ladder = Ladder::new(
+            self.start_given(&copies, Some(streams), key.fold(0))?,
+            RUNGS,
+            LOWEST_BETA,
+        )?;
         ladder.advance(self, 0, SWEEPS_TO_SETTLE, key.fold(1))?;
         Ok(ladder)
     }
@@ -97,7 +106,7 @@ impl Gibbs {
     ) -> Result<Tensor> {
         let mut states = known.to_vec2::<f32>()?;
         let routes = Routes::plan(&self.machine, &states, MOST_ENUMERATION)?;
-        for row in routes.listed.iter().map(|&row| row as usize) {
+        for row in routes.enumerated.iter().map(|&row| row as usize) {
             states[row] = exact(row, &Enumeration::new(&self.machine, &states[row]))?;
         }
         let mut keep = |rows: &[u32], found: Tensor| {
@@ -107,7 +116,7 @@ impl Gibbs {
             Result::Ok(())
         };
         if let Some((mixture, known)) = routes.mixture(&self.machine, known)? {
-            keep(&routes.mixed, known_or(&known, &mixed(&mixture, &known)?)?)?;
+            keep(&routes.mixed, replace_missing(&known, &mixed(&mixture, &known)?)?)?;
         }
         for rows in
             routes.sampled.chunks(MOST_VALUES.div_ceil(chains_per_row * self.base.elem_count()))

@@ -4,19 +4,19 @@ use candle_core::Tensor;
 
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
-use super::widths::Widths;
-use super::{Confabulation, Learner, Likelihood, Progress, Sampler, Schedule, Stage};
+use super::std_devs::StdDevs;
+use super::{Learner, Likelihood, Progress, Reconstruction, Sampler, Schedule, Stage};
 use crate::error::require;
 use crate::kernel::Chains;
 use crate::model::{Machine, NamedTensors};
 use crate::optim::{Adamw, Parameters, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
-use crate::sample::{Gibbs, Ladder, Mirror};
+use crate::sample::{Gibbs, GlobalFlip, Ladder};
 use crate::units::Kind;
 use crate::{Key, Precision, Result};
 
 /// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
-pub(super) const AWAKE_SWEEPS: usize = 6;
+pub(super) const POSITIVE_SWEEPS: usize = 6;
 
 /// A machine in training. It learns in terms of centred units, and is sampled in terms of plain ones.
 pub(super) trait Centred: Send {
@@ -33,31 +33,31 @@ pub(super) trait Centred: Send {
 }
 
 pub(super) struct Phases<'a> {
-    pub awake: &'a Tensor,
-    pub asleep: &'a Tensor,
+    pub positive: &'a Tensor,
+    pub negative: &'a Tensor,
     /// How an RBM makes one more pass from the asleep states, under CD.
-    pub last_pass: Option<(Confabulation, Key)>,
+    pub last_pass: Option<(Reconstruction, Key)>,
     pub is_first: bool,
     pub precision: Precision,
 }
 
-pub(super) struct Sleeper {
+pub(super) struct LikelihoodLearner {
     settings: Likelihood,
     centred: Box<dyn Centred>,
     adamw: Adamw,
     start: Gibbs,
-    has_blanks: bool,
+    has_missing: bool,
     ladder: Ladder,
-    mirror: Option<Mirror>,
-    widths: Option<Widths>,
+    flip: Option<GlobalFlip>,
+    std_devs: Option<StdDevs>,
 }
 
-impl Sleeper {
+impl LikelihoodLearner {
     /// `rows` set the length of an epoch. The batches of a step may be made from them.
     pub fn new(
         start: &Gibbs,
         rows: &dyn Rows,
-        has_blanks: bool,
+        has_missing: bool,
         settings: &Likelihood,
         key: Key,
     ) -> Result<Self> {
@@ -72,11 +72,11 @@ impl Sleeper {
             Machine::General(net) => Box::new(CentredBoltzmann::new(net, centres)?),
         };
         let adamw = Adamw::new(centred.parameters())?;
-        let widths = match &start.machine {
+        let std_devs = match &start.machine {
             Machine::Restricted(rbm)
-                if settings.learns_widths && rbm.visible.has(Kind::Gaussian) =>
+                if settings.learns_std_devs && rbm.visible.has(Kind::Gaussian) =>
             {
-                Some(Widths::new(rbm)?)
+                Some(StdDevs::new(rbm)?)
             }
             _ => None,
         };
@@ -85,24 +85,24 @@ impl Sleeper {
                 batch_size: settings.batch_size.min(visits_per_epoch(rows)),
                 ..*settings
             },
-            adamw: if settings.softened { adamw.softened() } else { adamw },
+            adamw: if settings.sgd_like { adamw.softened() } else { adamw },
             centred,
             start: start.clone(),
-            has_blanks,
-            widths,
+            has_missing,
+            std_devs,
             ladder: Ladder::new(
                 start.start(settings.chains * rungs, key)?,
                 rungs,
                 1.0 / rungs as f32,
             )?,
-            mirror: Mirror::new(start, settings.chains)?,
+            flip: GlobalFlip::new(start, settings.chains)?,
         })
     }
 
     /// What the model is made from.
     pub fn parameters(&self) -> impl Iterator<Item = &Tensor> {
-        let widths = self.widths.iter().map(|widths| &widths.parameters);
-        widths.chain([self.centred.parameters()]).map(|parameters| &parameters.values)
+        let std_devs = self.std_devs.iter().map(|std_devs| &std_devs.parameters);
+        std_devs.chain([self.centred.parameters()]).map(|parameters| &parameters.values)
     }
 
     /// The states of its persistent chains, which can be written to.
@@ -116,12 +116,12 @@ impl Sleeper {
 
     fn descend(&self, progress: &Progress) -> Result<()> {
         let parameters = self.centred.parameters();
-        parameters.add_weight_cost(self.settings.weight_cost, self.settings.sparsity)?;
+        parameters.add_weight_cost(self.settings.weight_cost, self.settings.l1_cost)?;
         self.adamw.step(parameters, progress.step, self.rate(progress), 0.0)
     }
 }
 
-impl Learner for Sleeper {
+impl Learner for LikelihoodLearner {
     type Model = Gibbs;
 
     fn schedule(&self) -> Schedule {
@@ -132,34 +132,39 @@ impl Learner for Sleeper {
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let Likelihood { sampler, steps, precision, .. } = self.settings;
         let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
-        let known = match &self.widths {
-            Some(widths) => &batch.values.broadcast_div(&widths.values()?)?,
+        let known = match &self.std_devs {
+            Some(std_devs) => &batch.values.broadcast_div(&std_devs.values()?)?,
             None => &batch.values,
         };
-        let awake = if self.has_blanks || !gibbs.machine.rows_are_states() {
-            &gibbs.complete(known, AWAKE_SWEEPS, key.fold(0))?
+        let positive = if self.has_missing || !gibbs.machine.rows_are_states() {
+            &gibbs.complete(known, POSITIVE_SWEEPS, key.fold(0))?
         } else {
             known
         };
-        if let (Some(widths), Machine::Restricted(rbm)) = (&self.widths, &gibbs.machine) {
-            widths.learn(rbm, awake, progress.step, self.rate(progress))?;
+        if let (Some(std_devs), Machine::Restricted(rbm)) = (&self.std_devs, &gibbs.machine) {
+            std_devs.learn(rbm, positive, progress.step, self.rate(progress))?;
         }
-        let (asleep, last_pass) = if let Sampler::Cd(confabulation) = sampler {
+        let (negative, last_pass) = if let Sampler::Cd(reconstruction) = sampler {
             let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
-                .then_some((confabulation, key.fold(2)));
-            let chains = Chains::free(awake.force_contiguous()?);
+                .then_some((reconstruction, key.fold(2)));
+            let chains = Chains::free(positive.force_contiguous()?);
             gibbs.run(&chains, steps - usize::from(last_pass.is_some()), key.fold(1))?;
             (chains.states, last_pass)
         } else {
             let cold = self.ladder.cold()?;
-            self.mirror
+            self.flip
                 .as_ref()
-                .map_or(Ok(()), |mirror| mirror.offer(&gibbs.machine, &cold, key.fold(2)))?;
+                .map_or(Ok(()), |flip| flip.offer(&gibbs.machine, &cold, key.fold(2)))?;
             self.ladder.advance(&gibbs, progress.step * steps, steps, key.fold(1))?;
             (cold, None)
         };
-        let phases =
-            Phases { awake, asleep: &asleep, last_pass, is_first: progress.step == 0, precision };
+        let phases = Phases {
+            positive,
+            negative: &negative,
+            last_pass,
+            is_first: progress.step == 0,
+            precision,
+        };
         self.centred.learn(phases, &|| self.descend(progress))
     }
 
@@ -169,17 +174,17 @@ impl Learner for Sleeper {
             ("chains", &self.ladder.chains.states),
         ];
         let own = own.map(|(name, tensor)| (name.into(), tensor.clone())).to_vec();
-        let widths = self.widths.as_ref().map_or(Vec::new(), Widths::state);
-        [own, self.adamw.state(), self.centred.state(), widths].concat()
+        let std_devs = self.std_devs.as_ref().map_or(Vec::new(), StdDevs::state);
+        [own, self.adamw.state(), self.centred.state(), std_devs].concat()
     }
 
     fn model(&self) -> Result<Gibbs> {
         let machine = match self.centred.live()?.copy()? {
-            Machine::Restricted(rbm) => Machine::Restricted(rbm.with_bias_in_words()?),
+            Machine::Restricted(rbm) => Machine::Restricted(rbm.with_bias_in_weights()?),
             general => general,
         };
-        let widths = self.widths.as_ref().map(Widths::values).transpose()?;
-        Ok(Gibbs { machine, widths, ..self.start.clone() })
+        let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
+        Ok(Gibbs { machine, std_devs, ..self.start.clone() })
     }
 }
 
@@ -207,17 +212,18 @@ mod tests {
         let rows = TensorRows::new(rows.clone(), rbm.visible.clone())?;
         let suited = Likelihood::suited_to(len, &start.machine);
         let settings = Likelihood { weight_cost: 0.0, steps: 20, sampler, chains, ..suited };
-        let mut sleeper = Sleeper::new(&start, &rows, false, &settings, Key::new(seed).fold(0))?;
+        let mut learner =
+            LikelihoodLearner::new(&start, &rows, false, &settings, Key::new(seed).fold(0))?;
         let progress = Progress { stage: Stage::Training, step: 0, steps_per_epoch: 1, epochs: 1 };
-        sleeper.step(
+        learner.step(
             &Batches::new(&rows, (0..len as u32).collect(), len)?.get(0)?,
             &progress,
             Key::new(seed).fold(1),
         )?;
-        let parameters = sleeper.centred.parameters();
+        let parameters = learner.centred.parameters();
         let Parts { weights, biases } = parameters.parts(&parameters.gradient)?;
         let (visible_centre, hidden_centre) =
-            (rbm.visible.mean(&start.base.unsqueeze(0)?)?, &sleeper.centred.state()[0].1);
+            (rbm.visible.mean(&start.base.unsqueeze(0)?)?, &learner.centred.state()[0].1);
         let centring = (visible_centre.t()?.broadcast_mul(&biases[1])?
             + biases[0].unsqueeze(1)?.broadcast_mul(hidden_centre)?)?;
         Ok(Parts { weights: vec![(&weights[0] + centring)?.t()?], biases })
@@ -242,10 +248,12 @@ mod tests {
         let visible = Units::new(Kind::Counts { words: 3, length: 5 }, 1);
         let rbm =
             Rbm::random(visible, Units::new(Kind::Bernoulli, 2), 0.6, Key::new(1), &Device::Cpu)?;
-        let (turned, row) =
-            (Machine::Restricted(rbm.turned()?), Tensor::new(&[[4f32, 0.0, 1.0]], &Device::Cpu)?);
-        let hidden = Enumeration::new(&turned, &[]).all()?;
-        let shares = candle_nn::ops::softmax(&turned.log_weights(&hidden)?, 0)?.unsqueeze(0)?;
+        let (transposed, row) = (
+            Machine::Restricted(rbm.transposed()?),
+            Tensor::new(&[[4f32, 0.0, 1.0]], &Device::Cpu)?,
+        );
+        let hidden = Enumeration::new(&transposed, &[]).all()?;
+        let shares = candle_nn::ops::softmax(&transposed.log_weights(&hidden)?, 0)?.unsqueeze(0)?;
         let expected = (shares.matmul(&rbm.downward()?.means(&hidden)?)? - &row)?.squeeze(0)?;
         assert!(
             difference(&gradient(&rbm, &row, Sampler::Pcd, 20_000, 0)?.biases[0], &expected)?

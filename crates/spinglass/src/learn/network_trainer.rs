@@ -3,9 +3,9 @@
 use candle_core::Tensor;
 
 use super::backprop::{Backprop, Centring};
-use super::jitter::Mover;
-use super::noise::Disturbance;
-use super::{Finetuning, Optimizer, Progress, Restraint, Schedule, Stage};
+use super::jitter::Augmenter;
+use super::noise::Corruption;
+use super::{EncoderPenalty, Finetuning, Optimizer, Progress, Schedule, Stage};
 use crate::kernel::{Total, zeros};
 use crate::model::{NamedTensors, Network};
 use crate::optim::{Adamw, ConjugateGradient, Soap, rate_share};
@@ -16,11 +16,11 @@ use crate::{Key, Precision, Result};
 /// Rows from which each layer's centre, and the blur of jitter, are estimated.
 const TYPICAL_ROWS: usize = 2000;
 
-pub struct Tuner {
+pub struct NetworkTrainer {
     /// Of each column of the rows.
     pub means: Tensor,
     settings: Finetuning,
-    mover: Option<Mover>,
+    augmenter: Option<Augmenter>,
     backprop: Backprop,
     descent: Descent,
     /// Those up to the code, if there is one.
@@ -29,11 +29,11 @@ pub struct Tuner {
 
 enum Descent {
     Adamw(Adamw, [f32; 2]),
-    Soap(Box<Soap>, [f32; 2], Restraint),
+    Soap(Box<Soap>, [f32; 2], EncoderPenalty),
     Conjugate { conjugate: ConjugateGradient, line_searches: usize, losses: Tensor },
 }
 
-impl Tuner {
+impl NetworkTrainer {
     pub fn new(start: &Network, rows: &dyn Rows, settings: &Finetuning, key: Key) -> Result<Self> {
         let visits = visits_per_epoch(rows);
         let batch_size = match settings.optimizer {
@@ -44,13 +44,16 @@ impl Tuner {
             _ => settings.batch_size.min(visits),
         };
         let means = smoothed_means(rows, 1e-3)?;
-        let disturbance = Disturbance::new(settings.noise, rows, &means)?;
+        let corruption = Corruption::new(settings.noise, rows, &means)?;
         let typical = Batches::new(rows, shuffled_visits(rows, key), TYPICAL_ROWS)?.get(0)?.values;
-        let mover =
-            settings.noise.jitter.map(|it| Mover::new(it, &typical, key.fold(0))).transpose()?;
+        let augmenter = settings
+            .noise
+            .jitter
+            .map(|it| Augmenter::new(it, &typical, key.fold(0)))
+            .transpose()?;
         let least_density = settings.least_density;
         let centring = settings.centred.then_some(Centring { typical: &typical, least_density });
-        let backprop = Backprop::new(start, centring, batch_size, disturbance)?;
+        let backprop = Backprop::new(start, centring, batch_size, corruption)?;
         let (parameters, outputs) =
             (&backprop.parameters, start.layers[start.layers.len() - 1].units.columns());
         let descent = match settings.optimizer {
@@ -70,7 +73,7 @@ impl Tuner {
         let code = start.layers.iter().position(|layer| layer.units.has(Kind::Gaussian));
         let encoder_layers = code.map_or(0, |layer| layer + 1);
         Ok(Self {
-            mover,
+            augmenter,
             encoder_layers,
             means,
             settings: Finetuning { batch_size, ..*settings },
@@ -93,7 +96,7 @@ impl Tuner {
         key: Key,
     ) -> Result<()> {
         let moved =
-            self.mover.as_ref().map(|it| it.apply(rows, key.fold(0).fold(3))).transpose()?;
+            self.augmenter.as_ref().map(|it| it.apply(rows, key.fold(0).fold(3))).transpose()?;
         let rows = moved.as_ref().unwrap_or(rows);
         let targets = targets.unwrap_or(rows);
         let (parameters, precision) = (&self.backprop.parameters, self.settings.precision);

@@ -8,7 +8,7 @@ use crate::error::require;
 use crate::kernel::multiply;
 use crate::model::LayeredNet;
 use crate::rows::{Rows, for_each_batch, in_parts};
-use crate::sample::{Explanations, Mixture, Posterior, pick, row_streams, to_tensor, weigh};
+use crate::sample::{Mixture, Posterior, PosteriorChains, pick, row_streams, to_tensor, weigh};
 use crate::{Error, Key, Result};
 
 /// Nanoseconds for which listing beats annealing, for one row.
@@ -19,15 +19,15 @@ const MOST_VALUES: usize = 1 << 20;
 const SWEEPS_TO_AVERAGE: usize = 20;
 
 /// Explains rows, each without regard to the others. AIS tends to understate their likelihoods.
-pub struct Explainer {
+pub struct Inference {
     net: LayeredNet,
     effort: Annealing,
-    listed: Option<Mixture>,
+    enumerated: Option<Mixture>,
 }
 
 /// Annealed chains, a run of all the rows at a time.
 struct Runs {
-    chains: Explanations,
+    chains: PosteriorChains,
     /// For each row, each run's share of its importance weight.
     shares: Vec<Vec<f64>>,
     log_likelihoods: Vec<f64>,
@@ -41,38 +41,38 @@ impl Annealing {
     }
 }
 
-impl Explainer {
+impl Inference {
     /// With no `method`, it is exact where that is about as quick.
     pub fn new(net: &LayeredNet, method: Option<Method>, effort: Annealing) -> Result<Self> {
         require!(effort.runs * effort.temperatures > 0, "AIS needs a run and a temperature");
-        let cost = Self::cost_of_listing(net);
-        let listed = match method {
+        let cost = Self::enumeration_cost(net);
+        let enumerated = match method {
             Some(Method::Exact) if cost.is_infinite() => return Err(Error::TooManyStates),
-            Some(Method::Exact) => Some(list(net)?),
-            None if cost <= QUICK_FOR_A_ROW => Some(list(net)?),
+            Some(Method::Exact) => Some(enumerate(net)?),
+            None if cost <= QUICK_FOR_A_ROW => Some(enumerate(net)?),
             _ => None,
         };
-        Ok(Self { net: net.clone(), effort, listed })
+        Ok(Self { net: net.clone(), effort, enumerated })
     }
 
     /// Whether the exact answers for this many rows take only seconds.
-    pub fn lists_quickly(net: &LayeredNet, rows: usize) -> bool {
-        Self::cost_of_listing(net) * rows as f64 <= QUICK
+    pub fn enumerates_quickly(net: &LayeredNet, rows: usize) -> bool {
+        Self::enumeration_cost(net) * rows as f64 <= QUICK
     }
 
-    fn cost_of_listing(net: &LayeredNet) -> f64 {
+    fn enumeration_cost(net: &LayeredNet) -> f64 {
         let hidden: usize = net.sizes().iter().sum();
         Mixture::cost((hidden as f64).exp2(), hidden, net.visible().columns())
     }
 
     /// How it works.
     pub fn method(&self) -> Method {
-        if self.listed.is_some() { Method::Exact } else { Method::Ais }
+        if self.enumerated.is_some() { Method::Exact } else { Method::Ais }
     }
 
-    /// log P(the known values) for each row, which is quicker than all of [`explain`](Self::explain).
+    /// log P(the known values) for each row, which is quicker than all of [`posterior`](Self::posterior).
     pub fn log_likelihoods(&self, rows: &Tensor, key: Key) -> Result<Vec<f64>> {
-        if let Some(mixture) = &self.listed {
+        if let Some(mixture) = &self.enumerated {
             return Ok(mixture.posterior(rows)?.log_weights);
         }
         let parts = self.parts(rows)?.into_iter();
@@ -85,8 +85,8 @@ impl Explainer {
     }
 
     /// The posterior of each row. Its log weights are log-likelihoods.
-    pub fn explain(&self, rows: &Tensor, key: Key) -> Result<Posterior> {
-        match &self.listed {
+    pub fn posterior(&self, rows: &Tensor, key: Key) -> Result<Posterior> {
+        match &self.enumerated {
             Some(mixture) => mixture.posterior(rows),
             None => Posterior::stack(self.parts(rows)?.iter().map(|rows| self.average(rows, key))),
         }
@@ -97,18 +97,20 @@ impl Explainer {
     pub fn free_energies(&self, rows: &dyn Rows, key: Key) -> Result<Vec<f64>> {
         let mut energies = Vec::new();
         for_each_batch(rows, |batch| {
-            let posterior = self.explain(&batch.values, key)?;
-            let chances = self.net.rows_in_bits(&posterior.visible_means)?.to_vec2::<f32>()?;
-            for ((row, chances), log_weight) in
-                batch.values.to_vec2::<f32>()?.iter().zip(chances).zip(posterior.log_weights)
+            let posterior = self.posterior(&batch.values, key)?;
+            let probabilities =
+                self.net.rows_in_bits(&posterior.visible_means)?.to_vec2::<f32>()?;
+            for ((row, probabilities), log_weight) in
+                batch.values.to_vec2::<f32>()?.iter().zip(probabilities).zip(posterior.log_weights)
             {
-                let blanks = row.iter().zip(chances).filter(|(value, _)| value.is_nan());
-                let outcomes = blanks
+                let missing = row.iter().zip(probabilities).filter(|(value, _)| value.is_nan());
+                let outcomes = missing
                     .clone()
                     .flat_map(|(_, on)| [on, 1.0 - on])
-                    .filter(|&chance| chance > 0.0);
-                let charge: f64 = outcomes.map(|chance| f64::from(-chance * chance.ln())).sum();
-                energies.push(if blanks.count() == row.len() {
+                    .filter(|&probability| probability > 0.0);
+                let charge: f64 =
+                    outcomes.map(|probability| f64::from(-probability * probability.ln())).sum();
+                energies.push(if missing.count() == row.len() {
                     f64::NAN
                 } else {
                     charge - log_weight
@@ -120,8 +122,8 @@ impl Explainer {
     }
 
     /// Visible states, each drawn from one explanation of its row. Like rows get unlike draws.
-    pub fn imagine(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
-        if let Some(mixture) = &self.listed {
+    pub fn sample_visible(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
+        if let Some(mixture) = &self.enumerated {
             return mixture.draw(rows, key);
         }
         let parts = (0..).zip(self.parts(rows)?).map(|(part, rows)| {
@@ -144,7 +146,7 @@ impl Explainer {
     fn anneal(&self, rows: &Tensor, streams: Option<Tensor>, key: Key) -> Result<Runs> {
         let (len, runs) = (rows.dim(0)?, self.effort.runs);
         let chains =
-            Explanations::from_prior(&self.net, &rows.repeat((runs, 1))?, streams, key.fold(0))?;
+            PosteriorChains::from_prior(&self.net, &rows.repeat((runs, 1))?, streams, key.fold(0))?;
         let log_weights = chains.anneal(self.effort.temperatures, key.fold(1))?;
         let of_row = |row: usize| {
             log_weights[row..]
@@ -182,7 +184,7 @@ impl Explainer {
 }
 
 /// Every hidden state, whose own log weight is its log prior less the visible units' cumulants.
-fn list(net: &LayeredNet) -> Result<Mixture> {
+fn enumerate(net: &LayeredNet) -> Result<Mixture> {
     let (sizes, bottom) = (net.sizes(), &net.layers[0]);
     let units: usize = sizes.iter().sum();
     let cells = (0..units << units).map(|cell| (((cell / units) >> (cell % units)) & 1) as f32);
@@ -192,7 +194,8 @@ fn list(net: &LayeredNet) -> Result<Mixture> {
         starts.zip(&sizes).map(|(start, &size)| hidden.narrow(1, start, size)?.contiguous());
     let layers = layers.collect::<candle_core::Result<Vec<_>>>()?;
     let inputs = multiply(&layers[0], &bottom.weight.t()?)?.broadcast_add(&bottom.bias)?;
-    let prior_costs = Explanations::new(net, &(&inputs * f64::NAN)?, layers, None)?.energies()?;
+    let prior_costs =
+        PosteriorChains::new(net, &(&inputs * f64::NAN)?, layers, None)?.energies()?;
     Mixture::new(
         &bottom.units,
         hidden,

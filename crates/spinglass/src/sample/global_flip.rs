@@ -12,20 +12,20 @@ use crate::units::Kind;
 use crate::{Key, Result};
 
 /// Data whose units lean further than this to one side, as spins, has no mirror image worth trying.
-const MOST_LEAN: f32 = 0.7;
+const MOST_MAGNETISATION: f32 = 0.7;
 
-pub struct Mirror {
+pub struct GlobalFlip {
     /// For each chain and column, the sum of its two states.
     ends: Tensor,
     /// The chains, and then their images.
     both: Tensor,
 }
 
-impl Mirror {
+impl GlobalFlip {
     /// For `len` free chains, if the move has any chance.
     pub fn new(gibbs: &Gibbs, len: usize) -> Result<Option<Self>> {
         let (base, visible) = (gibbs.base.to_vec1::<f32>()?, gibbs.machine.visible().columns());
-        let (mut ends, mut lean) = (Vec::new(), 0.0);
+        let (mut ends, mut magnetisation) = (Vec::new(), 0.0);
         for (unit, input) in gibbs.machine.state().each().zip(base) {
             let (sum, as_spin) = match unit.kind {
                 Kind::Bernoulli => (1f32, input / 2.0),
@@ -33,12 +33,12 @@ impl Mirror {
                 _ => return Ok(None),
             };
             ends.push(sum);
-            lean += as_spin.tanh().abs() / visible as f32;
+            magnetisation += as_spin.tanh().abs() / visible as f32;
         }
         let device = gibbs.machine.device();
         let both = zeros((2 * len, ends.len()), device)?;
         let ends = Tensor::new(ends, device)?.broadcast_left(len)?.contiguous()?;
-        Ok((lean < MOST_LEAN).then_some(Self { ends, both }))
+        Ok((magnetisation < MOST_MAGNETISATION).then_some(Self { ends, both }))
     }
 
     /// Offers each chain its image, by the Metropolis rule.

@@ -14,16 +14,16 @@ const MOST_UNITS: usize = 500;
 const LEAST_ROWS: usize = 10_000;
 
 /// Only a net of one hidden layer does, on many rows.
-pub fn bears_heat(rows: &dyn Rows, sizes: &[usize]) -> Result<bool> {
+pub fn has_strong_causes(rows: &dyn Rows, sizes: &[usize]) -> Result<bool> {
     match sizes {
-        &[units] if visits_per_epoch(rows) >= LEAST_ROWS => has_strong_causes(rows, units),
+        &[units] if visits_per_epoch(rows) >= LEAST_ROWS => pca_beats_columns(rows, units),
         _ => Ok(false),
     }
 }
 
 /// Whether the columns have so much in common that each of `units` causes has evidence to spare:
 /// that many principal components leave under half of what the most varied columns would.
-fn has_strong_causes(rows: &dyn Rows, units: usize) -> Result<bool> {
+fn pca_beats_columns(rows: &dyn Rows, units: usize) -> Result<bool> {
     if !(1..=MOST_UNITS.min(rows.units().columns() / 3)).contains(&units) {
         return Ok(false);
     }
@@ -52,10 +52,10 @@ mod tests {
     fn planted_causes_count_only_if_they_are_strong_and_few() -> Result<()> {
         for kind in [Kind::Bernoulli, Kind::Spin] {
             let units = Units::new(kind, 30);
-            let judge = |spread, causes| {
-                let net = LayeredNet::random(&units, &[4], spread, Key::new(0), &Device::Cpu)?;
+            let judge = |std_dev, causes| {
+                let net = LayeredNet::random(&units, &[4], std_dev, Key::new(0), &Device::Cpu)?;
                 let rows = TensorRows::new(net.sample(2000, Key::new(1))?, units.clone())?;
-                has_strong_causes(&rows, causes)
+                pca_beats_columns(&rows, causes)
             };
             assert_eq!([judge(6.0, 6)?, judge(0.3, 6)?, judge(6.0, 11)?], [true, false, false]);
         }
@@ -64,11 +64,11 @@ mod tests {
 
     #[test]
     fn a_few_busy_columns_among_rare_ones_are_no_causes() -> Result<()> {
-        let chances = (0..30).map(|column| if column < 5 { 0.5f32 } else { 0.005 });
-        let chances = Tensor::from_iter(chances, &Device::Cpu)?;
-        let bits = Key::new(0).uniform((2000, 30), &Device::Cpu)?.broadcast_lt(&chances)?;
+        let probabilities = (0..30).map(|column| if column < 5 { 0.5f32 } else { 0.005 });
+        let probabilities = Tensor::from_iter(probabilities, &Device::Cpu)?;
+        let bits = Key::new(0).uniform((2000, 30), &Device::Cpu)?.broadcast_lt(&probabilities)?;
         let rows = TensorRows::new(bits.to_dtype(DType::F32)?, Units::new(Kind::Bernoulli, 30))?;
-        assert!(!has_strong_causes(&rows, 6)?);
+        assert!(!pca_beats_columns(&rows, 6)?);
         Ok(())
     }
 }

@@ -12,9 +12,9 @@ use crate::optim::{Adamw, Parameters, Parts};
 use crate::units::Kind;
 
 /// A column with few distinct values would have a width of 0, at which no chain could move.
-const NARROWEST: f32 = 0.2;
+const LEAST_STD_DEV: f32 = 0.2;
 
-pub struct Widths {
+pub struct StdDevs {
     /// log σ.
     pub parameters: Parameters,
     adamw: Adamw,
@@ -22,7 +22,7 @@ pub struct Widths {
     is_gaussian: Tensor,
 }
 
-impl Widths {
+impl StdDevs {
     pub fn new(rbm: &Rbm) -> Result<Self> {
         let (columns, device) = (rbm.visible.columns(), rbm.weight.device());
         let biases = vec![zeros(columns, device)?];
@@ -40,11 +40,11 @@ impl Widths {
 
     /// −log P(row) = F(v) + log Z + Σ log σ, where v = row / σ. Z does not depend on σ, so the
     /// slope in log σ is 1 − v (v − the mean that v's hidden units give it).
-    pub fn learn(&self, rbm: &Rbm, awake: &Tensor, step: usize, rate: f32) -> Result<()> {
-        let misses = (awake * (awake - rbm.reconstruct(awake)?)?)?.mean(0)?;
+    pub fn learn(&self, rbm: &Rbm, positive: &Tensor, step: usize, rate: f32) -> Result<()> {
+        let misses = (positive * (positive - rbm.reconstruct(positive)?)?)?.mean(0)?;
         assign(&self.parameters.gradient, &((1.0 - misses)? * &self.is_gaussian)?)?;
         self.adamw.step(&self.parameters, step, rate, 0.0)?;
-        assign(&self.parameters.values, &self.parameters.values.maximum(NARROWEST.ln())?)
+        assign(&self.parameters.values, &self.parameters.values.maximum(LEAST_STD_DEV.ln())?)
     }
 
     pub fn state(&self) -> NamedTensors {
@@ -66,12 +66,12 @@ mod tests {
     fn the_gradient_is_that_of_autograd() -> Result<()> {
         let (visible, hidden) = (Units::new(Kind::Gaussian, 3), Units::new(Kind::Bernoulli, 4));
         let rbm = Rbm::random(visible, hidden, 0.7, Key::new(0), &Device::Cpu)?;
-        let (rows, widths) = (Key::new(1).normal((9, 3), &Device::Cpu)?, Widths::new(&rbm)?);
-        let logs = Var::from_tensor(&widths.parameters.values.copy()?)?;
+        let (rows, std_devs) = (Key::new(1).normal((9, 3), &Device::Cpu)?, StdDevs::new(&rbm)?);
+        let logs = Var::from_tensor(&std_devs.parameters.values.copy()?)?;
         let energy = rbm.free_energy(&rows.broadcast_div(&logs.exp()?)?)?.mean_all()?;
         let expected = (energy + logs.sum_all()?)?.backward()?;
-        widths.learn(&rbm, &rows, 0, 0.0)?;
-        assert!(difference(&widths.parameters.gradient, expected.get(&logs).unwrap())? < 1e-5);
+        std_devs.learn(&rbm, &rows, 0, 0.0)?;
+        assert!(difference(&std_devs.parameters.gradient, expected.get(&logs).unwrap())? < 1e-5);
         Ok(())
     }
 }

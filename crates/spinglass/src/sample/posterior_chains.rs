@@ -8,7 +8,7 @@ use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
 /// An explanation of each row: a state of every hidden layer.
-pub struct Explanations {
+pub struct PosteriorChains {
     /// In bits, with each layer's weights stored as `[parent, child]`.
     net: LayeredNet,
     rows: Tensor,
@@ -17,7 +17,7 @@ pub struct Explanations {
     streams: Option<Tensor>,
 }
 
-impl Explanations {
+impl PosteriorChains {
     /// Chains that carry on from these states, and overwrite them.
     pub(crate) fn new(
         net: &LayeredNet,
