@@ -4,9 +4,10 @@ use candle_core::{DType, Device, Tensor};
 
 use super::*;
 use crate::kernel::check::{Finding, worst_difference};
-use crate::model::{Autoencoder, Boltzmann, LayeredNet, Machine, NamedTensors, Rbm, Scaling};
+use crate::model::{
+    Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, NamedTensors, Rbm, Scaling,
+};
 use crate::rows::{Rows, TensorRows, smoothed_means};
-use crate::sample::Gibbs;
 use crate::units::{Kind, Units};
 use crate::{Error, Key, Precision, Result};
 

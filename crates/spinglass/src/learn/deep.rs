@@ -6,9 +6,8 @@ use super::likelihood_learner::{LikelihoodLearner, POSITIVE_SWEEPS};
 use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
 use crate::kernel::assign;
-use crate::model::{Machine, NamedTensors, Rbm, Stack};
+use crate::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Rbm, Stack};
 use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means};
-use crate::sample::{DeepBeliefNet, Gibbs};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 

@@ -6,9 +6,8 @@ use super::deep::can_mirror;
 use super::likelihood_learner::LikelihoodLearner;
 use super::{Learner, Observer, Reconstruction, budget, fit};
 use crate::error::require;
-use crate::model::Machine;
+use crate::model::{Gibbs, Machine};
 use crate::rows::Rows;
-use crate::sample::Gibbs;
 use crate::units::{Kind, Units};
 use crate::{Key, Precision, Result};
 

@@ -8,10 +8,10 @@ use super::std_devs::StdDevs;
 use super::{Learner, Likelihood, Progress, Reconstruction, Sampler, Schedule, Stage};
 use crate::error::require;
 use crate::kernel::Chains;
-use crate::model::{Machine, NamedTensors};
+use crate::model::{Gibbs, Machine, NamedTensors};
 use crate::optim::{Adamw, Parameters, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
-use crate::sample::{Gibbs, GlobalFlip, Ladder};
+use crate::sample::{GlobalFlip, Ladder};
 use crate::units::Kind;
 use crate::{Key, Precision, Result};
 

@@ -3,7 +3,8 @@
 use candle_core::{DType, Tensor};
 
 use crate::kernel::{Chains, cumulant};
-use crate::sample::{Gibbs, log_sum_exp, row_streams};
+use crate::model::Gibbs;
+use crate::sample::{log_sum_exp, row_streams};
 use crate::units::Kind;
 use crate::{Key, Result};
 

@@ -8,9 +8,8 @@ use candle_core::{DType, Device, Tensor};
 
 use super::likelihood::{QUICK_FOR_A_ROW, choose, normalise, row_log_weights, typical_rows};
 use super::{Annealing, LogLikelihood, Method, free_energies};
-use crate::model::Machine;
+use crate::model::{DeepBeliefNet, Machine};
 use crate::rows::{Rows, map, weighted_mean};
-use crate::sample::DeepBeliefNet;
 use crate::{Key, Result};
 
 /// Passes up from each row.

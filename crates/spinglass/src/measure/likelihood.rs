@@ -7,9 +7,9 @@ use candle_core::{DType, Device, Tensor};
 use super::ais::{self, Annealing, Estimate};
 use super::exact;
 use crate::error::require;
-use crate::model::Machine;
+use crate::model::{Gibbs, Machine};
 use crate::rows::{Batch, Batches, Rows, for_each_batch, shuffled_visits, weighted_mean};
-use crate::sample::{Enumeration, Gibbs, Routes, pick};
+use crate::sample::{Enumeration, Routes, pick};
 use crate::units::Kind;
 use crate::{Error, Key, Result};
 

@@ -5,6 +5,8 @@
 mod autoencoder;
 mod boltzmann;
 mod classifier;
+mod deep_belief;
+mod gibbs;
 mod layer;
 mod layered;
 mod machine;
@@ -19,6 +21,8 @@ pub use autoencoder::Autoencoder;
 pub use boltzmann::Boltzmann;
 pub(crate) use boltzmann::pair_products;
 pub use classifier::Classifier;
+pub use deep_belief::DeepBeliefNet;
+pub use gibbs::Gibbs;
 pub use layer::Layer;
 pub use layered::LayeredNet;
 pub use machine::Machine;

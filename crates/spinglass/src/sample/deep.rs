@@ -1,67 +1,18 @@
-//! Deep belief nets: a stack of RBMs as one generative model.
+//! Sampled passes up and down a deep belief net.
 
 use candle_core::{Device, Tensor};
 
-use super::{Draws, Gibbs, row_streams};
-use crate::model::{Machine, NamedTensors, Rbm, Stack, prefixed};
-use crate::{Error, Key, Result};
+use super::{Draws, row_streams};
+use crate::model::DeepBeliefNet;
+use crate::{Key, Result};
 
 /// Sweeps that find values for a row's blanks on its way up.
 const SETTLING_SWEEPS: usize = 10;
 
-/// The top RBM draws a state, and the weights of those below carry it down to the data.
-#[derive(Clone, Debug)]
-pub struct DeepBeliefNet {
-    layers: Vec<Gibbs>,
-    stack: Stack,
-}
-
 impl DeepBeliefNet {
-    /// From RBMs, each of which models the hidden units of the one before.
-    pub fn new(layers: Vec<Gibbs>) -> Result<Self> {
-        let rbm = |layer: &Gibbs| match &layer.machine {
-            Machine::Restricted(rbm) => Some(rbm.clone()),
-            Machine::General(_) => None,
-        };
-        let rbms: Option<Vec<Rbm>> = layers.iter().map(rbm).collect();
-        let rbms = rbms.filter(|rbms| {
-            !rbms.is_empty() && rbms.windows(2).all(|pair| pair[0].hidden == pair[1].visible)
-        });
-        let rbms = rbms.ok_or_else(|| {
-            Error::Invalid("a deep belief net is RBMs that fit on one another".into())
-        })?;
-        Ok(Self { layers, stack: Stack { layers: rbms } })
-    }
-
-    /// From the data upward. There is at least one.
-    pub fn layers(&self) -> &[Gibbs] {
-        &self.layers
-    }
-
-    /// The same RBMs, for passes up and down.
-    pub fn stack(&self) -> &Stack {
-        &self.stack
-    }
-
-    /// The RBM that is sampled.
-    pub fn top(&self) -> &Gibbs {
-        &self.layers[self.layers.len() - 1]
-    }
-
-    /// Each RBM's parameters, under `layers.N`.
-    pub fn tensors(&self) -> NamedTensors {
-        let layers = self.stack.layers.iter().enumerate();
-        layers.flat_map(|(n, rbm)| prefixed(&format!("layers.{n}"), rbm.tensors())).collect()
-    }
-
-    /// With every layer at the inverse temperature `beta`.
-    pub fn at(&self, beta: f64) -> Result<Self> {
-        Self::new(self.layers.iter().map(|layer| layer.at(beta)).collect::<Result<_>>()?)
-    }
-
     /// The top layer's means for each row.
     pub fn encode(&self, known: &Tensor, key: Key) -> Result<Tensor> {
-        self.stack.upward().means(&self.layers[0].fill(known, key)?)
+        self.stack().upward().means(&self.layers()[0].fill(known, key)?)
     }
 
     /// Turns draws from the top RBM into rows.
@@ -77,7 +28,7 @@ impl DeepBeliefNet {
     pub fn pass_up(&self, known: &Tensor, has_missing: bool, key: Key) -> Result<Vec<Tensor>> {
         let streams = row_streams(known, 1)?;
         let mut states = vec![match has_missing {
-            true => self.layers[0].complete_by(
+            true => self.layers()[0].complete_by(
                 known,
                 Some(streams.clone()),
                 SETTLING_SWEEPS,
@@ -94,9 +45,5 @@ impl DeepBeliefNet {
             )?);
         }
         Ok(states)
-    }
-
-    pub(crate) fn below_top(&self) -> &[Rbm] {
-        &self.stack.layers[..self.layers.len() - 1]
     }
 }

@@ -3,10 +3,10 @@
 use candle_core::{Device, Tensor};
 
 use super::mixing::disagree;
-use super::{Enumeration, Gibbs, GlobalFlip, log_sum_exp, smaller_side};
+use super::{Enumeration, GlobalFlip, log_sum_exp, smaller_side};
 use crate::error::require;
 use crate::kernel::{Chains, assign};
-use crate::model::Machine;
+use crate::model::{Gibbs, Machine};
 use crate::{Key, Result};
 
 /// Nanoseconds for which listing every state beats running chains.

@@ -5,9 +5,8 @@
 
 use candle_core::Tensor;
 
-use super::Gibbs;
 use crate::kernel::{Combine, Exchange, Kernel, assign, zeros};
-use crate::model::Machine;
+use crate::model::{Gibbs, Machine};
 use crate::units::Kind;
 use crate::{Key, Result};
 

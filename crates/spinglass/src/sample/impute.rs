@@ -6,9 +6,9 @@
 use candle_core::{Device, Tensor};
 
 use super::gibbs::LOWEST_BETA;
-use super::{Enumeration, Gibbs, Ladder, Mixture, Routes, pick};
+use super::{Enumeration, Ladder, Mixture, Routes, pick};
 use crate::kernel::{Combine, Kernel};
-use crate::model::{Machine, replace_missing};
+use crate::model::{Gibbs, Machine, replace_missing};
 use crate::{Key, Result};
 
 /// Nanoseconds for which enumerating one row beats tempering it.

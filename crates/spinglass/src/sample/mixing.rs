@@ -2,8 +2,8 @@
 
 use candle_core::Tensor;
 
-use super::Gibbs;
 use crate::kernel::Chains;
+use crate::model::Gibbs;
 use crate::{Key, Result};
 
 /// Chains started at each extreme.

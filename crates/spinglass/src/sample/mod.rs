@@ -14,10 +14,11 @@ mod routes;
 mod tempering;
 
 pub use crate::kernel::Chains;
-pub use deep::DeepBeliefNet;
+pub use crate::model::Gibbs;
+
 pub use draws::Draws;
 pub(crate) use enumeration::{Enumeration, smaller_side};
-pub use gibbs::Gibbs;
+
 pub(crate) use global_flip::GlobalFlip;
 pub(crate) use impute::row_streams;
 pub(crate) use log_weights::{log_sum_exp, to_tensor, weigh};

@@ -2,8 +2,8 @@
 
 use candle_core::Tensor;
 
-use super::Gibbs;
 use crate::kernel::{Chains, Exchange, Kernel, Sweeps, zeros};
+use crate::model::Gibbs;
 use crate::{Key, Result};
 
 /// Chains in equal rungs, from β = 1 down.

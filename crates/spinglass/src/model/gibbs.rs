@@ -1,0 +1,68 @@
+//! A trained Boltzmann machine. Its sampling methods are in [`sample`](crate::sample).
+
+use candle_core::Tensor;
+
+use super::{Machine, uniform_means};
+use crate::Result;
+use crate::error::require;
+
+/// A machine, with a base of independent units from which its chains start and anneal.
+#[derive(Clone, Debug)]
+pub struct Gibbs {
+    /// What is sampled.
+    pub machine: Machine,
+    /// The base's input to each column of a state.
+    pub(crate) base: Tensor,
+    /// The visible means that the base was made from.
+    pub(crate) means: Tensor,
+    /// What training learned to divide each column by, if it was asked to. The machine is for rows
+    /// so divided, so multiply their [`Scaling`](crate::model::Scaling)'s scale by these.
+    pub std_devs: Option<Tensor>,
+}
+
+impl Gibbs {
+    /// The base has these visible means, which are best the data's own, and never certain.
+    pub fn new(machine: Machine, means: &Tensor) -> Result<Self> {
+        let (visible, columns) = (machine.visible(), machine.state().columns());
+        require!(
+            means.dims() == [visible.columns()],
+            "expected a mean for each of {} columns",
+            visible.columns()
+        );
+        let base = visible
+            .input_for_mean(&means.to_device(machine.device())?.unsqueeze(0)?)?
+            .squeeze(0)?;
+        let base = base.pad_with_zeros(0, 0, columns - visible.columns())?;
+        require!(
+            base.sum_all()?.to_scalar::<f32>()?.is_finite(),
+            "the base model's means must lie strictly between 0 and 1, or between −1 and 1 for spins"
+        );
+        Ok(Self { machine, base, means: means.clone(), std_devs: None })
+    }
+
+    /// With a base in which all states are alike.
+    pub fn uniform(machine: Machine) -> Result<Self> {
+        let means = uniform_means(machine.visible(), machine.device())?;
+        Self::new(machine, &means)
+    }
+
+    /// The visible means that [`new`](Self::new) was given.
+    pub fn means(&self) -> &Tensor {
+        &self.means
+    }
+
+    /// Gives the machine the base's visible biases, which is where training should start.
+    pub fn biased_to_base(self) -> Result<Self> {
+        let bias = self.base.narrow(0, 0, self.machine.visible().columns())?;
+        Ok(Self { machine: self.machine.with_visible_bias(&bias)?, ..self })
+    }
+
+    /// The machine at the inverse temperature `beta`.
+    pub fn at(&self, beta: f64) -> Result<Self> {
+        Ok(Self {
+            machine: self.machine.scaled(beta)?,
+            base: (&self.base * beta.min(1.0))?,
+            ..self.clone()
+        })
+    }
+}
