@@ -6,15 +6,7 @@ KERNEL(cumulant, Out<float> out, Out<float> inputs, In<float> bias, In<uint32_t>
   for (size_t number = 0; number < units; number++) {
     const Unit unit = unit_at(row * units + number, table, units, columns);
     add_bias(unit, inputs, bias);
-    const float x = inputs[unit.cell];
-    if (unit.kind >= CATEGORICAL) {
-      const auto [largest, total] = normaliser(unit, inputs);
-      sum += unit.draws * (largest + logf(total));
-    } else {
-      sum += unit.kind == BERNOULLI ? softplus(x)
-             : unit.kind == SPIN    ? softplus(2 * x) - x
-                                    : 0.5f * x * x;
-    }
+    sum += cumulant_of(unit, inputs);
   }
   out[row] = sum;
 }

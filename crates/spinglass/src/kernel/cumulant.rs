@@ -1,17 +1,15 @@
 //! Sums a layer out.
 
 use candle_core::{Device, Tensor};
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cuda::Argument::{In, Out, Size};
 use super::cuda::Gpu;
-use super::pointwise::{log_normaliser, softplus};
-use super::total::sum;
+use super::units::sum_cumulants;
 use super::{Kernel, assign, host};
 use crate::Result;
-use crate::units::{Kind, Units};
+use crate::units::Units;
 
 /// Adds Σ Γ(input + bias) over each row of `inputs` to that row's place in `out`.
 pub struct Cumulant<'a> {
@@ -68,36 +66,4 @@ impl Kernel for Cumulant<'_> {
 /// Σ Γ over one row of inputs, which it overwrites.
 pub fn cumulant(units: &Units, inputs: &mut [f32]) -> f64 {
     dispatch!(Level::new(), simd => sum_cumulants(simd, units, inputs))
-}
-
-#[simd]
-fn sum_cumulants<S: Simd>(_: S, units: &Units, inputs: &mut [f32]) -> f64 {
-    for span in units.spans() {
-        let inputs = &mut inputs[span.columns];
-        match span.kind {
-            Kind::Bernoulli => {
-                for x in inputs {
-                    *x = softplus(*x);
-                }
-            }
-            Kind::Spin => {
-                for x in inputs {
-                    *x = softplus(2.0 * *x) - *x;
-                }
-            }
-            Kind::Gaussian => {
-                for x in inputs {
-                    *x = 0.5 * x.powi(2);
-                }
-            }
-            Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
-                for unit in inputs.chunks_mut(states) {
-                    let (largest, log_total) = log_normaliser(unit);
-                    unit.fill(0.0);
-                    unit[0] = span.kind.draws() as f32 * (largest + log_total);
-                }
-            }
-        }
-    }
-    sum(inputs)
 }

@@ -1,16 +1,14 @@
 //! The reconstruction loss of an output layer, and its gradient.
 
 use candle_core::{Device, Tensor};
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
+use fearless_simd::{Level, dispatch};
 
-use super::activate::take_means;
 use super::cuda::Argument::{Float, In, Null, Out, Size};
 use super::cuda::Gpu;
-use super::pointwise::{log_normaliser, softplus};
+use super::units::{take_losses, take_means};
 use super::{Kernel, assign, host};
 use crate::Result;
-use crate::units::{Kind, Units};
+use crate::units::Units;
 
 pub struct Loss<'a> {
     /// Holds the inputs without their bias, and receives `scale` × (mean − target).
@@ -80,37 +78,4 @@ impl Kernel for Loss<'_> {
 #[inline(always)]
 fn if_known(target: f32, value: f32) -> f32 {
     if target.is_nan() { 0.0 } else { value }
-}
-
-/// Replaces inputs with their losses.
-#[simd]
-fn take_losses<S: Simd>(_: S, units: &Units, targets: &[f32], inputs: &mut [f32]) {
-    for span in units.spans() {
-        let (inputs, targets) = (&mut inputs[span.columns.clone()], &targets[span.columns]);
-        match span.kind {
-            Kind::Bernoulli => {
-                for (x, s) in inputs.iter_mut().zip(targets) {
-                    *x = softplus(*x) - s * *x;
-                }
-            }
-            Kind::Spin => {
-                for (x, s) in inputs.iter_mut().zip(targets) {
-                    *x = softplus(2.0 * *x) - (1.0 + s) * *x;
-                }
-            }
-            Kind::Gaussian => {
-                for (x, s) in inputs.iter_mut().zip(targets) {
-                    *x = 0.5 * (*x - s) * (*x - s);
-                }
-            }
-            Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
-                for (unit, targets) in inputs.chunks_mut(states).zip(targets.chunks(states)) {
-                    let (largest, log_total) = log_normaliser(unit);
-                    for (x, s) in unit.iter_mut().zip(targets) {
-                        *x = s * (log_total - (*x - largest));
-                    }
-                }
-            }
-        }
-    }
 }

@@ -28,6 +28,7 @@ mod product;
 mod scatter;
 mod sweep;
 mod total;
+mod units;
 mod warp;
 mod weight_cost;
 

@@ -126,7 +126,7 @@ impl Backprop {
             if let Some(below) = self.layers[..n].last() {
                 let passed = &part(&below.deltas)?;
                 Product::new(passed, deltas, &layer.live.weight, precision).run()?;
-                if below.live.units.has(Kind::Bernoulli) {
+                if below.live.units.any(Kind::is_logistic) {
                     Backpropagate { deltas: passed, outputs: inputs, centre: &layer.centre }
                         .run()?;
                 }

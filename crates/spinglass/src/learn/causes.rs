@@ -6,7 +6,6 @@
 use crate::Result;
 use crate::measure::{Pca, squared_error};
 use crate::rows::{Rows, visits_per_epoch};
-use crate::units::Kind;
 
 /// Past this many units, the principal components take too long to find.
 const MOST_UNITS: usize = 500;
@@ -29,7 +28,7 @@ fn pca_beats_columns(rows: &dyn Rows, units: usize) -> Result<bool> {
     }
     let pca = Pca::fit(rows, units)?;
     let variances = rows.units().each().zip(pca.mean.to_vec1::<f32>()?).map(|(unit, mean)| {
-        let mean_square = if unit.kind == Kind::Spin { 1.0 } else { mean };
+        let mean_square = if unit.kind.is_signed() { 1.0 } else { mean };
         f64::from(mean_square - mean * mean)
     });
     let mut variances = Vec::from_iter(variances);
@@ -46,7 +45,7 @@ mod tests {
     use crate::Key;
     use crate::model::LayeredNet;
     use crate::rows::TensorRows;
-    use crate::units::Units;
+    use crate::units::{Kind, Units};
 
     #[test]
     fn planted_causes_count_only_if_they_are_strong_and_few() -> Result<()> {

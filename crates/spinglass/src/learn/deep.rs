@@ -70,7 +70,7 @@ pub fn train_dbn(
 
 /// Whether a hidden layer of this size can stand for the units two layers below it.
 pub(super) fn can_mirror(units: &Units, size: usize) -> bool {
-    units.columns() <= size && units.spans().all(|span| span.kind == Kind::Bernoulli)
+    units.columns() <= size && units.all(Kind::is_logistic)
 }
 
 /// Where it can, an RBM starts as the one below turned over. The net then starts about as good as

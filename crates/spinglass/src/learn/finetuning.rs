@@ -69,7 +69,7 @@ impl Optimizer {
 fn rate_scale(visible: &Units) -> f32 {
     match visible.document_length() {
         Some(_) => 0.5,
-        None if visible.has(Kind::Gaussian) && visible.columns() > 250 => 0.25,
+        None if visible.any(Kind::is_real_valued) && visible.columns() > 250 => 0.25,
         None => 1.0,
     }
 }
@@ -112,7 +112,7 @@ impl Finetuning {
         let plain = Self::with_adamw(rows, visible);
         // Only a full batch has work enough to pay for SOAP's rotations.
         let batch_size = budget::batch_size(rows, 16..=SOAP_BATCH);
-        if batch_size < SOAP_BATCH || visible.spans().any(|span| span.kind != Kind::Bernoulli) {
+        if batch_size < SOAP_BATCH || !visible.all(Kind::is_logistic) {
             return plain;
         }
         let epochs = budget::epochs(1500, rows, batch_size, 3..=1000);

@@ -75,7 +75,7 @@ impl Likelihood {
         let affordable = (MOST_WORK / (visible.columns() * hidden).max(1)).max(5000);
         let settings =
             Self::for_steps(rows.clamp(20_000, 45_000).min(affordable), 10, 0.04, rows, visible);
-        if visible.columns() < 100 || visible.spans().any(|span| span.kind != Kind::Bernoulli) {
+        if visible.columns() < 100 || !visible.all(Kind::is_logistic) {
             return settings;
         }
         // Among many bits some are rarely on, and Adam would give their weights as much noise as any.
@@ -111,10 +111,10 @@ impl Likelihood {
 
     fn for_steps(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
         let batch_size = budget::batch_size(rows, 16..=100);
-        let spins = if units.has(Kind::Spin) { 0.5 } else { 1.0 };
+        let spins = if units.any(Kind::is_signed) { 0.5 } else { 1.0 };
         // Families of sequences hold near copies, which a freer model digs traps for that no chain finds.
-        let has_categories = units.spans().any(|span| matches!(span.kind, Kind::Categorical(_)));
-        let least_cost = if has_categories { 1e-3 } else { 2e-5 };
+
+        let least_cost = if units.any(Kind::is_categorical) { 1e-3 } else { 2e-5 };
         let units =
             units.spans().map(|span| span.columns.len() / span.kind.columns() * span.kind.draws());
         let units = units.sum::<usize>() as f32;

@@ -74,7 +74,7 @@ impl LikelihoodLearner {
         let adamw = Adamw::new(centred.parameters())?;
         let std_devs = match &start.machine {
             Machine::Restricted(rbm)
-                if settings.learns_std_devs && rbm.visible.has(Kind::Gaussian) =>
+                if settings.learns_std_devs && rbm.visible.any(Kind::is_linear) =>
             {
                 Some(StdDevs::new(rbm)?)
             }

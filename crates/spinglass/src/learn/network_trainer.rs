@@ -70,7 +70,7 @@ impl NetworkTrainer {
                 losses: zeros((batch_size, outputs), rows.device())?,
             },
         };
-        let code = start.layers.iter().position(|layer| layer.units.has(Kind::Gaussian));
+        let code = start.layers.iter().position(|layer| layer.units.any(Kind::is_linear));
         let encoder_layers = code.map_or(0, |layer| layer + 1);
         Ok(Self {
             augmenter,

@@ -33,7 +33,7 @@ impl Pretraining {
     pub fn paper(visible: &Units) -> Self {
         let bottom_rate = match visible.document_length() {
             Some(length) => (length as f32).recip().min(0.1),
-            None if visible.has(Kind::Gaussian) => 0.001,
+            None if visible.any(Kind::is_real_valued) => 0.001,
             None => 0.1,
         };
         let divergence = Divergence::default();
@@ -48,7 +48,7 @@ impl Pretraining {
         let low_momentum_epochs = epochs.div_ceil(10);
         settings.divergence =
             Divergence { epochs, batch_size, low_momentum_epochs, ..settings.divergence };
-        if visible.has(Kind::Gaussian) {
+        if visible.any(Kind::is_real_valued) {
             // The paper's rates kill the units of the layers above measurements.
             (settings.bottom_rate, settings.divergence.rate) = (0.002, 0.01);
             settings.initial_std_dev = (visible.columns() as f64).sqrt().recip().min(0.1);
@@ -58,9 +58,9 @@ impl Pretraining {
 
     fn for_layer(&self, layer: usize, rbm: &Rbm, rows: usize) -> Divergence {
         let mut rate = if layer == 0 { self.bottom_rate } else { self.divergence.rate };
-        if rbm.hidden.has(Kind::Gaussian) {
+        if rbm.hidden.any(Kind::is_real_valued) {
             // Nothing bounds a linear code, so many correlated inputs would shake it apart.
-            let steady = if rbm.visible.has(Kind::Gaussian) { 0.05 } else { 2.0 };
+            let steady = if rbm.visible.any(Kind::is_real_valued) { 0.05 } else { 2.0 };
             rate = rate.min(self.code_rate).min(steady / rbm.visible.columns() as f32);
         }
         Divergence { rate, batch_size: self.divergence.batch_size.min(rows), ..self.divergence }

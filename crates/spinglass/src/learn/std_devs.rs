@@ -9,7 +9,6 @@ use crate::Result;
 use crate::kernel::{assign, zeros};
 use crate::model::{NamedTensors, Rbm, prefixed};
 use crate::optim::{Adamw, Parameters, Parts};
-use crate::units::Kind;
 
 /// A column with few distinct values would have a width of 0, at which no chain could move.
 const LEAST_STD_DEV: f32 = 0.2;
@@ -27,10 +26,8 @@ impl StdDevs {
         let (columns, device) = (rbm.visible.columns(), rbm.weight.device());
         let biases = vec![zeros(columns, device)?];
         let parameters = Parameters::new(&Parts { weights: Vec::new(), biases })?;
-        let is_gaussian = rbm.visible.spans().flat_map(|span| {
-            std::iter::repeat_n(f32::from(span.kind == Kind::Gaussian), span.columns.len())
-        });
-        let is_gaussian = Tensor::from_iter(is_gaussian, device)?;
+        let is_gaussian =
+            Tensor::new(rbm.visible.by_column(|kind| f32::from(kind.is_linear())), device)?;
         Ok(Self { adamw: Adamw::new(&parameters)?, parameters, is_gaussian })
     }
 
@@ -60,7 +57,7 @@ mod tests {
     use super::*;
     use crate::Key;
     use crate::kernel::check::difference;
-    use crate::units::Units;
+    use crate::units::{Kind, Units};
 
     #[test]
     fn the_gradient_is_that_of_autograd() -> Result<()> {

@@ -92,10 +92,7 @@ fn base_log_z(gibbs: &Gibbs) -> Result<f64> {
 fn base_log_probabilities(gibbs: &Gibbs, known: &Tensor) -> Result<Vec<f64>> {
     let units = gibbs.machine.visible();
     let base = gibbs.base.narrow(0, 0, units.columns())?.broadcast_as(known.shape())?;
-    let constant =
-        |kind| if kind == Kind::Gaussian { 0.5 * std::f64::consts::TAU.ln() } else { 0.0 };
-    let constants: Vec<f64> =
-        units.spans().flat_map(|span| span.columns.map(move |_| constant(span.kind))).collect();
+    let constants = units.by_column(Kind::loss_offset);
     let losses = units.loss(&base, known)?.to_dtype(DType::F64)?.to_vec2::<f64>()?;
     let known_part = |row: &Vec<f64>| -> f64 {
         row.iter()

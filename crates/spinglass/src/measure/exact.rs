@@ -24,7 +24,7 @@ pub(super) fn log_z(machine: &Machine) -> Result<f64> {
 }
 
 fn all_gaussian(machine: &Machine) -> Option<&Rbm> {
-    let gaussian = |units: &Units| units.spans().all(|span| span.kind == Kind::Gaussian);
+    let gaussian = |units: &Units| units.all(Kind::is_linear);
     match machine {
         Machine::Restricted(rbm) if gaussian(&rbm.visible) && gaussian(&rbm.hidden) => Some(rbm),
         _ => None,

@@ -152,12 +152,9 @@ pub fn free_energies(gibbs: &Gibbs, rows: &dyn Rows, key: Key) -> Result<Tensor>
 fn base_entropies(gibbs: &Gibbs) -> Result<Vec<f64>> {
     let units = gibbs.machine.visible();
     let base = gibbs.base.narrow(0, 0, units.columns())?.unsqueeze(0)?;
-    let mut entropies =
-        units.loss(&base, &units.mean(&base)?)?.squeeze(0)?.to_dtype(DType::F64)?.to_vec1()?;
-    for span in units.spans().filter(|span| span.kind == Kind::Gaussian) {
-        entropies[span.columns].fill(0.5 * (std::f64::consts::TAU.ln() + 1.0));
-    }
-    Ok(entropies)
+    let losses = units.loss(&base, &units.mean(&base)?)?.squeeze(0)?.to_dtype(DType::F64)?;
+    let offsets = units.by_column(Kind::entropy_offset);
+    Ok(losses.to_vec1::<f64>()?.iter().zip(offsets).map(|(loss, offset)| loss + offset).collect())
 }
 
 fn bits(row: &[f32]) -> Vec<u32> {

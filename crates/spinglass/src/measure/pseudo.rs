@@ -21,7 +21,7 @@ pub fn pseudo_likelihoods(
     stride: usize,
 ) -> Result<Vec<f64>> {
     require!(
-        !machine.visible().has(Kind::Gaussian) && machine.visible().document_length().is_none(),
+        machine.visible().all(Kind::is_discrete),
         "pseudo-likelihood is for bits, spins and categories"
     );
     match machine {
@@ -62,13 +62,12 @@ fn restricted(rbm: &Rbm, rows: &Tensor, known: &[Vec<f32>], stride: usize) -> Re
         };
         let log_probability = |Span { kind, columns }: &Span| {
             let first = columns.start;
-            let gains: Vec<f64> = match kind {
-                Kind::Categorical(_) => {
+            let gains: Vec<f64> = match kind.binary_states() {
+                Some([off, on]) => vec![0.0, gain(&[(first, off + on - 2.0 * row[first])])],
+                None => {
                     let on = columns.clone().find(|&column| row[column] > 0.5).unwrap_or(first);
                     columns.clone().map(|column| gain(&[(on, -1.0), (column, 1.0)])).collect()
                 }
-                Kind::Spin => vec![0.0, gain(&[(first, -2.0 * row[first])])],
-                _ => vec![0.0, gain(&[(first, 1.0 - 2.0 * row[first])])],
             };
             -log_sum_exp(gains.into_iter())
         };

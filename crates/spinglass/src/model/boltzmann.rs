@@ -100,10 +100,10 @@ impl Boltzmann {
 
     fn hidden_units(visible: &Units, count: usize) -> Result<Units> {
         require!(
-            !visible.has(Kind::Gaussian) && visible.document_length().is_none(),
+            visible.all(Kind::is_discrete),
             "a general Boltzmann machine takes bits, spins and categories"
         );
-        let all_spins = visible.spans().all(|span| span.kind == Kind::Spin);
+        let all_spins = visible.all(Kind::is_signed);
         Ok(Units::new(if all_spins { Kind::Spin } else { Kind::Bernoulli }, count))
     }
 }

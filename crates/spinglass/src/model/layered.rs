@@ -147,13 +147,11 @@ impl LayeredNet {
 
     /// How far apart each visible unit's two states are, unless all are bits.
     fn spans_of_states(&self) -> Result<Option<Tensor>> {
-        let spans =
-            self.visible().each().map(|unit| if unit.kind == Kind::Spin { 2f32 } else { 1.0 });
-        Ok(self
-            .visible()
-            .has(Kind::Spin)
-            .then(|| Tensor::from_iter(spans, self.top_bias.device()))
-            .transpose()?)
+        if self.visible().all(Kind::is_logistic) {
+            return Ok(None);
+        }
+        let gap = |kind: Kind| kind.binary_states().map_or(1.0, |[off, on]| on - off);
+        Ok(Some(Tensor::new(self.visible().by_column(gap), self.top_bias.device())?))
     }
 
     /// Each layer's children, and its number of parents.
@@ -161,8 +159,7 @@ impl LayeredNet {
         visible: &Units,
         sizes: &'a [usize],
     ) -> Result<impl Iterator<Item = (Units, usize)> + use<'a>> {
-        let binary = visible.spans().all(|span| matches!(span.kind, Kind::Bernoulli | Kind::Spin));
-        require!(binary, "a belief net takes only bits and spins");
+        require!(visible.all(Kind::is_binary), "a belief net takes only bits and spins");
         require!(
             !sizes.is_empty() && !sizes.contains(&0),
             "a belief net needs hidden layers of at least one unit"

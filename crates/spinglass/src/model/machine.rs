@@ -65,7 +65,7 @@ impl Machine {
             Self::General(net) => return Ok(net.energy(states)?.neg()?),
         };
         let mut out = multiply(states, &rbm.visible_bias.unsqueeze(1)?)?.squeeze(1)?;
-        if rbm.visible.has(Kind::Gaussian) {
+        if rbm.visible.any(Kind::has_base_measure) {
             out = (out + rbm.visible.log_bases(states)?.sum(1)?)?;
         }
         let inputs = &multiply(states, &rbm.weight.t()?)?;
@@ -128,7 +128,7 @@ impl Machine {
         let gaussian = |units: &Units| -> Vec<usize> {
             units
                 .spans()
-                .filter(|span| span.kind == Kind::Gaussian)
+                .filter(|span| span.kind.is_linear())
                 .flat_map(|span| span.columns)
                 .collect()
         };

@@ -36,7 +36,7 @@ impl Stack {
     pub fn with_head(&self, classes: usize) -> Result<Classifier> {
         let (means, top) = (self.uniform_means()?, &self.layers[self.layers.len() - 1]);
         require!(
-            top.hidden.has(Kind::Bernoulli),
+            top.hidden.any(Kind::is_logistic),
             "a classifier's layers are logistic; pretrain with `linear_code: false`"
         );
         let head = Layer {
@@ -50,7 +50,7 @@ impl Stack {
     /// The passes up and down as an autoencoder, whose halves are copies that share nothing.
     pub fn unroll(&self) -> Result<Autoencoder> {
         require!(
-            self.layers.last().is_none_or(|top| top.hidden.has(Kind::Gaussian)),
+            self.layers.last().is_none_or(|top| top.hidden.any(Kind::is_linear)),
             "an autoencoder's code is linear; pretrain with `linear_code: true`"
         );
         let copy = |pass: Network| -> Result<Network> {

@@ -4,7 +4,7 @@ use candle_core::Tensor;
 
 use super::log_sum_exp;
 use crate::model::Machine;
-use crate::units::{Kind, Span};
+use crate::units::Span;
 use crate::{Key, Result};
 
 /// Values in a block of states, which keeps the block's sums in the cache.
@@ -91,7 +91,7 @@ impl<'a> Enumeration<'a> {
     pub fn len(&self) -> f64 {
         self.free
             .iter()
-            .map(|unit| choices(unit.kind).map_or(f64::INFINITY, |choices| choices as f64))
+            .map(|unit| unit.kind.state_count().map_or(f64::INFINITY, |count| count as f64))
             .product()
     }
 
@@ -102,24 +102,7 @@ impl<'a> Enumeration<'a> {
             let start = states.len();
             states.extend_from_slice(&self.pattern);
             for Span { kind, columns } in &self.free {
-                let cells = &mut states[start..][columns.clone()];
-                match *kind {
-                    Kind::Categorical(choices) => {
-                        cells.fill(0.0);
-                        cells[number % choices] = 1.0;
-                        number /= choices;
-                    }
-                    _ => {
-                        cells[0] = if number % 2 == 1 {
-                            1.0
-                        } else if *kind == Kind::Spin {
-                            -1.0
-                        } else {
-                            0.0
-                        };
-                        number /= 2;
-                    }
-                }
+                number = kind.write_state(number, &mut states[start..][columns.clone()]);
             }
         }
         states
@@ -145,14 +128,6 @@ impl<'a> Enumeration<'a> {
             let log_weights = self.machine.log_weights(&block)?.to_vec1()?;
             Ok((states, log_weights))
         })
-    }
-}
-
-fn choices(kind: Kind) -> Option<usize> {
-    match kind {
-        Kind::Bernoulli | Kind::Spin => Some(2),
-        Kind::Categorical(states) => Some(states),
-        Kind::Gaussian | Kind::Counts { .. } => None,
     }
 }
 

@@ -7,7 +7,7 @@ use candle_core::Tensor;
 
 use crate::kernel::{Combine, Exchange, Kernel, assign, zeros};
 use crate::model::{Gibbs, Machine};
-use crate::units::Kind;
+
 use crate::{Key, Result};
 
 /// Data whose units lean further than this to one side, as spins, has no mirror image worth trying.
@@ -26,12 +26,9 @@ impl GlobalFlip {
         let (base, visible) = (gibbs.base.to_vec1::<f32>()?, gibbs.machine.visible().columns());
         let (mut ends, mut magnetisation) = (Vec::new(), 0.0);
         for (unit, input) in gibbs.machine.state().each().zip(base) {
-            let (sum, as_spin) = match unit.kind {
-                Kind::Bernoulli => (1f32, input / 2.0),
-                Kind::Spin => (0.0, input),
-                _ => return Ok(None),
-            };
-            ends.push(sum);
+            let Some([off, on]) = unit.kind.binary_states() else { return Ok(None) };
+            ends.push(off + on);
+            let as_spin = input * ((on - off) / 2.0);
             magnetisation += as_spin.tanh().abs() / visible as f32;
         }
         let device = gibbs.machine.device();

@@ -1,7 +1,8 @@
 //! The kinds of unit, and layers that mix them.
 
 mod kind;
-mod words;
+mod properties;
+mod unit;
 
 use std::ops::Range;
 
@@ -10,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Key;
 pub use kind::Kind;
-pub(crate) use words::draw_words;
+pub(crate) use kind::draw_words;
+pub use unit::Activation;
 
 /// The units of one layer: runs of one kind each, side by side.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,26 +78,32 @@ impl Units {
     /// Whether each value of a row is a state or NaN, and none a grey level between two states.
     pub fn are_states(&self, row: &[f32]) -> bool {
         self.spans().all(|Span { kind, columns }| {
-            row[columns].iter().filter(|x| !x.is_nan()).all(|&x| match kind {
-                Kind::Bernoulli | Kind::Categorical(_) => x == 0.0 || x == 1.0,
-                Kind::Spin => x.abs() == 1.0,
-                Kind::Gaussian => true,
-                Kind::Counts { .. } => x.fract() == 0.0,
-            })
+            row[columns].iter().filter(|x| !x.is_nan()).all(|&x| kind.allows(x))
         })
     }
 
     /// The common length of the rows, if they are documents.
     pub fn document_length(&self) -> Option<usize> {
         match self.0[..] {
-            [(Kind::Counts { length, .. }, 1)] => Some(length),
+            [(kind, 1)] => kind.document_length(),
             _ => None,
         }
     }
 
-    /// Whether any unit is of this kind.
-    pub fn has(&self, kind: Kind) -> bool {
-        self.spans().any(|span| span.kind == kind)
+    /// Whether any unit has a property, such as [`Kind::is_real_valued`].
+    pub fn any(&self, property: impl Fn(Kind) -> bool) -> bool {
+        self.0.iter().any(|&(kind, _)| property(kind))
+    }
+
+    /// Whether every unit has a property, such as [`Kind::is_discrete`].
+    pub fn all(&self, property: impl Fn(Kind) -> bool) -> bool {
+        self.0.iter().all(|&(kind, _)| property(kind))
+    }
+
+    /// For each column, what `of` says of its kind.
+    pub(crate) fn by_column<T>(&self, of: impl Fn(Kind) -> T) -> Vec<T> {
+        let kinds = self.spans().flat_map(|span| span.columns.map(move |_| span.kind));
+        kinds.map(of).collect()
     }
 
     /// The log normaliser of each row of inputs: Σ Γ(x).
@@ -106,6 +114,11 @@ impl Units {
     /// The mean states under these inputs: Γ′(x).
     pub fn mean(&self, inputs: &Tensor) -> Result<Tensor> {
         self.by_span(|span| span.kind.mean(&span.of(inputs)?))
+    }
+
+    /// The derivative of each mean by its input: Γ″(x). Every unit must [have one](Kind::has_slope).
+    pub fn slope(&self, means: &Tensor) -> Result<Tensor> {
+        self.by_span(|span| span.kind.slope(&span.of(means)?))
     }
 
     /// States drawn around these means.
@@ -122,19 +135,17 @@ impl Units {
     ) -> crate::Result<Tensor> {
         let (columns, device) = (self.columns(), means.device());
         if let Some(length) = self.document_length() {
-            return Ok(self.0[0]
-                .0
-                .sample(means, &key.uniform_streams(streams, length, device)?)?);
+            return Ok(self.0[0].0.draw(means, &key.uniform_streams(streams, length, device)?)?);
         }
         let uniform = key.uniform_streams(streams, columns, device)?;
-        let normal = if self.has(Kind::Gaussian) {
+        let normal = if self.any(Kind::takes_normal_noise) {
             &key.normal_streams(streams, columns, device)?
         } else {
             &uniform
         };
         Ok(self.by_span(|span| {
-            let noise = if span.kind == Kind::Gaussian { normal } else { &uniform };
-            span.kind.sample(&span.of(means)?, &span.of(noise)?)
+            let noise = if span.kind.takes_normal_noise() { normal } else { &uniform };
+            span.kind.draw(&span.of(means)?, &span.of(noise)?)
         })?)
     }
 
@@ -150,11 +161,7 @@ impl Units {
 
     /// For each column, its width at the inverse temperature `beta`: 1/√β if it is Gaussian, else 1.
     pub fn std_devs_at(&self, beta: f64, device: &Device) -> Result<Tensor> {
-        let width = |kind| if kind == Kind::Gaussian { beta.sqrt().recip() as f32 } else { 1.0 };
-        Tensor::from_iter(
-            self.spans().flat_map(|span| span.columns.map(move |_| width(span.kind))),
-            device,
-        )
+        Tensor::new(self.by_column(|kind| kind.std_dev_at(beta)), device)
     }
 
     /// The inputs under which the units have these means.

@@ -99,7 +99,9 @@ fn too_little_annealing_is_disputed() -> Outcome {
 
 #[test]
 fn a_likelihood_is_of_the_known_values_with_blanks_and_hidden_units_summed_out() -> Outcome {
-    for gibbs in zoo().into_iter().filter(|gibbs| !gibbs.machine.visible().has(Kind::Gaussian)) {
+    for gibbs in
+        zoo().into_iter().filter(|gibbs| !gibbs.machine.visible().any(Kind::is_real_valued))
+    {
         let (units, weights) = (gibbs.machine.visible(), weights(&gibbs.machine));
         let rows = blanked(units, &gibbs.sample(20, Key::new(1))?.rows, 0.3);
         let expected = numbers(&rows)
@@ -138,7 +140,7 @@ fn rows_too_open_to_enumerate_are_annealed_to_the_same_answer() -> Outcome {
 #[test]
 fn pseudo_likelihood_multiplies_the_exact_conditionals() -> Outcome {
     let usable = |gibbs: &Gibbs| {
-        gibbs.machine.rows_are_states() && !gibbs.machine.visible().has(Kind::Gaussian)
+        gibbs.machine.rows_are_states() && !gibbs.machine.visible().any(Kind::is_real_valued)
     };
     for gibbs in zoo().into_iter().filter(usable) {
         let (row, weights) = (gibbs.sample(1, Key::new(1))?.rows, weights(&gibbs.machine));

@@ -95,7 +95,9 @@ fn modes_that_no_chain_crosses_between_get_their_true_shares() -> Outcome {
 
 #[test]
 fn few_blanks_are_filled_exactly() -> Outcome {
-    for gibbs in zoo().into_iter().filter(|gibbs| !gibbs.machine.visible().has(Kind::Gaussian)) {
+    for gibbs in
+        zoo().into_iter().filter(|gibbs| !gibbs.machine.visible().any(Kind::is_real_valued))
+    {
         let (units, weights) = (gibbs.machine.visible(), weights(&gibbs.machine));
         let rows = blanked(units, &gibbs.sample(10, Key::new(1))?.rows, 0.5);
         let (filled, rows) = (numbers(&gibbs.fill(&rows, Key::new(2))?), numbers(&rows));

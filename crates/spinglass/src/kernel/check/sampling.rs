@@ -32,7 +32,7 @@ pub fn restricted_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
         trial.matrix(columns, rows)?.t()?
     };
     // Gaussian states are not exact, and must not feed on each other.
-    let is_exact = !visible.has(Kind::Gaussian) && !hidden.has(Kind::Gaussian);
+    let is_exact = !visible.any(Kind::is_real_valued) && !hidden.any(Kind::is_real_valued);
     weight = in_sixteenths(
         &weight,
         if is_exact { 0.5 } else { 0.3 / (rows.max(columns) as f64).sqrt() },

@@ -37,8 +37,8 @@ impl Trial {
     }
 
     pub fn units(&mut self) -> Units {
-        let kinds = [Kind::Bernoulli, Kind::Spin, Kind::Gaussian, Kind::Categorical(5)];
-        let runs = (0..self.pick(&[1, 1, 4])).map(|_| (self.pick(&kinds), self.size() % 100));
+        let runs =
+            (0..self.pick(&[1, 1, 4])).map(|_| (self.pick(Kind::EXAMPLES), self.size() % 100));
         runs.flat_map(|(kind, count)| std::iter::repeat_n(kind, count)).collect()
     }
 

@@ -7,7 +7,8 @@ use candle_core::{DType, Device, Tensor};
 
 use super::Argument;
 use crate::Result;
-use crate::units::{Kind, Span, Units};
+use crate::kernel::units::cuda_number;
+use crate::units::{Span, Units};
 
 pub struct Kept {
     device: Device,
@@ -75,14 +76,7 @@ impl Kept {
 }
 
 fn entry(Span { kind, columns }: Span) -> [u32; 4] {
-    let number = match kind {
-        Kind::Bernoulli => 0,
-        Kind::Spin => 1,
-        Kind::Gaussian => 2,
-        Kind::Categorical(_) => 3,
-        Kind::Counts { .. } => 4,
-    };
-    [number, columns.start as u32, columns.len() as u32, kind.draws() as u32]
+    [cuda_number(kind), columns.start as u32, columns.len() as u32, kind.draws() as u32]
 }
 
 /// A panic leaves none of these half changed.

@@ -1,6 +1,6 @@
 // A thread takes a whole unit of one row, since the columns of a category depend on each other.
 
-// As kept.rs numbers them.
+// As `cuda_number` in units.rs numbers them.
 enum Kind : uint32_t { BERNOULLI, SPIN, GAUSSIAN, CATEGORICAL, COUNTS };
 
 struct Unit {
@@ -57,7 +57,7 @@ __device__ inline void take_means(Unit unit, Out<float> values) {
   }
 }
 
-// As units/words.rs does it.
+// As units/kind/counts.rs does it.
 __device__ inline void draw_words(Unit unit, Out<float> values, Key key, uint32_t stream) {
   double covered = 0, beyond = 1;
   uint32_t drawn = 0;
@@ -104,3 +104,42 @@ __device__ inline void draw(Unit unit, Out<float> values, Key key, uint32_t stre
 }
 
 __device__ inline float softplus(float x) { return fmaxf(x, 0.0f) + log1pf(expf(-fabsf(x))); }
+
+__device__ inline float cumulant_of(Unit unit, Out<float> inputs) {
+  const float x = inputs[unit.cell];
+  switch (unit.kind) {
+  case BERNOULLI:
+    return softplus(x);
+  case SPIN:
+    return softplus(2 * x) - x;
+  case GAUSSIAN:
+    return 0.5f * x * x;
+  case CATEGORICAL:
+  case COUNTS:
+    break;
+  }
+  const auto [largest, total] = normaliser(unit, inputs);
+  return unit.draws * (largest + logf(total));
+}
+
+__device__ inline void take_losses(Unit unit, Out<float> inputs, In<float> targets,
+                                   Out<float> losses) {
+  const float x = inputs[unit.cell], s = targets[unit.cell];
+  switch (unit.kind) {
+  case BERNOULLI:
+    losses[unit.cell] = softplus(x) - s * x;
+    break;
+  case SPIN:
+    losses[unit.cell] = softplus(2 * x) - (1 + s) * x;
+    break;
+  case GAUSSIAN:
+    losses[unit.cell] = 0.5f * (x - s) * (x - s);
+    break;
+  case CATEGORICAL:
+  case COUNTS:
+    const auto [largest, total] = normaliser(unit, inputs);
+    for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
+      losses[i] = targets[i] * (logf(total) - (inputs[i] - largest));
+    }
+  }
+}

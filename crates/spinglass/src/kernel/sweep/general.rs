@@ -5,14 +5,14 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, Sweeps};
-use crate::kernel::activate::choose;
 use crate::kernel::cuda::Argument::{In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
-use crate::kernel::pointwise::{sigmoid, softmax_each, tanh};
+use crate::kernel::pointwise::softmax_each;
 use crate::kernel::product::{Entry, list};
 use crate::kernel::total::dot;
+use crate::kernel::units::{choose, draw_binary};
 use crate::kernel::{Kernel, assign, host, zeros};
-use crate::units::{Kind, Span, Units};
+use crate::units::{Span, Units};
 use crate::{Key, Result};
 
 /// The couplings are symmetric, and zero wherever two of their indices lie in one unit.
@@ -20,7 +20,7 @@ pub struct GeneralSweep<'a> {
     pub weight: &'a Tensor,
     pub bias: &'a Tensor,
     pub triple: Option<&'a Tensor>,
-    /// None is Gaussian.
+    /// All are discrete.
     pub units: &'a Units,
     pub sweeps: Sweeps<'a>,
 }
@@ -189,26 +189,16 @@ impl Walker {
     fn visit<S: Simd>(&mut self, simd: S, net: &Net, Span { kind, columns }: &Span, beta: f32) {
         let (first, uniform) = (columns.start, self.uniforms[columns.start]);
         let input = |column: usize| net.base[column] + beta * self.inputs[column];
-        match kind {
-            Kind::Categorical(_) => {
-                let means = &mut self.means[columns.clone()];
-                means
-                    .iter_mut()
-                    .zip(columns.clone())
-                    .for_each(|(mean, column)| *mean = input(column));
-                softmax_each(means, columns.len(), 1.0);
-                let chosen = first + choose(means, uniform);
-                columns
-                    .clone()
-                    .for_each(|column| self.set(simd, net, column, f32::from(column == chosen)));
-            }
-            Kind::Spin => self.set(
-                simd,
-                net,
-                first,
-                if 2.0 * uniform - 1.0 < tanh(input(first)) { 1.0 } else { -1.0 },
-            ),
-            _ => self.set(simd, net, first, f32::from(uniform < sigmoid(input(first)))),
+        if kind.is_categorical() {
+            let means = &mut self.means[columns.clone()];
+            means.iter_mut().zip(columns.clone()).for_each(|(mean, column)| *mean = input(column));
+            softmax_each(means, columns.len(), 1.0);
+            let chosen = first + choose(means, uniform);
+            columns
+                .clone()
+                .for_each(|column| self.set(simd, net, column, f32::from(column == chosen)));
+        } else {
+            self.set(simd, net, first, draw_binary(*kind, input(first), uniform));
         }
     }
 

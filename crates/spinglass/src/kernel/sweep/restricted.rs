@@ -5,11 +5,11 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, Sweeps, clamp};
-use crate::kernel::activate::{draw, take_means};
 use crate::kernel::cuda::Argument::{In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::product::{Packed, SparseRows, Sums};
 use crate::kernel::total::dot;
+use crate::kernel::units::{draw, take_means};
 use crate::kernel::{Kernel, Precision, Product, assign, host, zeros};
 use crate::units::Units;
 use crate::{Key, Result};

@@ -1,0 +1,177 @@
+//! The CPU bodies of each kind of unit, for one row. cuda/units.cuh has the CUDA ones.
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use super::pointwise::{log_normaliser, sigmoid, softmax_each, softplus, tanh};
+use super::total::sum;
+use crate::Key;
+use crate::units::{Kind, Units, draw_words};
+
+/// A kind's place in `enum Kind` of cuda/units.cuh.
+pub fn cuda_number(kind: Kind) -> u32 {
+    match kind {
+        Kind::Bernoulli => 0,
+        Kind::Spin => 1,
+        Kind::Gaussian => 2,
+        Kind::Categorical(_) => 3,
+        Kind::Counts { .. } => 4,
+    }
+}
+
+/// Adds the bias to the inputs, and replaces them with their means.
+#[simd]
+pub fn take_means<S: Simd>(_: S, units: &Units, bias: &[f32], values: &mut [f32]) {
+    values.iter_mut().zip(bias).for_each(|(x, bias)| *x += bias);
+    for span in units.spans() {
+        let values = &mut values[span.columns];
+        match span.kind {
+            Kind::Bernoulli => {
+                for x in values {
+                    *x = sigmoid(*x);
+                }
+            }
+            Kind::Spin => {
+                for x in values {
+                    *x = tanh(*x);
+                }
+            }
+            Kind::Gaussian => {}
+            Kind::Categorical(_) | Kind::Counts { .. } => {
+                softmax_each(values, span.kind.columns(), span.kind.draws() as f32);
+            }
+        }
+    }
+}
+
+/// Draws states around the means, from one row of the key.
+#[simd]
+pub fn draw<S: Simd>(_: S, units: &Units, means: &[f32], states: &mut [f32], key: Key, row: usize) {
+    // Each state starts as its own uniform number.
+    key.fill_uniform(row, states);
+    for span in units.spans() {
+        let (means, states) = (&means[span.columns.clone()], &mut states[span.columns.clone()]);
+        match span.kind {
+            Kind::Bernoulli => {
+                for (state, &mean) in states.iter_mut().zip(means) {
+                    *state = if *state < mean { 1.0 } else { 0.0 };
+                }
+            }
+            Kind::Spin => {
+                for (state, &mean) in states.iter_mut().zip(means) {
+                    *state = if 2.0 * *state - 1.0 < mean { 1.0 } else { -1.0 };
+                }
+            }
+            Kind::Gaussian => {
+                for ((state, mean), column) in states.iter_mut().zip(means).zip(span.columns) {
+                    *state = mean + key.normal_at(row, column);
+                }
+            }
+            Kind::Categorical(choices) => {
+                for (unit, means) in states.chunks_mut(choices).zip(means.chunks(choices)) {
+                    let chosen = choose(means, unit[0]);
+                    unit.fill(0.0);
+                    unit[chosen] = 1.0;
+                }
+            }
+            Kind::Counts { length, .. } => {
+                draw_words(means, length, |drawn| key.uniform_at(row, drawn), states);
+            }
+        }
+    }
+}
+
+/// The state of a category: the number of partial sums of its means that `uniform` reaches.
+#[inline(always)]
+pub fn choose(means: &[f32], uniform: f32) -> usize {
+    let (mut sum, mut chosen) = (0.0, 0);
+    for mean in &means[..means.len() - 1] {
+        sum += mean;
+        chosen += usize::from(sum <= uniform);
+    }
+    chosen
+}
+
+/// The state of one binary unit with this input.
+#[inline(always)]
+pub fn draw_binary(kind: Kind, input: f32, uniform: f32) -> f32 {
+    match kind {
+        Kind::Bernoulli => f32::from(uniform < sigmoid(input)),
+        Kind::Spin => {
+            if 2.0 * uniform - 1.0 < tanh(input) {
+                1.0
+            } else {
+                -1.0
+            }
+        }
+        Kind::Gaussian | Kind::Categorical(_) | Kind::Counts { .. } => {
+            unreachable!("only binary units are drawn here")
+        }
+    }
+}
+
+/// Σ Γ over the inputs, which it overwrites.
+#[simd]
+pub fn sum_cumulants<S: Simd>(_: S, units: &Units, inputs: &mut [f32]) -> f64 {
+    for span in units.spans() {
+        let inputs = &mut inputs[span.columns];
+        match span.kind {
+            Kind::Bernoulli => {
+                for x in inputs {
+                    *x = softplus(*x);
+                }
+            }
+            Kind::Spin => {
+                for x in inputs {
+                    *x = softplus(2.0 * *x) - *x;
+                }
+            }
+            Kind::Gaussian => {
+                for x in inputs {
+                    *x = 0.5 * x.powi(2);
+                }
+            }
+            Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
+                for unit in inputs.chunks_mut(states) {
+                    let (largest, log_total) = log_normaliser(unit);
+                    unit.fill(0.0);
+                    unit[0] = span.kind.draws() as f32 * (largest + log_total);
+                }
+            }
+        }
+    }
+    sum(inputs)
+}
+
+/// Replaces inputs with their losses.
+#[simd]
+pub fn take_losses<S: Simd>(_: S, units: &Units, targets: &[f32], inputs: &mut [f32]) {
+    for span in units.spans() {
+        let (inputs, targets) = (&mut inputs[span.columns.clone()], &targets[span.columns]);
+        match span.kind {
+            Kind::Bernoulli => {
+                for (x, s) in inputs.iter_mut().zip(targets) {
+                    *x = softplus(*x) - s * *x;
+                }
+            }
+            Kind::Spin => {
+                for (x, s) in inputs.iter_mut().zip(targets) {
+                    *x = softplus(2.0 * *x) - (1.0 + s) * *x;
+                }
+            }
+            Kind::Gaussian => {
+                for (x, s) in inputs.iter_mut().zip(targets) {
+                    *x = 0.5 * (*x - s) * (*x - s);
+                }
+            }
+            Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
+                for (unit, targets) in inputs.chunks_mut(states).zip(targets.chunks(states)) {
+                    let (largest, log_total) = log_normaliser(unit);
+                    for (x, s) in unit.iter_mut().zip(targets) {
+                        *x = s * (log_total - (*x - largest));
+                    }
+                }
+            }
+        }
+    }
+}
