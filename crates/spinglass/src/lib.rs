@@ -113,4 +113,4 @@ pub use kernel::check::{Finding, check_kernels};
 pub use kernel::cuda::{GpuInfo, gpu_info, open_gpu};
 pub use kernel::{Precision, peak_work};
 pub use learn::check::check_training;
-pub use random::Key;
+pub use random::{Key, Label};

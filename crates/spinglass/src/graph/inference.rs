@@ -2,7 +2,7 @@
 
 use super::net::{sigmoid, unit_cost};
 use super::{BeliefNet, Ensemble};
-use crate::{Error, Key, Result};
+use crate::{Error, Key, Label, Result, streams};
 
 /// Unseen units whose configurations can all be listed.
 const MOST_ENUMERATED: usize = 20;
@@ -32,12 +32,15 @@ impl BeliefNet {
         sweeps: usize,
         key: Key,
     ) -> Ensemble {
+        streams! { enum Stream { Start = 0, Sweeps = 1 } }
         let chain = |key: Key| {
-            let mut state = self.sample_keeping(evidence, key.fold(0));
-            (1..=sweeps).for_each(|sweep| self.sweep(&mut state, evidence, key.fold(sweep as u64)));
+            let mut state = self.sample_keeping(evidence, key.fold(Stream::Start));
+            (0..sweeps).for_each(|sweep| {
+                self.sweep(&mut state, evidence, key.fold(Stream::Sweeps.nth(sweep)))
+            });
             state
         };
-        Ensemble::of_samples((0..chains).map(|number| chain(key.fold(number as u64))).collect())
+        Ensemble::of_samples((0..chains).map(|number| chain(key.fold(number))).collect())
     }
 
     /// Draws each unseen unit in turn, given all the others.

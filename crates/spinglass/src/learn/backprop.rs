@@ -103,10 +103,10 @@ impl Backprop {
             let (Layer { weight, bias, units }, above) = (&layer.live, self.layers.get(n + 1));
             let values = &part(above.map_or(&layer.deltas, |above| &above.inputs))?;
             let inputs = &part(&layer.inputs)?;
-            self.corruption.apply(n, inputs, &layer.centre, key.fold(n as u64))?;
+            self.corruption.apply(n, inputs, &layer.centre, key.fold(n))?;
             Product::new(values, inputs, &weight.t()?, precision).run()?;
             if n == 0 {
-                self.corruption.add_preactivation_noise(values, key.fold(0).fold(2))?;
+                self.corruption.add_preactivation_noise(values, key.fold(n))?;
             }
             match above {
                 Some(above) => {

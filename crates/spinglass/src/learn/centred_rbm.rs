@@ -3,13 +3,13 @@
 
 use candle_core::Tensor;
 
-use super::Reconstruction;
+use super::cd_chain::CdChain;
 use super::likelihood_learner::{Centred, Phases};
 use super::rbm_gradient::{Phase, RbmGradient};
-use crate::Result;
 use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply};
 use crate::model::{Machine, NamedTensors, Rbm};
 use crate::optim::Parameters;
+use crate::{Result, streams};
 
 /// How far λ moves toward each batch's mean.
 const DRIFT: f32 = 0.01;
@@ -65,17 +65,19 @@ impl Centred for CentredRbm {
 
     fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()> {
         let Phases { positive, negative, last_pass, is_first, precision } = phases;
-        let (up, down) = (self.learning.rbm.upward(), self.learning.rbm.downward()?);
-        let negative = &match last_pass {
-            None => negative.clone(),
-            Some((Reconstruction::Mean, key)) => down.means(&up.sample(negative, key.fold(0))?)?,
-            Some((Reconstruction::Sample, key)) => {
-                down.sample(&up.sample(negative, key.fold(0))?, key.fold(1))?
+        streams! { enum Stream { FirstHidden = 0, Visible = 1, Hidden = 2 } }
+        let (rbm, up) = (&self.learning.rbm, self.learning.rbm.upward());
+        let chain;
+        let negative = match last_pass {
+            None => Phase { visible: negative, hidden: &up.means(negative)? },
+            Some((reconstruction, key)) => {
+                chain = CdChain::new(rbm, negative.dim(0)?)?;
+                let (first, step) = (
+                    key.fold(Stream::FirstHidden),
+                    [key.fold(Stream::Visible), key.fold(Stream::Hidden)],
+                );
+                chain.run(rbm, negative, first, &[step], reconstruction, Precision::F32)?
             }
-        };
-        let negative_hidden = &match last_pass {
-            Some((Reconstruction::Sample, key)) => up.sample(negative, key.fold(2))?,
-            _ => up.means(negative)?,
         };
         let positive_hidden = &up.means(positive)?;
         let drift = if is_first { 1.0 } else { DRIFT };
@@ -89,7 +91,7 @@ impl Centred for CentredRbm {
 
         self.learning.contrast(
             Phase { visible: positive, hidden: positive_hidden },
-            Phase { visible: negative, hidden: negative_hidden },
+            negative,
             precision,
         )?;
         self.centre_gradient()?;

@@ -9,12 +9,14 @@ use crate::model::{
 };
 use crate::rows::{Rows, TensorRows, smoothed_means};
 use crate::units::{Kind, Units};
-use crate::{Error, Key, Precision, Result};
+use crate::{Error, Key, Precision, Result, streams};
 
 /// Few, so that no draw is likely to fall within rounding of its threshold.
 const ROWS: usize = 40;
 /// It leaves a short last batch.
 const BATCH_SIZE: usize = 16;
+
+streams! { enum Stream { Data = 0, Weights = 1, Training = 2 } }
 
 /// Trains on a device in f32, and returns what was learned.
 type Case = fn(&Device) -> Result<NamedTensors>;
@@ -128,26 +130,42 @@ fn classifier(device: &Device) -> Result<NamedTensors> {
 
 fn density(device: &Device, general: bool, sampler: Sampler) -> Result<NamedTensors> {
     let (key, units) = (Key::new(5), Units::new(Kind::Bernoulli, 6));
-    let bits = key.fold(0).uniform((ROWS, 6), device)?.round()?;
+    let bits = key.fold(Stream::Data).uniform((ROWS, 6), device)?.round()?;
     let rows = TensorRows::new(bits, units.clone())?;
     let machine = match general {
-        true => Machine::General(Boltzmann::random(units, 2, true, 0.3, key.fold(1), device)?),
-        false => Machine::Restricted(Rbm::random(units.clone(), units, 0.3, key.fold(1), device)?),
+        true => Machine::General(Boltzmann::random(
+            units,
+            2,
+            true,
+            0.3,
+            key.fold(Stream::Weights),
+            device,
+        )?),
+        false => Machine::Restricted(Rbm::random(
+            units.clone(),
+            units,
+            0.3,
+            key.fold(Stream::Weights),
+            device,
+        )?),
     };
     let suited =
         Likelihood { sampler, precision: Precision::F32, ..Likelihood::suited_to(ROWS, &machine) };
     let settings = Likelihood { epochs: 2, steps: 2, chains: 9, ..suited };
     let start = Gibbs::new(machine, &smoothed_means(&rows, 1.0)?)?;
-    Ok(maximise_likelihood(&start, &rows, &settings, key.fold(2), &mut ())?.machine.tensors())
+    Ok(maximise_likelihood(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?
+        .machine
+        .tensors())
 }
 
 fn beliefs(device: &Device) -> Result<NamedTensors> {
     let (key, units) = (Key::new(6), Units::new(Kind::Spin, 6));
-    let rows = TensorRows::new(key.fold(0).normal((ROWS, 6), device)?.sign()?, units.clone())?;
-    let start = LayeredNet::random(&units, &[4, 3], 0.3, key.fold(1), device)?;
+    let rows =
+        TensorRows::new(key.fold(Stream::Data).normal((ROWS, 6), device)?.sign()?, units.clone())?;
+    let start = LayeredNet::random(&units, &[4, 3], 0.3, key.fold(Stream::Weights), device)?;
     let suited = DeltaRule { precision: Precision::F32, ..DeltaRule::suited_to(ROWS, &[4, 3]) };
     let settings = DeltaRule { epochs: 2, chains: 2, rate: 0.01, ..suited };
-    Ok(train_belief_net(&start, &rows, &settings, key.fold(2), &mut ())?.tensors())
+    Ok(train_belief_net(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?.tensors())
 }
 
 #[cfg(test)]

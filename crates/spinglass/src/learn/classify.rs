@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::model::{Classifier, NamedTensors, Network};
 use crate::rows::{Batch, Rows};
 use crate::units::Units;
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// The settings of a classifier's training on labels.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,7 @@ pub fn classify(
     key: Key,
     observer: &mut dyn Observer<Classifier>,
 ) -> Result<Classifier> {
+    streams! { enum Stream { Start = 0, Training = 1 } }
     let count = start.head.units.columns();
     require!(
         classes.len() == rows.len() && classes.iter().all(|&class| (class as usize) < count),
@@ -52,12 +53,17 @@ pub fn classify(
     );
     let layers = start.encoder.layers.iter().chain([&start.head]).cloned().collect();
     let mut learner = ClassifierLearner {
-        trainer: NetworkTrainer::new(&Network { layers }, rows, &settings.finetuning, key.fold(0))?,
+        trainer: NetworkTrainer::new(
+            &Network { layers },
+            rows,
+            &settings.finetuning,
+            key.fold(Stream::Start),
+        )?,
         classes: Tensor::new(classes, rows.device())?,
         choices: Tensor::arange(0, count as u32, rows.device())?,
         smoothing: settings.smoothing.into(),
     };
-    fit(&mut learner, rows, key.fold(1), observer)?;
+    fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
     learner.model()
 }
 

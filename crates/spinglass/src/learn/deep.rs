@@ -9,7 +9,7 @@ use crate::kernel::assign;
 use crate::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Rbm, Stack};
 use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means};
 use crate::units::{Kind, Units};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 const INITIAL_STD_DEV: f64 = 0.01;
 /// Hidden units beyond those that mirror the layer below start mostly off.
@@ -24,28 +24,31 @@ pub fn train_dbn(
     key: Key,
     observer: &mut dyn Observer<DeepBeliefNet>,
 ) -> Result<DeepBeliefNet> {
+    streams! { enum Stream { Chains = 0, Training = 1, Weights = 2, NextLayer = 3, PassUp = 4 } }
     require!(!layers.is_empty(), "a deep belief net needs at least one hidden layer");
     let (mut below, mut stack, mut kept) = (Vec::new(), Stack { layers: Vec::new() }, Vec::new());
     let mut chains_below: Option<Tensor> = None;
-    let keys = std::iter::successors(Some(key), |key| Some(key.fold(3)));
+    let keys = std::iter::successors(Some(key), |key| Some(key.fold(Stream::NextLayer)));
     for ((n, (size, settings)), key) in layers.iter().enumerate().zip(keys) {
         let rows = &Adjusted::divided(
             rows,
             below.first().and_then(|first: &Gibbs| first.std_devs.as_ref()),
         );
-        let start = starting_point(rows, &stack, *size, key.fold(2))?;
+        let start = starting_point(rows, &stack, *size, key.fold(Stream::Weights))?;
         let top = LikelihoodLearner::new(
             &start,
             rows,
             rows.has_missing() && n == 0,
             settings,
-            key.fold(0),
+            key.fold(Stream::Chains),
         )?;
         if let (Some(chains), Some(rbm)) = (chains_below, stack.layers.last()) {
             // Chains from noise would have it unlearn its start while they settled.
             let (len, wanted) = (chains.dim(0)? as u32, top.chains().dim(0)? as u32);
             let numbers = Tensor::from_iter((0..wanted).map(|n| n % len), rows.device())?;
-            let passed_up = rbm.upward().sample(&chains.index_select(&numbers, 0)?, key.fold(4))?;
+            let passed_up = rbm
+                .upward()
+                .sample(&chains.index_select(&numbers, 0)?, key.fold(Stream::PassUp))?;
             assign(top.chains(), &passed_up)?;
         }
         chains_below = Some(top.chains().clone());
@@ -61,7 +64,7 @@ pub fn train_dbn(
             stage,
             top,
         };
-        fit(&mut learner, rows, key.fold(1), observer)?;
+        fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
         let net = learner.model()?;
         (below, stack) = (net.layers().to_vec(), net.stack().clone());
     }
@@ -128,18 +131,20 @@ impl Learner for DbnLearner<'_> {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
+        // The streams below 3 are the top learner's, so that the first RBM learns as it would alone.
+        streams! { enum Stream { Imputation = 3, PassUp = 4 } }
         let mut values = match self.below.first() {
             Some(first) if self.has_missing => {
-                first.complete(&batch.values, POSITIVE_SWEEPS, key.fold(3))?
+                first.complete(&batch.values, POSITIVE_SWEEPS, key.fold(Stream::Imputation))?
             }
             _ => batch.values.clone(),
         };
         for (n, rbm) in self.stack.layers.iter().enumerate() {
-            values = rbm.upward().sample(&values, key.fold(4).fold(n as u64))?;
+            values = rbm.upward().sample(&values, key.fold(Stream::PassUp).fold(n))?;
         }
         let seen =
             Batch { values, numbers: batch.numbers, device_numbers: batch.device_numbers.clone() };
-        // The labels below 3 are left to it, so that the first RBM learns just as it would alone.
+
         self.top.step(&seen, progress, key)
     }
 

@@ -169,8 +169,7 @@ impl DeltaRuleLearner {
             Ok(out.reshape((rows.dim(0)?, ()))?)
         });
         let chains = PosteriorChains::new(&self.live, rows, hidden.collect::<Result<_>>()?, None)?;
-        (0..self.settings.steps)
-            .try_for_each(|sweep| chains.sweep_at(beta, key.fold(sweep as u64)))?;
+        (0..self.settings.steps).try_for_each(|sweep| chains.sweep_at(beta, key.fold(sweep)))?;
         for ((out, _), states) in self.kept.iter().zip(&chains.hidden) {
             Scatter { out, values: &states.reshape((numbers.elem_count(), ()))?, numbers }.run()?;
         }

@@ -5,7 +5,7 @@ use super::{Finetuning, Learner, Observer, Progress, Schedule, fit};
 use crate::error::require;
 use crate::model::{Autoencoder, NamedTensors, Network};
 use crate::rows::{Batch, Rows};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// Trains a copy of `start` on the reconstruction loss of its visible units. A blank has its
 /// column's mean as its input, and no loss.
@@ -16,13 +16,14 @@ pub fn finetune(
     key: Key,
     observer: &mut dyn Observer<Autoencoder>,
 ) -> Result<Autoencoder> {
+    streams! { enum Stream { Start = 0, Training = 1 } }
     let network = Network { layers: [&start.encoder.layers[..], &start.decoder.layers].concat() };
     let suits = network.layers.last().is_some_and(|output| output.units == *rows.units());
     require!(suits, "the autoencoder's output does not have the units of the rows");
     require!(settings.noise.dropout[1] == 0.0, "a linear code cannot have dropout");
-    let trainer = NetworkTrainer::new(&network, rows, settings, key.fold(0))?;
+    let trainer = NetworkTrainer::new(&network, rows, settings, key.fold(Stream::Start))?;
     let mut learner = AutoencoderLearner { trainer, encoder_layers: start.encoder.layers.len() };
-    fit(&mut learner, rows, key.fold(1), observer)?;
+    fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
     learner.model()
 }
 

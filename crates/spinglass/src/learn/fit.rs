@@ -8,7 +8,7 @@ use crate::error::require;
 use crate::kernel::Total;
 use crate::model::NamedTensors;
 use crate::rows::{Batch, Batches, Rows, shuffled_visits, visits_per_epoch};
-use crate::{Error, Key, Result, Stop};
+use crate::{Error, Key, Result, Stop, streams};
 
 /// Starts the name of a state tensor that later stages keep in their own state. A resume must
 /// restore it even in a stage that it skips, since those stages are built from it.
@@ -148,23 +148,20 @@ pub fn fit<L: Learner>(
     key: Key,
     observer: &mut dyn Observer<L::Model>,
 ) -> Result<()> {
+    streams! { enum Stream { Order = 0, Steps = 1 } }
     let Schedule { stage, epochs, batch_size } = learner.schedule();
     require!(!rows.is_empty(), "there are no rows to learn from");
     require!(batch_size > 0, "a batch needs at least one row");
     let steps_per_epoch = visits_per_epoch(rows).div_ceil(batch_size);
     let mut progress = Progress { stage, step: 0, steps_per_epoch, epochs };
-    let (order_key, step_key) = (key.fold(0), key.fold(1));
+    let (order_key, step_key) = (key.fold(Stream::Order), key.fold(Stream::Steps));
     let mut train = || {
         progress.step = observer.begin(&progress, learner)?;
         while progress.step < progress.steps() {
-            let order = shuffled_visits(rows, order_key.fold(progress.epoch() as u64));
+            let order = shuffled_visits(rows, order_key.fold(progress.epoch()));
             let batches = Batches::new(rows, order, batch_size)?;
             for index in progress.step % steps_per_epoch..steps_per_epoch {
-                learner.step(
-                    &batches.get(index)?,
-                    &progress,
-                    step_key.fold(progress.step as u64),
-                )?;
+                learner.step(&batches.get(index)?, &progress, step_key.fold(progress.step))?;
                 progress.step += 1;
                 if progress.between_epochs() && !learner.is_finite()? {
                     return Err(progress.diverged());

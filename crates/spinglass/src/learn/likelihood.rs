@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::model::{Gibbs, Machine};
 use crate::rows::Rows;
 use crate::units::{Kind, Units};
-use crate::{Key, Precision, Result};
+use crate::{Key, Precision, Result, streams};
 
 /// How the asleep phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,12 +147,18 @@ pub fn maximise_likelihood(
     key: Key,
     observer: &mut dyn Observer<Gibbs>,
 ) -> Result<Gibbs> {
+    streams! { enum Stream { Chains = 0, Training = 1 } }
     require!(
         start.machine.visible() == rows.units(),
         "the machine does not have the units of the rows"
     );
-    let mut learner =
-        LikelihoodLearner::new(start, rows, rows.has_missing(), settings, key.fold(0))?;
-    fit(&mut learner, rows, key.fold(1), observer)?;
+    let mut learner = LikelihoodLearner::new(
+        start,
+        rows,
+        rows.has_missing(),
+        settings,
+        key.fold(Stream::Chains),
+    )?;
+    fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
     learner.model()
 }

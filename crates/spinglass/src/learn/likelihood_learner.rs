@@ -13,7 +13,7 @@ use crate::optim::{Adamw, Parameters, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
 use crate::sample::{GlobalFlip, Ladder};
 use crate::units::Kind;
-use crate::{Key, Precision, Result};
+use crate::{Key, Precision, Result, streams};
 
 /// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
 pub(super) const POSITIVE_SWEEPS: usize = 6;
@@ -130,6 +130,8 @@ impl Learner for LikelihoodLearner {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
+        // The extra move is CD's last pass, or the global flip of persistent chains.
+        streams! { enum Stream { Positive = 0, Negative = 1, ExtraMove = 2 } }
         let Likelihood { sampler, steps, precision, .. } = self.settings;
         let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
         let known = match &self.std_devs {
@@ -137,7 +139,7 @@ impl Learner for LikelihoodLearner {
             None => &batch.values,
         };
         let positive = if self.has_missing || !gibbs.machine.rows_are_states() {
-            &gibbs.complete(known, POSITIVE_SWEEPS, key.fold(0))?
+            &gibbs.complete(known, POSITIVE_SWEEPS, key.fold(Stream::Positive))?
         } else {
             known
         };
@@ -146,16 +148,25 @@ impl Learner for LikelihoodLearner {
         }
         let (negative, last_pass) = if let Sampler::Cd(reconstruction) = sampler {
             let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
-                .then_some((reconstruction, key.fold(2)));
+                .then_some((reconstruction, key.fold(Stream::ExtraMove)));
             let chains = Chains::free(positive.force_contiguous()?);
-            gibbs.run(&chains, steps - usize::from(last_pass.is_some()), key.fold(1))?;
+            gibbs.run(
+                &chains,
+                steps - usize::from(last_pass.is_some()),
+                key.fold(Stream::Negative),
+            )?;
             (chains.states, last_pass)
         } else {
             let cold = self.ladder.cold()?;
-            self.flip
-                .as_ref()
-                .map_or(Ok(()), |flip| flip.offer(&gibbs.machine, &cold, key.fold(2)))?;
-            self.ladder.advance(&gibbs, progress.step * steps, steps, key.fold(1))?;
+            self.flip.as_ref().map_or(Ok(()), |flip| {
+                flip.offer(&gibbs.machine, &cold, key.fold(Stream::ExtraMove))
+            })?;
+            self.ladder.advance(
+                &gibbs,
+                progress.step * steps,
+                steps,
+                key.fold(Stream::Negative),
+            )?;
             (cold, None)
         };
         let phases = Phases {

@@ -3,6 +3,7 @@
 mod backprop;
 mod budget;
 mod causes;
+mod cd_chain;
 mod centred_boltzmann;
 mod centred_rbm;
 pub(crate) mod check;
@@ -22,8 +23,9 @@ mod pretrain;
 mod rbm_gradient;
 mod std_devs;
 
+pub use cd_chain::Reconstruction;
 pub use classify::{Classifying, classify};
-pub use contrastive::{Contrastive, Divergence, Reconstruction};
+pub use contrastive::{Contrastive, Divergence};
 pub use deep::train_dbn;
 pub use delta_rule::{DeltaRule, train_belief_net};
 pub use finetune::finetune;

@@ -4,17 +4,18 @@ use candle_core::Tensor;
 
 use super::backprop::{Backprop, Centring};
 use super::jitter::Augmenter;
-use super::noise::Corruption;
+use super::noise::{Corruption, NoiseStream};
 use super::{EncoderPenalty, Finetuning, Optimizer, Progress, Schedule, Stage};
 use crate::kernel::{Total, zeros};
 use crate::model::{NamedTensors, Network};
 use crate::optim::{Adamw, ConjugateGradient, Soap, rate_share};
 use crate::rows::{Batches, Rows, shuffled_visits, smoothed_means, visits_per_epoch};
 use crate::units::Kind;
-use crate::{Key, Precision, Result};
+use crate::{Key, Precision, Result, streams};
 
 /// Rows from which each layer's centre, and the blur of jitter, are estimated.
 const TYPICAL_ROWS: usize = 2000;
+const FIRST_LAYER: usize = 0;
 
 pub struct NetworkTrainer {
     /// Of each column of the rows.
@@ -35,6 +36,7 @@ enum Descent {
 
 impl NetworkTrainer {
     pub fn new(start: &Network, rows: &dyn Rows, settings: &Finetuning, key: Key) -> Result<Self> {
+        streams! { enum Stream { Sharpening = 0 } }
         let visits = visits_per_epoch(rows);
         let batch_size = match settings.optimizer {
             // Line searches on a last batch of a few rows would undo the epoch, so batches are even.
@@ -49,7 +51,7 @@ impl NetworkTrainer {
         let augmenter = settings
             .noise
             .jitter
-            .map(|it| Augmenter::new(it, &typical, key.fold(0)))
+            .map(|it| Augmenter::new(it, &typical, key.fold(Stream::Sharpening)))
             .transpose()?;
         let least_density = settings.least_density;
         let centring = settings.centred.then_some(Centring { typical: &typical, least_density });
@@ -95,8 +97,8 @@ impl NetworkTrainer {
         at: &Progress,
         key: Key,
     ) -> Result<()> {
-        let moved =
-            self.augmenter.as_ref().map(|it| it.apply(rows, key.fold(0).fold(3))).transpose()?;
+        let jitter_key = key.fold(FIRST_LAYER).fold(NoiseStream::Jitter);
+        let moved = self.augmenter.as_ref().map(|it| it.apply(rows, jitter_key)).transpose()?;
         let rows = moved.as_ref().unwrap_or(rows);
         let targets = targets.unwrap_or(rows);
         let (parameters, precision) = (&self.backprop.parameters, self.settings.precision);

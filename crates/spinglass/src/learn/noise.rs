@@ -9,7 +9,7 @@ use crate::kernel::{Activate, Combine, Kernel, Mask, zeros};
 use crate::model::replace_missing;
 use crate::rows::Rows;
 use crate::units::{Kind, Units};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// Blanks come several to a row, so hidden inputs do too, and most rows stay whole.
 const MASKED_IN_A_ROW: f32 = 0.3;
@@ -27,6 +27,11 @@ pub struct Noise {
     pub preactivation_noise: f32,
     /// If the rows are images, how each is moved whenever it is visited.
     pub jitter: Option<Jitter>,
+}
+
+streams! {
+    /// Under a layer's key in one step. All but dropout are under the first layer's.
+    pub enum NoiseStream { Masking = 0, Dropout = 1, Preactivation = 2, Jitter = 3 }
 }
 
 /// [`Noise`], made ready for some rows.
@@ -71,7 +76,7 @@ impl Corruption {
         }
         let (units, device) = (&Units::new(Kind::Gaussian, sums.dim(1)?), sums.device());
         let (values, normal) = (&zeros(sums.shape(), device)?, &zeros(sums.shape(), device)?);
-        let bias = &zeros(units.columns(), device)?;
+        let (bias, key) = (&zeros(units.columns(), device)?, key.fold(NoiseStream::Preactivation));
         Activate { values, bias, units, draw: Some((normal, key)), centre: None }.run()?;
         Combine { out: sums, keep: 1.0, scale: self.noise.preactivation_noise, values: normal }
             .run()
@@ -87,7 +92,7 @@ impl Corruption {
                 units,
                 replacements,
                 probabilities: [self.noise.masking / within, within],
-                key: key.fold(0),
+                key: key.fold(NoiseStream::Masking),
             }
             .run()?;
         }
@@ -100,7 +105,7 @@ impl Corruption {
                 units,
                 replacements,
                 probabilities: [1.0, probability],
-                key: key.fold(1),
+                key: key.fold(NoiseStream::Dropout),
             }
             .run()?;
         }

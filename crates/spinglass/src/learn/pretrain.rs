@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::model::{NamedTensors, Rbm, Stack, prefixed};
 use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means, visits_per_epoch};
 use crate::units::{Kind, Units};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// The settings of a stack's pretraining.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,18 +75,19 @@ pub fn pretrain(
     key: Key,
     observer: &mut dyn Observer<Stack>,
 ) -> Result<Stack> {
+    streams! { enum Stream { Weights = 0, Training = 1 } }
     require!(!sizes.is_empty(), "a stack needs at least one hidden layer");
     let rows = match rows.has_missing() {
         true => &Adjusted::mean_imputed(rows, &smoothed_means(rows, 1.0)?),
         false => rows,
     };
-    let layer_key = |layer: usize| key.fold(layer as u64);
+
     let mut stack = Stack { layers: Vec::new() };
     for (layer, &size) in sizes.iter().enumerate() {
         let visible = stack.layers.last().map_or(rows.units(), |below| &below.hidden).clone();
         let is_code = settings.linear_code && layer + 1 == sizes.len();
         let kind = if is_code { Kind::Gaussian } else { Kind::Bernoulli };
-        let (hidden, key) = (Units::new(kind, size), layer_key(layer).fold(0));
+        let (hidden, key) = (Units::new(kind, size), key.fold(layer).fold(Stream::Weights));
         stack.layers.push(Rbm::random(
             visible,
             hidden,
@@ -100,7 +101,7 @@ pub fn pretrain(
         let divergence = settings.for_layer(layer, &stack.layers[layer], visits_per_epoch(rows));
         let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
         let mut learner = StackLearner { stack, layer, contrastive };
-        fit(&mut learner, &below, layer_key(layer).fold(1), observer)?;
+        fit(&mut learner, &below, key.fold(layer).fold(Stream::Training), observer)?;
         stack = learner.model()?;
     }
     Ok(stack)

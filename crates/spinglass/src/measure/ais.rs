@@ -6,7 +6,9 @@ use crate::kernel::{Chains, cumulant};
 use crate::model::Gibbs;
 use crate::sample::{log_sum_exp, row_streams};
 use crate::units::Kind;
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
+
+streams! { enum Stream { Start = 0, Annealing = 1 } }
 
 /// How hard AIS tries.
 #[derive(Clone, Copy, Debug)]
@@ -40,8 +42,9 @@ impl Estimate {
 
 /// log Z, by annealing from the base to the model. It tends to fall short.
 pub(super) fn forward(gibbs: &Gibbs, effort: Annealing, key: Key) -> Result<Estimate> {
-    let chains = gibbs.start(effort.runs, key.fold(0))?;
-    let log_weights = gibbs.anneal(&chains, 0.0, 1.0, effort.temperatures, key.fold(1))?;
+    let chains = gibbs.start(effort.runs, key.fold(Stream::Start))?;
+    let log_weights =
+        gibbs.anneal(&chains, 0.0, 1.0, effort.temperatures, key.fold(Stream::Annealing))?;
     let log_mean = mean_weight(&log_weights);
     Ok(Estimate { value: base_log_z(gibbs)? + log_mean.value, ..log_mean })
 }
@@ -71,8 +74,13 @@ pub(super) fn reverse(
 pub(super) fn clamped(gibbs: &Gibbs, known: &Tensor, key: Key) -> Result<Vec<f64>> {
     const EFFORT: Annealing = Annealing { runs: 12, temperatures: 500 };
     let (len, streams) = (known.dim(0)?, row_streams(known, EFFORT.runs)?);
-    let chains = gibbs.start_given(&known.repeat((EFFORT.runs, 1))?, Some(streams), key.fold(0))?;
-    let log_weights = gibbs.anneal(&chains, 0.0, 1.0, EFFORT.temperatures, key.fold(1))?;
+    let chains = gibbs.start_given(
+        &known.repeat((EFFORT.runs, 1))?,
+        Some(streams),
+        key.fold(Stream::Start),
+    )?;
+    let log_weights =
+        gibbs.anneal(&chains, 0.0, 1.0, EFFORT.temperatures, key.fold(Stream::Annealing))?;
     let log_z = base_log_z(gibbs)?;
     let rows = base_log_probabilities(gibbs, known)?.into_iter().enumerate().map(
         |(row, log_probability)| {

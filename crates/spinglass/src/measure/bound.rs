@@ -10,10 +10,12 @@ use super::likelihood::{QUICK_FOR_A_ROW, choose, normalise, row_log_weights, typ
 use super::{Annealing, LogLikelihood, Method, free_energies};
 use crate::model::{DeepBeliefNet, Machine};
 use crate::rows::{Rows, map, weighted_mean};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// Passes up from each row.
 const PASSES: usize = 8;
+
+streams! { enum Stream { FirstLayer = 0, Gains = 1, StartRows = 2, PassUp = 3, Normaliser = 4 } }
 
 /// The mean over the rows. `method` and `effort` are for the top RBM's normaliser.
 pub fn likelihood_bound(
@@ -24,27 +26,36 @@ pub fn likelihood_bound(
     key: Key,
 ) -> Result<LogLikelihood> {
     let method = choose(net.top(), 0.0, method)?;
-    let first = row_log_weights(&net.layers()[0], rows, QUICK_FOR_A_ROW, key.fold(0))?;
+    let first =
+        row_log_weights(&net.layers()[0], rows, QUICK_FOR_A_ROW, key.fold(Stream::FirstLayer))?;
     let log_weight = weighted_mean(rows, &first)
-        + weighted_mean(rows, &gains(net, rows, key.fold(1))?.to_vec1()?);
+        + weighted_mean(rows, &gains(net, rows, key.fold(Stream::Gains))?.to_vec1()?);
     let mut starts = net.pass_up(
-        &typical_rows(rows, effort.runs, key.fold(2))?,
+        &typical_rows(rows, effort.runs, key.fold(Stream::StartRows))?,
         rows.has_missing(),
-        key.fold(3),
+        key.fold(Stream::PassUp),
     )?;
-    normalise(net.top(), log_weight, &starts.remove(starts.len() - 1), method, effort, key.fold(4))
+    normalise(
+        net.top(),
+        log_weight,
+        &starts.remove(starts.len() - 1),
+        method,
+        effort,
+        key.fold(Stream::Normaliser),
+    )
 }
 
 /// Minus each row's bound, but for a constant. Blanks are treated as in [`free_energies`].
 pub fn deep_free_energies(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
-    Ok((free_energies(&net.layers()[0], rows, key.fold(0))? - gains(net, rows, key.fold(1))?)?)
+    Ok((free_energies(&net.layers()[0], rows, key.fold(Stream::FirstLayer))?
+        - gains(net, rows, key.fold(Stream::Gains))?)?)
 }
 
 fn gains(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
     map(rows, &Device::Cpu, |known| {
         let mut total = Tensor::zeros(known.dim(0)?, DType::F64, known.device())?;
         for pass in 0..PASSES {
-            let states = net.pass_up(known, rows.has_missing(), key.fold(pass as u64))?;
+            let states = net.pass_up(known, rows.has_missing(), key.fold(pass))?;
             for ((below, above), states) in
                 net.below_top().iter().zip(&net.layers()[1..]).zip(&states[1..])
             {

@@ -18,7 +18,7 @@ use crate::rows::in_parts;
 use crate::rows::{Rows, for_each_batch, weighted_mean};
 use crate::sample::{Enumeration, log_sum_exp};
 use crate::units::{Kind, Units};
-use crate::{Error, Key, Result};
+use crate::{Error, Key, Label, Result, streams};
 
 /// Annealing takes time in the square of the longest document's words.
 pub const LONGEST_ANNEALED: usize = 10_000;
@@ -104,14 +104,16 @@ fn anneal(
     key: Key,
     log_zs: &mut BTreeMap<usize, Estimate>,
 ) -> Result<()> {
+    streams! { enum Stream { Start = 0, Lengths = 1 } }
+    streams! { enum Sweep { Visible = 0, Hidden = 1 } }
     let (longest, words) = (log_zs.keys().copied().max().unwrap_or(0), rbm.visible.columns());
     require!(
         effort.runs > 1 && longest <= LONGEST_ANNEALED,
         "AIS needs at least two chains, and documents of at most {LONGEST_ANNEALED} words"
     );
     let (upward, downward) = (rbm.upward(), rbm.downward()?);
-    let mut hidden =
-        upward.sample(&zeros((effort.runs, words), rbm.weight.device())?, key.fold(0))?;
+    let mut hidden = upward
+        .sample(&zeros((effort.runs, words), rbm.weight.device())?, key.fold(Stream::Start))?;
     let mut log_weights = vec![Machine::Restricted(rbm.clone()).log_z_left_out(); effort.runs];
     for length in 0..=longest {
         log_zs.entry(length).and_modify(|log_z| *log_z = mean_weight(&log_weights));
@@ -120,8 +122,11 @@ fn anneal(
         let units = Units::new(Kind::Counts { words, length: length + 1 }, 1);
         let downward = Layer { units, ..downward.clone() };
         for sweep in 0..(effort.temperatures / (longest + 1)).clamp(1, MOST_SWEEPS) {
-            let key = key.fold(1 + length as u64).fold(sweep as u64);
-            hidden = upward.sample(&downward.sample(&hidden, key.fold(0))?, key.fold(1))?;
+            let key = key.fold(Stream::Lengths.nth(length)).fold(sweep);
+            hidden = upward.sample(
+                &downward.sample(&hidden, key.fold(Sweep::Visible))?,
+                key.fold(Sweep::Hidden),
+            )?;
         }
     }
     Ok(())

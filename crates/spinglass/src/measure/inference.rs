@@ -9,7 +9,7 @@ use crate::kernel::multiply;
 use crate::model::LayeredNet;
 use crate::rows::{Rows, for_each_batch, in_parts};
 use crate::sample::{Mixture, Posterior, PosteriorChains, pick, row_streams, to_tensor, weigh};
-use crate::{Error, Key, Result};
+use crate::{Error, Key, Result, streams};
 
 /// Nanoseconds for which listing beats annealing, for one row.
 const QUICK_FOR_A_ROW: f64 = 1.5e6;
@@ -32,6 +32,8 @@ struct Runs {
     shares: Vec<Vec<f64>>,
     log_likelihoods: Vec<f64>,
 }
+
+streams! { enum ChainStream { Prior = 0, Annealing = 1, Averaging = 2 } }
 
 impl Annealing {
     /// For each row of a belief net. A small net can afford more runs.
@@ -123,18 +125,20 @@ impl Inference {
 
     /// Visible states, each drawn from one explanation of its row. Like rows get unlike draws.
     pub fn sample_visible(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
+        streams! { enum Stream { Annealing = 0, Run = 1, Visible = 2 } }
         if let Some(mixture) = &self.enumerated {
             return mixture.draw(rows, key);
         }
         let parts = (0..).zip(self.parts(rows)?).map(|(part, rows)| {
             let (key, len) = (key.fold(part), rows.dim(0)? as u32);
-            let Runs { chains, shares, .. } = self.anneal(&rows, None, key.fold(0))?;
+            let Runs { chains, shares, .. } =
+                self.anneal(&rows, None, key.fold(Stream::Annealing))?;
             let run_of = |row: u32, shares: Vec<f64>| {
-                key.fold(1).fold(row.into()).resample(shares.into_iter(), 1)[0]
+                key.fold(Stream::Run).fold(row).resample(shares.into_iter(), 1)[0]
             };
             let chosen: Vec<u32> =
                 (0..).zip(shares).map(|(row, shares)| row + len * run_of(row, shares)).collect();
-            self.net.layers[0].sample(&pick(&chains.hidden[0], &chosen)?, key.fold(2))
+            self.net.layers[0].sample(&pick(&chains.hidden[0], &chosen)?, key.fold(Stream::Visible))
         });
         Ok(Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?)
     }
@@ -145,9 +149,14 @@ impl Inference {
 
     fn anneal(&self, rows: &Tensor, streams: Option<Tensor>, key: Key) -> Result<Runs> {
         let (len, runs) = (rows.dim(0)?, self.effort.runs);
-        let chains =
-            PosteriorChains::from_prior(&self.net, &rows.repeat((runs, 1))?, streams, key.fold(0))?;
-        let log_weights = chains.anneal(self.effort.temperatures, key.fold(1))?;
+        let chains = PosteriorChains::from_prior(
+            &self.net,
+            &rows.repeat((runs, 1))?,
+            streams,
+            key.fold(ChainStream::Prior),
+        )?;
+        let log_weights =
+            chains.anneal(self.effort.temperatures, key.fold(ChainStream::Annealing))?;
         let of_row = |row: usize| {
             log_weights[row..]
                 .iter()
@@ -163,7 +172,7 @@ impl Inference {
         let Runs { chains, shares, log_likelihoods } =
             self.anneal(rows, Some(row_streams(rows, self.effort.runs)?), key)?;
         let look = |sweep: usize| -> Result<Tensor> {
-            chains.sweep(key.fold(2).fold(sweep as u64))?;
+            chains.sweep(key.fold(ChainStream::Averaging).fold(sweep))?;
             let seen =
                 [chains.energies()?.unsqueeze(1)?, self.net.layers[0].means(&chains.hidden[0])?];
             Ok(Tensor::cat(&[&seen[..], &chains.hidden].concat(), 1)?)

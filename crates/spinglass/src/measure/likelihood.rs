@@ -11,7 +11,7 @@ use crate::model::{Gibbs, Machine};
 use crate::rows::{Batch, Batches, Rows, for_each_batch, shuffled_visits, weighted_mean};
 use crate::sample::{Enumeration, Routes, pick};
 use crate::units::Kind;
-use crate::{Error, Key, Result};
+use crate::{Error, Key, Result, streams};
 
 /// Nanoseconds that count as a few seconds, and as all that anyone would wait.
 pub(super) const QUICK: f64 = 1e10;
@@ -68,16 +68,18 @@ pub fn log_likelihood(
     effort: Annealing,
     key: Key,
 ) -> Result<LogLikelihood> {
+    streams! { enum Stream { Rows = 0, StartRows = 1, Normaliser = 2 } }
     let method = choose(gibbs, cost_of_rows(&gibbs.machine, rows)?, method)?;
     let budget = if method == Method::Exact { LONGEST_WAIT } else { QUICK_FOR_A_ROW };
-    let log_weight = weighted_mean(rows, &row_log_weights(gibbs, rows, budget, key.fold(0))?);
+    let log_weight =
+        weighted_mean(rows, &row_log_weights(gibbs, rows, budget, key.fold(Stream::Rows))?);
     normalise(
         gibbs,
         log_weight,
-        &typical_rows(rows, effort.runs, key.fold(1))?,
+        &typical_rows(rows, effort.runs, key.fold(Stream::StartRows))?,
         method,
         effort,
-        key.fold(2),
+        key.fold(Stream::Normaliser),
     )
 }
 
@@ -100,6 +102,7 @@ pub(super) fn normalise(
     effort: Annealing,
     key: Key,
 ) -> Result<LogLikelihood> {
+    streams! { enum Stream { Forward = 0, StartStates = 1, Reverse = 2 } }
     if method == Method::Exact {
         let log_z = exact::log_z(&gibbs.machine)?;
         return Ok(LogLikelihood { value: log_weight - log_z, log_z, annealed: None });
@@ -108,9 +111,10 @@ pub(super) fn normalise(
         effort.runs > 1 && effort.temperatures > 0,
         "AIS needs at least two chains and one step"
     );
-    let Estimate { value: log_z, standard_error } = ais::forward(gibbs, effort, key.fold(0))?;
-    let starts = gibbs.complete(typical, SETTLING_SWEEPS, key.fold(1))?;
-    let reverse = ais::reverse(gibbs, &starts, effort.temperatures, key.fold(2))?;
+    let Estimate { value: log_z, standard_error } =
+        ais::forward(gibbs, effort, key.fold(Stream::Forward))?;
+    let starts = gibbs.complete(typical, SETTLING_SWEEPS, key.fold(Stream::StartStates))?;
+    let reverse = ais::reverse(gibbs, &starts, effort.temperatures, key.fold(Stream::Reverse))?;
     let reverse = Estimate { value: log_weight - reverse.value, ..reverse };
     Ok(LogLikelihood {
         value: log_weight - log_z,

@@ -29,8 +29,7 @@ impl LayeredNet {
         device: &Device,
     ) -> Result<Self> {
         let layers = Self::shapes(visible, sizes)?.enumerate().map(|(n, (units, parents))| {
-            let weight =
-                (key.fold(n as u64).normal((units.columns(), parents), device)? * std_dev)?;
+            let weight = (key.fold(n).normal((units.columns(), parents), device)? * std_dev)?;
             Ok(Layer { weight, bias: zeros(units.columns(), device)?, units })
         });
         Ok(Self {
@@ -74,12 +73,12 @@ impl LayeredNet {
     pub fn sample(&self, count: usize, key: Key) -> Result<Tensor> {
         let (top, inputs) =
             (bits(self.top_bias.elem_count()), self.top_bias.broadcast_left(count)?);
-        let states = top.sample(&top.mean(&inputs)?, key.fold(self.layers.len() as u64))?;
+        let states = top.sample(&top.mean(&inputs)?, key.fold(self.layers.len()))?;
         self.layers
             .iter()
             .enumerate()
             .rev()
-            .try_fold(states, |parents, (n, layer)| layer.sample(&parents, key.fold(n as u64)))
+            .try_fold(states, |parents, (n, layer)| layer.sample(&parents, key.fold(n)))
     }
 
     /// The net whose every input is `beta` times this one's.

@@ -3,6 +3,7 @@
 use candle_core::{Device, Tensor};
 use rand::{RngCore, rand_core::impls, seq::SliceRandom};
 
+use super::Label;
 use super::philox::philox;
 use crate::Result;
 
@@ -31,7 +32,8 @@ impl Key {
 
     /// An independent stream for each label.
     #[must_use]
-    pub fn fold(self, label: u64) -> Self {
+    pub fn fold(self, label: impl Label) -> Self {
+        let label = label.number();
         let [low, high, ..] = self.words(label as u32, (label >> 32) as u32, Purpose::Fold);
         Self([low, high])
     }

@@ -4,7 +4,7 @@ use candle_core::{Device, Tensor};
 
 use super::{Draws, row_streams};
 use crate::model::DeepBeliefNet;
-use crate::{Key, Result};
+use crate::{Key, Label, Result, streams};
 
 /// Sweeps that find values for a row's blanks on its way up.
 const SETTLING_SWEEPS: usize = 10;
@@ -19,20 +19,21 @@ impl DeepBeliefNet {
     pub fn pass_down(&self, draws: Draws, key: Key) -> Result<Draws> {
         let mut states = draws.rows.to_device(self.top().machine.device())?;
         for (n, rbm) in self.below_top().iter().enumerate().rev() {
-            states = rbm.downward()?.sample(&states, key.fold(n as u64))?;
+            states = rbm.downward()?.sample(&states, key.fold(n))?;
         }
         Ok(Draws { rows: states.to_device(&Device::Cpu)?, ..draws })
     }
 
     /// Each RBM's visible states on a sampled pass up from the rows. A row's draws are its own.
     pub fn pass_up(&self, known: &Tensor, has_missing: bool, key: Key) -> Result<Vec<Tensor>> {
+        streams! { enum Stream { Imputation = 0, Layers = 1 } }
         let streams = row_streams(known, 1)?;
         let mut states = vec![match has_missing {
             true => self.layers()[0].complete_by(
                 known,
                 Some(streams.clone()),
                 SETTLING_SWEEPS,
-                key.fold(0),
+                key.fold(Stream::Imputation),
             )?,
             false => known.clone(),
         }];
@@ -40,7 +41,7 @@ impl DeepBeliefNet {
             let means = rbm.upward().means(&states[n])?;
             states.push(rbm.hidden.sample_streams(
                 &means,
-                key.fold(1 + n as u64),
+                key.fold(Stream::Layers.nth(n)),
                 &streams.to_vec1()?,
             )?);
         }

@@ -7,7 +7,7 @@ use super::{Enumeration, GlobalFlip, log_sum_exp, smaller_side};
 use crate::error::require;
 use crate::kernel::{Chains, assign};
 use crate::model::{Gibbs, Machine};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// Nanoseconds for which listing every state beats running chains.
 const MOST_ENUMERATION: f64 = 2e9;
@@ -33,6 +33,7 @@ pub struct Draws {
 impl Gibbs {
     /// Well-mixed draws: exact for a small machine, and otherwise by population annealing.
     pub fn sample(&self, count: usize, key: Key) -> Result<Draws> {
+        streams! { enum Stream { FirstPopulation = 0, SecondPopulation = 1, Selection = 2 } }
         self.ensure_drawable(count)?;
         if let Some(states) = self.exact_draws(count, key)? {
             return Ok(Draws {
@@ -43,12 +44,14 @@ impl Gibbs {
         let size = count.div_ceil(2).clamp(*POPULATION.start(), *POPULATION.end());
         let generations = count.div_ceil(2 * size);
         let (first, second) = (
-            self.population(size, generations, key.fold(0))?,
-            self.population(size, generations, key.fold(1))?,
+            self.population(size, generations, key.fold(Stream::FirstPopulation))?,
+            self.population(size, generations, key.fold(Stream::SecondPopulation))?,
         );
         let poorly_mixed = disagree(&first.narrow(0, 0, size)?, &second.narrow(0, 0, size)?)?;
-        let chosen =
-            Tensor::new(&key.fold(2).permutation(2 * size * generations)[..count], &Device::Cpu)?;
+        let chosen = Tensor::new(
+            &key.fold(Stream::Selection).permutation(2 * size * generations)[..count],
+            &Device::Cpu,
+        )?;
         Ok(Draws {
             rows: Tensor::cat(&[first, second], 0)?.index_select(&chosen, 0)?,
             poorly_mixed,
@@ -57,15 +60,17 @@ impl Gibbs {
 
     /// Where `count` chains from the base stand after exactly `sweeps` sweeps.
     pub fn sample_after(&self, sweeps: usize, count: usize, key: Key) -> Result<Draws> {
+        streams! { enum Stream { Chains = 0, MixingCheck = 1 } }
+        streams! { enum Part { Start = 0, Sweeps = 1 } }
         self.ensure_drawable(count)?;
         let parts = (0..count).step_by(MOST_CHAINS).map(|first| {
-            let key = key.fold(0).fold(first as u64);
-            let chains = self.start(MOST_CHAINS.min(count - first), key.fold(0))?;
-            self.run(&chains, sweeps, key.fold(1))?;
+            let key = key.fold(Stream::Chains).fold(first);
+            let chains = self.start(MOST_CHAINS.min(count - first), key.fold(Part::Start))?;
+            self.run(&chains, sweeps, key.fold(Part::Sweeps))?;
             Ok(self.visible_part(&chains.states)?.to_device(&Device::Cpu)?)
         });
         let rows = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?;
-        Ok(Draws { rows, poorly_mixed: self.has_not_mixed(sweeps, key.fold(1))? })
+        Ok(Draws { rows, poorly_mixed: self.has_not_mixed(sweeps, key.fold(Stream::MixingCheck))? })
     }
 
     fn ensure_drawable(&self, count: usize) -> Result<()> {
@@ -74,6 +79,7 @@ impl Gibbs {
     }
 
     fn exact_draws(&self, count: usize, key: Key) -> Result<Option<Tensor>> {
+        streams! { enum Stream { Enumerated = 0, OtherSide = 1 } }
         let transposed = smaller_side(&self.machine)?;
         let enumerated = transposed.as_ref().unwrap_or(&self.machine);
         let enumeration = Enumeration::new(enumerated, &[]);
@@ -81,13 +87,13 @@ impl Gibbs {
             return Ok(None);
         }
         let states = Tensor::from_vec(
-            enumeration.draw(count, key.fold(0))?,
+            enumeration.draw(count, key.fold(Stream::Enumerated))?,
             (count, enumerated.state().columns()),
             enumerated.device(),
         )?;
         Ok(Some(match &transposed {
             Some(Machine::Restricted(transposed)) => {
-                transposed.upward().sample(&states, key.fold(1))?
+                transposed.upward().sample(&states, key.fold(Stream::OtherSide))?
             }
             _ => states,
         }))
@@ -96,39 +102,48 @@ impl Gibbs {
     /// Anneals chains from the base. Those that fall behind in weight give way to copies of those
     /// ahead, so each mode gets its true share and not the share of chains that fell into it.
     fn population(&self, size: usize, generations: usize, key: Key) -> Result<Tensor> {
-        let (chains, mut log_weights) = (self.start(size, key.fold(0))?, vec![0.0; size]);
+        streams! { enum Stream { Start = 0, Annealing = 1, Generations = 2 } }
+        streams! { enum Stretch { Sweeps = 0, Resampling = 1 } }
+        let (chains, mut log_weights) =
+            (self.start(size, key.fold(Stream::Start))?, vec![0.0; size]);
         for stretch in 0..STRETCHES {
-            let (key, beta) =
-                (key.fold(1).fold(stretch as u64), |at: usize| at as f64 / STRETCHES as f64);
+            let (key, beta) = (key.fold(Stream::Annealing).fold(stretch), |at: usize| {
+                at as f64 / STRETCHES as f64
+            });
             let gains = self.anneal(
                 &chains,
                 beta(stretch),
                 beta(stretch + 1),
                 SWEEPS_PER_STRETCH,
-                key.fold(0),
+                key.fold(Stretch::Sweeps),
             )?;
             log_weights.iter_mut().zip(gains).for_each(|(log_weight, gain)| *log_weight += gain);
             let log_total = log_sum_exp(log_weights.iter().copied());
             let shares = log_weights.iter().map(|log_weight| (log_weight - log_total).exp());
             let effective = shares.clone().map(|share| share * share).sum::<f64>().recip();
             if effective < size as f64 / 2.0 || stretch + 1 == STRETCHES {
-                let parents =
-                    Tensor::new(key.fold(1).resample(shares, size), self.machine.device())?;
+                let parents = Tensor::new(
+                    key.fold(Stretch::Resampling).resample(shares, size),
+                    self.machine.device(),
+                )?;
                 assign(&chains.states, &chains.states.index_select(&parents, 0)?)?;
                 log_weights.fill(0.0);
             }
         }
         let flip = GlobalFlip::new(self, size)?;
         let generations = (0..generations).map(|generation| {
-            self.settle(&chains, flip.as_ref(), key.fold(2).fold(generation as u64))
+            self.settle(&chains, flip.as_ref(), key.fold(Stream::Generations).fold(generation))
         });
         Ok(Tensor::cat(&generations.collect::<Result<Vec<_>>>()?, 0)?)
     }
 
     fn settle(&self, chains: &Chains, flip: Option<&GlobalFlip>, key: Key) -> Result<Tensor> {
-        for key in (0..STRETCHES_TO_SETTLE).map(|stretch| key.fold(stretch as u64)) {
-            flip.map_or(Ok(()), |flip| flip.offer(&self.machine, &chains.states, key.fold(0)))?;
-            self.run(chains, SWEEPS_PER_STRETCH, key.fold(1))?;
+        streams! { enum Stream { Flip = 0, Sweeps = 1 } }
+        for key in (0..STRETCHES_TO_SETTLE).map(|stretch| key.fold(stretch)) {
+            flip.map_or(Ok(()), |flip| {
+                flip.offer(&self.machine, &chains.states, key.fold(Stream::Flip))
+            })?;
+            self.run(chains, SWEEPS_PER_STRETCH, key.fold(Stream::Sweeps))?;
         }
         Ok(self.visible_part(&chains.states)?.force_contiguous()?.to_device(&Device::Cpu)?)
     }

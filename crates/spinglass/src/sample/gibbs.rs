@@ -4,7 +4,7 @@ use candle_core::Tensor;
 
 use crate::kernel::{Chains, Sweeps, zeros};
 use crate::model::Gibbs;
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// The β at which clamped chains start, or have their hottest rung.
 pub(super) const LOWEST_BETA: f32 = 0.3;
@@ -85,9 +85,10 @@ impl Gibbs {
         count: usize,
         key: Key,
     ) -> Result<Tensor> {
-        let chains = self.start_given(known, streams, key.fold(0))?;
-        self.run_between(&chains, LOWEST_BETA.into(), 1.0, count, key.fold(1))?;
-        self.run(&chains, count, key.fold(2))?;
+        streams! { enum Stream { Start = 0, Cooling = 1, Sweeps = 2 } }
+        let chains = self.start_given(known, streams, key.fold(Stream::Start))?;
+        self.run_between(&chains, LOWEST_BETA.into(), 1.0, count, key.fold(Stream::Cooling))?;
+        self.run(&chains, count, key.fold(Stream::Sweeps))?;
         Ok(chains.states)
     }
 
@@ -116,7 +117,7 @@ impl Gibbs {
             count: STRETCH.min(count - done),
             beta: (from + done as f64 * step) as f32,
             beta_step: step as f32,
-            key: key.fold(done as u64),
+            key: key.fold(done),
             excess: None,
         })
     }

@@ -9,7 +9,7 @@ use super::gibbs::LOWEST_BETA;
 use super::{Enumeration, Ladder, Mixture, Routes, pick};
 use crate::kernel::{Combine, Kernel};
 use crate::model::{Gibbs, Machine, replace_missing};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// Nanoseconds for which enumerating one row beats tempering it.
 const MOST_ENUMERATION: f64 = 1e6;
@@ -18,6 +18,8 @@ const SWEEPS_TO_SETTLE: usize = 40;
 const SWEEPS_TO_AVERAGE: usize = 100;
 /// Values in the states of all the chains that run together.
 const MOST_VALUES: usize = 1 << 21;
+
+streams! { enum Stream { Start = 0, BurnIn = 1, Sweeps = 2, Exact = 3, Mixture = 4 } }
 
 impl Gibbs {
     /// Each row with its blanks replaced by their means. Other rows never change it.
@@ -44,7 +46,7 @@ impl Gibbs {
             let (cold, scale) = (ladder.cold()?, 1.0 / (SWEEPS_TO_AVERAGE * ladders) as f32);
             let sums = cold.zeros_like()?;
             for turn in 0..SWEEPS_TO_AVERAGE {
-                ladder.advance(self, turn, 1, key.fold(2).fold(turn as u64))?;
+                ladder.advance(self, turn, 1, key.fold(Stream::Sweeps).fold(turn))?;
                 Combine { out: &sums, keep: 1.0, scale: 1.0, values: &cold }.run()?;
             }
             Ok((sums.reshape((ladders, known.dim(0)?, ()))?.sum(0)? * f64::from(scale))?)
@@ -66,20 +68,21 @@ impl Gibbs {
                 .flat_map(|rung| numbers.iter().map(move |row| row * RUNGS as u32 + rung));
             let ladder =
                 self.settled_ladder(known, Tensor::from_iter(streams, known.device())?, key)?;
-            ladder.advance(self, 0, SWEEPS_TO_AVERAGE, key.fold(2))?;
+            ladder.advance(self, 0, SWEEPS_TO_AVERAGE, key.fold(Stream::Sweeps))?;
             ladder.cold()
         };
         let exact = |row: usize, enumeration: &Enumeration| {
-            enumeration.draw(1, key.fold(3).fold(row as u64))
+            enumeration.draw(1, key.fold(Stream::Exact).fold(row))
         };
-        let mixed = |mixture: &Mixture, known: &Tensor| mixture.draw(known, key.fold(4));
+        let mixed =
+            |mixture: &Mixture, known: &Tensor| mixture.draw(known, key.fold(Stream::Mixture));
         self.visible_part(&self.row_by_row(known, RUNGS, exact, mixed, tempered)?)
     }
 
     /// Each row after exactly `sweeps` clamped sweeps from the base.
     pub fn sample_given_after(&self, sweeps: usize, known: &Tensor, key: Key) -> Result<Tensor> {
-        let chains = self.start_given(known, None, key.fold(0))?;
-        self.run(&chains, sweeps, key.fold(1))?;
+        let chains = self.start_given(known, None, key.fold(Stream::Start))?;
+        self.run(&chains, sweeps, key.fold(Stream::BurnIn))?;
         self.visible_part(&chains.states)
     }
 
@@ -87,11 +90,11 @@ impl Gibbs {
     fn settled_ladder(&self, known: &Tensor, streams: Tensor, key: Key) -> Result<Ladder> {
         let copies = known.repeat((streams.elem_count() / known.dim(0)?, 1))?;
         let ladder = Ladder::new(
-            self.start_given(&copies, Some(streams), key.fold(0))?,
+            self.start_given(&copies, Some(streams), key.fold(Stream::Start))?,
             RUNGS,
             LOWEST_BETA,
         )?;
-        ladder.advance(self, 0, SWEEPS_TO_SETTLE, key.fold(1))?;
+        ladder.advance(self, 0, SWEEPS_TO_SETTLE, key.fold(Stream::BurnIn))?;
         Ok(ladder)
     }
 
@@ -134,7 +137,7 @@ pub fn row_streams(known: &Tensor, copies: usize) -> Result<Tensor> {
         let bits = row
             .iter()
             .map(|&value| if value.is_nan() { u32::MAX } else { (value + 0.0).to_bits() });
-        bits.fold(Key::new(0), |key, bits| key.fold(bits.into())).0[0]
+        bits.fold(Key::new(0), |key, bits| key.fold(bits)).0[0]
     };
     let hashes: Vec<u32> = known.to_vec2()?.iter().map(hash).collect();
     let streams =

@@ -4,7 +4,7 @@ use candle_core::Tensor;
 
 use crate::kernel::Chains;
 use crate::model::Gibbs;
-use crate::{Key, Result};
+use crate::{Key, Label, Result, streams};
 
 /// Chains started at each extreme.
 const PROBES: usize = 24;
@@ -27,17 +27,18 @@ pub fn disagree(first: &Tensor, second: &Tensor) -> Result<bool> {
 impl Gibbs {
     /// Whether chains from opposite extremes still disagree after `count` sweeps.
     pub(super) fn has_not_mixed(&self, count: usize, key: Key) -> Result<bool> {
+        streams! { enum Stream { Start = 0, Sweeps = 1 } }
         let units = self.machine.state();
         // Inputs that make every bit, spin and category certain, and move a Gaussian a long way.
         let push =
             units.each().flat_map(|unit| (1..=unit.columns.len()).map(|place| 20.0 * place as f32));
         let push = Tensor::from_iter(push, self.machine.device())?.broadcast_left(PROBES)?;
         let extremes = units.mean(&Tensor::cat(&[&push, &push.neg()?], 0)?)?.clamp(-3f32, 3f32)?;
-        let chains = Chains::free(units.sample(&extremes, key.fold(0))?);
+        let chains = Chains::free(units.sample(&extremes, key.fold(Stream::Start))?);
         let mut done = 0;
         while done < count {
             let more = done.max(16).min(count - done);
-            self.run(&chains, more, key.fold(1 + done as u64))?;
+            self.run(&chains, more, key.fold(Stream::Sweeps.nth(done)))?;
             done += more;
             let halves = self.visible_part(&chains.states)?.chunk(2, 0)?;
             if !disagree(&halves[0], &halves[1])? {

@@ -7,7 +7,7 @@ use crate::kernel::multiply;
 use crate::model::{Machine, Rbm};
 use crate::rows::in_parts;
 use crate::units::Units;
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// Values in the table of every hidden state's visible inputs.
 const MOST_TABLED: f64 = (1u64 << 25) as f64;
@@ -99,16 +99,18 @@ impl Mixture {
 
     /// For each row, all the visible units drawn from one hidden state of its posterior.
     pub fn draw(&self, known: &Tensor, key: Key) -> Result<Tensor> {
+        streams! { enum Stream { Hidden = 0, Visible = 1 } }
         let mut chosen = Vec::new();
         for known in self.parts(known)? {
             for shares in weigh(self.log_joints(&known)?).0 {
-                chosen
-                    .push(key.fold(0).fold(chosen.len() as u64).resample(shares.into_iter(), 1)[0]);
+                chosen.push(
+                    key.fold(Stream::Hidden).fold(chosen.len()).resample(shares.into_iter(), 1)[0],
+                );
             }
         }
         self.units.sample(
             &self.visible_means.index_select(&Tensor::new(chosen, known.device())?, 0)?,
-            key.fold(1),
+            key.fold(Stream::Visible),
         )
     }
 

@@ -64,7 +64,7 @@ impl PosteriorChains {
         // The fit varies most near the prior, so the steps are shortest there.
         let beta = |step: usize| (step as f32 / temperatures as f32).powi(2);
         for step in 0..temperatures {
-            self.sweep_layers([beta(step), 1.0], Some(&fit), key.fold(step as u64))?;
+            self.sweep_layers([beta(step), 1.0], Some(&fit), key.fold(step))?;
             Combine {
                 out: &log_weights,
                 keep: 1.0,
@@ -111,7 +111,7 @@ impl PosteriorChains {
                 weight: &layer.weight.t()?,
                 beta: betas[n.min(1)],
                 streams: self.streams.as_ref(),
-                key: key.fold(n as u64),
+                key: key.fold(n),
                 fit: fit.filter(|_| n == 0),
             }
             .run()?;

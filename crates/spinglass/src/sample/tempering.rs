@@ -4,7 +4,7 @@ use candle_core::Tensor;
 
 use crate::kernel::{Chains, Exchange, Kernel, Sweeps, zeros};
 use crate::model::Gibbs;
-use crate::{Key, Result};
+use crate::{Key, Label, Result, streams};
 
 /// Chains in equal rungs, from β = 1 down.
 pub struct Ladder {
@@ -37,11 +37,12 @@ impl Ladder {
     /// `count` sweeps, after each of which every other pair of neighbours may trade. `turn` counts
     /// the sweeps before, since the pairs take turns.
     pub fn advance(&self, gibbs: &Gibbs, turn: usize, count: usize, key: Key) -> Result<()> {
+        streams! { enum Stream { Sweep = 0, Swaps = 1 } }
         if self.betas.len() == 1 {
             return gibbs.run(&self.chains, count, key);
         }
         for sweep in 0..count {
-            let (chains, base, key) = (&self.chains, &gibbs.base, key.fold(sweep as u64));
+            let (chains, base, key) = (&self.chains, &gibbs.base, key.fold(sweep));
             let excess = Some(&self.excess);
             gibbs.machine.sweep(Sweeps {
                 chains,
@@ -49,7 +50,7 @@ impl Ladder {
                 count: 1,
                 beta: 1.0,
                 beta_step: 0.0,
-                key: key.fold(0),
+                key: key.fold(Stream::Sweep),
                 excess,
             })?;
             for rung in ((turn + sweep) % 2..self.betas.len() - 1).step_by(2) {
@@ -66,7 +67,7 @@ impl Ladder {
                         .map(|streams| rungs(streams, 1))
                         .transpose()?
                         .as_ref(),
-                    key: key.fold(1 + rung as u64),
+                    key: key.fold(Stream::Swaps.nth(rung)),
                 }
                 .run()?;
             }

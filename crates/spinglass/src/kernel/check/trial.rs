@@ -4,7 +4,7 @@ use candle_core::{Device, Tensor};
 
 use crate::kernel::Kernel;
 use crate::units::{Kind, Units};
-use crate::{Key, Result};
+use crate::{Key, Result, streams};
 
 /// A repeatable source of arguments, and the choice of body.
 pub struct Trial {
@@ -19,8 +19,9 @@ impl Trial {
     }
 
     pub fn key(&mut self) -> Key {
-        self.key = self.key.fold(0);
-        self.key.fold(1)
+        streams! { enum Stream { Next = 0, Current = 1 } }
+        self.key = self.key.fold(Stream::Next);
+        self.key.fold(Stream::Current)
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

@@ -49,13 +49,8 @@ impl Kernel for GeneralSweep<'_> {
         for sweep in 0..sweeps.count {
             for Span { columns, .. } in self.units.each() {
                 let inputs = self.sent(&states, 1.0, 0.5)?.broadcast_add(self.bias)?;
-                let drawn = sweeps.draw(
-                    self.units,
-                    &inputs,
-                    sweeps.base,
-                    sweep,
-                    sweeps.key.fold(sweep as u64),
-                )?;
+                let drawn =
+                    sweeps.draw(self.units, &inputs, sweeps.base, sweep, sweeps.key.fold(sweep))?;
                 states.slice_set(
                     &drawn.narrow(1, columns.start, columns.len())?.contiguous()?,
                     1,
@@ -82,7 +77,7 @@ impl Kernel for GeneralSweep<'_> {
             base: &base,
             weight: &weight,
             triple: triple.as_deref(),
-            keys: (0..sweeps.count).map(|sweep| sweeps.key.fold(sweep as u64)).collect(),
+            keys: (0..sweeps.count).map(|sweep| sweeps.key.fold(sweep)).collect(),
         };
         sweeps.for_each_group(|chains| {
             let mut walker = Walker::new(columns);
@@ -108,7 +103,7 @@ impl Kernel for GeneralSweep<'_> {
         ];
         sweeps.begin_on(gpu)?;
         (0..sweeps.count).try_for_each(|sweep| {
-            let heat = sweeps.heat(sweep, sweeps.key.fold(sweep as u64), true);
+            let heat = sweeps.heat(sweep, sweeps.key.fold(sweep), true);
             gpu.launch("sweep_general", len, &[&net[..], &heat].concat())
         })
     }
