@@ -2,7 +2,7 @@
 
 use candle_core::{Device, Tensor};
 
-use super::likelihood_learner::{Centred, Phases};
+use super::centred::{Centred, Phases};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Centre, ColumnSums, Kernel, Product, assign, multiply, zeros};

@@ -4,7 +4,7 @@
 use candle_core::Tensor;
 
 use super::cd_chain::CdChain;
-use super::likelihood_learner::{Centred, Phases};
+use super::centred::{Centred, Phases};
 use super::rbm_gradient::{Phase, RbmGradient};
 use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply};
 use crate::model::{Machine, NamedTensors, Rbm};

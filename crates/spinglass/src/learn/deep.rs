@@ -2,6 +2,7 @@
 
 use candle_core::Tensor;
 
+use super::likelihood::can_mirror;
 use super::likelihood_learner::{LikelihoodLearner, POSITIVE_SWEEPS};
 use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
@@ -69,11 +70,6 @@ pub fn train_dbn(
         (below, stack) = (net.layers().to_vec(), net.stack().clone());
     }
     DeepBeliefNet::new(below)
-}
-
-/// Whether a hidden layer of this size can stand for the units two layers below it.
-pub(super) fn can_mirror(units: &Units, size: usize) -> bool {
-    units.columns() <= size && units.all(Kind::is_logistic)
 }
 
 /// Where it can, an RBM starts as the one below turned over. The net then starts about as good as

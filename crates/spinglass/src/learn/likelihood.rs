@@ -2,14 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::deep::can_mirror;
-use super::likelihood_learner::LikelihoodLearner;
-use super::{Learner, Observer, Reconstruction, budget, fit};
-use crate::error::require;
-use crate::model::{Gibbs, Machine};
-use crate::rows::Rows;
+use super::{Reconstruction, budget};
+use crate::Precision;
+use crate::model::Machine;
 use crate::units::{Kind, Units};
-use crate::{Key, Precision, Result, streams};
 
 /// How the asleep phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +44,7 @@ pub struct Likelihood {
     pub chains: usize,
     /// Whether an RBM learns how noisy each Gaussian column is, without which it cannot model
     /// correlated measurements. It is off unless asked for, since the rows must then be scaled by the
-    /// model's [`std_devs`](Gibbs::std_devs).
+    /// model's [`std_devs`](crate::model::Gibbs::std_devs).
     #[serde(rename = "learns_widths")]
     pub learns_std_devs: bool,
     /// Of the gradient's products.
@@ -139,26 +135,7 @@ impl Likelihood {
     }
 }
 
-/// Trains a copy of a machine. NaNs in the rows are treated as more hidden units.
-pub fn maximise_likelihood(
-    start: &Gibbs,
-    rows: &dyn Rows,
-    settings: &Likelihood,
-    key: Key,
-    observer: &mut dyn Observer<Gibbs>,
-) -> Result<Gibbs> {
-    streams! { enum Stream { Chains = 0, Training = 1 } }
-    require!(
-        start.machine.visible() == rows.units(),
-        "the machine does not have the units of the rows"
-    );
-    let mut learner = LikelihoodLearner::new(
-        start,
-        rows,
-        rows.has_missing(),
-        settings,
-        key.fold(Stream::Chains),
-    )?;
-    fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
-    learner.model()
+/// Whether a hidden layer of this size can stand for the units two layers below it.
+pub(super) fn can_mirror(units: &Units, size: usize) -> bool {
+    units.columns() <= size && units.all(Kind::is_logistic)
 }

@@ -2,43 +2,45 @@
 
 use candle_core::Tensor;
 
+use super::centred::{Centred, Phases};
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
 use super::std_devs::StdDevs;
-use super::{Learner, Likelihood, Progress, Reconstruction, Sampler, Schedule, Stage};
+use super::{Learner, Likelihood, Observer, Progress, Sampler, Schedule, Stage, fit};
 use crate::error::require;
 use crate::kernel::Chains;
 use crate::model::{Gibbs, Machine, NamedTensors};
-use crate::optim::{Adamw, Parameters, rate_share};
+use crate::optim::{Adamw, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
 use crate::sample::{GlobalFlip, Ladder};
 use crate::units::Kind;
-use crate::{Key, Precision, Result, streams};
+use crate::{Key, Result, streams};
 
 /// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
 pub(super) const POSITIVE_SWEEPS: usize = 6;
 
-/// A machine in training. It learns in terms of centred units, and is sampled in terms of plain ones.
-pub(super) trait Centred: Send {
-    fn parameters(&self) -> &Parameters;
-
-    /// The machine as it stands, which may share the parameters' storage.
-    fn live(&self) -> Result<Machine>;
-
-    /// Sets the gradient from the states of the two phases, and has `descend` follow it.
-    fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()>;
-
-    /// Any state beside the parameters.
-    fn state(&self) -> NamedTensors;
-}
-
-pub(super) struct Phases<'a> {
-    pub positive: &'a Tensor,
-    pub negative: &'a Tensor,
-    /// How an RBM makes one more pass from the asleep states, under CD.
-    pub last_pass: Option<(Reconstruction, Key)>,
-    pub is_first: bool,
-    pub precision: Precision,
+/// Trains a copy of a machine. NaNs in the rows are treated as more hidden units.
+pub fn maximise_likelihood(
+    start: &Gibbs,
+    rows: &dyn Rows,
+    settings: &Likelihood,
+    key: Key,
+    observer: &mut dyn Observer<Gibbs>,
+) -> Result<Gibbs> {
+    streams! { enum Stream { Chains = 0, Training = 1 } }
+    require!(
+        start.machine.visible() == rows.units(),
+        "the machine does not have the units of the rows"
+    );
+    let mut learner = LikelihoodLearner::new(
+        start,
+        rows,
+        rows.has_missing(),
+        settings,
+        key.fold(Stream::Chains),
+    )?;
+    fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
+    learner.model()
 }
 
 pub(super) struct LikelihoodLearner {

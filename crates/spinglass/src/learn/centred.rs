@@ -1,0 +1,31 @@
+//! What maximum likelihood asks of either kind of machine, which learns by the centring trick.
+
+use candle_core::Tensor;
+
+use super::Reconstruction;
+use crate::model::{Machine, NamedTensors};
+use crate::optim::Parameters;
+use crate::{Key, Precision, Result};
+
+/// A machine in training. It learns in terms of centred units, and is sampled in terms of plain ones.
+pub trait Centred: Send {
+    fn parameters(&self) -> &Parameters;
+
+    /// The machine as it stands, which may share the parameters' storage.
+    fn live(&self) -> Result<Machine>;
+
+    /// Sets the gradient from the states of the two phases, and has `descend` follow it.
+    fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()>;
+
+    /// Any state beside the parameters.
+    fn state(&self) -> NamedTensors;
+}
+
+pub struct Phases<'a> {
+    pub positive: &'a Tensor,
+    pub negative: &'a Tensor,
+    /// How an RBM makes one more pass from the asleep states, under CD.
+    pub last_pass: Option<(Reconstruction, Key)>,
+    pub is_first: bool,
+    pub precision: Precision,
+}
