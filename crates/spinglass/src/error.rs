@@ -3,7 +3,8 @@
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Whatever an [`Observer`](crate::learn::Observer) stops a run with.
+/// The error with which an [`Observer`](crate::learn::Observer) or a
+/// [watcher](crate::progress::watch) cancels a job.
 pub type Stop = Box<dyn std::error::Error + Send + Sync>;
 
 /// A failure, with a message that gives its cause.
@@ -25,7 +26,7 @@ pub enum Error {
     /// An exact answer was asked for, and would take too long.
     #[error("there are too many states to enumerate")]
     TooManyStates,
-    /// The observer ended the run.
+    /// An observer or a watcher cancelled the job.
     #[error(transparent)]
     Stopped(#[from] Stop),
     /// A tensor operation failed.

@@ -88,6 +88,8 @@
 // Each module uses only those above it.
 mod error;
 
+pub mod progress;
+
 mod random;
 
 pub mod units;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::require;
 use crate::kernel::Total;
 use crate::model::NamedTensors;
+use crate::progress::unwatched;
 use crate::rows::{Batch, Batches, Rows, shuffled_visits, visits_per_epoch};
 use crate::{Error, Key, Result, Stop, streams};
 
@@ -155,7 +156,7 @@ pub fn fit<L: Learner>(
     let steps_per_epoch = visits_per_epoch(rows).div_ceil(batch_size);
     let mut progress = Progress { stage, step: 0, steps_per_epoch, epochs };
     let (order_key, step_key) = (key.fold(Stream::Order), key.fold(Stream::Steps));
-    let mut train = || {
+    let train = || {
         progress.step = observer.begin(&progress, learner)?;
         while progress.step < progress.steps() {
             let order = shuffled_visits(rows, order_key.fold(progress.epoch()));
@@ -173,5 +174,5 @@ pub fn fit<L: Learner>(
     };
     // From inside the thread pool, a CPU kernel hands out its work without a sleep and a wake-up.
     // A GPU's work stays on this thread, since candle may give each thread its own stream.
-    if rows.device().is_cpu() { rayon::scope(|_| train()) } else { train() }
+    if rows.device().is_cpu() { rayon::scope(|_| unwatched(train)) } else { unwatched(train) }
 }

@@ -9,7 +9,8 @@ use candle_core::{DType, Device, Tensor};
 use super::likelihood::{QUICK_FOR_A_ROW, choose, normalise, row_log_weights, typical_rows};
 use super::{Annealing, LogLikelihood, Method, free_energies};
 use crate::model::{DeepBeliefNet, Machine};
-use crate::rows::{Rows, map, weighted_mean};
+use crate::progress::{Meter, Task};
+use crate::rows::{Rows, batch_count, map, weighted_mean};
 use crate::{Key, Result, streams};
 
 /// Passes up from each row.
@@ -52,6 +53,7 @@ pub fn deep_free_energies(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Res
 }
 
 fn gains(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
+    let meter = Meter::start(Task::Sampling, PASSES * batch_count(rows))?;
     map(rows, &Device::Cpu, |known| {
         let mut total = Tensor::zeros(known.dim(0)?, DType::F64, known.device())?;
         for pass in 0..PASSES {
@@ -64,6 +66,7 @@ fn gains(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
                     + (above.machine.log_weights(states)? - old_prior.log_weights(states)?)?
                         .to_dtype(DType::F64)?)?;
             }
+            meter.advance(1)?;
         }
         Ok((total / PASSES as f64)?)
     })

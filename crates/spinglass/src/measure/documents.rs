@@ -14,6 +14,7 @@ use super::{Annealing, Method};
 use crate::error::require;
 use crate::kernel::{Cumulant, Kernel, multiply, zeros};
 use crate::model::{Layer, Machine, Rbm, replace_missing};
+use crate::progress::{Meter, Task, report, track};
 use crate::rows::in_parts;
 use crate::rows::{Rows, for_each_batch, weighted_mean};
 use crate::sample::{Enumeration, log_sum_exp};
@@ -90,10 +91,12 @@ fn word_cumulants(rbm: &Rbm, hidden: &Tensor) -> Result<Vec<f64>> {
 
 fn enumerate(rbm: &Rbm, states: &Tensor, log_zs: &mut BTreeMap<usize, Estimate>) -> Result<()> {
     let parts = in_parts(states, rbm.visible.columns(), 1 << 20)?;
-    let parts = parts.iter().map(|states| word_cumulants(rbm, states));
-    let cumulants = parts.collect::<Result<Vec<_>>>()?.concat();
+    let cumulants =
+        track(Task::Enumerating, &parts, |states| word_cumulants(rbm, states))?.concat();
+    let meter = Meter::start(Task::Enumerating, log_zs.len())?;
     for (&length, log_z) in log_zs {
         log_z.value = log_sum_exp(cumulants.iter().map(|cumulant| length as f64 * cumulant));
+        meter.advance(1)?;
     }
     Ok(())
 }
@@ -115,6 +118,7 @@ fn anneal(
     let mut hidden = upward
         .sample(&zeros((effort.runs, words), rbm.weight.device())?, key.fold(Stream::Start))?;
     let mut log_weights = vec![Machine::Restricted(rbm.clone()).log_z_left_out(); effort.runs];
+    let meter = Meter::start(Task::Annealing, longest + 1)?;
     for length in 0..=longest {
         log_zs.entry(length).and_modify(|log_z| *log_z = mean_weight(&log_weights));
         let gains = word_cumulants(rbm, &hidden)?;
@@ -127,7 +131,9 @@ fn anneal(
                 &downward.sample(&hidden, key.fold(Sweep::Visible))?,
                 key.fold(Sweep::Hidden),
             )?;
+            report()?;
         }
+        meter.advance(1)?;
     }
     Ok(())
 }

@@ -7,7 +7,8 @@ use super::{Annealing, Method};
 use crate::error::require;
 use crate::kernel::multiply;
 use crate::model::LayeredNet;
-use crate::rows::{Rows, for_each_batch, in_parts};
+use crate::progress::{Meter, Task, track};
+use crate::rows::{Rows, batch_count, for_each_batch, in_parts};
 use crate::sample::{Mixture, Posterior, PosteriorChains, pick, row_streams, to_tensor, weigh};
 use crate::{Error, Key, Result, streams};
 
@@ -77,27 +78,29 @@ impl Inference {
         if let Some(mixture) = &self.enumerated {
             return Ok(mixture.posterior(rows)?.log_weights);
         }
-        let parts = self.parts(rows)?.into_iter();
-        let parts = parts.map(|rows| {
+        let parts = track(Task::Annealing, self.parts(rows)?, |rows| {
             Ok(self
                 .anneal(&rows, Some(row_streams(&rows, self.effort.runs)?), key)?
                 .log_likelihoods)
-        });
-        Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        })?;
+        Ok(parts.concat())
     }
 
     /// The posterior of each row. Its log weights are log-likelihoods.
     pub fn posterior(&self, rows: &Tensor, key: Key) -> Result<Posterior> {
         match &self.enumerated {
             Some(mixture) => mixture.posterior(rows),
-            None => Posterior::stack(self.parts(rows)?.iter().map(|rows| self.average(rows, key))),
+            None => Posterior::stack(&track(Task::Annealing, &self.parts(rows)?, |rows| {
+                self.average(rows, key)
+            })?),
         }
     }
 
     /// −log P(row). A blank is charged the entropy that it is left with, so that the row can be
     /// compared with whole ones, and a row with nothing known gets NaN.
     pub fn free_energies(&self, rows: &dyn Rows, key: Key) -> Result<Vec<f64>> {
-        let mut energies = Vec::new();
+        let task = if self.enumerated.is_some() { Task::Enumerating } else { Task::Annealing };
+        let (meter, mut energies) = (Meter::start(task, batch_count(rows))?, Vec::new());
         for_each_batch(rows, |batch| {
             let posterior = self.posterior(&batch.values, key)?;
             let probabilities =
@@ -118,7 +121,7 @@ impl Inference {
                     charge - log_weight
                 });
             }
-            Ok(())
+            meter.advance(1)
         })?;
         Ok(energies)
     }
@@ -129,18 +132,22 @@ impl Inference {
         if let Some(mixture) = &self.enumerated {
             return mixture.draw(rows, key);
         }
-        let parts = (0..).zip(self.parts(rows)?).map(|(part, rows)| {
-            let (key, len) = (key.fold(part), rows.dim(0)? as u32);
-            let Runs { chains, shares, .. } =
-                self.anneal(&rows, None, key.fold(Stream::Annealing))?;
-            let run_of = |row: u32, shares: Vec<f64>| {
-                key.fold(Stream::Run).fold(row).resample(shares.into_iter(), 1)[0]
-            };
-            let chosen: Vec<u32> =
-                (0..).zip(shares).map(|(row, shares)| row + len * run_of(row, shares)).collect();
-            self.net.layers[0].sample(&pick(&chains.hidden[0], &chosen)?, key.fold(Stream::Visible))
-        });
-        Ok(Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?)
+        let parts =
+            track(Task::Annealing, self.parts(rows)?.into_iter().enumerate(), |(part, rows)| {
+                let (key, len) = (key.fold(part), rows.dim(0)? as u32);
+                let Runs { chains, shares, .. } =
+                    self.anneal(&rows, None, key.fold(Stream::Annealing))?;
+                let run_of = |row: u32, shares: Vec<f64>| {
+                    key.fold(Stream::Run).fold(row).resample(shares.into_iter(), 1)[0]
+                };
+                let chosen: Vec<u32> = (0..)
+                    .zip(shares)
+                    .map(|(row, shares)| row + len * run_of(row, shares))
+                    .collect();
+                self.net.layers[0]
+                    .sample(&pick(&chains.hidden[0], &chosen)?, key.fold(Stream::Visible))
+            })?;
+        Ok(Tensor::cat(&parts, 0)?)
     }
 
     fn parts(&self, rows: &Tensor) -> Result<Vec<Tensor>> {
@@ -171,8 +178,10 @@ impl Inference {
     fn average(&self, rows: &Tensor, key: Key) -> Result<Posterior> {
         let Runs { chains, shares, log_likelihoods } =
             self.anneal(rows, Some(row_streams(rows, self.effort.runs)?), key)?;
+        let meter = Meter::start(Task::Sampling, SWEEPS_TO_AVERAGE)?;
         let look = |sweep: usize| -> Result<Tensor> {
             chains.sweep(key.fold(ChainStream::Averaging).fold(sweep))?;
+            meter.advance(1)?;
             let seen =
                 [chains.energies()?.unsqueeze(1)?, self.net.layers[0].means(&chains.hidden[0])?];
             Ok(Tensor::cat(&[&seen[..], &chains.hidden].concat(), 1)?)

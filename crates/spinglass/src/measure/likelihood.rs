@@ -8,7 +8,10 @@ use super::ais::{self, Annealing, Estimate};
 use super::exact;
 use crate::error::require;
 use crate::model::{Gibbs, Machine};
-use crate::rows::{Batch, Batches, Rows, for_each_batch, shuffled_visits, weighted_mean};
+use crate::progress::{Meter, Task, track};
+use crate::rows::{
+    Batch, Batches, Rows, batch_count, for_each_batch, shuffled_visits, weighted_mean,
+};
 use crate::sample::{Enumeration, Routes, pick};
 use crate::units::Kind;
 use crate::{Error, Key, Result, streams};
@@ -168,6 +171,7 @@ fn bits(row: &[f32]) -> Vec<u32> {
 /// Of summing exactly over what each distinct row leaves free.
 fn cost_of_rows(machine: &Machine, rows: &dyn Rows) -> Result<f64> {
     let (mut seen, mut total) = (HashSet::new(), 0.0);
+    let meter = Meter::start(Task::Enumerating, batch_count(rows))?;
     for_each_batch(rows, |batch| {
         let rows = batch.values.to_vec2::<f32>()?;
         for (row, cost) in rows.iter().zip(Routes::plan(machine, &rows, f64::INFINITY)?.costs) {
@@ -175,7 +179,7 @@ fn cost_of_rows(machine: &Machine, rows: &dyn Rows) -> Result<f64> {
                 total += cost;
             }
         }
-        Ok(())
+        meter.advance(1)
     })?;
     Ok(total)
 }
@@ -189,6 +193,7 @@ pub(super) fn row_log_weights(
     key: Key,
 ) -> Result<Vec<f64>> {
     let (machine, mut all, mut found) = (&gibbs.machine, Vec::new(), HashMap::new());
+    let meter = Meter::start(Task::Enumerating, batch_count(rows))?;
     for_each_batch(rows, |Batch { values: known, .. }| {
         let rows = known.to_vec2::<f32>()?;
         let mut routes = Routes::plan(machine, &rows, budget)?;
@@ -199,18 +204,17 @@ pub(super) fn row_log_weights(
                 !found.contains_key(&key_of(number)) && found.insert(key_of(number), 0.0).is_none()
             });
         }
-        for number in &routes.enumerated {
-            found.insert(
-                key_of(number),
-                Enumeration::new(machine, &rows[*number as usize]).log_z()?,
-            );
-        }
+        let log_zs = track(Task::Enumerating, &routes.enumerated, |&number| {
+            Enumeration::new(machine, &rows[number as usize]).log_z()
+        })?;
+        found.extend(routes.enumerated.iter().map(key_of).zip(log_zs));
         if let Some((mixture, known)) = routes.mixture(machine, known)? {
             found.extend(
                 routes.mixed.iter().map(key_of).zip(mixture.posterior(&known)?.log_weights),
             );
         }
         if !routes.sampled.is_empty() {
+            meter.switch_to(Task::Annealing);
             found.extend(routes.sampled.iter().map(key_of).zip(ais::clamped(
                 gibbs,
                 &pick(known, &routes.sampled)?,
@@ -223,7 +227,7 @@ pub(super) fn row_log_weights(
         };
         open.iter().for_each(|number| sums[*number as usize] = found[&key_of(number)]);
         all.extend(sums);
-        Ok(())
+        meter.advance(1)
     })?;
     Ok(all)
 }

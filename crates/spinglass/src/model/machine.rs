@@ -2,11 +2,17 @@
 
 use candle_core::{Device, Tensor};
 
-use super::{Boltzmann, NamedTensors, Rbm, to_matrix};
+use super::{Boltzmann, NamedTensors, Rbm, parameter_count, to_matrix};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Cumulant, GeneralSweep, Kernel, RestrictedSweep, Sweeps, cumulant, multiply};
+use crate::progress::{is_watched, report};
 use crate::units::{Kind, Units};
+
+/// Weights × sweeps × chains that one thread gets through in a few tenths of a second.
+const WORK_BETWEEN_REPORTS: usize = 20_000_000_000;
+/// For each thread. Fewer chains would not pay for bringing the weights into the cache.
+const FEWEST_CHAINS: usize = 32;
 
 /// A distribution over states, which start with the visible units.
 ///
@@ -162,7 +168,36 @@ impl Machine {
         }
     }
 
+    /// A watched call on the CPU takes the chains a part at a time, to report in between. That
+    /// changes no bit, since each chain has its own random stream.
     pub(crate) fn sweep(&self, sweeps: Sweeps) -> Result<()> {
+        if !(is_watched() && self.device().is_cpu()) {
+            return self.sweep_all(sweeps);
+        }
+        // Drawing a unit takes about as long as adding this many weights.
+        const WEIGHTS_FOR_A_DRAW: usize = 200;
+        let each = parameter_count(&self.tensors()) + WEIGHTS_FOR_A_DRAW * self.state().columns();
+        let per_thread = (WORK_BETWEEN_REPORTS / (each * sweeps.count).max(1)).max(FEWEST_CHAINS);
+        self.sweep_in_parts(sweeps, per_thread * rayon::current_num_threads())
+    }
+
+    fn sweep_in_parts(&self, sweeps: Sweeps, most_chains: usize) -> Result<()> {
+        let len = sweeps.chains.states.dim(0)?;
+        if len <= most_chains {
+            return self.sweep_all(sweeps);
+        }
+        let size = len.div_ceil(len.div_ceil(most_chains));
+        for first in (0..len).step_by(size) {
+            let size = size.min(len - first);
+            let chains = &sweeps.chains.part(first, size)?;
+            let excess = sweeps.excess.map(|excess| excess.narrow(0, first, size)).transpose()?;
+            self.sweep_all(Sweeps { chains, excess: excess.as_ref(), ..sweeps })?;
+            report()?;
+        }
+        Ok(())
+    }
+
+    fn sweep_all(&self, sweeps: Sweeps) -> Result<()> {
         match self {
             Self::Restricted(Rbm { weight, visible_bias, hidden_bias, visible, hidden }) => {
                 RestrictedSweep { weight, visible_bias, hidden_bias, visible, hidden, sweeps }.run()
@@ -172,5 +207,42 @@ impl Machine {
                     .run()
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Key;
+    use crate::kernel::{Chains, zeros};
+
+    #[test]
+    fn sweeping_the_chains_in_parts_changes_no_bit() -> Result<()> {
+        let (device, key, len) = (&Device::Cpu, Key::new(0), 37);
+        let mixed: Units = Kind::EXAMPLES.iter().copied().collect();
+        let discrete: Units =
+            Kind::EXAMPLES.iter().copied().filter(|it| it.is_discrete()).collect();
+        for machine in [
+            Machine::Restricted(Rbm::random(mixed, discrete.clone(), 0.5, key, device)?),
+            Machine::General(Boltzmann::random(discrete, 3, true, 0.5, key, device)?),
+        ] {
+            let columns = machine.state().columns();
+            let after = |most_chains| -> Result<_> {
+                let chains = &Chains {
+                    states: zeros((len, columns), device)?,
+                    known: Some((key.normal((len, 1), device)?.sqrt()? * 0.0)?),
+                    ladder: Some(key.uniform((1, len), device)?.squeeze(0)?),
+                    streams: None,
+                };
+                let (base, excess) = (&zeros(columns, device)?, &zeros(len, device)?);
+                let (count, beta, beta_step) = (70, 0.3, 0.01);
+                let sweeps =
+                    Sweeps { chains, base, count, beta, beta_step, key, excess: Some(excess) };
+                machine.sweep_in_parts(sweeps, most_chains)?;
+                Ok((chains.states.to_vec2::<f32>()?, excess.to_vec1::<f32>()?))
+            };
+            assert_eq!(after(5)?, after(len)?);
+        }
+        Ok(())
     }
 }

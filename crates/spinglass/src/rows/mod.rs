@@ -56,7 +56,12 @@ pub fn for_each_batch(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) 
     Batches::in_order(rows)?.for_each(visit)
 }
 
-/// The same, but each row as often as its weight says.
+/// How many batches [`for_each_batch`] and [`map`] make.
+pub(crate) fn batch_count(rows: &dyn Rows) -> usize {
+    rows.len().div_ceil(PASS)
+}
+
+/// Like [`for_each_batch`], but each row as often as its weight says.
 pub fn for_each_visit(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
     Batches::new(rows, visits::visits(rows, Key::new(0)), PASS)?.for_each(visit)
 }

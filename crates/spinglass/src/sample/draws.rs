@@ -7,6 +7,7 @@ use super::{Enumeration, GlobalFlip, log_sum_exp, smaller_side};
 use crate::error::require;
 use crate::kernel::{Chains, assign};
 use crate::model::{Gibbs, Machine};
+use crate::progress::{Meter, Task, track};
 use crate::{Key, Result, streams};
 
 /// Nanoseconds for which listing every state beats running chains.
@@ -43,9 +44,11 @@ impl Gibbs {
         }
         let size = count.div_ceil(2).clamp(*POPULATION.start(), *POPULATION.end());
         let generations = count.div_ceil(2 * size);
+        let meter =
+            &Meter::start(Task::Sampling, 2 * (STRETCHES + generations * STRETCHES_TO_SETTLE))?;
         let (first, second) = (
-            self.population(size, generations, key.fold(Stream::FirstPopulation))?,
-            self.population(size, generations, key.fold(Stream::SecondPopulation))?,
+            self.population(size, generations, key.fold(Stream::FirstPopulation), meter)?,
+            self.population(size, generations, key.fold(Stream::SecondPopulation), meter)?,
         );
         let poorly_mixed = disagree(&first.narrow(0, 0, size)?, &second.narrow(0, 0, size)?)?;
         let chosen = Tensor::new(
@@ -63,13 +66,13 @@ impl Gibbs {
         streams! { enum Stream { Chains = 0, MixingCheck = 1 } }
         streams! { enum Part { Start = 0, Sweeps = 1 } }
         self.ensure_drawable(count)?;
-        let parts = (0..count).step_by(MOST_CHAINS).map(|first| {
+        let parts = track(Task::Sampling, (0..count).step_by(MOST_CHAINS), |first| {
             let key = key.fold(Stream::Chains).fold(first);
             let chains = self.start(MOST_CHAINS.min(count - first), key.fold(Part::Start))?;
             self.run(&chains, sweeps, key.fold(Part::Sweeps))?;
             Ok(self.visible_part(&chains.states)?.to_device(&Device::Cpu)?)
-        });
-        let rows = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)?;
+        })?;
+        let rows = Tensor::cat(&parts, 0)?;
         Ok(Draws { rows, poorly_mixed: self.has_not_mixed(sweeps, key.fold(Stream::MixingCheck))? })
     }
 
@@ -101,7 +104,13 @@ impl Gibbs {
 
     /// Anneals chains from the base. Those that fall behind in weight give way to copies of those
     /// ahead, so each mode gets its true share and not the share of chains that fell into it.
-    fn population(&self, size: usize, generations: usize, key: Key) -> Result<Tensor> {
+    fn population(
+        &self,
+        size: usize,
+        generations: usize,
+        key: Key,
+        meter: &Meter,
+    ) -> Result<Tensor> {
         streams! { enum Stream { Start = 0, Annealing = 1, Generations = 2 } }
         streams! { enum Stretch { Sweeps = 0, Resampling = 1 } }
         let (chains, mut log_weights) =
@@ -129,21 +138,34 @@ impl Gibbs {
                 assign(&chains.states, &chains.states.index_select(&parents, 0)?)?;
                 log_weights.fill(0.0);
             }
+            meter.advance(1)?;
         }
         let flip = GlobalFlip::new(self, size)?;
         let generations = (0..generations).map(|generation| {
-            self.settle(&chains, flip.as_ref(), key.fold(Stream::Generations).fold(generation))
+            self.settle(
+                &chains,
+                flip.as_ref(),
+                key.fold(Stream::Generations).fold(generation),
+                meter,
+            )
         });
         Ok(Tensor::cat(&generations.collect::<Result<Vec<_>>>()?, 0)?)
     }
 
-    fn settle(&self, chains: &Chains, flip: Option<&GlobalFlip>, key: Key) -> Result<Tensor> {
+    fn settle(
+        &self,
+        chains: &Chains,
+        flip: Option<&GlobalFlip>,
+        key: Key,
+        meter: &Meter,
+    ) -> Result<Tensor> {
         streams! { enum Stream { Flip = 0, Sweeps = 1 } }
         for key in (0..STRETCHES_TO_SETTLE).map(|stretch| key.fold(stretch)) {
             flip.map_or(Ok(()), |flip| {
                 flip.offer(&self.machine, &chains.states, key.fold(Stream::Flip))
             })?;
             self.run(chains, SWEEPS_PER_STRETCH, key.fold(Stream::Sweeps))?;
+            meter.advance(1)?;
         }
         Ok(self.visible_part(&chains.states)?.force_contiguous()?.to_device(&Device::Cpu)?)
     }

@@ -4,6 +4,7 @@ use candle_core::Tensor;
 
 use super::log_sum_exp;
 use crate::model::Machine;
+use crate::progress::{Task, track};
 use crate::units::Span;
 use crate::{Key, Result};
 
@@ -39,17 +40,15 @@ impl<'a> Enumeration<'a> {
 
     /// log Σ exp(log weight): the log normaliser of the free units.
     pub fn log_z(&self) -> Result<f64> {
-        let totals = self
-            .blocks()
-            .map(|block| Ok(log_sum_exp(block?.1.iter().map(|&weight| weight.into()))));
-        Ok(log_sum_exp(totals.collect::<Result<Vec<_>>>()?.into_iter()))
+        let totals =
+            self.map_blocks(|_, log_weights| log_sum_exp(log_weights.iter().map(|&it| it.into())))?;
+        Ok(log_sum_exp(totals.into_iter()))
     }
 
     /// The mean state.
     pub fn means(&self) -> Result<Vec<f32>> {
         let (log_z, mut means) = (self.log_z()?, vec![0.0; self.pattern.len()]);
-        for block in self.blocks() {
-            let (states, log_weights) = block?;
+        self.map_blocks(|states, log_weights| {
             for (state, log_weight) in states.chunks(means.len()).zip(log_weights) {
                 let probability = (f64::from(log_weight) - log_z).exp();
                 means
@@ -57,16 +56,14 @@ impl<'a> Enumeration<'a> {
                     .zip(state)
                     .for_each(|(mean, &x)| *mean += probability * f64::from(x));
             }
-        }
+        })?;
         Ok(means.into_iter().map(|mean| mean as f32).collect())
     }
 
     /// Independent draws, one after another.
     pub fn draw(&self, count: usize, key: Key) -> Result<Vec<f32>> {
         let mut sums: Vec<f64> = Vec::new();
-        for block in self.blocks() {
-            sums.extend(block?.1.into_iter().map(f64::from));
-        }
+        self.map_blocks(|_, log_weights| sums.extend(log_weights.into_iter().map(f64::from)))?;
         let (log_z, mut total) = (log_sum_exp(sums.iter().copied()), 0.0);
         for sum in &mut sums {
             total += (*sum - log_z).exp();
@@ -108,8 +105,8 @@ impl<'a> Enumeration<'a> {
         states
     }
 
-    /// All the states, some at a time, with their log weights.
-    fn blocks(&self) -> impl Iterator<Item = Result<(Vec<f32>, Vec<f32>)>> {
+    /// What `visit` makes of each block of states, and of their log weights.
+    fn map_blocks<T>(&self, mut visit: impl FnMut(Vec<f32>, Vec<f32>) -> T) -> Result<Vec<T>> {
         let (len, columns) = (self.len() as usize, self.pattern.len());
         let widest = self
             .machine
@@ -118,7 +115,7 @@ impl<'a> Enumeration<'a> {
             .map(|(_, it)| it.elem_count() / columns)
             .fold(columns, usize::max);
         let size = BLOCK_VALUES.div_ceil(widest);
-        (0..len).step_by(size).map(move |first| {
+        track(Task::Enumerating, (0..len).step_by(size), |first| {
             let states = self.states(first..len.min(first + size));
             let block = Tensor::from_slice(
                 &states,
@@ -126,7 +123,7 @@ impl<'a> Enumeration<'a> {
                 self.machine.device(),
             )?;
             let log_weights = self.machine.log_weights(&block)?.to_vec1()?;
-            Ok((states, log_weights))
+            Ok(visit(states, log_weights))
         })
     }
 }

@@ -4,6 +4,7 @@ use candle_core::Tensor;
 
 use crate::kernel::{Chains, Sweeps, zeros};
 use crate::model::Gibbs;
+use crate::progress::{Meter, Task};
 use crate::{Key, Result, streams};
 
 /// The β at which clamped chains start, or have their hottest rung.
@@ -49,8 +50,12 @@ impl Gibbs {
         count: usize,
         key: Key,
     ) -> Result<()> {
-        self.stretches(chains, from, to, count, key)
-            .try_for_each(|sweeps| self.machine.sweep(sweeps))
+        let meter = Meter::start(Task::Sampling, count)?;
+        for sweeps in self.stretches(chains, from, to, count, key) {
+            self.machine.sweep(sweeps)?;
+            meter.advance(sweeps.count)?;
+        }
+        Ok(())
     }
 
     /// Glides, and returns each chain's log importance weight for the move from `from` to `to`.
@@ -64,11 +69,13 @@ impl Gibbs {
     ) -> Result<Vec<f64>> {
         let excess = zeros(chains.states.dim(0)?, self.machine.device())?;
         let mut log_weights = vec![0.0; excess.elem_count()];
+        let meter = Meter::start(Task::Annealing, count)?;
         for sweeps in self.stretches(chains, from, to, count, key) {
             self.machine.sweep(Sweeps { excess: Some(&excess), ..sweeps })?;
             for (log_weight, excess) in log_weights.iter_mut().zip(excess.to_vec1::<f32>()?) {
                 *log_weight += f64::from(excess) * (to - from) / count as f64;
             }
+            meter.advance(sweeps.count)?;
         }
         Ok(log_weights)
     }

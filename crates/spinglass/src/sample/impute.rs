@@ -9,6 +9,7 @@ use super::gibbs::LOWEST_BETA;
 use super::{Enumeration, Ladder, Mixture, Routes, pick};
 use crate::kernel::{Combine, Kernel};
 use crate::model::{Gibbs, Machine, replace_missing};
+use crate::progress::{Task, track};
 use crate::{Key, Result, streams};
 
 /// Nanoseconds for which enumerating one row beats tempering it.
@@ -45,10 +46,10 @@ impl Gibbs {
             let ladder = self.settled_ladder(known, row_streams(known, RUNGS * ladders)?, key)?;
             let (cold, scale) = (ladder.cold()?, 1.0 / (SWEEPS_TO_AVERAGE * ladders) as f32);
             let sums = cold.zeros_like()?;
-            for turn in 0..SWEEPS_TO_AVERAGE {
+            track(Task::Sampling, 0..SWEEPS_TO_AVERAGE, |turn| {
                 ladder.advance(self, turn, 1, key.fold(Stream::Sweeps).fold(turn))?;
-                Combine { out: &sums, keep: 1.0, scale: 1.0, values: &cold }.run()?;
-            }
+                Combine { out: &sums, keep: 1.0, scale: 1.0, values: &cold }.run()
+            })?;
             Ok((sums.reshape((ladders, known.dim(0)?, ()))?.sum(0)? * f64::from(scale))?)
         };
         let mixed = |mixture: &Mixture, known: &Tensor| Ok(mixture.posterior(known)?.visible_means);
@@ -109,9 +110,10 @@ impl Gibbs {
     ) -> Result<Tensor> {
         let mut states = known.to_vec2::<f32>()?;
         let routes = Routes::plan(&self.machine, &states, MOST_ENUMERATION)?;
-        for row in routes.enumerated.iter().map(|&row| row as usize) {
+        track(Task::Enumerating, routes.enumerated.iter().map(|&row| row as usize), |row| {
             states[row] = exact(row, &Enumeration::new(&self.machine, &states[row]))?;
-        }
+            Ok(())
+        })?;
         let mut keep = |rows: &[u32], found: Tensor| {
             rows.iter()
                 .zip(found.to_vec2()?)
@@ -121,11 +123,9 @@ impl Gibbs {
         if let Some((mixture, known)) = routes.mixture(&self.machine, known)? {
             keep(&routes.mixed, replace_missing(&known, &mixed(&mixture, &known)?)?)?;
         }
-        for rows in
-            routes.sampled.chunks(MOST_VALUES.div_ceil(chains_per_row * self.base.elem_count()))
-        {
-            keep(rows, tempered(rows, &pick(known, rows)?)?)?;
-        }
+        let parts =
+            routes.sampled.chunks(MOST_VALUES.div_ceil(chains_per_row * self.base.elem_count()));
+        track(Task::Sampling, parts, |rows| keep(rows, tempered(rows, &pick(known, rows)?)?))?;
         Ok(Tensor::new(states, &Device::Cpu)?.to_device(known.device())?)
     }
 }

@@ -5,6 +5,7 @@ use candle_core::{DType, Tensor};
 use super::{Enumeration, to_tensor, weigh};
 use crate::kernel::multiply;
 use crate::model::{Machine, Rbm};
+use crate::progress::{Task, track};
 use crate::rows::in_parts;
 use crate::units::Units;
 use crate::{Key, Result, streams};
@@ -29,8 +30,7 @@ pub struct Posterior {
 
 impl Posterior {
     /// The rows of each part, in turn.
-    pub(crate) fn stack(parts: impl Iterator<Item = Result<Self>>) -> Result<Self> {
-        let parts = parts.collect::<Result<Vec<_>>>()?;
+    pub(crate) fn stack(parts: &[Self]) -> Result<Self> {
         let stack =
             |of: fn(&Self) -> &Tensor| Tensor::cat(&parts.iter().map(of).collect::<Vec<_>>(), 0);
         Ok(Self {
@@ -83,7 +83,7 @@ impl Mixture {
     }
 
     pub fn posterior(&self, known: &Tensor) -> Result<Posterior> {
-        Posterior::stack(self.parts(known)?.iter().map(|known| {
+        Posterior::stack(&track(Task::Enumerating, &self.parts(known)?, |known| {
             let log_joints = self.log_joints(known)?;
             let (shares, log_weights) = weigh(log_joints.clone());
             let energy = |(shares, logs): (&Vec<f64>, &Vec<f64>)| {
@@ -94,20 +94,21 @@ impl Mixture {
             let (hidden_means, visible_means) =
                 (multiply(&shares, &self.hidden)?, multiply(&shares, &self.visible_means)?);
             Ok(Posterior { log_weights, expected_energies, hidden_means, visible_means })
-        }))
+        })?)
     }
 
     /// For each row, all the visible units drawn from one hidden state of its posterior.
     pub fn draw(&self, known: &Tensor, key: Key) -> Result<Tensor> {
         streams! { enum Stream { Hidden = 0, Visible = 1 } }
         let mut chosen = Vec::new();
-        for known in self.parts(known)? {
+        track(Task::Enumerating, self.parts(known)?, |known| {
             for shares in weigh(self.log_joints(&known)?).0 {
                 chosen.push(
                     key.fold(Stream::Hidden).fold(chosen.len()).resample(shares.into_iter(), 1)[0],
                 );
             }
-        }
+            Ok(())
+        })?;
         self.units.sample(
             &self.visible_means.index_select(&Tensor::new(chosen, known.device())?, 0)?,
             key.fold(Stream::Visible),

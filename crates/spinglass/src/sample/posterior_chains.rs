@@ -4,6 +4,7 @@ use candle_core::Tensor;
 
 use crate::kernel::{Combine, Kernel, PosteriorSweep, multiply, zeros};
 use crate::model::LayeredNet;
+use crate::progress::{Meter, Task};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -63,6 +64,7 @@ impl PosteriorChains {
         let log_weights = fit.zeros_like()?;
         // The fit varies most near the prior, so the steps are shortest there.
         let beta = |step: usize| (step as f32 / temperatures as f32).powi(2);
+        let meter = Meter::start(Task::Annealing, temperatures)?;
         for step in 0..temperatures {
             self.sweep_layers([beta(step), 1.0], Some(&fit), key.fold(step))?;
             Combine {
@@ -72,6 +74,7 @@ impl PosteriorChains {
                 values: &fit,
             }
             .run()?;
+            meter.advance(1)?;
         }
         Ok(log_weights.to_vec1()?)
     }

@@ -4,6 +4,7 @@ use candle_core::Tensor;
 
 use crate::kernel::{Chains, Exchange, Kernel, Sweeps, zeros};
 use crate::model::Gibbs;
+use crate::progress::{Meter, Task};
 use crate::{Key, Label, Result, streams};
 
 /// Chains in equal rungs, from β = 1 down.
@@ -41,6 +42,7 @@ impl Ladder {
         if self.betas.len() == 1 {
             return gibbs.run(&self.chains, count, key);
         }
+        let meter = Meter::start(Task::Sampling, count)?;
         for sweep in 0..count {
             let (chains, base, key) = (&self.chains, &gibbs.base, key.fold(sweep));
             let excess = Some(&self.excess);
@@ -71,6 +73,7 @@ impl Ladder {
                 }
                 .run()?;
             }
+            meter.advance(1)?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod likelihoods;
 mod machine_training;
 mod networks;
 mod pca;
+mod progress;
 mod sampling;
 mod support;
 mod training;

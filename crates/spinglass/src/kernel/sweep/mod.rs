@@ -37,6 +37,21 @@ pub struct Chains {
     pub streams: Option<Tensor>,
 }
 
+impl Chains {
+    /// A view of `len` of the chains, which keep their random streams.
+    pub(crate) fn part(&self, first: usize, len: usize) -> Result<Self> {
+        let part =
+            |all: &Option<Tensor>| all.as_ref().map(|it| it.narrow(0, first, len)).transpose();
+        let numbers = Tensor::arange(first as u32, (first + len) as u32, self.states.device())?;
+        Ok(Self {
+            states: self.states.narrow(0, first, len)?,
+            known: part(&self.known)?,
+            ladder: part(&self.ladder)?,
+            streams: Some(part(&self.streams)?.unwrap_or(numbers)),
+        })
+    }
+}
+
 /// Some sweeps along the path log p(y) = `base`·y + β U(y), where U(y) = −E(y) − `base`·y.
 /// At β = 0 the units are independent, and at β = 1 they follow the model.
 #[derive(Clone, Copy)]
