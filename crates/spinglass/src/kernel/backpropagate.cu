@@ -1,6 +1,7 @@
-KERNEL(backpropagate, Out<float> deltas, In<float> outputs, In<float> centre, size_t columns) {
-  const size_t i = thread_number();
-  if (i >= threads) return;
-  const float mean = outputs[i] + centre[i % columns];
-  deltas[i] = deltas[i] * mean * (1 - mean);
+KERNEL(backpropagate, Out<float> deltas, In<float> outputs, In<float> centre, In<uint32_t> table,
+       size_t units, size_t columns) {
+  if (thread_number() >= threads) return;
+  const Unit unit = unit_at(thread_number(), table, units, columns);
+  const float mean = outputs[unit.cell] + centre[unit.column];
+  deltas[unit.cell] = times_slope(unit, deltas[unit.cell], mean);
 }

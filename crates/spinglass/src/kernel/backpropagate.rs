@@ -1,19 +1,22 @@
-//! Carries a gradient back through logistic units.
+//! Carries a gradient back through the activations of a layer.
 
 use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 
 use super::cuda::Argument::{In, Out, Size};
 use super::cuda::Gpu;
-use super::pointwise::flush;
+use super::units::apply_slopes;
 use super::{Kernel, assign, host};
 use crate::Result;
+use crate::units::Units;
 
-/// Multiplies `deltas` by p(1 − p), where p = `outputs` + `centre`.
+/// Multiplies `deltas` by each unit's slope at its mean, which is `outputs` + `centre`.
 pub struct Backpropagate<'a> {
     pub deltas: &'a Tensor,
     pub outputs: &'a Tensor,
     pub centre: &'a Tensor,
+    /// Each must have a slope.
+    pub units: &'a Units,
 }
 
 impl Kernel for Backpropagate<'_> {
@@ -25,7 +28,7 @@ impl Kernel for Backpropagate<'_> {
 
     fn reference(&self) -> Result<()> {
         let means = self.outputs.broadcast_add(self.centre)?;
-        assign(self.deltas, &((self.deltas * &means)? * (1.0 - &means)?)?)
+        assign(self.deltas, &(self.deltas * self.units.slope(&means)?)?)
     }
 
     fn cpu(&self) -> Result<()> {
@@ -33,20 +36,21 @@ impl Kernel for Backpropagate<'_> {
         let (outputs, centre) = (&*outputs, &*centre);
         host::write_rows(self.deltas, None, |row, deltas, _| {
             let outputs = &outputs[row * deltas.len()..][..deltas.len()];
-            dispatch!(Level::new(), _ => {
-                for ((delta, output), centre) in deltas.iter_mut().zip(outputs).zip(centre) {
-                    let mean = output + centre;
-                    *delta = flush(*delta * mean * (1.0 - mean));
-                }
-            });
+            dispatch!(Level::new(), simd => apply_slopes(simd, self.units, outputs, centre, deltas));
         })
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
-        let &Self { deltas, outputs, centre } = self;
-        let (cells, columns) = (deltas.elem_count(), deltas.dim(1)?);
-        let arguments =
-            [Out(deltas, cells), In(outputs, cells), In(centre, columns), Size(columns)];
-        gpu.launch("backpropagate", cells, &arguments)
+        let &Self { deltas, outputs, centre, units } = self;
+        let (rows, columns, table) = (deltas.dim(0)?, units.columns(), gpu.kept.table(units)?);
+        let arguments = [
+            Out(deltas, rows * columns),
+            In(outputs, rows * columns),
+            In(centre, columns),
+            table.entries(),
+            Size(table.units),
+            Size(columns),
+        ];
+        gpu.launch("backpropagate", rows * table.units, &arguments)
     }
 }

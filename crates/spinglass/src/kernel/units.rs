@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::pointwise::{log_normaliser, sigmoid, softmax_each, softplus, tanh};
+use super::pointwise::{flush, log_normaliser, sigmoid, softmax_each, softplus, tanh};
 use super::total::sum;
 use crate::Key;
 use crate::units::{Kind, Units, draw_words};
@@ -172,6 +172,36 @@ pub fn take_losses<S: Simd>(_: S, units: &Units, targets: &[f32], inputs: &mut [
                     }
                 }
             }
+        }
+    }
+}
+
+/// Multiplies each delta by its unit's slope at the mean `outputs` + `centre`.
+#[simd]
+pub fn apply_slopes<S: Simd>(
+    _: S,
+    units: &Units,
+    outputs: &[f32],
+    centre: &[f32],
+    deltas: &mut [f32],
+) {
+    for span in units.spans() {
+        let (outputs, centre) = (&outputs[span.columns.clone()], &centre[span.columns.clone()]);
+        let means = outputs.iter().zip(centre).map(|(output, centre)| output + centre);
+        let deltas = &mut deltas[span.columns];
+        match span.kind {
+            Kind::Bernoulli => {
+                for (delta, mean) in deltas.iter_mut().zip(means) {
+                    *delta = flush(*delta * mean * (1.0 - mean));
+                }
+            }
+            Kind::Spin => {
+                for (delta, mean) in deltas.iter_mut().zip(means) {
+                    *delta = flush(*delta * (1.0 - mean * mean));
+                }
+            }
+            Kind::Gaussian => {}
+            Kind::Categorical(_) | Kind::Counts { .. } => unreachable!("a softmax has no slope"),
         }
     }
 }

@@ -96,19 +96,34 @@ impl Corruption {
             }
             .run()?;
         }
-        let probability = self.noise.dropout[layer.min(1)];
-        if probability > 0.0 {
-            let (units, replacements) =
-                (&Units::new(Kind::Bernoulli, values.dim(1)?), &centre.neg()?);
-            Mask {
-                values,
-                units,
-                replacements,
-                probabilities: [1.0, probability],
-                key: key.fold(NoiseStream::Dropout),
-            }
-            .run()?;
+        if self.drops(layer) {
+            self.drop_out(layer, values, &centre.neg()?, key)?;
         }
         Ok(())
+    }
+
+    /// Zeroes the gradient at those inputs of a layer that were dropped under the same key.
+    pub fn block_dropped(&self, layer: usize, deltas: &Tensor, key: Key) -> Result<()> {
+        if self.drops(layer) {
+            self.drop_out(layer, deltas, &zeros(deltas.dim(1)?, deltas.device())?, key)?;
+        }
+        Ok(())
+    }
+
+    fn drops(&self, layer: usize) -> bool {
+        self.noise.dropout[layer.min(1)] > 0.0
+    }
+
+    fn drop_out(
+        &self,
+        layer: usize,
+        values: &Tensor,
+        replacements: &Tensor,
+        key: Key,
+    ) -> Result<()> {
+        let units = &Units::new(Kind::Bernoulli, values.dim(1)?);
+        let probabilities = [1.0, self.noise.dropout[layer.min(1)]];
+        Mask { values, units, replacements, probabilities, key: key.fold(NoiseStream::Dropout) }
+            .run()
     }
 }

@@ -5,7 +5,7 @@ use candle_core::{DType, Device, Tensor};
 use super::sampling;
 use super::trial::Trial;
 use crate::kernel::*;
-use crate::units::Units;
+use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
 /// Runs a kernel on random inputs and returns what it wrote.
@@ -146,10 +146,11 @@ fn warp(trial: &mut Trial) -> Result<Vec<Tensor>> {
 }
 
 fn backpropagate(trial: &mut Trial) -> Result<Vec<Tensor>> {
-    let (rows, columns) = (trial.size(), trial.size());
+    let (rows, units) = (trial.size(), &trial.units_with(Kind::has_slope));
+    let columns = units.columns();
     let (deltas, outputs) = (trial.matrix(rows, columns)?, &trial.matrix(rows, columns)?);
     let centre = &trial.vector(columns)?;
-    trial.run(Backpropagate { deltas: &deltas, outputs, centre })?;
+    trial.run(Backpropagate { deltas: &deltas, outputs, centre, units })?;
     Ok(vec![deltas])
 }
 

@@ -38,12 +38,17 @@ impl Trial {
     }
 
     pub fn units(&mut self) -> Units {
-        let runs =
-            (0..self.pick(&[1, 1, 4])).map(|_| (self.pick(Kind::EXAMPLES), self.size() % 100));
+        self.units_with(|_| true)
+    }
+
+    /// A layer of one or several kinds, which all have this property.
+    pub fn units_with(&mut self, property: fn(Kind) -> bool) -> Units {
+        let kinds = Vec::from_iter(Kind::EXAMPLES.iter().copied().filter(|&kind| property(kind)));
+        let runs = (0..self.pick(&[1, 1, 4])).map(|_| (self.pick(&kinds), self.size() % 100));
         runs.flat_map(|(kind, count)| std::iter::repeat_n(kind, count)).collect()
     }
 
-    /// The same, or now and then a document.
+    /// Any units, or now and then a document.
     pub fn visible_units(&mut self) -> Units {
         let counts = Kind::Counts { words: self.size(), length: self.pick(&[1, 9, 70]) };
         if self.pick(&[true, false, false]) { Units::new(counts, 1) } else { self.units() }

@@ -143,3 +143,19 @@ __device__ inline void take_losses(Unit unit, Out<float> inputs, In<float> targe
     }
   }
 }
+
+// Multiplies a gradient by the derivative of the unit's mean. A softmax has none of its own.
+__device__ inline float times_slope(Unit unit, float delta, float mean) {
+  switch (unit.kind) {
+  case BERNOULLI:
+    return delta * mean * (1 - mean);
+  case SPIN:
+    return delta * (1 - mean * mean);
+  case GAUSSIAN:
+    return delta;
+  case CATEGORICAL:
+  case COUNTS:
+    break;
+  }
+  return NAN;
+}

@@ -6,6 +6,7 @@
 use candle_core::{DType, Tensor};
 
 use super::noise::Corruption;
+use crate::error::require;
 use crate::kernel::{
     Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, multiply, zeros,
 };
@@ -42,13 +43,20 @@ pub struct Centring<'a> {
 }
 
 impl Backprop {
-    /// Copies a network whose hidden layers are logistic or linear.
+    /// Copies a network, whose hidden units must all have a slope.
     pub fn new(
         network: &Network,
         centring: Option<Centring>,
         batch_size: usize,
         corruption: Corruption,
     ) -> Result<Self> {
+        for (n, layer) in network.layers.iter().enumerate().rev().skip(1) {
+            require!(
+                layer.units.all(Kind::has_slope),
+                "hidden layer {} has categorical or word-count units, which backpropagation supports only in the output layer",
+                n + 1
+            );
+        }
         let mut typical = centring.map(|it| corruption.mean_imputed(it.typical)).transpose()?;
         let mut centres = Vec::new();
         let mut parts = Parts { weights: Vec::new(), biases: Vec::new() };
@@ -126,9 +134,13 @@ impl Backprop {
             if let Some(below) = self.layers[..n].last() {
                 let passed = &part(&below.deltas)?;
                 Product::new(passed, deltas, &layer.live.weight, precision).run()?;
-                if below.live.units.any(Kind::is_logistic) {
-                    Backpropagate { deltas: passed, outputs: inputs, centre: &layer.centre }
-                        .run()?;
+                let (units, centre) = (&below.live.units, &layer.centre);
+                if !units.all(Kind::is_linear) {
+                    Backpropagate { deltas: passed, outputs: inputs, centre, units }.run()?;
+                }
+                // A dropped unit's mean is 0, where a sigmoid's slope is already 0.
+                if !units.all(Kind::is_logistic) {
+                    self.corruption.block_dropped(n, passed, key.fold(n))?;
                 }
             }
         }
@@ -167,115 +179,4 @@ fn shift(weight: &Tensor, centre: &Tensor) -> Result<Tensor> {
 }
 
 #[cfg(test)]
-mod tests {
-    use candle_core::{Device, Module, Var};
-
-    use super::*;
-    use crate::kernel::{Total, assign, check::difference};
-    use crate::learn::Noise;
-    use crate::rows::TensorRows;
-    use crate::units::Units;
-
-    fn centred_on(typical: &Tensor) -> Option<Centring<'_>> {
-        Some(Centring { typical, least_density: 0.0 })
-    }
-
-    /// A net with a linear layer inside and every kind of unit on top, whose parameters are `Var`s.
-    fn network(output_bias: f64) -> Result<Network> {
-        let output =
-            [Kind::Bernoulli, Kind::Bernoulli, Kind::Spin, Kind::Gaussian, Kind::Categorical(3)];
-        let hidden = [(Kind::Bernoulli, 9), (Kind::Gaussian, 2), (Kind::Bernoulli, 5)];
-        let units = hidden.map(|(kind, size)| Units::new(kind, size)).into_iter();
-        let (mut inputs, mut layers) = (7, Vec::new());
-        for (n, units) in units.chain([output.into_iter().collect()]).enumerate() {
-            let random = |label, shape| Key::new(n as u64).fold(label).normal(shape, &Device::Cpu);
-            let weight =
-                random(0, (units.columns(), std::mem::replace(&mut inputs, units.columns())))?;
-            let bias =
-                (random(1, (1, inputs))?.squeeze(0)? * if n == 3 { output_bias } else { 1.0 })?;
-            let (weight, bias) = (Var::from_tensor(&weight)?, Var::from_tensor(&bias)?);
-            layers.push(Layer { weight: weight.into_inner(), bias: bias.into_inner(), units });
-        }
-        Ok(Network { layers })
-    }
-
-    #[test]
-    fn a_short_batch_has_the_loss_and_gradient_of_autograd_even_for_logits_of_a_hundred()
-    -> Result<()> {
-        for output_bias in [1.0, 100.0] {
-            let network = network(output_bias)?;
-            let (top, below) =
-                (&network.layers[3], Network { layers: network.layers[..3].to_vec() });
-            let rows = top.units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
-            let loss =
-                (top.units.loss(&top.inputs(&below.forward(&rows)?)?, &rows)?.sum_all()? / 13.0)?;
-            let expected = loss.backward()?;
-
-            let (backprop, losses) =
-                (Backprop::new(&network, None, 20, Corruption::default())?, rows.zeros_like()?);
-            backprop.differentiate(&rows, &rows, Some(&losses), Key::new(0), Precision::F32)?;
-            assert!(
-                difference(&Tensor::new(Total::sum(&losses)? / 13.0, &Device::Cpu)?, &loss)? < 1e-5
-            );
-            for (ours, layer) in backprop.layers.iter().zip(&network.layers) {
-                assert!(
-                    difference(&ours.weight_gradient.t()?, expected.get(&layer.weight).unwrap())?
-                        < 1e-5
-                );
-                assert!(
-                    difference(&ours.bias_gradient, expected.get(&layer.bias).unwrap())? < 1e-5
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// The same key disturbs the net in the same way, so its loss can be differentiated by hand.
-    #[test]
-    fn with_blanks_and_noise_the_gradient_is_still_the_slope_of_the_loss() -> Result<()> {
-        let mut network = network(1.0)?;
-        network.layers[1].units = Units::new(Kind::Bernoulli, 2);
-        let units = network.layers[3].units.clone();
-        let whole = units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
-        let rows = whole
-            .slice_assign(&[2..5, 3..7], &(whole.narrow(0, 0, 3)?.narrow(1, 3, 4)? * f64::NAN)?)?;
-        let noise =
-            Noise { masking: 0.2, dropout: [0.1, 0.3], preactivation_noise: 0.2, jitter: None };
-        let corruption =
-            Corruption::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
-        let (backprop, losses) =
-            (Backprop::new(&network, centred_on(&rows), 13, corruption)?, whole.zeros_like()?);
-        assert!(difference(&backprop.network()?.means(&whole)?, &network.forward(&whole)?)? < 1e-5);
-        let Parameters { values, gradient, .. } = &backprop.parameters;
-        let direction = Key::new(1).normal((1, values.elem_count()), &Device::Cpu)?.squeeze(0)?;
-        let loss_after = |step: f64| -> Result<f64> {
-            assign(values, &(values + (&direction * step)?)?)?;
-            backprop.differentiate(&rows, &rows, Some(&losses), Key::new(2), Precision::F32)?;
-            Ok(Total::sum(&losses)? / 13.0)
-        };
-        let rise = loss_after(0.002)? - loss_after(-0.004)?;
-        loss_after(0.002)?;
-        assert!((rise / 0.004 / Total::dot(gradient, &direction)? - 1.0).abs() < 0.01);
-        Ok(())
-    }
-
-    #[test]
-    fn centring_keeps_the_function_and_takes_the_bias_gradient_out_of_the_weights() -> Result<()> {
-        let network = network(1.0)?;
-        let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
-        let (plain, centred) = (
-            Backprop::new(&network, None, 13, Corruption::default())?,
-            Backprop::new(&network, centred_on(&rows), 13, Corruption::default())?,
-        );
-        assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
-        plain.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
-        centred.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
-        for (plain, centred) in plain.layers.iter().zip(&centred.layers) {
-            let shared = centred.centre.unsqueeze(1)?.broadcast_mul(&plain.bias_gradient)?;
-            assert!(
-                difference(&centred.weight_gradient, &(&plain.weight_gradient - shared)?)? < 1e-5
-            );
-        }
-        Ok(())
-    }
-}
+mod tests;

@@ -1,0 +1,138 @@
+use candle_core::{Device, Module, Var};
+
+use super::*;
+use crate::kernel::cuda::simulator::simulate;
+use crate::kernel::{Total, assign, check::difference};
+use crate::learn::Noise;
+use crate::rows::TensorRows;
+use crate::units::Units;
+
+const DOCUMENT: Kind = Kind::Counts { words: 4, length: 6 };
+
+fn centred_on(typical: &Tensor) -> Option<Centring<'_>> {
+    Some(Centring { typical, least_density: 0.0 })
+}
+
+fn mixed_output() -> Units {
+    [Kind::Bernoulli, Kind::Bernoulli, Kind::Spin, Kind::Gaussian, Kind::Categorical(3)]
+        .into_iter()
+        .collect()
+}
+
+/// Each kind that can be hidden, alone and then side by side.
+fn hidden_layers() -> Vec<Units> {
+    let kinds = Kind::EXAMPLES.iter().copied().filter(|kind| kind.has_slope());
+    kinds.clone().map(|kind| Units::new(kind, 2)).chain([kinds.collect()]).collect()
+}
+
+/// Seven inputs, and `middle` between two logistic layers. The parameters are `Var`s.
+fn network(middle: Units, output: Units, output_bias: f64) -> Result<Network> {
+    let units = [Units::new(Kind::Bernoulli, 9), middle, Units::new(Kind::Bernoulli, 5), output];
+    let (mut inputs, mut layers) = (7, Vec::new());
+    for (n, units) in units.into_iter().enumerate() {
+        let random = |label, shape| Key::new(n as u64).fold(label).normal(shape, &Device::Cpu);
+        let weight = random(0, (units.columns(), std::mem::replace(&mut inputs, units.columns())))?;
+        let bias = (random(1, (1, inputs))?.squeeze(0)? * if n == 3 { output_bias } else { 1.0 })?;
+        let (weight, bias) = (Var::from_tensor(&weight)?, Var::from_tensor(&bias)?);
+        layers.push(Layer { weight: weight.into_inner(), bias: bias.into_inner(), units });
+    }
+    Ok(Network { layers })
+}
+
+/// On a batch that is shorter than the buffers.
+fn assert_matches_autograd(network: &Network) -> Result<()> {
+    let (top, below) = (&network.layers[3], Network { layers: network.layers[..3].to_vec() });
+    let rows = mixed_output().mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
+    let targets = top.units.mean(&Key::new(9).normal((13, top.units.columns()), &Device::Cpu)?)?;
+    let loss = (top.units.loss(&top.inputs(&below.forward(&rows)?)?, &targets)?.sum_all()? / 13.0)?;
+    let expected = loss.backward()?;
+
+    let backprop = Backprop::new(network, None, 20, Corruption::default())?;
+    let (losses, case) = (targets.zeros_like()?, (&network.layers[1].units, &top.units));
+    backprop.differentiate(&rows, &targets, Some(&losses), Key::new(0), Precision::F32)?;
+    let ours = Tensor::new(Total::sum(&losses)? / 13.0, &Device::Cpu)?;
+    assert!(difference(&ours, &loss)? < 1e-5, "{case:?}");
+    for (ours, layer) in backprop.layers.iter().zip(&network.layers) {
+        for (ours, parameter) in
+            [(&ours.weight_gradient.t()?, &layer.weight), (&ours.bias_gradient, &layer.bias)]
+        {
+            assert!(difference(ours, expected.get(parameter).unwrap())? < 1e-5, "{case:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_kind_of_unit_has_the_loss_and_gradient_of_autograd_even_for_logits_of_a_hundred()
+-> Result<()> {
+    let outputs = Kind::EXAMPLES.iter().map(|&kind| Units::new(kind, 3));
+    for output in outputs.chain([Units::new(DOCUMENT, 1), mixed_output()]) {
+        for middle in hidden_layers() {
+            for output_bias in [1.0, 100.0] {
+                let network = network(middle.clone(), output.clone(), output_bias)?;
+                assert_matches_autograd(&network)?;
+                simulate(|| assert_matches_autograd(&network))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_softmax_is_refused_as_a_hidden_layer() -> Result<()> {
+    for kind in [Kind::Categorical(3), DOCUMENT] {
+        let network = network(Units::new(kind, 1), mixed_output(), 1.0)?;
+        let refusal = Backprop::new(&network, None, 1, Corruption::default()).err().unwrap();
+        assert!(refusal.to_string().starts_with("hidden layer 2 has"), "{refusal}");
+    }
+    Ok(())
+}
+
+/// The same key disturbs the net in the same way, so its loss can be differentiated by hand.
+#[test]
+fn with_missing_values_and_noise_the_gradient_is_still_the_slope_of_the_loss() -> Result<()> {
+    hidden_layers().into_iter().try_for_each(assert_matches_finite_differences)
+}
+
+fn assert_matches_finite_differences(middle: Units) -> Result<()> {
+    let network = network(middle, mixed_output(), 1.0)?;
+    let units = network.layers[3].units.clone();
+    let whole = units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
+    let rows = whole
+        .slice_assign(&[2..5, 3..7], &(whole.narrow(0, 0, 3)?.narrow(1, 3, 4)? * f64::NAN)?)?;
+    let noise = Noise { masking: 0.2, dropout: [0.1, 0.3], preactivation_noise: 0.2, jitter: None };
+    let corruption =
+        Corruption::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
+    let (backprop, losses) =
+        (Backprop::new(&network, centred_on(&rows), 13, corruption)?, whole.zeros_like()?);
+    assert!(difference(&backprop.network()?.means(&whole)?, &network.forward(&whole)?)? < 1e-5);
+    let Parameters { values, gradient, .. } = &backprop.parameters;
+    let direction = Key::new(1).normal((1, values.elem_count()), &Device::Cpu)?.squeeze(0)?;
+    let loss_after = |step: f64| -> Result<f64> {
+        assign(values, &(values + (&direction * step)?)?)?;
+        backprop.differentiate(&rows, &rows, Some(&losses), Key::new(2), Precision::F32)?;
+        Ok(Total::sum(&losses)? / 13.0)
+    };
+    let rise = loss_after(0.002)? - loss_after(-0.004)?;
+    loss_after(0.002)?;
+    assert!((rise / 0.004 / Total::dot(gradient, &direction)? - 1.0).abs() < 0.01);
+    Ok(())
+}
+
+#[test]
+fn centring_keeps_the_function_and_takes_the_bias_gradient_out_of_the_weights() -> Result<()> {
+    let network = network(Units::new(Kind::Gaussian, 2), mixed_output(), 1.0)?;
+    let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
+    let (plain, centred) = (
+        Backprop::new(&network, None, 13, Corruption::default())?,
+        Backprop::new(&network, centred_on(&rows), 13, Corruption::default())?,
+    );
+    assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
+    plain.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
+    centred.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
+    for (plain, centred) in plain.layers.iter().zip(&centred.layers) {
+        let shared = centred.centre.unsqueeze(1)?.broadcast_mul(&plain.bias_gradient)?;
+        assert!(difference(&centred.weight_gradient, &(&plain.weight_gradient - shared)?)? < 1e-5);
+    }
+    Ok(())
+}
