@@ -1,4 +1,5 @@
 //! A Boltzmann machine has learned when its units go together asleep just as they do awake.
+//! Awake is the positive phase, with the data clamped, and asleep the negative phase, running free.
 //!
 //!     cargo run --release --example awake_asleep
 

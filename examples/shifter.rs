@@ -47,11 +47,11 @@ fn show_pair_correlations() -> Result<()> {
     Ok(())
 }
 
-/// Blanks the three units that name the shift, and takes the one that the model finds likeliest.
+/// Imputes the three units that name the shift, and takes the likeliest.
 fn share_named(model: &Gibbs, test: &TensorRows) -> Result<f32> {
     let rows = test.stored().narrow(0, 0, 1000)?.to_dtype(candle_core::DType::F32)?;
     let (bits, shifts) = (rows.narrow(1, 0, 16)?, rows.narrow(1, 16, 3)?);
-    let blanked = Tensor::cat(&[bits, (&shifts * f64::NAN)?], 1)?;
-    let named = model.fill(&blanked, Key::new(3))?.narrow(1, 16, 3)?.argmax(1)?;
+    let masked = Tensor::cat(&[bits, (&shifts * f64::NAN)?], 1)?;
+    let named = model.fill(&masked, Key::new(3))?.narrow(1, 16, 3)?.argmax(1)?;
     Ok(named.eq(&shifts.argmax(1)?)?.to_dtype(rows.dtype())?.mean_all()?.to_scalar()?)
 }

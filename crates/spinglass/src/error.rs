@@ -1,4 +1,4 @@
-//! What can go wrong.
+//! The crate's errors.
 
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;

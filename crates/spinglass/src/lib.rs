@@ -1,18 +1,21 @@
 //! Boltzmann machines, belief nets and the deep autoencoders of Hinton and Salakhutdinov (2006), on candle.
 //!
-//! This crate has no files, terminal or clock; `spinglass-cli` has those. Everything runs on the
-//! device that its tensors are on.
+//! This crate is the mathematics: it has no files, terminal or clock. `spinglass-runner` reads tables
+//! and chooses defaults for them. Everything runs on the device that its tensors are on.
 //!
-//! A job has the same four steps for every model:
+//! Every model takes the same four steps:
 //!
-//! 1. [`rows`] holds the data, and [`units`] says what kind of value each column is.
+//! 1. [`rows`] holds the data, and [`units`] gives each column's distribution: Bernoulli, spin,
+//!    Gaussian, categorical or word counts.
 //! 2. [`learn`] trains. Its settings have `suited_to` defaults, and its last argument is an
-//!    [`Observer`](learn::Observer) of each step, or `()` for none.
-//! 3. [`model`] and [`sample`] have what comes out: plain structs of tensors.
-//! 4. [`measure`] says how good it is.
+//!    [`Observer`](learn::Observer), called after each step, or `()` for none.
+//! 3. [`model`] has the trained models, which are plain structs of tensors. [`sample`] draws
+//!    synthetic rows from them, and imputes missing values.
+//! 4. [`measure`] evaluates them: reconstruction error, log-likelihood, moments and couplings.
 //!
-//! Whatever is random takes a [`Key`]. The same key gives the same result on any number of threads,
-//! and [`Key::fold`] makes unrelated ones. A NaN in a row is a missing value.
+//! Whatever is random takes a [`Key`]. The same key gives the same result on any number of threads.
+//! [`Key::fold`] derives independent keys, from an index or from a name declared with [`streams!`].
+//! A NaN in a row is a missing value. [`progress`] reports on long sampling, and can cancel it.
 //!
 //! # An autoencoder
 //!
@@ -24,7 +27,7 @@
 //! use spinglass::units::{Kind, Units};
 //! use spinglass::Key;
 //!
-//! // Rows of twelve numbers that lie in a plane.
+//! // Rows of twelve real numbers that lie in a plane.
 //! let key = Key::new(1);
 //! let plane = key.fold(2).normal((2, 12), &Device::Cpu)?;
 //! let values = key.fold(3).normal((200, 2), &Device::Cpu)?.matmul(&plane)?;
@@ -38,7 +41,7 @@
 //! # Ok::<(), spinglass::Error>(())
 //! ```
 //!
-//! # A probability model
+//! # An RBM, trained by maximum likelihood
 //!
 //! ```
 //! use candle_core::{Device, Tensor};
@@ -106,9 +109,9 @@ pub mod sample;
 
 mod optim;
 
-pub mod learn;
-
 pub mod measure;
+
+pub mod learn;
 
 pub use error::{Error, Result, Stop};
 pub use kernel::check::{Finding, check_kernels};

@@ -7,12 +7,13 @@ use super::net::sigmoid;
 #[derive(Clone, Debug)]
 pub struct Ensemble(pub Vec<(Vec<bool>, f64)>);
 
-/// What it costs to send some evidence with an explanation drawn from an ensemble, in nats.
+/// The variational free energy: the nats that it takes to send some evidence with hidden states
+/// drawn from an ensemble.
 #[derive(Clone, Copy, Debug)]
 pub struct FreeEnergy {
     /// The mean cost of a configuration.
     pub expected_energy: f64,
-    /// The ensemble's entropy, which the sender wins back by choosing among explanations.
+    /// The ensemble's entropy, which bits-back coding recovers.
     pub bits_back: f64,
 }
 

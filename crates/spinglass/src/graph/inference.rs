@@ -1,12 +1,12 @@
-//! What the unseen units were probably doing.
+//! The posterior over unobserved units.
 
 use super::net::{sigmoid, unit_cost};
 use super::{BeliefNet, Ensemble};
 use crate::{Error, Key, Label, Result, streams};
 
-/// Unseen units whose configurations can all be listed.
+/// The most unobserved units whose configurations are enumerated.
 const MOST_ENUMERATED: usize = 20;
-/// One chain seldom crosses between rival explanations, so there are many.
+/// One chain seldom crosses between modes, so there are many.
 const CHAINS: usize = 1000;
 const SWEEPS: usize = 100;
 

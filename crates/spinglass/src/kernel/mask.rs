@@ -1,4 +1,4 @@
-//! Puts stand-ins where a net is not to see its input: at blanks, and at units chosen by probability.
+//! Replaces missing inputs, and units chosen at random: masking noise and dropout.
 
 use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
@@ -15,7 +15,7 @@ pub struct Mask<'a> {
     pub units: &'a Units,
     /// One for each column.
     pub replacements: &'a Tensor,
-    /// That a row has units masked by probability, and then that each one is.
+    /// The probability that a row has units masked at random, and then that each of its units is.
     pub probabilities: [f32; 2],
     pub key: Key,
 }

@@ -152,7 +152,7 @@ mod tests {
 
     /// An image whose two channels hold each pixel's own place shows where it was read from.
     #[test]
-    fn moves_are_affine_and_have_the_spread_that_was_asked_for() -> Result<()> {
+    fn moves_are_affine_and_have_the_std_dev_that_was_asked_for() -> Result<()> {
         let places = (0..15 * 21).flat_map(|n| [(n / 21) as f32, (n % 21) as f32]);
         let images = &Tensor::from_iter(places, &Device::Cpu)?.repeat((2000, 1))?;
         let moves = (moved(images, [15, 21, 2], 0.0)? - images)?.reshape((2000, 15, 21, 2))?;
@@ -165,7 +165,7 @@ mod tests {
     }
 
     #[test]
-    fn steepening_leaves_less_grey_at_an_edge_and_nothing_out_of_range() -> Result<()> {
+    fn sharpening_leaves_less_grey_at_an_edge_and_nothing_out_of_range() -> Result<()> {
         let halves = (0..12 * 12).map(|n| f32::from(n % 12 < 6));
         let images = &Tensor::from_iter(halves, &Device::Cpu)?.repeat((500, 1))?;
         let greyness = |sharpening| -> Result<Tensor> {

@@ -1,4 +1,4 @@
-//! The pull of weights toward zero, added to their gradient.
+//! L2 and L1 penalties on weights, added to their gradient.
 
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
@@ -8,7 +8,7 @@ use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 
-/// Below this size a weight's flat pull fades, so that it settles and does not chatter around zero.
+/// Below this size a weight's L1 gradient fades, so that it does not oscillate around zero.
 const KNEE: f32 = 0.01;
 
 /// Adds the gradient of ½ `squared` × w² + `absolute` × |w|, with the corner of |w| rounded.

@@ -1,7 +1,7 @@
-//! Whether a belief net can bear a hot start.
+//! Whether a belief net's training can start at a high temperature.
 //!
-//! Heat frees explanations from their ruts. But a cause whose evidence is weak fades while it
-//! lasts, and does not come back.
+//! That frees the posterior chains from local optima. But a hidden cause with weak evidence fades
+//! while it lasts, and does not come back.
 
 use crate::Result;
 use crate::measure::{Pca, squared_error};
@@ -12,7 +12,7 @@ const MOST_UNITS: usize = 500;
 /// With fewer, the weight costs wear down even a strong cause.
 const LEAST_ROWS: usize = 10_000;
 
-/// Only a net of one hidden layer does, on many rows.
+/// True only for a net of one hidden layer, on many rows.
 pub fn has_strong_causes(rows: &dyn Rows, sizes: &[usize]) -> Result<bool> {
     match sizes {
         &[units] if visits_per_epoch(rows) >= LEAST_ROWS => pca_beats_columns(rows, units),

@@ -24,7 +24,7 @@ pub trait Centred: Send {
 pub struct Phases<'a> {
     pub positive: &'a Tensor,
     pub negative: &'a Tensor,
-    /// How an RBM makes one more pass from the asleep states, under CD.
+    /// How an RBM makes one more pass from the negative states, under CD.
     pub last_pass: Option<(Reconstruction, Key)>,
     pub is_first: bool,
     pub precision: Precision,

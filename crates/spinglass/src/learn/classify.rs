@@ -14,9 +14,9 @@ use crate::{Key, Result, streams};
 /// The settings of a classifier's training on labels.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Classifying {
-    /// How it goes downhill.
+    /// The settings of backpropagation.
     pub finetuning: Finetuning,
-    /// The share of each target that is spread over all the classes.
+    /// Label smoothing: the share of each target that is divided among all the classes.
     pub smoothing: f32,
 }
 

@@ -21,7 +21,7 @@ pub struct Divergence {
     pub batch_size: usize,
     /// The learning rate.
     pub rate: f32,
-    /// The pull of each weight toward zero.
+    /// The L2 penalty on weights.
     pub weight_cost: f32,
     /// Epochs at momentum 0.5, before 0.9.
     #[serde(rename = "gentle_epochs")]

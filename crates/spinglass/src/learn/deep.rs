@@ -15,7 +15,7 @@ use crate::{Key, Result, streams};
 const INITIAL_STD_DEV: f64 = 0.01;
 /// Hidden units beyond those that mirror the layer below start mostly off.
 const SPARE_BIAS: f64 = -3.0;
-/// Their weights must be unlike enough for a low rate to part them.
+/// Their weights must differ enough for a low rate to break the symmetry.
 const SPARE_STD_DEV: f64 = 0.05;
 
 /// Trains RBMs with hidden layers of these sizes, each with its own settings.
@@ -72,10 +72,10 @@ pub fn train_dbn(
     DeepBeliefNet::new(below)
 }
 
-/// Where it can, an RBM starts as the one below turned over. The net then starts about as good as
-/// it was without it.
+/// Where it can, an RBM starts as the transpose of the one below. The net then starts about as good
+/// as it was without it.
 fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
-    // One blank would spoil all of a row's hidden means.
+    // One NaN would spread to all of a row's hidden means.
     let filled = Adjusted::mean_imputed(rows, &smoothed_means(rows, 1.0)?);
     let seen =
         Propagated::new(if below.layers.is_empty() { rows } else { &filled }, below.upward(), 0);

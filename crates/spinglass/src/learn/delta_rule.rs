@@ -1,4 +1,5 @@
-//! Learning a belief net: draw explanations from the posterior, and make them cheaper to send.
+//! Learning a sigmoid belief net: sample hidden states from the posterior, and apply the delta
+//! rule.
 
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
@@ -23,19 +24,18 @@ pub struct DeltaRule {
     pub batch_size: usize,
     /// Adam's highest rate. It warms up, and falls to zero over the last 70% of the run.
     pub rate: f32,
-    /// The pull of each weight toward zero, which frees units from local optima. It falls as the
-    /// rate does.
+    /// An L2 penalty on weights, which frees units from local optima. It falls as the rate does.
     pub weight_cost: f32,
-    /// A further pull that stays to the end, against overfitting.
+    /// A further L2 penalty that stays to the end, against overfitting.
     #[serde(rename = "lasting_cost")]
     pub constant_weight_cost: f32,
     /// Sweeps at each visit to a row.
     pub steps: usize,
-    /// How much the data counts at first, in drawing explanations. Below 1 they wander more freely,
-    /// until it has risen to 1 for the last 30% of the run.
+    /// The inverse temperature of the likelihood in the posterior chains, at first. Below 1 they
+    /// mix more freely. It rises to 1 for the last 30% of the run.
     #[serde(rename = "first_beta")]
     pub initial_beta: f32,
-    /// Hidden states that each row keeps between visits.
+    /// Persistent chains for each row.
     pub chains: usize,
     /// Of the gradient's products.
     pub precision: Precision,
@@ -46,7 +46,8 @@ impl DeltaRule {
     pub fn suited_to(rows: usize, sizes: &[usize]) -> Self {
         let batch_size = budget::batch_size(rows, 16..=200);
         let rate = (2.0 / sizes.first().copied().unwrap_or(1) as f32).clamp(0.005, 0.1);
-        // Each row's explanation moves only when the row is visited, so even large data needs many epochs.
+        // Each row's chain moves only when the row is visited, so even large data needs many
+        // epochs.
         let epochs = budget::epochs(
             if sizes.len() > 1 { 30_000 } else { 20_000 },
             rows,
@@ -66,8 +67,8 @@ impl DeltaRule {
         }
     }
 
-    /// A long run, whose rate shakes explanations out of their ruts. It starts hot if the rows are
-    /// many, and show strong causes.
+    /// A long run, at a rate high enough to escape local optima. It starts at β = 0.5 if the rows
+    /// are many, and show strong causes.
     pub fn best(rows: &dyn Rows, sizes: &[usize]) -> Result<Self> {
         let suited = Self::suited_to(visits_per_epoch(rows), sizes);
         Ok(Self {

@@ -7,8 +7,8 @@ use crate::model::{Autoencoder, NamedTensors, Network};
 use crate::rows::{Batch, Rows};
 use crate::{Key, Result, streams};
 
-/// Trains a copy of `start` on the reconstruction loss of its visible units. A blank has its
-/// column's mean as its input, and no loss.
+/// Trains a copy of `start` on the reconstruction loss of its visible units. A missing value has
+/// its column's mean as its input, and no loss.
 pub fn finetune(
     start: &Autoencoder,
     rows: &dyn Rows,

@@ -10,7 +10,7 @@ const SOAP_BATCH: usize = 500;
 /// The steps of the best recipe, which jitter does not go past.
 const LONG_RUN: usize = 15_100;
 
-/// How a network goes downhill.
+/// The optimiser of a network's weights.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Optimizer {
@@ -27,7 +27,7 @@ pub enum Optimizer {
         rate: f32,
         /// Weights shrink by rate × decay in a step.
         decay: f32,
-        /// What holds an autoencoder's first half back further.
+        /// Extra regularisation of an autoencoder's encoder.
         encoder: EncoderPenalty,
     },
     /// Polak-Ribière conjugate gradients, restarted on each batch and always in f32.
@@ -37,12 +37,13 @@ pub enum Optimizer {
     },
 }
 
-/// An encoder may learn its rows by heart far sooner than a decoder does, and want a tighter rein.
+/// Extra regularisation of the encoder, which may overfit far sooner than the decoder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct EncoderPenalty {
     /// More weight decay, as a multiple of the usual.
     pub decay: f32,
-    /// A pull added to the gradient. Unlike decay, it empties the weights of inputs that are rarely on.
+    /// An L2 penalty, added to the gradient. Unlike decay, it zeroes the weights of inputs that are
+    /// rarely on.
     pub cost: f32,
 }
 
@@ -87,7 +88,7 @@ pub struct Finetuning {
     pub centred: bool,
     /// An input with a lower share of nonzeros is left uncentred, which keeps its products quick.
     pub least_density: f32,
-    /// What disturbs the net while it learns.
+    /// Dropout, masking and augmentation.
     pub noise: Noise,
     /// Of the matrix products.
     pub precision: Precision,
@@ -122,7 +123,7 @@ impl Finetuning {
     /// The same, where the optimiser must be AdamW.
     pub fn with_adamw(rows: usize, visible: &Units) -> Self {
         let batch_size = budget::batch_size(rows, 16..=250);
-        // A document is a small sample of its topic's words, which a net soon learns by heart.
+        // A document is a small sample of its topic's words, which a net soon overfits.
         let (steps, dropout) =
             if visible.document_length().is_some() { (1500, 0.3) } else { (4000, 0.0) };
         Self {
@@ -141,7 +142,7 @@ impl Finetuning {
         let (suited, batch_size) =
             (Self::with_adamw(rows, visible), budget::batch_size(rows, 16..=SOAP_BATCH));
         let steps = if visible.document_length().is_some() { 1000 } else { LONG_RUN };
-        // With many rows, a tight rein on the encoder costs more than it saves.
+        // With many rows, regularising the encoder further costs more than it saves.
         let (decay, encoder, preactivation_noise) = match rows {
             ..40_000 => (0.08, EncoderPenalty { decay: 2.0, cost: 1e-4 }, 0.4),
             _ => (0.2, EncoderPenalty::default(), 0.1),
@@ -157,7 +158,8 @@ impl Finetuning {
     }
 
     /// With jitter, whose ever new images are worth twice the epochs, up to the length of the
-    /// [`best`](Self::best) run. It does the work of the hiss and, under SOAP, of most of the weight decay.
+    /// [`best`](Self::best) run. It replaces the preactivation noise and, under SOAP, most of the
+    /// weight decay.
     pub fn jittered(mut self, jitter: Jitter, rows: usize) -> Self {
         if let Optimizer::Soap { decay, encoder, .. } = &mut self.optimizer {
             (*decay, *encoder) = (0.03, EncoderPenalty { decay: 2.0, cost: 3.4e-5 });

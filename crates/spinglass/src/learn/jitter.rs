@@ -1,4 +1,4 @@
-//! Images that move a little at each visit.
+//! Data augmentation by small affine warps of images.
 
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
@@ -26,8 +26,9 @@ pub struct Augmenter {
 }
 
 impl Augmenter {
-    /// Moving blurs sharp images, and a net would learn to expect that. So they are steepened until
-    /// the `typical` ones are as rough as they were.
+    /// Interpolation blurs sharp images, and a net would learn to expect that. So they are
+    /// sharpened until the `typical` ones have the contrast between neighbouring pixels that they
+    /// had.
     pub fn new(jitter: Jitter, typical: &Tensor, key: Key) -> Result<Self> {
         require!(jitter.shape[0] * jitter.shape[1] > 1, "an image of one pixel cannot move");
         let after =

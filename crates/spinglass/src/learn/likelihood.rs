@@ -1,4 +1,4 @@
-//! Maximum likelihood for Boltzmann machines: make the asleep correlations meet the awake ones.
+//! The settings of maximum likelihood for Boltzmann machines, and their defaults.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,15 +7,15 @@ use crate::Precision;
 use crate::model::Machine;
 use crate::units::{Kind, Units};
 
-/// How the asleep phase is sampled.
+/// How the negative phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sampler {
-    /// Chains start at each batch. A general machine's confabulations are always states.
+    /// Contrastive divergence: chains start at each batch. A general machine always samples states.
     Cd(Reconstruction),
-    /// Chains carry on from one update to the next.
+    /// Persistent contrastive divergence: chains carry on from one update to the next.
     Pcd,
-    /// So do ladders of chains at this many temperatures.
+    /// Parallel tempering, with persistent chains at this many temperatures.
     Tempering(usize),
 }
 
@@ -28,23 +28,23 @@ pub struct Likelihood {
     pub batch_size: usize,
     /// Adam's highest rate. It warms up, and falls to zero over the last 70% of the run.
     pub rate: f32,
-    /// Whether Adam has no momentum and an ε of 0.1, which makes it nearly plain descent.
+    /// Whether Adam has no momentum and an ε of 0.1, which makes it nearly SGD.
     #[serde(rename = "softened")]
     pub sgd_like: bool,
-    /// The pull of each weight toward zero, added to the gradient.
+    /// The L2 penalty on weights, added to the gradient.
     pub weight_cost: f32,
-    /// A further pull, of the same strength whatever a weight's size, which clears away small ones.
+    /// The L1 penalty on weights, which drives small ones to zero.
     #[serde(rename = "sparsity")]
     pub l1_cost: f32,
-    /// Where the asleep phase comes from.
+    /// Where the negative phase comes from.
     pub sampler: Sampler,
     /// Sweeps for each update.
     pub steps: usize,
     /// Persistent chains at β = 1.
     pub chains: usize,
-    /// Whether an RBM learns how noisy each Gaussian column is, without which it cannot model
-    /// correlated measurements. It is off unless asked for, since the rows must then be scaled by the
-    /// model's [`std_devs`](crate::model::Gibbs::std_devs).
+    /// Whether an RBM learns each Gaussian column's noise standard deviation, without which it
+    /// cannot model correlated real-valued columns. It is off by default, since the rows must then
+    /// be scaled by the model's [`std_devs`](crate::model::Gibbs::std_devs).
     #[serde(rename = "learns_widths")]
     pub learns_std_devs: bool,
     /// Of the gradient's products.
@@ -108,7 +108,8 @@ impl Likelihood {
     fn for_steps(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
         let batch_size = budget::batch_size(rows, 16..=100);
         let spins = if units.any(Kind::is_signed) { 0.5 } else { 1.0 };
-        // Families of sequences hold near copies, which a freer model digs traps for that no chain finds.
+        // Families of sequences hold near copies. A weaker penalty gives them narrow modes that no
+        // chain finds.
 
         let least_cost = if units.any(Kind::is_categorical) { 1e-3 } else { 2e-5 };
         let units =
@@ -129,7 +130,7 @@ impl Likelihood {
         }
     }
 
-    /// Temperatures close enough together for a machine's chains to trade.
+    /// Enough temperatures for parallel tempering to accept swaps.
     pub fn temperatures_for(state: &Units) -> usize {
         state.each().count().isqrt().clamp(6, 20)
     }

@@ -1,4 +1,5 @@
-//! The learner behind maximum likelihood: a step is an awake phase, an asleep one and a descent.
+//! Maximum likelihood for Boltzmann machines. A step samples the positive ("awake") phase with the
+//! data clamped and the negative ("asleep") phase running free, and follows their difference.
 
 use candle_core::Tensor;
 
@@ -16,7 +17,7 @@ use crate::sample::{GlobalFlip, Ladder};
 use crate::units::Kind;
 use crate::{Key, Result, streams};
 
-/// Sweeps to cool, and then again to settle, whatever a row leaves unknown.
+/// Sweeps of annealing, and then as many at β = 1, to sample what a row leaves unobserved.
 pub(super) const POSITIVE_SWEEPS: usize = 6;
 
 /// Trains a copy of a machine. NaNs in the rows are treated as more hidden units.

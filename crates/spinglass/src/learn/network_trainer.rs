@@ -1,4 +1,4 @@
-//! What every network's training shares: a step downhill on some targets.
+//! What every network's training shares: one optimiser step toward some targets.
 
 use candle_core::Tensor;
 

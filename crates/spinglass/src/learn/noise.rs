@@ -1,4 +1,4 @@
-//! What a network is kept from seeing while it learns.
+//! Noise that regularises a network in training.
 
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
@@ -11,13 +11,14 @@ use crate::rows::Rows;
 use crate::units::{Kind, Units};
 use crate::{Key, Result, streams};
 
-/// Blanks come several to a row, so hidden inputs do too, and most rows stay whole.
+/// Missing values come several to a row, so masked inputs do too, and most rows stay complete.
 const MASKED_IN_A_ROW: f32 = 0.3;
 
-/// Disturbances that make a net robust. The default is none.
+/// Noise that makes a net robust. The default is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Noise {
-    /// The probability that an input is treated as a blank, which teaches a net to do without it.
+    /// The probability that an input is masked as if it were missing, which teaches a net to impute
+    /// it.
     #[serde(rename = "hiding")]
     pub masking: f32,
     /// The probabilities that an input, and that a hidden unit, is set to zero.
@@ -38,7 +39,7 @@ streams! {
 #[derive(Default)]
 pub struct Corruption {
     noise: Noise,
-    /// The units of the rows and their means, if any input may be blank.
+    /// The units of the rows and their means, if any input may be missing.
     missing: Option<(Units, Tensor)>,
 }
 
@@ -69,7 +70,7 @@ impl Corruption {
         self.missing.as_ref().map_or(Ok(rows.clone()), |(_, means)| replace_missing(rows, means))
     }
 
-    /// Adds the first layer's hiss to its summed inputs.
+    /// Adds Gaussian noise to the first layer's summed inputs.
     pub fn add_preactivation_noise(&self, sums: &Tensor, key: Key) -> Result<()> {
         if self.noise.preactivation_noise == 0.0 {
             return Ok(());
@@ -82,7 +83,7 @@ impl Corruption {
             .run()
     }
 
-    /// Disturbs a layer's inputs, from which `centre` has been taken.
+    /// Applies masking and dropout to a layer's inputs, from which `centre` has been taken.
     pub fn apply(&self, layer: usize, values: &Tensor, centre: &Tensor, key: Key) -> Result<()> {
         if let Some((units, means)) = self.missing.as_ref().filter(|_| layer == 0) {
             let (replacements, within) =

@@ -49,7 +49,7 @@ impl Pretraining {
         settings.divergence =
             Divergence { epochs, batch_size, low_momentum_epochs, ..settings.divergence };
         if visible.any(Kind::is_real_valued) {
-            // The paper's rates kill the units of the layers above measurements.
+            // With real-valued inputs, the paper's rates leave the units of higher layers dead.
             (settings.bottom_rate, settings.divergence.rate) = (0.002, 0.01);
             settings.initial_std_dev = (visible.columns() as f64).sqrt().recip().min(0.1);
         }
@@ -59,7 +59,7 @@ impl Pretraining {
     fn for_layer(&self, layer: usize, rbm: &Rbm, rows: usize) -> Divergence {
         let mut rate = if layer == 0 { self.bottom_rate } else { self.divergence.rate };
         if rbm.hidden.any(Kind::is_real_valued) {
-            // Nothing bounds a linear code, so many correlated inputs would shake it apart.
+            // A linear code is unbounded, so many correlated inputs would make it diverge.
             let steady = if rbm.visible.any(Kind::is_real_valued) { 0.05 } else { 2.0 };
             rate = rate.min(self.code_rate).min(steady / rbm.visible.columns() as f32);
         }
@@ -67,7 +67,8 @@ impl Pretraining {
     }
 }
 
-/// Trains a stack with hidden layers of these sizes. A blank is taken at its column's mean.
+/// Trains a stack with hidden layers of these sizes. A missing value is replaced by its column's
+/// mean.
 pub fn pretrain(
     rows: &dyn Rows,
     sizes: &[usize],

@@ -1,7 +1,7 @@
-//! The noise widths of an RBM's Gaussian visible units.
+//! The noise standard deviations of an RBM's Gaussian visible units.
 //!
 //! With unit variance on standardised columns, no direction could vary by less than 1, and so no
-//! columns could be correlated. The machine sees each column divided by a learned width σ instead.
+//! columns could be correlated. The machine sees each column divided by a learned σ instead.
 
 use candle_core::Tensor;
 
@@ -10,7 +10,7 @@ use crate::kernel::{assign, zeros};
 use crate::model::{NamedTensors, Rbm, prefixed};
 use crate::optim::{Adamw, Parameters, Parts};
 
-/// A column with few distinct values would have a width of 0, at which no chain could move.
+/// A column with few distinct values would have σ = 0, at which no chain could move.
 const LEAST_STD_DEV: f32 = 0.2;
 
 pub struct StdDevs {

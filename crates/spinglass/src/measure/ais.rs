@@ -10,7 +10,7 @@ use crate::{Key, Result, streams};
 
 streams! { enum Stream { Start = 0, Annealing = 1 } }
 
-/// How hard AIS tries.
+/// The length and number of AIS runs.
 #[derive(Clone, Copy, Debug)]
 pub struct Annealing {
     /// Independent chains.
@@ -25,12 +25,12 @@ impl Default for Annealing {
     }
 }
 
-/// A number that was sampled.
+/// A Monte Carlo estimate.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     /// In nats.
     pub value: f64,
-    /// From the spread of the runs. It cannot see a mode that every run missed.
+    /// From the variance of the runs. It does not account for a mode that every run missed.
     pub standard_error: f64,
 }
 
@@ -40,7 +40,7 @@ impl Estimate {
     }
 }
 
-/// log Z, by annealing from the base to the model. It tends to fall short.
+/// log Z, by annealing from the base to the model. It tends to be an underestimate.
 pub(super) fn forward(gibbs: &Gibbs, effort: Annealing, key: Key) -> Result<Estimate> {
     let chains = gibbs.start(effort.runs, key.fold(Stream::Start))?;
     let log_weights =
@@ -57,7 +57,7 @@ pub(super) fn mean_weight(log_weights: &[f64]) -> Estimate {
     Estimate { value: log_mean, ..mean(&shares) }
 }
 
-/// log Z, by annealing from states of the data back to the base. It tends to overshoot.
+/// log Z, by annealing from states of the data back to the base. It tends to be an overestimate.
 pub(super) fn reverse(
     gibbs: &Gibbs,
     states: &Tensor,

@@ -46,7 +46,7 @@ pub fn likelihood_bound(
     )
 }
 
-/// Minus each row's bound, but for a constant. Blanks are treated as in [`free_energies`].
+/// Minus each row's bound, up to a constant. Missing values are treated as in [`free_energies`].
 pub fn deep_free_energies(net: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<Tensor> {
     Ok((free_energies(&net.layers()[0], rows, key.fold(Stream::FirstLayer))?
         - gains(net, rows, key.fold(Stream::Gains))?)?)

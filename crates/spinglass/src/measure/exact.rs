@@ -1,4 +1,4 @@
-//! The normaliser, exactly.
+//! The partition function, exactly.
 
 use nalgebra::DMatrix;
 
@@ -15,7 +15,7 @@ pub(super) fn cost(machine: &Machine) -> Result<f64> {
     Ok(Enumeration::new(smaller_side(machine)?.as_ref().unwrap_or(machine), &[]).cost())
 }
 
-/// Lists the states of the smaller side, unless there is a formula.
+/// Enumerates the states of the smaller side, unless there is a closed form.
 pub(super) fn log_z(machine: &Machine) -> Result<f64> {
     match all_gaussian(machine) {
         Some(rbm) => gaussian_log_z(rbm),

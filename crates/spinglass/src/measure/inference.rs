@@ -1,4 +1,4 @@
-//! What a layered belief net makes of rows: by listing its hidden states, or by AIS for each row.
+//! Inference in a layered belief net: by enumerating its hidden states, or by AIS for each row.
 
 use candle_core::{DType, Tensor};
 
@@ -12,14 +12,15 @@ use crate::rows::{Rows, batch_count, for_each_batch, in_parts};
 use crate::sample::{Mixture, Posterior, PosteriorChains, pick, row_streams, to_tensor, weigh};
 use crate::{Error, Key, Result, streams};
 
-/// Nanoseconds for which listing beats annealing, for one row.
+/// Nanoseconds for which enumeration beats annealing, for one row.
 const QUICK_FOR_A_ROW: f64 = 1.5e6;
 /// Visible values in all the chains that run together.
 const MOST_VALUES: usize = 1 << 20;
 /// Sweeps at the posterior over which each chain is averaged.
 const SWEEPS_TO_AVERAGE: usize = 20;
 
-/// Explains rows, each without regard to the others. AIS tends to understate their likelihoods.
+/// Posteriors and likelihoods of rows, each independent of the others. AIS tends to underestimate
+/// these likelihoods.
 pub struct Inference {
     net: LayeredNet,
     effort: Annealing,
@@ -68,12 +69,12 @@ impl Inference {
         Mixture::cost((hidden as f64).exp2(), hidden, net.visible().columns())
     }
 
-    /// How it works.
+    /// Whether it enumerates or anneals.
     pub fn method(&self) -> Method {
         if self.enumerated.is_some() { Method::Exact } else { Method::Ais }
     }
 
-    /// log P(the known values) for each row, which is quicker than all of [`posterior`](Self::posterior).
+    /// log P(the observed values) for each row. It is quicker than [`posterior`](Self::posterior).
     pub fn log_likelihoods(&self, rows: &Tensor, key: Key) -> Result<Vec<f64>> {
         if let Some(mixture) = &self.enumerated {
             return Ok(mixture.posterior(rows)?.log_weights);
@@ -96,8 +97,8 @@ impl Inference {
         }
     }
 
-    /// −log P(row). A blank is charged the entropy that it is left with, so that the row can be
-    /// compared with whole ones, and a row with nothing known gets NaN.
+    /// −log P(row). A missing value adds its posterior entropy, so that the row can be compared
+    /// with complete ones. A row with nothing observed gets NaN.
     pub fn free_energies(&self, rows: &dyn Rows, key: Key) -> Result<Vec<f64>> {
         let task = if self.enumerated.is_some() { Task::Enumerating } else { Task::Annealing };
         let (meter, mut energies) = (Meter::start(task, batch_count(rows))?, Vec::new());
@@ -126,7 +127,8 @@ impl Inference {
         Ok(energies)
     }
 
-    /// Visible states, each drawn from one explanation of its row. Like rows get unlike draws.
+    /// Visible states, each drawn given one sample of its row's posterior. Equal rows get different
+    /// draws.
     pub fn sample_visible(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
         streams! { enum Stream { Annealing = 0, Run = 1, Visible = 2 } }
         if let Some(mixture) = &self.enumerated {

@@ -24,10 +24,10 @@ pub(super) const QUICK_FOR_A_ROW: f64 = 2e6;
 /// Sweeps that find a state for a row to start reverse AIS from.
 const SETTLING_SWEEPS: usize = 200;
 
-/// How the normaliser is found.
+/// How the partition function is found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
-    /// By listing states.
+    /// By enumerating states.
     Exact,
     /// By annealed importance sampling.
     Ais,
@@ -36,9 +36,9 @@ pub enum Method {
 /// A model's mean log-likelihood, in nats for a scaled row.
 #[derive(Clone, Copy, Debug)]
 pub struct LogLikelihood {
-    /// Under AIS, this tends to flatter.
+    /// AIS tends to overestimate it.
     pub value: f64,
-    /// The log normaliser.
+    /// The log partition function.
     pub log_z: f64,
     /// If it is not exact.
     pub annealed: Option<Annealed>,
@@ -54,7 +54,8 @@ pub struct Annealed {
 }
 
 impl LogLikelihood {
-    /// Whether forward and reverse AIS are further apart than chance and a tenth of a nat.
+    /// Whether forward and reverse AIS differ by more than two standard errors plus a tenth of a
+    /// nat.
     pub fn estimates_disagree(&self) -> bool {
         self.annealed.is_some_and(|Annealed { standard_error, reverse }| {
             (self.value - reverse.value).abs()
@@ -63,7 +64,8 @@ impl LogLikelihood {
     }
 }
 
-/// Of each row's known values. With no `method`, it is exact where that takes seconds.
+/// The mean log-likelihood of the rows' observed values. With no `method`, it is exact where that
+/// takes seconds.
 pub fn log_likelihood(
     gibbs: &Gibbs,
     rows: &dyn Rows,
@@ -134,8 +136,8 @@ pub(super) fn typical_rows(rows: &dyn Rows, count: usize, key: Key) -> Result<Te
 
 /// Each row's free energy, on the CPU.
 ///
-/// A blank is summed out, and then charged its entropy under the base so that the row can be
-/// compared with whole ones. A row with nothing known gets NaN.
+/// A missing value is marginalised, and its entropy under the base model is added so that the row
+/// can be compared with complete ones. A row with nothing observed gets NaN.
 pub fn free_energies(gibbs: &Gibbs, rows: &dyn Rows, key: Key) -> Result<Tensor> {
     let entropies = base_entropies(gibbs)?;
     let mut log_weights = row_log_weights(gibbs, rows, QUICK_FOR_A_ROW, key)?.into_iter();

@@ -1,4 +1,4 @@
-//! How good a model is, and baselines to set it beside.
+//! Evaluation: errors, likelihoods and moments, and baselines to compare with.
 
 mod ais;
 mod bound;

@@ -10,7 +10,7 @@ use crate::units::Units;
 /// Of wider rows, only this many evenly spaced columns are paired.
 const MOST_PAIRED: usize = 2500;
 
-/// The first two moments of some rows, with blanks left out. One that was never seen is NaN.
+/// The first two moments of some rows, with missing values left out. One never observed is NaN.
 #[derive(Clone, Debug)]
 pub struct Moments {
     /// Of each column.
@@ -73,11 +73,11 @@ fn pairs_apart(units: &Units, columns: &[u32]) -> impl Iterator<Item = (usize, u
 /// How closely one list of figures follows another.
 #[derive(Clone, Copy, Debug)]
 pub struct Agreement {
-    /// Pearson's r. It is NaN if either list has no spread.
+    /// Pearson's r. It is NaN if either list is constant.
     pub r: f64,
     /// The root mean square of the differences.
     pub rms: f64,
-    /// The standard deviation of the first list. If chance explains it, r means nothing.
+    /// The standard deviation of the first list. If it is only sampling noise, r means nothing.
     pub std_dev: f64,
 }
 

@@ -46,7 +46,8 @@ impl Pca {
         Ok(Self { mean, directions })
     }
 
-    /// Each row's coordinates along the directions. A blank is taken at its mean.
+    /// Each row's coordinates along the directions. A missing value is replaced by its column's
+    /// mean.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
         multiply(
             &replace_missing(rows, &self.mean)?.broadcast_sub(&self.mean)?,

@@ -7,8 +7,8 @@ use crate::kernel::zeros;
 use crate::model::replace_missing;
 use crate::rows::{Rows, map, weighted_mean};
 
-/// Each row's squared distance from its reconstruction, in f64. A row with blanks is scaled up from
-/// its known values, and one with none gets NaN.
+/// Each row's squared distance from its reconstruction, in f64. A row with missing values is scaled
+/// up from its observed ones, and one with none gets NaN.
 pub fn row_errors(rows: &Tensor, reconstructions: &Tensor) -> Result<Tensor> {
     let (values, columns) = (rows.flatten_all()?.to_vec1::<f32>()?, rows.dim(1)?);
     let guesses = reconstructions.broadcast_as(rows.shape())?.flatten_all()?.to_vec1()?;

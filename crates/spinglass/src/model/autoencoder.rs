@@ -1,4 +1,4 @@
-//! A net that squeezes rows through a short code.
+//! The deep autoencoder.
 
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
@@ -8,7 +8,7 @@ use crate::kernel::Total;
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
 
-/// The mean that stands in for a blank pulls the first guess toward itself, and later ones less.
+/// Imputation starts from the column's mean, which biases the first pass most and later ones less.
 const FILLING_PASSES: usize = 3;
 
 /// An encoder and a decoder, with logistic hidden layers and a linear code. Rows are scaled.
@@ -18,7 +18,8 @@ pub struct Autoencoder {
     pub encoder: Network,
     /// From codes to rows.
     pub decoder: Network,
-    /// Each column's mean, which stands in for a blank. It is no parameter, and is not loaded.
+    /// Each column's mean, which replaces a missing input. It is not a parameter, and is not
+    /// loaded.
     pub means: Tensor,
 }
 
@@ -47,7 +48,7 @@ impl Autoencoder {
         self.encoder.means(&replace_missing(rows, &self.means)?)
     }
 
-    /// The row that each code stands for.
+    /// Each code's reconstruction.
     pub fn decode(&self, codes: &Tensor) -> Result<Tensor> {
         self.decoder.means(codes)
     }
@@ -57,7 +58,7 @@ impl Autoencoder {
         self.decode(&self.encode(rows)?)
     }
 
-    /// The rows, with their reconstructions at each NaN.
+    /// Imputes each missing value (NaN) with its reconstruction.
     pub fn fill(&self, rows: &Tensor) -> Result<Tensor> {
         if !Total::sum(&rows.contiguous()?)?.is_nan() {
             return Ok(rows.clone());

@@ -27,7 +27,7 @@ pub struct Boltzmann {
 }
 
 impl Boltzmann {
-    /// Weights drawn from N(0, `spread`²), and all else zero.
+    /// Weights drawn from N(0, `std_dev`²), and all else zero.
     pub fn random(
         visible: Units,
         hidden: usize,

@@ -1,4 +1,4 @@
-//! A net that names the class of a row.
+//! A feed-forward classifier.
 
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
@@ -14,7 +14,8 @@ pub struct Classifier {
     pub encoder: Network,
     /// From there to each class's probability.
     pub head: Layer,
-    /// Each column's mean, which stands in for a blank. It is no parameter, and is not loaded.
+    /// Each column's mean, which replaces a missing input. It is not a parameter, and is not
+    /// loaded.
     pub means: Tensor,
 }
 

@@ -6,7 +6,8 @@ use super::{Machine, uniform_means};
 use crate::Result;
 use crate::error::require;
 
-/// A machine, with a base of independent units from which its chains start and anneal.
+/// A Boltzmann machine, with a base model of independent units from which its chains start and
+/// anneal.
 #[derive(Clone, Debug)]
 pub struct Gibbs {
     /// What is sampled.
@@ -15,13 +16,14 @@ pub struct Gibbs {
     pub(crate) base: Tensor,
     /// The visible means that the base was made from.
     pub(crate) means: Tensor,
-    /// What training learned to divide each column by, if it was asked to. The machine is for rows
-    /// so divided, so multiply their [`Scaling`](crate::model::Scaling)'s scale by these.
+    /// Each column's noise standard deviation, if training learned them. The machine models rows
+    /// divided by these, so multiply the [`Scaling`](crate::model::Scaling)'s scale by them.
     pub std_devs: Option<Tensor>,
 }
 
 impl Gibbs {
-    /// The base has these visible means, which are best the data's own, and never certain.
+    /// The base model has these visible means. They should be the data's own, smoothed so that no
+    /// state has probability 0.
     pub fn new(machine: Machine, means: &Tensor) -> Result<Self> {
         let (visible, columns) = (machine.visible(), machine.state().columns());
         require!(
@@ -40,7 +42,7 @@ impl Gibbs {
         Ok(Self { machine, base, means: means.clone(), std_devs: None })
     }
 
-    /// With a base in which all states are alike.
+    /// With a base model in which all states are equally likely.
     pub fn uniform(machine: Machine) -> Result<Self> {
         let means = uniform_means(machine.visible(), machine.device())?;
         Self::new(machine, &means)

@@ -1,4 +1,4 @@
-//! One step of a forward pass.
+//! A dense layer.
 
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;

@@ -1,4 +1,4 @@
-//! Sigmoid belief nets in layers: the fast case.
+//! Layered sigmoid belief nets, on the fast kernels.
 
 use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
@@ -20,7 +20,7 @@ pub struct LayeredNet {
 }
 
 impl LayeredNet {
-    /// Weights drawn from N(0, `spread`²), and zero biases. The sizes run from the data upward.
+    /// Weights drawn from N(0, `std_dev`²), and zero biases. The sizes run from the data upward.
     pub fn random(
         visible: &Units,
         sizes: &[usize],
@@ -69,7 +69,7 @@ impl LayeredNet {
         self.layers.iter().map(|layer| layer.weight.dims()[1]).collect()
     }
 
-    /// Exact draws of the visible units, from the top down.
+    /// Ancestral samples of the visible units.
     pub fn sample(&self, count: usize, key: Key) -> Result<Tensor> {
         let (top, inputs) =
             (bits(self.top_bias.elem_count()), self.top_bias.broadcast_left(count)?);

@@ -64,7 +64,7 @@ impl Machine {
         }
     }
 
-    /// log P(state) + log Z, for each row.
+    /// The unnormalised log-probability of each row: log P(state) + log Z.
     pub fn log_weights(&self, states: &Tensor) -> Result<Tensor> {
         let (states, rbm) = match self {
             Self::Restricted(rbm) => (&states.contiguous()?, rbm),
@@ -128,7 +128,7 @@ impl Machine {
         Ok(machine)
     }
 
-    /// Fails if the weights of the states add up to infinity, so that there is no distribution.
+    /// Fails if the partition function diverges, so that there is no distribution.
     pub fn ensure_normalisable(&self) -> Result<()> {
         let Self::Restricted(rbm) = self else { return Ok(()) };
         let gaussian = |units: &Units| -> Vec<usize> {
@@ -158,7 +158,7 @@ impl Machine {
         }
     }
 
-    /// Roughly the nanoseconds that one state takes to list and weigh.
+    /// Roughly the nanoseconds that enumeration takes for one state.
     pub(crate) fn cost_of_a_state(&self) -> f64 {
         let n = self.state().columns() as f64;
         match self {

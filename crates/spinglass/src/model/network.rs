@@ -7,7 +7,7 @@ use super::{Layer, NamedTensors, prefixed};
 use crate::Result;
 use crate::units::{Kind, Units};
 
-/// A deterministic net, in which each layer's means feed the next.
+/// A feed-forward net, in which each layer's means feed the next.
 #[derive(Clone, Debug)]
 pub struct Network {
     /// In the order of use.

@@ -20,12 +20,12 @@ pub struct Rbm {
     pub hidden_bias: Tensor,
     /// The units that hold the data.
     pub visible: Units,
-    /// The units that explain it.
+    /// The latent units.
     pub hidden: Units,
 }
 
 impl Rbm {
-    /// Weights drawn from N(0, `spread`²), and zero biases.
+    /// Weights drawn from N(0, `std_dev`²), and zero biases.
     pub fn random(
         visible: Units,
         hidden: Units,
@@ -82,7 +82,7 @@ impl Rbm {
         })
     }
 
-    /// The same energy, with the hidden units as the visible ones.
+    /// The same energy, with the hidden and visible layers swapped.
     pub fn transposed(&self) -> Result<Self> {
         Ok(Self {
             weight: self.weight.t()?,
@@ -93,8 +93,8 @@ impl Rbm {
         })
     }
 
-    /// For documents, the same energy with the hidden biases shared out among the words' weights.
-    /// They then grow with a document's length, as a replicated softmax's should.
+    /// For documents, the same energy with the hidden biases folded into the words' weights. They
+    /// then scale with a document's length, as a replicated softmax's should.
     pub fn with_bias_in_weights(&self) -> Result<Self> {
         let Some(length) = self.visible.document_length() else { return Ok(self.clone()) };
         let shares = (self.hidden_bias.unsqueeze(1)? / length as f64)?;

@@ -16,12 +16,12 @@ pub struct Adjusted<'a> {
 }
 
 impl<'a> Adjusted<'a> {
-    /// With each blank as its column's mean.
+    /// With each missing value replaced by its column's mean.
     pub fn mean_imputed(rows: &'a dyn Rows, means: &Tensor) -> Self {
         Self { rows, means: rows.has_missing().then(|| means.clone()), std_devs: None }
     }
 
-    /// With each column divided by its width, if there are any.
+    /// With each column divided by its standard deviation, if any are given.
     pub fn divided(rows: &'a dyn Rows, std_devs: Option<&Tensor>) -> Self {
         Self { rows, means: None, std_devs: std_devs.cloned() }
     }

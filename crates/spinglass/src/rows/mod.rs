@@ -93,7 +93,8 @@ pub fn map(
     stacked.ok_or_else(|| crate::Error::Invalid("there are no rows".into()))
 }
 
-/// Each column's mean over its known values, and over `extra` rows in which all states are alike.
+/// Each column's mean over its observed values, smoothed by `extra` pseudo-rows in which all states
+/// are equally likely.
 pub fn smoothed_means(rows: &dyn Rows, extra: f64) -> Result<Tensor> {
     let alike = uniform_means(rows.units(), &Device::Cpu)?;
     let mut sums: Vec<(f64, f64)> =
@@ -110,7 +111,7 @@ pub fn smoothed_means(rows: &dyn Rows, extra: f64) -> Result<Tensor> {
     Ok(Tensor::from_iter(sums.iter().map(|(sum, count)| (sum / count) as f32), rows.device())?)
 }
 
-/// Whether every value is a state of its unit or a blank, and none a grey level.
+/// Whether every value is a state of its unit or missing, and none is a grey level.
 pub fn are_states(rows: &dyn Rows) -> Result<bool> {
     let mut all = true;
     for_each_batch(rows, |batch| {

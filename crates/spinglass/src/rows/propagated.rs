@@ -1,4 +1,4 @@
-//! Rows as a network sees them.
+//! Rows passed through a network.
 
 use std::sync::OnceLock;
 

@@ -6,7 +6,7 @@ use super::{Draws, row_streams};
 use crate::model::DeepBeliefNet;
 use crate::{Key, Label, Result, streams};
 
-/// Sweeps that find values for a row's blanks on its way up.
+/// Sweeps that impute a row's missing values before its pass up.
 const SETTLING_SWEEPS: usize = 10;
 
 impl DeepBeliefNet {

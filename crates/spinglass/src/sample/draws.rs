@@ -1,4 +1,4 @@
-//! New rows from a machine.
+//! Synthetic rows from a machine.
 
 use candle_core::{Device, Tensor};
 
@@ -10,7 +10,7 @@ use crate::model::{Gibbs, Machine};
 use crate::progress::{Meter, Task, track};
 use crate::{Key, Result, streams};
 
-/// Nanoseconds for which listing every state beats running chains.
+/// Nanoseconds for which enumerating every state beats running chains.
 const MOST_ENUMERATION: f64 = 2e9;
 /// The chains in each of two populations. Each must be large enough to hold every mode.
 const POPULATION: std::ops::RangeInclusive<usize> = 250..=1000;

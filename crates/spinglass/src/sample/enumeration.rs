@@ -1,4 +1,4 @@
-//! Every state that agrees with what is known.
+//! Exact sums and samples over every state that agrees with the observed values.
 
 use candle_core::Tensor;
 
@@ -128,7 +128,7 @@ impl<'a> Enumeration<'a> {
     }
 }
 
-/// An RBM upside down, if its hidden units are the quicker to list. Both have one normaliser.
+/// The transposed RBM, if its hidden units are the quicker to enumerate. Both have one normaliser.
 pub fn smaller_side(machine: &Machine) -> Result<Option<Machine>> {
     let Machine::Restricted(rbm) = machine else { return Ok(None) };
     let transposed = Machine::Restricted(rbm.transposed()?);

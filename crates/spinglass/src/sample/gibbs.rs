@@ -58,7 +58,8 @@ impl Gibbs {
         Ok(())
     }
 
-    /// Glides, and returns each chain's log importance weight for the move from `from` to `to`.
+    /// Sweeps likewise, and returns each chain's log importance weight for the move from `from` to
+    /// `to`.
     pub(crate) fn anneal(
         &self,
         chains: &Chains,

@@ -1,4 +1,4 @@
-//! Jumps to a state's mirror image, with every bit or spin flipped.
+//! A Metropolis move that flips every bit or spin at once.
 //!
 //! Spin data often has two mirrored modes that no sweep would ever cross between. Without this
 //! move, training would never learn how much weight each should have.
@@ -10,7 +10,7 @@ use crate::model::{Gibbs, Machine};
 
 use crate::{Key, Result};
 
-/// Data whose units lean further than this to one side, as spins, has no mirror image worth trying.
+/// Above this mean absolute magnetisation, a flip would hardly ever be accepted.
 const MOST_MAGNETISATION: f32 = 0.7;
 
 pub struct GlobalFlip {
@@ -21,7 +21,7 @@ pub struct GlobalFlip {
 }
 
 impl GlobalFlip {
-    /// For `len` free chains, if the move has any chance.
+    /// For `len` free chains, unless the move cannot help.
     pub fn new(gibbs: &Gibbs, len: usize) -> Result<Option<Self>> {
         let (base, visible) = (gibbs.base.to_vec1::<f32>()?, gibbs.machine.visible().columns());
         let (mut ends, mut magnetisation) = (Vec::new(), 0.0);
@@ -37,7 +37,7 @@ impl GlobalFlip {
         Ok((magnetisation < MOST_MAGNETISATION).then_some(Self { ends, both }))
     }
 
-    /// Offers each chain its image, by the Metropolis rule.
+    /// Proposes each chain's flipped state, and accepts by the Metropolis rule.
     pub fn offer(&self, machine: &Machine, states: &Tensor, key: Key) -> Result<()> {
         let len = states.dim(0)?;
         let (own, images) = (self.both.narrow(0, 0, len)?, self.both.narrow(0, len, len)?);

@@ -1,7 +1,7 @@
-//! What a machine believes about the NaNs in a row, and about its own hidden units.
+//! Imputation: the posterior over a row's missing values (NaN), and over the hidden units.
 //!
-//! Clamped chains stick when blanks exclude each other. So a few blanks, or an RBM's few hidden
-//! units, are enumerated, and more are tempered.
+//! Clamped chains stick when missing values exclude each other. So a few of them, or an RBM's few
+//! hidden units, are enumerated, and more are sampled by parallel tempering.
 
 use candle_core::{Device, Tensor};
 
@@ -23,12 +23,13 @@ const MOST_VALUES: usize = 1 << 21;
 streams! { enum Stream { Start = 0, BurnIn = 1, Sweeps = 2, Exact = 3, Mixture = 4 } }
 
 impl Gibbs {
-    /// Each row with its blanks replaced by their means. Other rows never change it.
+    /// Imputes each missing value with its posterior mean. A row's result does not depend on the
+    /// others.
     pub fn fill(&self, known: &Tensor, key: Key) -> Result<Tensor> {
         self.visible_part(&self.mean_states(known, key)?)
     }
 
-    /// The means of the hidden units for each row. An RBM takes blanks at their own means.
+    /// The means of the hidden units for each row. An RBM first imputes any missing values.
     pub fn encode(&self, known: &Tensor, key: Key) -> Result<Tensor> {
         let states = self.mean_states(known, key)?;
         match &self.machine {
@@ -62,7 +63,7 @@ impl Gibbs {
         )
     }
 
-    /// One joint draw of each row's blanks.
+    /// One joint sample of each row's missing values.
     pub fn sample_given(&self, known: &Tensor, key: Key) -> Result<Tensor> {
         let tempered = |numbers: &[u32], known: &Tensor| {
             let streams = (0..RUNGS as u32)
@@ -131,7 +132,7 @@ impl Gibbs {
 }
 
 /// Streams for `copies` chains of each row, a copy of all the rows at a time. They are hashes of
-/// the known values, so that a row has the same random numbers wherever it stands.
+/// the observed values, so that a row has the same random numbers wherever it stands.
 pub fn row_streams(known: &Tensor, copies: usize) -> Result<Tensor> {
     let hash = |row: &Vec<f32>| {
         let bits = row

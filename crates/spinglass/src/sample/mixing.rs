@@ -1,4 +1,4 @@
-//! Whether chains have forgotten where they started.
+//! Convergence diagnostics: whether chains have forgotten where they started.
 
 use candle_core::Tensor;
 

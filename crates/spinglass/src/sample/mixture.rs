@@ -1,4 +1,5 @@
-//! Models whose hidden states can all be listed, and whose visible units are independent given one.
+//! Exact inference in a mixture: few enough hidden states to enumerate, and visible units that are
+//! independent given one.
 
 use candle_core::{DType, Tensor};
 
@@ -15,16 +16,16 @@ const MOST_TABLED: f64 = (1u64 << 25) as f64;
 /// Pairs of a row and a state that are held at a time.
 const MOST_HELD: usize = 1 << 22;
 
-/// What a model makes of the known values of some rows.
+/// The posterior of each of some rows, given its observed values.
 #[derive(Clone, Debug)]
 pub struct Posterior {
-    /// log P(the known values), plus log Z if the model has one.
+    /// log P(the observed values), plus log Z if the model has one.
     pub log_weights: Vec<f64>,
     /// The mean energy of a row with its hidden state. Add the log weight for their entropy.
     pub expected_energies: Vec<f64>,
     /// Of all the hidden units, from the data upward.
     pub hidden_means: Tensor,
-    /// Of the visible units given the hidden states, which is the best guess for a blank.
+    /// Of the visible units given the hidden states, which impute any missing values.
     pub visible_means: Tensor,
 }
 
@@ -50,7 +51,8 @@ pub struct Mixture {
     units: Units,
     hidden: Tensor,
     visible_means: Tensor,
-    /// What a state's log weight gains from each known value, from each blank, and in any case.
+    /// What a state's log weight gains from each observed value, from each missing one, and in any
+    /// case.
     terms: Tensor,
 }
 

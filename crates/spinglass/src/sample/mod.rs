@@ -1,4 +1,4 @@
-//! Draws from probability models, and what they believe about blanks.
+//! Sampling from probability models, and imputation of missing values.
 
 mod deep;
 mod draws;

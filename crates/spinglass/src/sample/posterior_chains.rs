@@ -8,7 +8,7 @@ use crate::progress::{Meter, Task};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
-/// An explanation of each row: a state of every hidden layer.
+/// A Gibbs chain for each row, with a state of every hidden layer.
 pub struct PosteriorChains {
     /// In bits, with each layer's weights stored as `[parent, child]`.
     net: LayeredNet,
@@ -42,7 +42,7 @@ impl PosteriorChains {
     ) -> Result<Self> {
         let hidden = net.sizes().into_iter().map(|size| zeros((rows.dim(0)?, size), rows.device()));
         let chains = Self::new(net, rows, hidden.collect::<Result<_>>()?, streams)?;
-        // From the top down and deaf to all children, a sweep is ancestral sampling.
+        // From the top down, and ignoring the children, a sweep is ancestral sampling.
         chains.sweep_layers([0.0, 0.0], None, key)?;
         Ok(chains)
     }
@@ -62,7 +62,7 @@ impl PosteriorChains {
     pub fn anneal(&self, temperatures: usize, key: Key) -> Result<Vec<f32>> {
         let fit = zeros(self.rows.dim(0)?, self.rows.device())?;
         let log_weights = fit.zeros_like()?;
-        // The fit varies most near the prior, so the steps are shortest there.
+        // The log-likelihood varies most near the prior, so the steps are shortest there.
         let beta = |step: usize| (step as f32 / temperatures as f32).powi(2);
         let meter = Meter::start(Task::Annealing, temperatures)?;
         for step in 0..temperatures {
@@ -79,7 +79,7 @@ impl PosteriorChains {
         Ok(log_weights.to_vec1()?)
     }
 
-    /// −log P(the hidden states and the known values), for each chain.
+    /// −log P(the hidden states and the observed values), for each chain.
     pub fn energies(&self) -> Result<Tensor> {
         let children = std::iter::once(&self.rows).chain(&self.hidden);
         let mut costs = Vec::new();
@@ -97,7 +97,7 @@ impl PosteriorChains {
         Ok(Tensor::stack(&costs, 0)?.sum(0)?)
     }
 
-    /// `betas` are for what the data says, and for what hidden children say.
+    /// `betas` are the inverse temperatures of the data's likelihood, and of the hidden children's.
     fn sweep_layers(&self, betas: [f32; 2], fit: Option<&Tensor>, key: Key) -> Result<()> {
         for (n, layer) in self.net.layers.iter().enumerate().rev() {
             let above = self

@@ -8,7 +8,7 @@ use crate::model::Machine;
 
 /// Row numbers. A row that is a whole state is in no list.
 pub struct Routes {
-    /// Those whose blanks, with a general machine's hidden units, can be listed.
+    /// Those whose missing values, with a general machine's hidden units, can be enumerated.
     pub enumerated: Vec<u32>,
     /// Those for which an RBM's hidden states are fewer.
     pub mixed: Vec<u32>,

@@ -149,7 +149,7 @@ impl Units {
         })?)
     }
 
-    /// Each column's share of −log P(targets | inputs), but for a constant.
+    /// Each column's share of −log P(targets | inputs), up to a constant.
     pub fn loss(&self, inputs: &Tensor, targets: &Tensor) -> Result<Tensor> {
         self.by_span(|span| span.kind.loss(&span.of(inputs)?, &span.of(targets)?))
     }
@@ -159,7 +159,8 @@ impl Units {
         self.by_span(|span| span.kind.log_base(&span.of(states)?))
     }
 
-    /// For each column, its width at the inverse temperature `beta`: 1/√β if it is Gaussian, else 1.
+    /// Each column's standard deviation at the inverse temperature `beta`: 1/√β if it is Gaussian,
+    /// and otherwise 1.
     pub fn std_devs_at(&self, beta: f64, device: &Device) -> Result<Tensor> {
         Tensor::new(self.by_column(|kind| kind.std_dev_at(beta)), device)
     }

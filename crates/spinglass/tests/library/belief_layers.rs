@@ -7,7 +7,7 @@ use spinglass::rows::TensorRows;
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Result};
 
-use crate::brute_force::blanked;
+use crate::brute_force::with_missing;
 use crate::support::*;
 
 const EFFORT: Annealing = Annealing { runs: 400, temperatures: 30 };
@@ -34,7 +34,7 @@ fn evidence(graph: &BeliefNet, row: &[f64]) -> Result<Vec<Option<bool>>> {
 fn enumeration_and_ais_agree_with_the_graph() -> Outcome {
     let net = small_net()?;
     let (graph, rows) =
-        (net.to_graph()?, blanked(net.visible(), &net.sample(10, Key::new(1))?, 0.25));
+        (net.to_graph()?, with_missing(net.visible(), &net.sample(10, Key::new(1))?, 0.25));
     for (method, tolerance) in [(Method::Exact, 1e-4), (Method::Ais, 0.06)] {
         let inference = Inference::new(&net, Some(method), EFFORT)?;
         let ours = inference.posterior(&rows, Key::new(2))?;
@@ -104,7 +104,7 @@ fn samples_follow_the_graph_with_and_without_known_values() -> Outcome {
 }
 
 #[test]
-fn other_rows_do_not_change_a_rows_explanation() -> Outcome {
+fn other_rows_do_not_change_a_rows_posterior() -> Outcome {
     let net = small_net()?;
     let (inference, rows) = (
         Inference::new(&net, Some(Method::Ais), Annealing { runs: 2, ..EFFORT })?,

@@ -137,8 +137,8 @@ pub fn as_rows(gibbs: &Gibbs, values: &Tensor) -> TensorRows {
     TensorRows::new(values.clone(), gibbs.machine.visible().clone()).unwrap()
 }
 
-/// The same rows, with each unit blank by this chance.
-pub fn blanked(units: &Units, rows: &Tensor, chance: f32) -> Tensor {
+/// The same rows, with each unit missing with this probability.
+pub fn with_missing(units: &Units, rows: &Tensor, chance: f32) -> Tensor {
     let owners =
         Tensor::from_iter(units.unit_of_each_column().into_iter().map(|unit| unit as u32), CPU)
             .unwrap();

@@ -97,12 +97,12 @@ fn a_wide_second_layer_starts_as_good_as_the_first_rbm_and_then_gains() -> Outco
 }
 
 #[test]
-fn an_upper_layer_starts_from_the_hidden_means_even_if_every_row_has_a_blank() -> Outcome {
+fn an_upper_layer_starts_from_the_hidden_means_even_if_every_row_has_a_missing_value() -> Outcome {
     let (values, bits) = (normal(0, 200, 9).sign()?.relu()?, Units::new(Kind::Bernoulli, 10));
-    let blank_first = (normal(1, 100, 1) * f64::NAN)?;
+    let missing_column = (normal(1, 100, 1) * f64::NAN)?;
     let halves = [
-        Tensor::cat(&[&blank_first, &values.narrow(0, 0, 100)?], 1)?,
-        Tensor::cat(&[&values.narrow(0, 100, 100)?, &blank_first], 1)?,
+        Tensor::cat(&[&missing_column, &values.narrow(0, 0, 100)?], 1)?,
+        Tensor::cat(&[&values.narrow(0, 100, 100)?, &missing_column], 1)?,
     ];
     let rows = TensorRows::new(Tensor::cat(&halves, 0)?.contiguous()?, bits.clone())?;
     let settings = |epochs| Likelihood { epochs, ..Likelihood::suited_to_rbm(200, &bits, 4) };

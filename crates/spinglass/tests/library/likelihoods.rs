@@ -21,12 +21,12 @@ fn plain_rbm(kind: Kind, visible: usize, hidden: usize, weight: f64) -> Result<G
 
 #[test]
 fn the_known_answers() -> Outcome {
-    let blank_slate = evaluate(
+    let untrained = evaluate(
         &plain_rbm(Kind::Bernoulli, 10, 3, 0.0)?,
         &normal(0, 4, 10).gt(0f32)?,
         Method::Exact,
     )?;
-    assert!((blank_slate.log_z - 9.0109).abs() < 1e-4 && (blank_slate.value + 6.9315).abs() < 1e-4);
+    assert!((untrained.log_z - 9.0109).abs() < 1e-4 && (untrained.value + 6.9315).abs() < 1e-4);
 
     let strong = plain_rbm(Kind::Bernoulli, 1, 1, 100.0)?;
     let on = as_rows(&strong, &Tensor::new(&[[1f32]], CPU)?);
@@ -76,7 +76,7 @@ fn the_normaliser_is_exact_and_both_kinds_of_ais_come_within_a_tenth_of_a_nat() 
 }
 
 #[test]
-fn too_little_annealing_is_disputed() -> Outcome {
+fn too_little_annealing_makes_the_estimates_disagree() -> Outcome {
     let gibbs = Gibbs::uniform(Machine::Restricted(random_rbm(
         0,
         Units::new(Kind::Spin, 60),
@@ -98,12 +98,13 @@ fn too_little_annealing_is_disputed() -> Outcome {
 }
 
 #[test]
-fn a_likelihood_is_of_the_known_values_with_blanks_and_hidden_units_summed_out() -> Outcome {
+fn a_likelihood_is_of_the_known_values_with_missing_values_and_hidden_units_summed_out() -> Outcome
+{
     for gibbs in
         zoo().into_iter().filter(|gibbs| !gibbs.machine.visible().any(Kind::is_real_valued))
     {
         let (units, weights) = (gibbs.machine.visible(), weights(&gibbs.machine));
-        let rows = blanked(units, &gibbs.sample(20, Key::new(1))?.rows, 0.3);
+        let rows = with_missing(units, &gibbs.sample(20, Key::new(1))?.rows, 0.3);
         let expected = numbers(&rows)
             .chunks(units.columns())
             .map(|row| (mass(&weights, row) / mass(&weights, &[])).ln())
@@ -160,7 +161,7 @@ fn pseudo_likelihood_multiplies_the_exact_conditionals() -> Outcome {
 }
 
 #[test]
-fn moments_skip_blanks_and_the_columns_of_one_category() -> Outcome {
+fn moments_skip_missing_values_and_the_columns_of_one_category() -> Outcome {
     let units: Units = [Kind::Categorical(2), Kind::Bernoulli].into_iter().collect();
     let values =
         Tensor::new(&[[1., 0., 1.], [0., 1., 0.], [1., 0., f32::NAN], [0., 1., f32::NAN]], CPU)?;

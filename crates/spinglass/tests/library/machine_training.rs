@@ -9,7 +9,7 @@ use spinglass::{Key, Result};
 use crate::brute_force::*;
 use crate::support::*;
 
-/// Trains a nearly blank machine of the same shape as `like`.
+/// Trains a machine of the same shape as `like`, from small weights.
 fn learn(like: &Machine, rows: &dyn Rows, sampler: Sampler, epochs: usize) -> Result<Gibbs> {
     let start = Gibbs::new(like.scaled(0.01)?, &smoothed_means(rows, 1.0)?)?.biased_to_base()?;
     let suited = Likelihood::suited_to(5000, like);
@@ -36,10 +36,10 @@ fn each_kind_of_machine_and_sampler_reaches_the_likelihood_of_a_planted_one() ->
 }
 
 #[test]
-fn planted_couplings_are_recovered_even_through_blanks() -> Outcome {
+fn planted_couplings_are_recovered_even_through_missing_values() -> Outcome {
     let truth = Gibbs::uniform(general(Units::new(Kind::Spin, 8), 0, false, 0.3))?;
     let whole = truth.sample(50_000, Key::new(1))?.rows;
-    for values in [&whole, &blanked(truth.machine.visible(), &whole, 0.25)] {
+    for values in [&whole, &with_missing(truth.machine.visible(), &whole, 0.25)] {
         let (rows, start) = (as_rows(&truth, values), Gibbs::uniform(truth.machine.scaled(0.0)?)?);
         let settings = Likelihood::suited_to(rows.len(), &start.machine);
         let learned = maximise_likelihood(&start, &rows, &settings, Key::new(0), &mut ())?;

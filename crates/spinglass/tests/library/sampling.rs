@@ -94,12 +94,12 @@ fn modes_that_no_chain_crosses_between_get_their_true_shares() -> Outcome {
 }
 
 #[test]
-fn few_blanks_are_filled_exactly() -> Outcome {
+fn few_missing_values_are_filled_exactly() -> Outcome {
     for gibbs in
         zoo().into_iter().filter(|gibbs| !gibbs.machine.visible().any(Kind::is_real_valued))
     {
         let (units, weights) = (gibbs.machine.visible(), weights(&gibbs.machine));
-        let rows = blanked(units, &gibbs.sample(10, Key::new(1))?.rows, 0.5);
+        let rows = with_missing(units, &gibbs.sample(10, Key::new(1))?.rows, 0.5);
         let (filled, rows) = (numbers(&gibbs.fill(&rows, Key::new(2))?), numbers(&rows));
         for (row, filled) in rows.chunks(units.columns()).zip(filled.chunks(units.columns())) {
             for (column, ours) in filled.iter().enumerate() {
@@ -115,7 +115,8 @@ fn few_blanks_are_filled_exactly() -> Outcome {
 }
 
 #[test]
-fn many_blanks_that_exclude_each_other_are_tempered_and_other_rows_change_nothing() -> Outcome {
+fn many_missing_values_that_exclude_each_other_are_tempered_and_other_rows_change_nothing()
+-> Outcome {
     // Just one bit can be on, and the first has half of the chance.
     let gibbs =
         all_to_all(

@@ -107,7 +107,7 @@ fn a_run_that_reaches_nan_names_its_stage() -> Outcome {
 }
 
 #[test]
-fn contrastive_divergence_finds_planted_patterns_for_any_k_and_confabulation() -> Outcome {
+fn contrastive_divergence_finds_planted_patterns_for_any_k_and_reconstruction() -> Outcome {
     let patterns = Tensor::new(&[[1f32, 1., 1., 0., 0., 0.], [0., 0., 0., 1., 1., 1.]], CPU)?;
     let bits = Units::new(Kind::Bernoulli, 6);
     let rows = TensorRows::new(patterns.repeat((50, 1))?, bits.clone())?;

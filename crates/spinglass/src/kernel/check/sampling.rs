@@ -81,7 +81,7 @@ pub fn general_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
 
 pub fn posterior_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, units, width) = (trial.pick(&[1, 4, 7]), trial.pick(&[1, 5, 18]), trial.size());
-    // Past the first spread, products overflow and then weights are too large for them.
+    // At the larger scales, products overflow and then weights are too large for them.
     let std_dev = trial.pick(&[0.5, 0.5, 4.0, 30.0]);
     let weight = &in_sixteenths(&trial.matrix(units, width)?, std_dev)?;
     let mut bits =

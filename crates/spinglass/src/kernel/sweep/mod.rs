@@ -132,7 +132,7 @@ impl Sweeps<'_> {
         self.excess.map_or(Ok(()), |out| assign(out, &Tensor::new(excess, out.device())?))
     }
 
-    /// For references: states with the known values put back.
+    /// For references: states with the observed values put back.
     fn clamp(&self, states: &Tensor) -> Result<Tensor> {
         let Some(known) = &self.chains.known else { return Ok(states.clone()) };
         let clamped = known.eq(known)?.where_cond(known, &states.narrow(1, 0, known.dim(1)?)?)?;
@@ -171,7 +171,7 @@ impl Sweeps<'_> {
         ]
     }
 
-    /// For CUDA bodies: puts the known values in place, and clears the excess.
+    /// For CUDA bodies: puts the observed values in place, and clears the excess.
     fn begin_on(&self, gpu: &Gpu) -> Result<()> {
         let states = &self.chains.states;
         if let Some(known) = &self.chains.known {

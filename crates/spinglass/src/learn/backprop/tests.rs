@@ -88,7 +88,7 @@ fn a_softmax_is_refused_as_a_hidden_layer() -> Result<()> {
     Ok(())
 }
 
-/// The same key disturbs the net in the same way, so its loss can be differentiated by hand.
+/// The same key gives the same noise, so the loss can be differentiated numerically.
 #[test]
 fn with_missing_values_and_noise_the_gradient_is_still_the_slope_of_the_loss() -> Result<()> {
     hidden_layers().into_iter().try_for_each(assert_matches_finite_differences)
