@@ -6,7 +6,7 @@ use spinglass::Key;
 use spinglass::learn::{Finetuning, Pretraining, finetune, pretrain};
 use spinglass::measure::{Pca, squared_error};
 use spinglass::rows::Rows;
-use spinglass_cli::dataset::train_and_test;
+use spinglass_runner::dataset::train_and_test;
 
 fn main() -> anyhow::Result<()> {
     let name = std::env::args().nth(1).unwrap_or("digits".into());

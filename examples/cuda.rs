@@ -9,7 +9,7 @@ use spinglass::measure::squared_error;
 use spinglass::model::Autoencoder;
 use spinglass::rows::Rows;
 use spinglass::{Key, open_gpu};
-use spinglass_cli::dataset::train_and_test;
+use spinglass_runner::dataset::train_and_test;
 
 fn main() -> anyhow::Result<()> {
     let device = open_gpu().unwrap_or_else(|cause| {

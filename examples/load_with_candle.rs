@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{DType, Device, Module, Tensor};
 use candle_nn::{Activation, Linear, Sequential};
-use spinglass_cli::checkpoint::{Checkpoint, Model};
-use spinglass_cli::dataset::{Blanks, ReadOptions};
+use spinglass_runner::checkpoint::{Checkpoint, Model};
+use spinglass_runner::dataset::{Blanks, ReadOptions};
 
 /// `half.0`, `half.1`, … with a sigmoid between each two.
 fn load_half(tensors: &HashMap<String, Tensor>, half: &str) -> Sequential {

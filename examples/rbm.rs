@@ -9,7 +9,7 @@ use spinglass::measure::squared_error;
 use spinglass::model::Rbm;
 use spinglass::rows::{Rows, map};
 use spinglass::units::{Kind, Units};
-use spinglass_cli::dataset::train_and_test;
+use spinglass_runner::dataset::train_and_test;
 
 fn main() -> anyhow::Result<()> {
     let (key, device) = (Key::new(0), &Device::Cpu);

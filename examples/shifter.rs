@@ -9,7 +9,7 @@ use spinglass::learn::{Likelihood, maximise_likelihood};
 use spinglass::model::{Boltzmann, Machine};
 use spinglass::rows::{Rows, TensorRows, smoothed_means};
 use spinglass::sample::Gibbs;
-use spinglass_cli::dataset::train_and_test;
+use spinglass_runner::dataset::train_and_test;
 
 const CPU: &Device = &Device::Cpu;
 

@@ -1,3 +1,11 @@
+//! The `spinglass` command: flags, a progress bar, signals and a run's files, over `spinglass-runner`.
+
+#[macro_use]
+mod terminal;
+
+mod command;
+mod interrupt;
+
 fn main() -> std::process::ExitCode {
-    spinglass_cli::command::main()
+    command::main()
 }

@@ -1,4 +1,10 @@
-//! Words and figures for people to read.
+//! Notes and progress on standard error. The bar is drawn only on a terminal.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use spinglass::learn::Progress;
+use spinglass_runner::{Event, Monitor};
 
 /// A line on standard error. Unlike `eprintln!`, it survives a closed pipe.
 macro_rules! note {
@@ -16,46 +22,94 @@ macro_rules! report {
     }};
 }
 
-/// A number to four significant digits, and at least two decimals.
-pub fn figure(value: f64) -> String {
-    let size = if value == 0.0 { 0.0 } else { value.abs().log10().floor() };
-    if (-4.0..7.0).contains(&size) {
-        format!("{value:.*}", (3.0 - size).max(2.0) as usize)
-    } else {
-        format!("{value:.3e}")
+const TICKS: f64 = 1e9;
+const TRAINING: &str = "{prefix} [{wide_bar}] {msg}, {eta} left";
+const DOWNLOAD: &str = "downloading {msg} [{bar:30}] {percent}%";
+
+#[derive(Default)]
+pub struct Terminal {
+    bar: Mutex<Option<ProgressBar>>,
+}
+
+impl Terminal {
+    /// Prints a line that stays, above any bar.
+    pub fn say(&self, line: &str) {
+        match &*self.slot() {
+            Some(bar) => bar.suspend(|| note!("{line}")),
+            None => note!("{line}"),
+        }
+    }
+
+    pub fn clear(&self) {
+        self.slot().take();
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<ProgressBar>> {
+        self.bar.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn bar(&self, template: &str) -> ProgressBar {
+        let new = || {
+            let style = ProgressStyle::with_template(template).expect("the templates are ours");
+            let bar = ProgressBar::new(TICKS as u64).with_style(style.progress_chars("=> "));
+            bar.with_finish(ProgressFinish::AndClear)
+        };
+        self.slot().get_or_insert_with(new).clone()
+    }
+
+    fn show(&self, progress: &Progress, figures: String) {
+        let bar = self.bar(TRAINING);
+        bar.set_prefix(format!("{} {}/{}", progress.stage, progress.epoch(), progress.epochs));
+        bar.set_message(figures);
+    }
+
+    fn advance(&self, template: &str, share: f64) {
+        self.bar(template).set_position((TICKS * share) as u64);
     }
 }
 
-/// Numbers as `--hidden` takes them.
-pub fn sizes(sizes: &[usize]) -> String {
-    sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(",")
-}
+impl Monitor for Terminal {
+    fn event(&self, event: Event) {
+        match event {
+            Event::Note(line) => self.say(line),
+            Event::Warning(line) => self.say(&format!("warning: {line}")),
+            Event::Download { done, total, .. } if done >= total => self.clear(),
+            Event::Download { name, done, total } => {
+                self.bar(DOWNLOAD).set_message(name.to_owned());
+                self.advance(DOWNLOAD, done as f64 / total as f64);
+            }
+            Event::Stage { progress, .. } if progress.step == 0 => {
+                self.show(progress, "starting".into())
+            }
+            Event::Stage { progress, share } => {
+                self.show(progress, "resuming".into());
+                self.advance(TRAINING, share);
+                // The jump to where it left off says nothing about speed.
+                self.bar(TRAINING).reset_eta();
+            }
+            Event::Step { share, .. } => self.advance(TRAINING, share),
+            Event::Epoch { progress, point } => {
+                self.show(progress, point.headline());
+                if progress.step == progress.steps() && progress.step > 0 {
+                    self.say(&format!(
+                        "{:>7.1} s  {}: {}",
+                        point.seconds,
+                        point.stage,
+                        point.headline()
+                    ));
+                }
+            }
+            _ => {}
+        }
+    }
 
-/// A request that makes no sense, as against one that failed. It exits with 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Usage(pub String);
-
-/// A user's text as a message shows it: quoted, short and on one line.
-pub fn quoted(text: &str) -> String {
-    const LONGEST: usize = 40;
-    let visible = |letter: char| if letter.is_control() { ' ' } else { letter };
-    let shown: String = text.chars().take(LONGEST).map(visible).collect();
-    let ellipsis = if text.chars().nth(LONGEST).is_some() { "…" } else { "" };
-    format!("`{shown}{ellipsis}`")
-}
-
-/// The first few items, parted by commas, and a count of the rest.
-pub fn listed(items: impl IntoIterator<Item = String>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(6).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
+    fn spell(&self, option: &str, value: Option<&str>) -> String {
+        flag(option, value)
     }
 }
 
-/// "1 row", "2 rows".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// An option of the runner as it is typed here.
+pub fn flag(option: &str, value: Option<&str>) -> String {
+    let value = value.map_or(String::new(), |value| format!(" {value}"));
+    format!("--{}{value}", option.replace('_', "-"))
 }

@@ -1,23 +1,24 @@
-//! `spinglass bench`: the hot loops, on made-up rows with the shape and sparsity of MNIST.
+//! `spinglass bench`: the hot loops, on synthetic rows with the shape and sparsity of MNIST.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use candle_core::Device;
 use clap::ValueEnum;
 use serde_json::{Map, Value, json};
 use spinglass::learn::{Contrastive, Divergence, fit};
 use spinglass::learn::{Finetuning, Learner, Observer, Pretraining, Progress, finetune, pretrain};
-use spinglass::model::{LayeredNet, Machine, Rbm};
+use spinglass::model::{Gibbs, LayeredNet, Machine, Rbm};
 use spinglass::rows::{Rows, TensorRows};
-use spinglass::sample::{Explanations, Gibbs};
+use spinglass::sample::PosteriorChains;
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Precision, Stop, peak_work};
+use spinglass_runner::Usage;
+use spinglass_runner::checkpoint::Model;
+use spinglass_runner::wording::figure;
 
-use super::apply::{lacks, open_model};
-use crate::checkpoint::Model;
-use crate::terminal::figure;
+use super::io::open_model;
 
 const CPU_ROWS: usize = 5000;
 const MNIST_ROWS: usize = 60_000;
@@ -31,7 +32,7 @@ const EPOCHS: usize = 4;
 pub struct Flags {
     /// The loops to time [default: all]
     loops: Vec<Loop>,
-    /// An rbm or a belief net to sweep in place of a made-up one. It may repeat
+    /// An rbm or a belief net to sweep in place of a synthetic one. It may repeat
     #[arg(long, value_name = "MODEL")]
     model: Vec<PathBuf>,
     /// Print one JSON object
@@ -52,13 +53,14 @@ enum Loop {
 }
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
-    let (mut rbm, mut beliefs) = (made_up_rbm(device)?, made_up_beliefs(device)?);
+    let (mut rbm, mut beliefs) = (synthetic_rbm(device)?, synthetic_beliefs(device)?);
     for path in &flags.model {
-        let checkpoint = open_model(path, device)?;
-        match &checkpoint.model {
-            Model::Machine(Gibbs { machine: Machine::Restricted(own), .. }) => rbm = own.clone(),
+        match &open_model(path, device)?.checkpoint().model {
+            Model::Rbm(Gibbs { machine: Machine::Restricted(own), .. }) => rbm = own.clone(),
             Model::BeliefNet(own) => beliefs = own.clone(),
-            _ => return Err(lacks(&checkpoint, "sweep to time", "an rbm or a belief-net")),
+            _ => {
+                bail!(Usage("--model takes an rbm or a belief-net, whose sweeps are timed".into()))
+            }
         }
     }
     let [rounded, exact] = [Precision::Auto, Precision::F32].map(|it| measure_peak(device, it));
@@ -73,8 +75,8 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     }
     for chosen in if flags.loops.is_empty() { Loop::value_variants() } else { &flags.loops } {
         let seconds = match chosen {
-            Loop::Pretrain => time_pretraining(&made_up_rows(device)?),
-            Loop::Finetune => time_finetuning(&made_up_rows(device)?),
+            Loop::Pretrain => time_pretraining(&synthetic_rows(device)?),
+            Loop::Finetune => time_finetuning(&synthetic_rows(device)?),
             Loop::Gibbs => time_sweeps(&rbm),
             Loop::Posterior => time_posterior(&beliefs),
         }?;
@@ -126,7 +128,7 @@ fn multiply_adds(chosen: Loop, rbm: &Rbm, beliefs: &LayeredNet) -> f64 {
     count as f64
 }
 
-fn made_up_rows(device: &Device) -> Result<TensorRows> {
+fn synthetic_rows(device: &Device) -> Result<TensorRows> {
     // A GPU would spend much of a short epoch on starting and ending it.
     let len = if device.is_cpu() { CPU_ROWS } else { MNIST_ROWS };
     let ink = (Key::new(0).uniform((len, COLUMNS), device)? - (1.0 - INKED_SHARE))?.relu()?;
@@ -154,7 +156,7 @@ fn time_finetuning(rows: &TensorRows) -> Result<f64> {
 }
 
 /// About a tenth of its units change in a sweep, as in one trained on MNIST.
-fn made_up_rbm(device: &Device) -> Result<Rbm> {
+fn synthetic_rbm(device: &Device) -> Result<Rbm> {
     let [visible, hidden] = [COLUMNS, 500].map(|count| Units::new(Kind::Bernoulli, count));
     let rbm = Rbm::random(visible, hidden, 0.1, Key::new(3), device)?;
     Ok(Rbm {
@@ -164,7 +166,7 @@ fn made_up_rbm(device: &Device) -> Result<Rbm> {
     })
 }
 
-fn made_up_beliefs(device: &Device) -> Result<LayeredNet> {
+fn synthetic_beliefs(device: &Device) -> Result<LayeredNet> {
     let mut net = LayeredNet::random(
         &Units::new(Kind::Bernoulli, COLUMNS),
         &[200],
@@ -184,7 +186,8 @@ fn time_sweeps(rbm: &Rbm) -> Result<f64> {
 
 fn time_posterior(net: &LayeredNet) -> Result<f64> {
     let key = Key::new(6);
-    let chains = Explanations::from_prior(net, &net.sample(1000, key.fold(0))?, None, key.fold(1))?;
+    let chains =
+        PosteriorChains::from_prior(net, &net.sample(1000, key.fold(0))?, None, key.fold(1))?;
     let tenth =
         |lap: u64| (0..10).try_for_each(|sweep| chains.sweep(key.fold(2 + lap).fold(sweep)));
     Ok(10.0 * lap_time(net.top_bias.device(), tenth)?)

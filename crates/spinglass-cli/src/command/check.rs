@@ -3,8 +3,7 @@
 use anyhow::{Result, ensure};
 use candle_core::Device;
 use spinglass::{Finding, check_kernels, check_training};
-
-use crate::device;
+use spinglass_runner::device;
 
 type Check = fn(&Device) -> Vec<Finding>;
 

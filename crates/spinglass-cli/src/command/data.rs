@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use spinglass_runner::Destination;
+use spinglass_runner::dataset::{BUILT_IN, built_in_as_npy};
 
-use crate::Destination;
-use crate::dataset::{ReadOptions, Table, load};
-use crate::format::npy;
+use crate::terminal::Terminal;
 
 #[derive(clap::Args)]
 pub struct Flags {
     /// A built-in data set
-    #[arg(value_parser = ["curves", "digits", "mnist", "shifter"])]
+    #[arg(value_parser = BUILT_IN)]
     name: String,
     /// The folder for NAME-train.npy, NAME-test.npy and any labels. It is made if need be
     #[arg(long, value_name = "DIR")]
@@ -33,24 +33,13 @@ pub fn run(Flags { name, out, force }: &Flags) -> Result<()> {
             Destination::new(&out.join(format!("{name}-{split}{suffix}.npy")), *force, &[])
         };
         let (rows, labels) = (destination("")?, destination("-labels")?);
-        let table = load(&[format!("{name}:{split}")], &ReadOptions::default())?;
-        table.notes().iter().for_each(|line| note!("{line}"));
-        let mut bytes = Vec::new();
-        table.scan(|_, inputs| bytes.extend(inputs.iter().map(|&value| value as u8)));
-        files.push((rows, table.columns(), bytes));
-        files.extend(label_bytes(&table).map(|bytes| (labels, 1, bytes)));
+        let arrays = built_in_as_npy(&format!("{name}:{split}"), &Terminal::default())?;
+        files.push((rows, arrays.0));
+        files.extend(arrays.1.map(|bytes| (labels, bytes)));
     }
-    for (destination, columns, bytes) in files {
-        destination.write(|file| {
-            let mut writer = npy::writer::<u8, _>(file, bytes.len() / columns, columns)?;
-            writer.extend(bytes)?;
-            Ok(writer.finish()?)
-        })?;
+    for (destination, bytes) in files {
+        destination.write(|file| Ok(file.write_all(&bytes)?))?;
         report!("{}", destination.path().display())?;
     }
     Ok(())
-}
-
-fn label_bytes(table: &Table) -> Option<Vec<u8>> {
-    (0..table.rows()).map(|row| table.labels()?.of(row)?.parse().ok()).collect()
 }

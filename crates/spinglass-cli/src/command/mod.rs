@@ -1,21 +1,15 @@
-//! The command line, with a file for each subcommand.
+//! The command line, with a module for each subcommand or group of them.
 
 mod apply;
 mod bench;
 mod check;
 mod data;
-mod decode;
-mod encode;
 mod eval;
 mod export;
-mod fill;
 mod info;
-mod neighbours;
-mod predict;
-mod reconstruct;
+mod io;
 mod report;
 mod sample;
-mod score;
 mod train;
 mod values;
 
@@ -24,11 +18,20 @@ use std::num::NonZeroU16;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
+use spinglass_runner::device::{self, DeviceChoice};
+use spinglass_runner::wording::respell;
+use spinglass_runner::{Fitted, Usage};
 
-use crate::device::{self, DeviceChoice};
-use crate::terminal::Usage;
+use crate::terminal::{Terminal, flag};
+use values::{Choices, described, one_of};
+
+const DEVICES: Choices = &[
+    ("auto", "A GPU if this build can use one, and otherwise the CPU"),
+    ("cpu", "The CPU, even if there is a GPU"),
+    ("cuda", "An NVIDIA GPU, or an error"),
+];
 
 /// Boltzmann machines, belief nets and deep autoencoders
 #[derive(Parser)]
@@ -41,66 +44,66 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Where to compute
-    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Machine")]
+    #[arg(long, global = true, value_parser = one_of::<DeviceChoice>(described(DEVICES)), default_value = "auto", help_heading = "Hardware")]
     device: DeviceChoice,
     /// CPU threads, which never change a result [default: one for each core]
-    #[arg(long, global = true, value_name = "N", help_heading = "Machine")]
+    #[arg(long, global = true, value_name = "N", help_heading = "Hardware")]
     threads: Option<NonZeroU16>,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Learn a model from rows of data
+    /// Train a model. `spinglass train KIND --help` shows the flags of one kind
     #[command(
         after_help = "Example:\n  spinglass train autoencoder digits --hidden 200,100,50,2 --out digits.safetensors"
     )]
     Train(Box<train::Flags>),
-    /// Measure a model on some rows
+    /// Evaluate a model: its error or log-likelihood on some rows
     #[command(after_help = "Example:\n  spinglass eval digits.safetensors digits:test --json")]
     Eval(eval::Flags),
-    /// Write each row's code
+    /// Compress each row to its code (its embedding)
     #[command(
         after_help = "Example:\n  spinglass encode digits.safetensors digits:test --out codes.csv"
     )]
     Encode(apply::Flags),
-    /// Write the row that each code stands for
+    /// Turn codes back into rows
     #[command(
         after_help = "Example:\n  spinglass decode digits.safetensors codes.csv --out rows.npy"
     )]
     Decode(apply::Flags),
-    /// Write each row as the model reconstructs it
+    /// Encode each row and decode it again
     #[command(
         after_help = "Example:\n  spinglass reconstruct digits.safetensors digits:test --out rows.npy"
     )]
     Reconstruct(apply::Flags),
-    /// Write a score for each row, which is larger for stranger rows
+    /// Give each row an anomaly score, which is larger for more unusual rows
     #[command(after_help = "Example:\n  spinglass score digits.safetensors digits:test")]
     Score(apply::Flags),
-    /// Draw new rows from a probability model
+    /// Draw synthetic rows from a probability model
     #[command(after_help = "Example:\n  spinglass sample shifter.safetensors --count 10")]
     Sample(sample::Flags),
-    /// Write the rows with their blanks filled in
+    /// Impute missing values
     #[command(
         after_help = "Example:\n  spinglass fill family.safetensors partial.fasta --out whole.fasta"
     )]
-    Fill(fill::Flags),
-    /// Write the label that a classifier gives each row
+    Fill(apply::FillFlags),
+    /// Predict each row's label with a classifier
     #[command(after_help = "Example:\n  spinglass predict classifier.safetensors digits:test")]
-    Predict(predict::Flags),
-    /// Write each row's nearest rows, by the cosine of their codes
+    Predict(apply::PredictFlags),
+    /// Find each row's nearest neighbours, by the cosine similarity of their codes
     #[command(
         after_help = "Example:\n  spinglass neighbours digits.safetensors digits:test --count 3"
     )]
-    Neighbours(neighbours::Flags),
+    Neighbours(apply::NeighboursFlags),
     /// Describe a model file
     #[command(after_help = "Example:\n  spinglass info digits.safetensors --json")]
     Info(info::Flags),
-    /// Write a page that shows what a model has learned
+    /// Write an HTML page that shows what a model has learned
     #[command(
         after_help = "Example:\n  spinglass report digits.safetensors digits:test --out digits.html"
     )]
     Report(report::Flags),
-    /// Write a model's parameters for other programs
+    /// Export a model as safetensors or ONNX, or its couplings as CSV
     #[command(
         after_help = "Example:\n  spinglass export digits.safetensors --out weights.safetensors"
     )]
@@ -108,7 +111,7 @@ enum Command {
     /// Write a built-in data set as .npy files
     #[command(after_help = "Example:\n  spinglass data digits --out data")]
     Data(data::Flags),
-    /// Time the hot loops on this machine
+    /// Time the training and sampling loops on this machine
     #[command(after_help = "Example:\n  spinglass bench --threads 2")]
     Bench(bench::Flags),
     /// Test every kernel, and a few steps of training, on this machine
@@ -121,15 +124,23 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let Err(error) = run(Cli::parse()).map_err(device::explain) else { return ExitCode::SUCCESS };
+    let Err(error) = run(parse()).map_err(device::explain) else { return ExitCode::SUCCESS };
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
     if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
         // Whoever was reading, such as `head`, has all that it wanted.
         return ExitCode::SUCCESS;
     }
     // Under RUST_BACKTRACE, candle puts a backtrace below its message.
-    note!("error: {}", format!("{error:#}").lines().next().unwrap_or_default());
+    note!("error: {}", respell(&format!("{error:#}"), flag).lines().next().unwrap_or_default());
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+fn parse() -> Cli {
+    let mut command = Cli::command();
+    if let Some(family) = train::family_in(std::env::args_os()) {
+        command = command.mut_subcommand("train", |train| train::help_for(family, train));
+    }
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn run(Cli { command, device, threads }: Cli) -> Result<()> {
@@ -138,23 +149,24 @@ fn run(Cli { command, device, threads }: Cli) -> Result<()> {
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
     let threads = threads.map_or(0, |threads| threads.get().into());
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    let open = || device.open(&Terminal::default());
     match command {
-        Command::Train(flags) => train::run(&flags, &device.open()?),
-        Command::Eval(flags) => eval::run(&flags, &device.open()?),
-        Command::Encode(flags) => encode::run(&flags, &device.open()?),
-        Command::Decode(flags) => decode::run(&flags, &device.open()?),
-        Command::Reconstruct(flags) => reconstruct::run(&flags, &device.open()?),
-        Command::Score(flags) => score::run(&flags, &device.open()?),
-        Command::Sample(flags) => sample::run(&flags, &device.open()?),
-        Command::Fill(flags) => fill::run(&flags, &device.open()?),
-        Command::Predict(flags) => predict::run(&flags, &device.open()?),
-        Command::Neighbours(flags) => neighbours::run(&flags, &device.open()?),
+        Command::Train(flags) => train::run(&flags, device),
+        Command::Eval(flags) => eval::run(&flags, &open()?),
+        Command::Encode(flags) => apply::run(&flags, &open()?, Fitted::encode),
+        Command::Decode(flags) => apply::run(&flags, &open()?, Fitted::decode),
+        Command::Reconstruct(flags) => apply::run(&flags, &open()?, Fitted::reconstruct),
+        Command::Score(flags) => apply::score(&flags, &open()?),
+        Command::Sample(flags) => sample::run(&flags, &open()?),
+        Command::Fill(flags) => apply::fill(&flags, &open()?),
+        Command::Predict(flags) => apply::predict(&flags, &open()?),
+        Command::Neighbours(flags) => apply::neighbours(&flags, &open()?),
         Command::Data(flags) => data::run(&flags),
         Command::Info(flags) => info::run(&flags),
-        Command::Report(flags) => report::run(&flags, &device.open()?),
+        Command::Report(flags) => report::run(&flags, &open()?),
         Command::Export(flags) => export::run(&flags),
-        Command::Bench(flags) => bench::run(&flags, &device.open()?),
-        Command::Check => check::run(&device.open()?),
+        Command::Bench(flags) => bench::run(&flags, &open()?),
+        Command::Check => check::run(&open()?),
         Command::Completions { shell } => {
             // Written straight to a closed pipe, it would panic.
             let mut script = Vec::new();

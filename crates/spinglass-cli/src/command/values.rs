@@ -1,46 +1,24 @@
-//! What the values of flags may be.
+//! Flags' values as the runner's types. The runner checks their ranges.
 
-/// The most that `--epochs`, `--steps` and their like may be.
-const MOST: u64 = 100_000_000;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use serde::de::DeserializeOwned;
 
-pub fn count(least: u64) -> clap::builder::RangedU64ValueParser<usize> {
-    (least..=MOST).into()
+/// Words, each with its help.
+pub type Choices = &'static [(&'static str, &'static str)];
+
+/// One of the runner's enums, by the name that it has in a model file.
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    values: impl IntoIterator<Item = PossibleValue>,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(values).try_map(|word| serde_json::from_value(word.into()))
 }
 
-/// One of the library's enums, by the name that it has in a model file.
-pub fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
-    serde_json::from_value(text.into())
+pub fn described(choices: Choices) -> impl Iterator<Item = PossibleValue> {
+    choices.iter().map(|&(word, help)| PossibleValue::new(word).help(help))
 }
 
-pub fn fraction(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|x| (0.0..1.0).contains(x))
-        .ok_or("expected at least 0 and less than 1")
-}
-
-pub fn positive(text: &str) -> Result<f32, &'static str> {
-    not_negative(text).ok().filter(|&x| x > 0.0).ok_or("expected a number above 0")
-}
-
-pub fn not_negative(text: &str) -> Result<f32, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|x| (0.0..f32::INFINITY).contains(x))
-        .ok_or("expected a number from 0 up")
-}
-
-pub fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|&x| x > 0.0 && x <= 1.0)
-        .ok_or("expected a share up to 1, such as 0.8")
-}
-
-/// Past a thousand everything is frozen already, and the sums could overflow.
-pub fn inverse_temperature(text: &str) -> Result<f32, &'static str> {
-    positive(text)
-        .ok()
-        .filter(|&beta| beta <= 1000.0)
-        .ok_or("expected a number above 0, up to 1000")
+pub fn size(text: &str) -> Result<[usize; 2], &'static str> {
+    let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+    let side = |text: &str| text.trim().parse().ok();
+    side(width).zip(side(height)).map(<[_; 2]>::from).ok_or("expected two sides, as in 32x24")
 }

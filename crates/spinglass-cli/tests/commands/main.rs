@@ -9,5 +9,6 @@ mod images;
 mod machines;
 mod refusals;
 mod resume;
+mod runner;
 mod support;
 mod tables;

@@ -1,0 +1,107 @@
+//! What a model file says about itself.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use spinglass::learn::Progress;
+use spinglass::units::Kind;
+
+use crate::dataset::Schema;
+use crate::family::{Family, Shape};
+use crate::history::{CurvePoint, Outcome};
+
+const FORMAT: &str = "spinglass";
+const FORMAT_VERSION: u64 = 1;
+
+/// Each field is an entry of the safetensors header: JSON, or a bare word.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Metadata {
+    pub kind: Family,
+    /// The sizes of the hidden layers, from the data upward.
+    pub hidden: Vec<usize>,
+    /// An RBM's kind of hidden unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_units: Option<Kind>,
+    pub columns: Schema,
+    /// A classifier's labels, in the order of its outputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<String>,
+    /// [`Capabilities::means`](super::Capabilities::means), which saving fills in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub means: Vec<f32>,
+    /// How it was trained. Opening a model never depends on these, so they are free to change.
+    pub settings: Map<String, Value>,
+    pub curves: Vec<CurvePoint>,
+    /// The SHA-256 of the parameters, which saving fills in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<String>,
+    /// Only in a finished file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    /// Only in a partial file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+}
+
+impl Metadata {
+    pub(crate) fn shape(&self) -> Shape<'_> {
+        Shape {
+            visible: self.columns.units(),
+            hidden: &self.hidden,
+            hidden_units: self.hidden_units,
+            classes: self.classes.len(),
+            means: &self.means,
+            stopped_in: self.progress.map(|progress| progress.stage),
+        }
+    }
+
+    /// How the saved model stood: at the main stage's last epoch, or its best if that was saved.
+    pub fn saved_point(&self) -> Option<&CurvePoint> {
+        let end = self.curves.last()?;
+        let is_saved = |best: &&_| self.progress.is_none() && end.is_clearly_worse_than(best);
+        self.best_point().filter(is_saved).or(Some(end))
+    }
+
+    /// The main stage's epoch with the lowest loss.
+    pub(crate) fn best_point(&self) -> Option<&CurvePoint> {
+        let losses = self.curves.iter().filter_map(|point| Some((point.main_loss()?, point)));
+        losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
+    }
+
+    /// The fields, with the format's name and version.
+    pub fn to_json(&self) -> Result<Map<String, Value>> {
+        let mut fields: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
+        fields.insert("format".into(), FORMAT.into());
+        fields.insert("format_version".into(), FORMAT_VERSION.into());
+        Ok(fields)
+    }
+
+    pub(super) fn to_header(&self) -> Result<HashMap<String, String>> {
+        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        Ok(self.to_json()?.into_iter().map(|(name, value)| (name, text(value))).collect())
+    }
+
+    pub(super) fn from_header(header: HashMap<String, String>) -> Result<Self> {
+        let value = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
+        let fields: Value = header.into_iter().map(|(name, text)| (name, value(text))).collect();
+        ensure!(
+            fields["format"] == FORMAT,
+            "this safetensors file is from another program; name a model that spinglass saved"
+        );
+        let version = fields["format_version"].as_u64().context("the format version is damaged")?;
+        ensure!(
+            version <= FORMAT_VERSION,
+            "the model has format version {version}, later than this build's {FORMAT_VERSION}; upgrade spinglass"
+        );
+        let metadata: Self = serde_json::from_value(fields)
+            .context("the metadata is damaged or from a later spinglass")?;
+        ensure!(
+            metadata.columns.is_sound()
+                && metadata.progress.is_none_or(|progress| progress.steps_per_epoch > 0),
+            "the metadata is damaged; copy or train the model again"
+        );
+        Ok(metadata)
+    }
+}

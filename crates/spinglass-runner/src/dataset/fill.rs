@@ -1,0 +1,53 @@
+//! Joins a model's guesses at missing values with what a table already says.
+
+use anyhow::Result;
+
+use super::TableRows;
+use crate::format::delimited::{Filling, Origin};
+
+impl TableRows {
+    /// Puts what is known of these rows over a model's [decoded](Schema::decode) guesses at them.
+    pub(crate) fn keep_known(&self, rows: &[u32], guesses: &mut [f32]) {
+        let mut guesses = guesses.chunks_mut(self.dataset.columns());
+        self.dataset.read(rows.iter().map(|&row| row as usize), |_, inputs| {
+            self.coder.keep_known(inputs, guesses.next().unwrap_or_default());
+        });
+    }
+
+    /// The same for guesses that still have the model's columns, in the input's own units.
+    pub(crate) fn keep_known_columns(&self, rows: &[u32], guesses: &mut [f32]) {
+        for (guess, known) in guesses.iter_mut().zip(self.encoded(rows)) {
+            *guess = if known.is_nan() { *guess } else { known };
+        }
+        self.restore_lengths(rows, guesses);
+    }
+
+    /// The table of text or of named columns that these rows all come from, if they do.
+    pub(crate) fn origin(&self) -> Option<&Origin> {
+        self.dataset.parts[0].origin.as_ref().filter(|_| self.dataset.parts.len() == 1)
+    }
+
+    /// Gives `change` what the missing cells of that table become, as a row and its columns in
+    /// rising order. The decoded `guesses` are for the rows from `first` on.
+    pub(crate) fn fill_cells(
+        &self,
+        first: usize,
+        guesses: &[f32],
+        mut change: impl FnMut(usize, &[(usize, Filling)]) -> Result<()>,
+    ) -> Result<()> {
+        let (mut changes, mut guesses) = (Vec::new(), guesses.chunks(self.dataset.columns()));
+        self.dataset.read(first..first + guesses.len(), |row, inputs| {
+            let ((part, row), guesses) =
+                (self.dataset.locate(row), guesses.next().unwrap_or_default());
+            let filling = |input: usize| match self.dataset.vocabularies.get(&input) {
+                Some(vocabulary) => Filling::Text(&vocabulary.words()[guesses[input] as usize]),
+                None => Filling::Number(self.coder.as_written(input, guesses[input])),
+            };
+            let missing = (0..inputs.len()).filter(|&input| inputs[input].is_nan());
+            let mut cells = Vec::from_iter(missing.map(|it| (part.columns[it], filling(it))));
+            cells.sort_by_key(|&(column, _)| column);
+            changes.extend((!cells.is_empty()).then_some((row, cells)));
+        });
+        changes.iter().try_for_each(|(row, cells)| change(*row, cells))
+    }
+}

@@ -1,0 +1,219 @@
+//! Rows of inputs, in their own units.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, bail};
+use sha2::{Digest, Sha256};
+use spinglass::Key;
+
+use super::labels::Labels;
+use super::layout::{Form, Layout};
+use super::part::Part;
+use super::range::Range;
+use super::vocabulary::Vocabulary;
+
+/// The input columns of some sources, read on demand. A missing value is NaN, a letter is its ASCII code,
+/// and a word is its place in its column's vocabulary.
+#[derive(Clone)]
+pub struct Dataset {
+    pub(super) layout: Layout,
+    pub(super) parts: Vec<Arc<Part>>,
+    pub(super) places: Vec<RowPlace>,
+    /// For each input that holds words.
+    pub(super) vocabularies: BTreeMap<usize, Vocabulary>,
+    pub(super) row_names: Option<Vec<String>>,
+    pub(super) labels: Option<Labels>,
+    pub(super) weights: Option<Vec<f32>>,
+    pub(super) notes: Vec<String>,
+    pub(super) ranges: OnceLock<Vec<Range>>,
+}
+
+/// Where a row lies.
+#[derive(Clone, Copy)]
+pub(super) struct RowPlace {
+    pub part: u32,
+    pub row: u32,
+}
+
+impl fmt::Debug for Dataset {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "Dataset({} rows, {} inputs)", self.rows(), self.columns())
+    }
+}
+
+impl Dataset {
+    pub fn rows(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The number of inputs. A category or a site is one.
+    pub fn columns(&self) -> usize {
+        self.parts[0].columns.len()
+    }
+
+    pub fn row_names(&self) -> Option<&[String]> {
+        self.row_names.as_deref()
+    }
+
+    pub fn labels(&self) -> Option<&Labels> {
+        self.labels.as_ref()
+    }
+
+    pub fn weights(&self) -> Option<&[f32]> {
+        self.weights.as_deref()
+    }
+
+    /// The same rows, each counting once.
+    pub fn unweighted(self) -> Self {
+        Self { weights: None, ..self }
+    }
+
+    /// What was inferred or left out, for the user to read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Shows `visit` the inputs of each of these rows, with its number.
+    pub(crate) fn read(
+        &self,
+        rows: impl IntoIterator<Item = usize>,
+        mut visit: impl FnMut(usize, &[f32]),
+    ) {
+        let (mut inputs, mut spare) = (vec![0.0; self.columns()], Vec::new());
+        for number in rows {
+            let (part, row) = self.locate(number);
+            part.read(row, &mut inputs, &mut spare);
+            visit(number, &inputs);
+        }
+    }
+
+    /// The same, for every row.
+    pub(crate) fn scan(&self, visit: impl FnMut(usize, &[f32])) {
+        self.read(0..self.rows(), visit);
+    }
+
+    /// The row, input and value of the first cell that `is_wanted`, given its input and value.
+    pub(super) fn find(
+        &self,
+        is_wanted: impl Fn(usize, f32) -> bool,
+    ) -> Option<(usize, usize, f32)> {
+        let mut found = None;
+        self.scan(|row, inputs| {
+            let place = || inputs.iter().enumerate().position(|(input, &it)| is_wanted(input, it));
+            found = found.or_else(|| place().map(|input| (row, input, inputs[input])));
+        });
+        found
+    }
+
+    /// Whether no value has a fraction.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.ranges().iter().all(|range| range.is_whole)
+    }
+
+    /// Of each input.
+    pub(super) fn ranges(&self) -> &[Range] {
+        self.ranges.get_or_init(|| Range::of_columns(self))
+    }
+
+    /// A hash of the shape, the values and the weights, whatever format they came in.
+    pub fn fingerprint(&self) -> String {
+        let (mut hash, mut bytes) = (Sha256::new(), Vec::new());
+        hash.update(format!("{} {} ", self.rows(), self.columns()));
+        let are_bytes = Range::union(self.ranges().iter().copied()).is_bytes();
+        let wide = |value: &f32| if value.is_nan() { f32::NAN } else { *value }.to_le_bytes();
+        self.scan(|_, inputs| {
+            match are_bytes {
+                true => bytes.extend(inputs.iter().map(|&value| value as u8)),
+                false => bytes.extend(inputs.iter().flat_map(wide)),
+            }
+            hash.update(bytes.drain(..));
+        });
+        self.weights().into_iter().flatten().for_each(|weight| hash.update(wide(weight)));
+        format!("{:x}", hash.finalize())
+    }
+
+    /// The given rows, in the given order. Panics if one is not below [`rows`](Self::rows).
+    pub fn select(&self, rows: &[u32]) -> Self {
+        fn pick<T: Clone>(items: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| items[row as usize].clone()).collect()
+        }
+        Self {
+            layout: self.layout.clone(),
+            parts: self.parts.clone(),
+            places: pick(&self.places, rows),
+            vocabularies: self.vocabularies.clone(),
+            row_names: self.row_names().map(|names| pick(names, rows)),
+            labels: self.labels().map(|labels| labels.select(rows)),
+            weights: self.weights().map(|weights| pick(weights, rows)),
+            notes: self.notes.clone(),
+            ranges: OnceLock::new(),
+        }
+    }
+
+    /// The numbers of the training rows, and of about `fraction` of the rows to hold out, in order.
+    /// Identical sequences stay on one side, and some row always trains.
+    pub fn split(&self, fraction: f64, key: Key) -> [Vec<u32>; 2] {
+        let wanted = (fraction * self.rows() as f64).round().max(f64::from(fraction > 0.0));
+        let wanted = (wanted as usize).min(self.rows());
+        let groups = self.inseparable_rows();
+        let (mut training, mut held_out) = (Vec::new(), Vec::new());
+        for index in key.permutation(groups.len()) {
+            let group = &groups[index as usize];
+            let grown = held_out.len() + group.len();
+            let comes_no_farther = grown + held_out.len() <= 2 * wanted;
+            if comes_no_farther && grown < self.rows() { &mut held_out } else { &mut training }
+                .extend_from_slice(group);
+        }
+        training.sort_unstable();
+        held_out.sort_unstable();
+        [training, held_out]
+    }
+
+    fn inseparable_rows(&self) -> Vec<Vec<u32>> {
+        if self.layout.form != Form::Alignment {
+            return (0..self.rows() as u32).map(|row| vec![row]).collect();
+        }
+        let mut by_sequence: HashMap<Vec<u8>, Vec<u32>> = HashMap::new();
+        self.scan(|row, letters| {
+            let sequence = letters.iter().map(|&letter| letter as u8).collect();
+            by_sequence.entry(sequence).or_default().push(row as u32);
+        });
+        let mut groups: Vec<_> = by_sequence.into_values().collect();
+        groups.sort_unstable();
+        groups
+    }
+
+    pub(super) fn ensure_finite(&self) -> Result<()> {
+        let is_infinite =
+            |range: &Range| range.low == f32::NEG_INFINITY || range.high == f32::INFINITY;
+        if self.ranges().iter().any(is_infinite)
+            && let Some((row, input, _)) = self.find(|_, value| value.is_infinite())
+        {
+            let place = self.place(row, input);
+            bail!(
+                "{place}: the value is infinite or beyond ±3e38; correct it, or mark it as missing"
+            );
+        }
+        Ok(())
+    }
+
+    /// "iris.csv, line 7".
+    pub(super) fn row_place(&self, row: usize) -> String {
+        let (part, row) = self.locate(row);
+        format!("{}, {}", part.source, part.row_place(row))
+    }
+
+    /// "iris.csv: line 7, column `width`".
+    pub(super) fn place(&self, row: usize, input: usize) -> String {
+        let (part, row) = self.locate(row);
+        let noun = if self.layout.form == Form::Alignment { "site" } else { "column" };
+        format!("{}: {}, {noun} {}", part.source, part.row_place(row), part.label(input))
+    }
+
+    pub(super) fn locate(&self, row: usize) -> (&Part, usize) {
+        let RowPlace { part, row } = self.places[row];
+        (&self.parts[part as usize], row as usize)
+    }
+}

@@ -1,0 +1,205 @@
+//! Which columns of a file are inputs: chosen for the first file, and matched in every later one.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::claims::Claims;
+use super::file::File;
+use super::headings::{Headings, folded};
+use super::role::Role;
+use crate::format::picture::Picture;
+use crate::format::{Contents, MOST_COLUMNS};
+use crate::wording::counted;
+
+/// The columns of the first training file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    pub form: Form,
+    width: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    header: Option<Vec<String>>,
+    /// Columns that are not inputs, from 0.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    left_out: BTreeSet<usize>,
+    /// The one of those that held the labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    labels: Option<usize>,
+    /// If each row is an image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picture: Option<Picture>,
+    /// What a sparse file calls its first column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_index: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    Array,
+    Sparse,
+    Table,
+    Alignment,
+}
+
+impl Form {
+    fn of(file: &File) -> Self {
+        match file.contents {
+            Contents::Array(_) => Self::Array,
+            Contents::Sparse(_) => Self::Sparse,
+            Contents::Sheet(_) => Self::Table,
+            Contents::Alignment(_) => Self::Alignment,
+        }
+    }
+}
+
+impl Layout {
+    /// Every offered column that describes its rows is an input, and so are the `forced` ones.
+    pub fn choose(file: &mut File, claims: &Claims, forced: &BTreeSet<usize>) -> Result<Self> {
+        let Headings { names, width } = file.headings();
+        let (mut inputs, mut reasons) = (BTreeSet::new(), BTreeMap::<_, Vec<usize>>::new());
+        // Where all columns count upward, that is what the data is like.
+        let all_count = claims.offered.iter().all(|&it| file.role(it) == Role::Counter);
+        for &column in &claims.offered {
+            match file.role(column).reason_to_leave_out() {
+                Some(reason) if !all_count && !forced.contains(&column) => {
+                    reasons.entry(reason).or_default().push(column);
+                }
+                _ => _ = inputs.insert(column),
+            }
+        }
+        let mut reasons = Vec::from_iter(reasons);
+        reasons.sort_by_key(|(_, columns)| columns[0]);
+        let notes = reasons.iter().map(|(holds, columns)| {
+            let (phrase, is_one) = (file.headings().phrase(columns), columns.len() == 1);
+            let [verb, subject] = if is_one {
+                ["holds", "it is not an input"]
+            } else {
+                ["hold", "they are not inputs"]
+            };
+            format!("{phrase} {verb} {holds}, so {subject}")
+        });
+        let notes: Vec<String> = notes.collect();
+        let why: String = notes.iter().map(|note| format!("; {note}")).collect();
+        ensure!(!inputs.is_empty(), "no column is left to learn from{why}");
+        let (picture, first_index) = match &file.contents {
+            Contents::Array(array) => (array.picture.filter(|_| inputs.len() == width), None),
+            Contents::Sparse(sparse) if sparse.lacks_width() => (None, Some(sparse.first_index)),
+            _ => (None, None),
+        };
+        let left_out = (0..width).filter(|column| !inputs.contains(column)).collect();
+        let (header, labels) = (names.map(<[String]>::to_vec), claims.labels);
+        file.notes.extend(notes);
+        Ok(Self { form: Form::of(file), width, header, left_out, labels, picture, first_index })
+    }
+
+    /// Whether a stored one makes sense.
+    pub fn is_sound(&self) -> bool {
+        let sides =
+            |it: Picture| [1, 3].contains(&it.channels) && it.width.max(it.height) <= self.width;
+        self.width <= MOST_COLUMNS + 1
+            && self.header.as_ref().is_none_or(|names| names.len() == self.width)
+            && self.left_out.iter().chain(&self.labels).all(|&column| column < self.width)
+            && self.picture.is_none_or(sides)
+            && self.first_index <= Some(1)
+    }
+
+    pub fn headings(&self) -> Headings<'_> {
+        Headings { names: self.header.as_deref(), width: self.width }
+    }
+
+    /// What the training file called its labels.
+    pub fn label_name(&self) -> Option<&str> {
+        self.headings().name(self.labels?)
+    }
+
+    /// The column of another file that stands where the labels did.
+    pub fn labels_in(&self, theirs: Headings) -> Option<usize> {
+        match (self.label_name(), theirs.names) {
+            (Some(name), Some(_)) => theirs.called(name).first().copied(),
+            _ => self.labels.filter(|_| theirs.width == self.width),
+        }
+    }
+
+    /// The file's column for each input.
+    pub fn inputs(&self) -> Vec<usize> {
+        (0..self.width).filter(|column| !self.left_out.contains(column)).collect()
+    }
+
+    /// The column of another file for each input, from among those `offered`.
+    pub fn find_in(&self, file: &mut File, offered: &[usize]) -> Result<Vec<usize>> {
+        match (self.form == Form::Alignment, Form::of(file) == Form::Alignment) {
+            (true, false) => bail!("it holds numbers where sequences are expected; give FASTA"),
+            (false, true) => bail!("it holds sequences where numbers are expected; give a table"),
+            _ if self.header.is_some() && file.headings().names.is_some() => {
+                self.find_by_name(file, offered)
+            }
+            _ => self.find_by_position(file, offered),
+        }
+    }
+
+    fn find_by_name(&self, file: &mut File, offered: &[usize]) -> Result<Vec<usize>> {
+        let (ours, theirs, inputs) = (self.headings(), file.headings(), self.inputs());
+        let mut found = vec![None; self.width];
+        let mut spare: BTreeSet<usize> = offered.iter().copied().collect();
+        // Exact spellings go first, so that `t` and `T` can both be columns.
+        for spelling in [str::to_owned, folded] {
+            let key = |headings: Headings, column| headings.name(column).map(spelling);
+            let mut by_name: HashMap<_, VecDeque<usize>> = HashMap::new();
+            for &column in &spare {
+                by_name.entry(key(theirs, column)).or_default().push_back(column);
+            }
+            for (column, slot) in found.iter_mut().enumerate().filter(|(_, slot)| slot.is_none()) {
+                let is_wanted = ours.name(column).is_some()
+                    || !self.left_out.contains(&column)
+                    || theirs.width == self.width;
+                let namesakes = by_name.get_mut(&key(ours, column)).filter(|_| is_wanted);
+                *slot = namesakes.and_then(VecDeque::pop_front);
+                slot.inspect(|taken| _ = spare.remove(taken));
+            }
+        }
+        let missing: Vec<_> = inputs.iter().copied().filter(|&it| found[it].is_none()).collect();
+        ensure!(
+            missing.is_empty(),
+            "it lacks {} of the training data; add what is missing, or correct the header",
+            ours.phrase(&missing)
+        );
+        let is_news = |column: &usize| file.role(*column).reason_to_leave_out().is_none();
+        let extra: Vec<_> = spare.into_iter().filter(is_news).collect();
+        if !extra.is_empty() {
+            let note = format!("left out {}, which the training data lacks", theirs.phrase(&extra));
+            file.notes.push(note);
+        }
+        Ok(inputs.into_iter().filter_map(|column| found[column]).collect())
+    }
+
+    /// The file may have just the inputs, or the training file's columns, or identifiers of its own.
+    fn find_by_position(&self, file: &File, offered: &[usize]) -> Result<Vec<usize>> {
+        let (inputs, width) = (self.inputs(), file.headings().width);
+        let without = |drop: &dyn Fn(usize) -> bool| -> Vec<usize> {
+            offered.iter().copied().filter(|&column| !drop(column)).collect()
+        };
+        let is_name = |it| matches!(file.role(it), Role::Names | Role::Dates);
+        let is_empty = |it| file.role(it) == Role::Empty;
+        let unnamed = without(&is_name);
+        let found = unnamed.len();
+        let readings = [
+            unnamed,
+            without(&|column| width != self.width || self.left_out.contains(&column)),
+            without(&|column| is_name(column) || is_empty(column)),
+            without(&|column| file.role(column).tells_rows_apart() || is_empty(column)),
+            offered.to_vec(),
+        ];
+        let expected = inputs.len();
+        if let Some(columns) = readings.into_iter().find(|columns| columns.len() == expected) {
+            return Ok(columns);
+        }
+        let (noun, cure) = match self.form {
+            Form::Alignment => ("site", "align it to the training sequences"),
+            _ if found > expected => ("column", "leave out the extra ones with ‹ignore›"),
+            _ => ("column", "give rows with the same columns"),
+        };
+        bail!("it has {} where the training data has {expected}; {cure}", counted(found, noun))
+    }
+}

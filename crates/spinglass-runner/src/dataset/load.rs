@@ -1,0 +1,252 @@
+//! Reads sources and stacks them into a table.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, ensure};
+
+use super::claims::Claims;
+use super::file::File;
+use super::inputs::{Dataset, RowPlace};
+use super::labels::Labels;
+use super::layout::Layout;
+use super::options::{Asked, ReadOptions, SchemaOptions};
+use super::role::Role;
+use super::source::Source;
+use super::vocabulary::Vocabulary;
+use super::{Table, label_file, weights};
+use crate::format::images::Fit;
+use crate::format::picture::Picture;
+use crate::format::{Contents, Hints};
+use crate::wording::counted;
+use crate::{Monitor, Usage};
+
+/// Reads and stacks `sources`, each as [`Table::read`] takes it, and picks the inputs.
+pub fn load(sources: &[String], options: &ReadOptions) -> Result<Dataset> {
+    Table::read_all(sources)?.with_options(options.clone()).dataset(&SchemaOptions::default(), &())
+}
+
+impl Table {
+    /// The columns that a new model would take. One that `units` names is always among them.
+    pub fn dataset(&self, units: &SchemaOptions, monitor: &dyn Monitor) -> Result<Dataset> {
+        load_for_units(self, units, monitor)
+    }
+}
+
+fn load_for_units(table: &Table, units: &SchemaOptions, monitor: &dyn Monitor) -> Result<Dataset> {
+    let mut files = read_files(table, units.size.map_or(Fit::Usual, Fit::Size), &[], monitor)?;
+    let is_images =
+        |file: &File| matches!(&file.contents, Contents::Array(it) if it.names.is_some());
+    ensure!(
+        units.size.is_none() || files.iter().any(is_images),
+        Usage("‹size› applies only to PNG and JPEG files; leave it out".into())
+    );
+    let indices = files.iter().filter_map(|file| match &file.contents {
+        Contents::Sparse(sparse) => Some((sparse.first_index, sparse.end_index)),
+        _ => None,
+    });
+    if let Some((first, end)) = indices.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
+        files.iter_mut().try_for_each(|file| number_words(file, first, end))?;
+    }
+    let (layout, vocabularies) =
+        choose(&mut files[0], table, units).with_context(|| table.sources[0].name.clone())?;
+    stack(empty(layout, vocabularies), table, files, true)
+}
+
+/// Loads into the layout of a model, whose inputs of words have these vocabularies so far.
+pub(super) fn load_as(
+    layout: &Layout,
+    picture: Option<Picture>,
+    vocabularies: BTreeMap<usize, Vocabulary>,
+    table: &Table,
+    monitor: &dyn Monitor,
+) -> Result<Dataset> {
+    // A model with names of its own tells a header by those.
+    let known = vocabularies.values().filter(|_| layout.headings().names.is_none());
+    let words = Vec::from_iter(known.flat_map(Vocabulary::words).cloned());
+    let mut files = read_files(table, picture.map_or(Fit::Usual, Fit::Exactly), &words, monitor)?;
+    for (source, file) in table.sources.iter().zip(&mut files) {
+        let Contents::Sparse(sparse) = &file.contents else { continue };
+        let first = layout.first_index.unwrap_or(sparse.first_index);
+        number_words(file, first, first + layout.headings().width)
+            .with_context(|| source.name.clone())?;
+    }
+    stack(empty(layout.clone(), vocabularies), table, files, false)
+}
+
+/// Later images take the size of the first ones.
+fn read_files(
+    table: &Table,
+    mut fit: Fit,
+    words: &[String],
+    monitor: &dyn Monitor,
+) -> Result<Vec<File>> {
+    let sources = &table.sources[..];
+    let read = |source: &Source| {
+        let file = File::read(source, Hints { fit, words, ..Hints::default() }, monitor);
+        let mut file = file.with_context(|| source.name.clone())?;
+        if let (Contents::Array(array), [_, _, ..]) = (&mut file.contents, sources) {
+            // Two folders may well have files of one name.
+            let folder =
+                source.is_folder().then(|| format!("{}/", source.name.trim_end_matches('/')));
+            array
+                .names
+                .iter_mut()
+                .flatten()
+                .for_each(|name| name.insert_str(0, folder.as_deref().unwrap_or("")));
+        }
+        if let (Contents::Array(array), Fit::Usual | Fit::Size(_)) = (&file.contents, fit) {
+            fit = array.picture.map_or(fit, Fit::Exactly);
+        }
+        Ok(file)
+    };
+    sources.iter().map(read).collect()
+}
+
+/// A sparse file does not say how many columns it has, or whether they count from 0.
+fn number_words(file: &mut File, first: usize, end: usize) -> Result<()> {
+    let sparse = match &mut file.contents {
+        Contents::Sparse(sparse) if sparse.lacks_width() => sparse,
+        _ => return Ok(()),
+    };
+    ensure!(
+        sparse.first_index >= first,
+        "it has the index 0, where the training data counts from 1; add 1 to each index"
+    );
+    if sparse.end_index > end {
+        file.notes.push(format!("left out indices from {end} up, which the training data lacks"));
+    }
+    (sparse.first_index, sparse.end_index) = (first, end);
+    Ok(())
+}
+
+fn choose(
+    file: &mut File,
+    table: &Table,
+    units: &SchemaOptions,
+) -> Result<(Layout, BTreeMap<usize, Vocabulary>)> {
+    let (mut general, mut asked) = (None, BTreeMap::new());
+    for (list, kind) in units.asked().context("‹visible›")? {
+        let Some(list) = list else {
+            general = Some(kind);
+            continue;
+        };
+        let columns = file.headings().select(list).context("‹visible›")?;
+        asked.extend(columns.into_iter().map(|column| (column, kind)));
+    }
+    let forced: BTreeSet<usize> = asked.keys().copied().collect();
+    let mut claims = Claims::of(table, file.headings())?;
+    if let Some(column) = claims.guess_labels(file.headings()).filter(|it| !forced.contains(it)) {
+        let label = file.headings().label(column);
+        file.notes.push(format!("column {label} holds the labels, so it is not an input"));
+        claims.take_labels(column);
+    }
+    let layout = Layout::choose(file, &claims, &forced)?;
+    let holds_words = |&(_, column): &(usize, usize)| {
+        let is_asked = asked.get(&column).copied().or(general) == Some(Asked::Categorical);
+        file.role(column) == Role::Words || (is_asked && file.has_text(column))
+    };
+    let words = layout.inputs().into_iter().enumerate().filter(holds_words);
+    let vocabularies = words.map(|(input, _)| (input, Vocabulary::default())).collect();
+    Ok((layout, vocabularies))
+}
+
+fn empty(layout: Layout, vocabularies: BTreeMap<usize, Vocabulary>) -> Dataset {
+    Dataset {
+        layout,
+        vocabularies,
+        parts: Vec::new(),
+        places: Vec::new(),
+        row_names: None,
+        labels: None,
+        weights: None,
+        notes: Vec::new(),
+        ranges: OnceLock::new(),
+    }
+}
+
+fn stack(
+    mut dataset: Dataset,
+    table: &Table,
+    files: Vec<File>,
+    first_is_layout: bool,
+) -> Result<Dataset> {
+    let mut has_label_column = false;
+    for (Source { name, .. }, file) in table.sources.iter().zip(files) {
+        let is_layout = first_is_layout && dataset.parts.is_empty();
+        has_label_column |=
+            append(&mut dataset, name, file, table, is_layout).with_context(|| name.clone())?;
+    }
+    let rows = dataset.rows();
+    dataset.row_names.iter_mut().for_each(|names| names.resize(rows, String::new()));
+    if let Some(names) = &table.row_names {
+        dataset.row_names = Some(one_for_each(rows, names, "row name")?.to_vec());
+    }
+    dataset.labels.iter_mut().for_each(|labels| labels.extend(rows, &[]));
+    if let Some(labels) = &table.labels {
+        dataset.labels.insert(Labels::default()).extend(0, one_for_each(rows, labels, "label")?);
+    } else if let Some(source) = table.options.labels.as_ref().filter(|_| !has_label_column) {
+        let cells = label_file::read(&Source::open(Path::new(source))?, &dataset);
+        let cells = cells.with_context(|| format!("‹labels {source}›"))?;
+        dataset.labels.insert(Labels::default()).extend(0, &cells);
+    }
+    dataset.labels.take_if(|labels| labels.labelled_rows().is_empty());
+    if let Some(given) = &table.weights {
+        dataset.weights = Some(weights::checked(given.clone(), &dataset)?);
+    } else if let Some(source) = &table.options.weights {
+        let read = || weights::read(&Source::open(Path::new(source))?);
+        let found = dataset.weights.take().map_or_else(read, Ok);
+        let checked = found.and_then(|found| weights::checked(found, &dataset));
+        dataset.weights = Some(checked.with_context(|| format!("‹weights {source}›"))?);
+    }
+    dataset.ensure_finite()?;
+    Ok(dataset)
+}
+
+fn one_for_each<'a>(rows: usize, given: &'a [String], noun: &str) -> Result<&'a [String]> {
+    let (found, wanted) = (counted(given.len(), noun), counted(rows, "row"));
+    ensure!(given.len() == rows, "found {found} for {wanted}; give one for each row");
+    Ok(given)
+}
+
+/// Returns whether the file's labels are one of its columns.
+fn append(
+    dataset: &mut Dataset,
+    source: &str,
+    mut file: File,
+    table: &Table,
+    is_layout: bool,
+) -> Result<bool> {
+    let mut claims = Claims::of(table, file.headings())?;
+    if let Some(column) =
+        dataset.layout.labels_in(file.headings()).filter(|_| table.options.labels.is_none())
+    {
+        claims.take_labels(column);
+    }
+    let is_spelled = |column: &&usize| matches!(file.role(**column), Role::Words | Role::OneWord);
+    file.ensure_utf8(&Vec::from_iter(claims.offered.iter().filter(is_spelled).copied()))?;
+    let columns = match is_layout {
+        true => dataset.layout.inputs(),
+        false => dataset.layout.find_in(&mut file, &claims.offered)?,
+    };
+    let (inputs, first) = (BTreeSet::from_iter(&columns), dataset.rows());
+    let spare: Vec<_> = claims.offered.iter().copied().filter(|it| !inputs.contains(it)).collect();
+    if let Some(names) = file.row_names(&spare)? {
+        let all = dataset.row_names.get_or_insert_default();
+        all.resize(first, String::new());
+        all.extend(names);
+    }
+    let labels = claims.labels.map(|column| file.words(column)).transpose()?;
+    if let Some(labels) = labels.or_else(|| file.own_labels()) {
+        dataset.labels.get_or_insert_default().extend(first, &labels);
+    }
+    if let Some(column) = claims.weights {
+        dataset.weights.get_or_insert_default().extend(file.numbers(&[column])?.iter());
+    }
+    let part = dataset.parts.len() as u32;
+    dataset.places.extend((0..file.rows() as u32).map(|row| RowPlace { part, row }));
+    dataset.notes.extend(file.notes.iter().map(|note| format!("{source}: {note}")));
+    dataset.parts.push(Arc::new(file.into_part(source, columns, &mut dataset.vocabularies)?));
+    Ok(claims.labels.is_some())
+}

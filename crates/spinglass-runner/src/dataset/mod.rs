@@ -1,0 +1,49 @@
+//! From a user's rows to tensors. A [`Table`] is rows as they were given, a [`Dataset`] is the
+//! columns of one that a model takes, and its [`Schema`] encodes those as units.
+//!
+//! ```
+//! use spinglass_runner::dataset::{Blanks, ReadOptions, Schema, SchemaOptions, load};
+//!
+//! let digits = load(&["digits".into()], &ReadOptions::default())?;
+//! let (schema, scaling) = Schema::infer(&digits, &SchemaOptions::default())?;
+//! assert_eq!(schema.encode(&digits, Blanks::Refuse)?.dim(1)?, scaling.scale.dim(0)?);
+//! # anyhow::Ok(())
+//! ```
+
+mod builtin;
+mod claims;
+mod codes;
+mod file;
+mod fill;
+mod headings;
+mod inputs;
+mod label_file;
+mod labels;
+mod layout;
+mod load;
+mod options;
+mod pair;
+mod part;
+mod range;
+mod reweight;
+mod role;
+mod rows;
+mod schema;
+mod source;
+mod table;
+mod vocabulary;
+mod weights;
+
+pub use crate::format::delimited::Column;
+pub use crate::format::picture::Picture;
+pub use builtin::{BUILT_IN, built_in_as_npy};
+pub(crate) use codes::read_codes;
+pub use inputs::Dataset;
+pub use labels::Labels;
+pub use load::load;
+pub use options::{ReadOptions, SchemaOptions};
+pub use pair::train_and_test;
+pub use rows::TableRows;
+pub use schema::{Blanks, Schema};
+pub(crate) use schema::{CellFormat, Variable};
+pub use table::Table;

@@ -1,0 +1,65 @@
+//! The options that say how to read data.
+
+use anyhow::{Result, bail};
+
+use crate::wording::quoted;
+
+/// Columns that are not inputs, each by name, by number from 1, or as a range such as `3-5`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ReadOptions {
+    /// Lists of columns to leave out, such as `id,3-5`.
+    pub ignore: Vec<String>,
+    /// The column or file of labels. By default it is a column headed `label`, or the format's own.
+    pub labels: Option<String>,
+    /// The column or file that says how many times each row counts.
+    pub weights: Option<String>,
+}
+
+/// Overrides of what is inferred from the values.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SchemaOptions {
+    /// Kinds of unit, each as `KIND` or `COLUMNS=KIND`.
+    pub visible: Vec<String>,
+    /// Whether grey levels become bits.
+    pub binarize: bool,
+    /// The width and height that image files are scaled and cropped to.
+    pub size: Option<[usize; 2]>,
+}
+
+/// A kind of unit that `visible` asks for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Asked {
+    Bernoulli,
+    Spin,
+    Gaussian,
+    Categorical,
+    Counts,
+}
+
+impl SchemaOptions {
+    /// Each `visible` in turn: its list of columns, if it has one, and its kind.
+    pub(crate) fn asked(&self) -> Result<Vec<(Option<&str>, Asked)>> {
+        self.visible.iter().map(|option| columns_and_kind(option)).collect()
+    }
+}
+
+fn columns_and_kind(option: &str) -> Result<(Option<&str>, Asked)> {
+    match option.rsplit_once('=') {
+        Some((list, name)) => Ok((Some(list), kind(name)?)),
+        None => Ok((None, kind(option)?)),
+    }
+}
+
+fn kind(name: &str) -> Result<Asked> {
+    Ok(match name.trim().to_lowercase().as_str() {
+        "bernoulli" => Asked::Bernoulli,
+        "spin" => Asked::Spin,
+        "gaussian" => Asked::Gaussian,
+        "categorical" => Asked::Categorical,
+        "counts" => Asked::Counts,
+        _ => bail!(
+            "there is no kind {}; use bernoulli, spin, gaussian, categorical or counts",
+            quoted(name)
+        ),
+    })
+}

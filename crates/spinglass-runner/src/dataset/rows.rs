@@ -1,0 +1,152 @@
+//! A table as a model takes it: encoded and scaled a batch at a time, so memory follows the batch.
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+use rayon::prelude::*;
+use spinglass::model::Scaling;
+use spinglass::rows::{Batch, Rows, TensorRows};
+use spinglass::units::Units;
+
+use super::schema::{Coder, Unseen};
+use super::{Blanks, Dataset, Schema};
+
+/// Cells that a thread encodes at a time.
+const PIECE: usize = 16 * 1024;
+
+/// Rows that stay in their table, and so in their file where that is mapped.
+#[derive(Clone)]
+pub struct TableRows {
+    pub(super) dataset: Dataset,
+    pub(super) coder: Coder,
+    scaling: Scaling,
+    offsets_and_scales: [Vec<f32>; 2],
+    uploaded: Option<TensorRows>,
+}
+
+impl Schema {
+    /// A table, with any weights, as rows whose batches arrive scaled and on the scaling's device.
+    /// A missing value, or a category that training never saw, is NaN.
+    pub fn stream(&self, dataset: Dataset, scaling: &Scaling) -> Result<TableRows> {
+        Ok(TableRows {
+            coder: Coder::new(self, &dataset, Blanks::Keep)?,
+            dataset,
+            offsets_and_scales: [scaling.offset.to_vec1()?, scaling.scale.to_vec1()?],
+            scaling: scaling.clone(),
+            uploaded: None,
+        })
+    }
+}
+
+impl TableRows {
+    pub fn dataset(&self) -> &Dataset {
+        &self.dataset
+    }
+
+    /// The given rows, in the given order.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        Self {
+            dataset: self.dataset.select(rows),
+            coder: self.coder.clone(),
+            scaling: self.scaling.clone(),
+            offsets_and_scales: self.offsets_and_scales.clone(),
+            uploaded: None,
+        }
+    }
+
+    /// The same rows, each counting once.
+    pub fn unweighted(self) -> Self {
+        Self { dataset: self.dataset.unweighted(), ..self }
+    }
+
+    /// The memory that [`upload`](Self::upload) takes.
+    pub fn bytes(&self) -> usize {
+        self.len() * self.units().columns() * if self.coder.gives_bytes { 1 } else { 4 }
+    }
+
+    /// Keeps all the rows on the device, so that no batch has to be copied over.
+    pub fn upload(&mut self) -> Result<()> {
+        let (values, units) = (self.coder.encode_all(&self.dataset)?, self.units().clone());
+        self.uploaded.insert(TensorRows::scaled(values, units, self.scaling.clone())?).upload()?;
+        Ok(())
+    }
+
+    /// The words in each of these rows, if they are documents.
+    pub fn lengths(&self, rows: impl IntoIterator<Item = usize>) -> Vec<f32> {
+        let mut lengths = Vec::new();
+        self.dataset.read(rows, |_, counts| lengths.push(counts.iter().sum()));
+        lengths
+    }
+
+    /// Takes a model's columns for these rows from the common length back to each document's own.
+    pub(crate) fn restore_lengths(&self, rows: &[u32], columns: &mut [f32]) {
+        let Some(common) = self.units().document_length() else { return };
+        let lengths = self.lengths(rows.iter().map(|&row| row as usize));
+        for (row, length) in columns.chunks_mut(self.units().columns()).zip(lengths) {
+            row.iter_mut().for_each(|count| *count *= length / common as f32);
+        }
+    }
+
+    /// The inputs of each row that hold a category which training never saw, for those with any.
+    pub(crate) fn unseen(&self) -> Vec<(u32, Vec<Unseen>)> {
+        let mut found = Vec::new();
+        if self.coder.has_unseen {
+            self.dataset.scan(|row, inputs| found.push((row as u32, self.coder.unseen(inputs))));
+        }
+        found.retain(|(_, unseen)| !unseen.is_empty());
+        found
+    }
+
+    /// A line for each input with such categories.
+    pub fn notes(&self) -> &[String] {
+        &self.coder.notes
+    }
+
+    pub(super) fn encoded(&self, rows: &[u32]) -> Vec<f32> {
+        let mut columns = Vec::with_capacity(rows.len() * self.units().columns());
+        let rows = rows.iter().map(|&row| row as usize);
+        self.dataset.read(rows, |_, inputs| self.coder.encode(inputs, &mut columns));
+        columns
+    }
+}
+
+impl Rows for TableRows {
+    fn len(&self) -> usize {
+        self.dataset.rows()
+    }
+
+    fn units(&self) -> &Units {
+        &self.coder.units
+    }
+
+    fn device(&self) -> &Device {
+        self.scaling.scale.device()
+    }
+
+    fn weights(&self) -> Option<&[f32]> {
+        self.dataset.weights()
+    }
+
+    fn has_missing(&self) -> bool {
+        self.coder.has_missing
+    }
+
+    fn fill(&self, batch: &Batch) -> spinglass::Result<()> {
+        if let Some(uploaded) = &self.uploaded {
+            return uploaded.fill(batch);
+        }
+        let ([offsets, scales], width) = (&self.offsets_and_scales, self.units().columns());
+        let (mut values, piece) = (vec![0.0; batch.values.elem_count()], PIECE.div_ceil(width));
+        let pieces = values.par_chunks_mut(piece * width).zip(batch.numbers.par_chunks(piece));
+        pieces.for_each(|(values, rows)| {
+            for (values, row) in values.chunks_mut(width).zip(self.encoded(rows).chunks(width)) {
+                for (((value, cell), offset), scale) in
+                    values.iter_mut().zip(row).zip(offsets).zip(scales)
+                {
+                    *value = (cell - offset) / scale;
+                }
+            }
+        });
+        let values = Tensor::from_vec(values, batch.values.shape(), self.device())?;
+        Ok(batch.values.slice_set(&values, 0, 0)?)
+    }
+}

@@ -1,0 +1,169 @@
+//! What each input is to a model. A model file keeps this, to treat new rows as it did its own.
+
+mod admit;
+mod alphabet;
+mod categories;
+mod check;
+mod coder;
+mod decode;
+mod infer;
+mod scaling;
+mod summary;
+mod variable;
+
+use std::iter::repeat_n;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use spinglass::model::Scaling;
+use spinglass::units::{Kind, Units};
+
+use super::layout::{Form, Layout};
+use super::load::load_as;
+use super::vocabulary::Vocabulary;
+use super::{Dataset, ReadOptions, SchemaOptions, Table};
+use crate::Monitor;
+use crate::format::picture::Picture;
+pub(crate) use alphabet::Alphabet;
+pub use coder::Blanks;
+pub(super) use coder::{Coder, Unseen};
+pub(crate) use decode::CellFormat;
+pub(crate) use variable::Variable;
+
+/// The columns of the training data, and the kind of unit that each input became.
+///
+/// Its serialised form is part of the model file: add fields and variants, and change none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    #[serde(flatten)]
+    layout: Layout,
+    inputs: Vec<Span>,
+}
+
+/// Neighbouring inputs that are alike.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Span {
+    count: usize,
+    #[serde(flatten)]
+    variable: Variable,
+}
+
+impl Schema {
+    /// Chooses units for the inputs of `table`, and a scaling, on the CPU, for their columns.
+    pub fn infer(dataset: &Dataset, options: &SchemaOptions) -> Result<(Self, Scaling)> {
+        let variables = infer::variables(dataset, options)?;
+        let runs = variables.chunk_by(PartialEq::eq);
+        let inputs = runs.map(|run| Span { count: run.len(), variable: run[0].clone() }).collect();
+        Ok((Self { layout: dataset.layout.clone(), inputs }, scaling::fit(dataset, &variables)?))
+    }
+
+    /// Loads new rows with the inputs of the training rows, matched by name if both have names.
+    pub fn read(&self, sources: &[String], options: &ReadOptions) -> Result<Dataset> {
+        self.inputs_of(&Table::read_all(sources)?.with_options(options.clone()), &())
+    }
+
+    /// The same for any table.
+    pub fn inputs_of(&self, table: &Table, monitor: &dyn Monitor) -> Result<Dataset> {
+        let words = self.variables().enumerate();
+        let words = words.filter_map(|(input, it)| Some((input, Vocabulary::of(it.words()?))));
+        load_as(&self.layout, self.picture(), words.collect(), table, monitor)
+    }
+
+    pub fn units(&self) -> Units {
+        match self.document_length() {
+            Some(length) => Units::new(Kind::Counts { words: self.model_columns(), length }, 1),
+            None => self.variables().map(Variable::kind).collect(),
+        }
+    }
+
+    /// What each row's counts are scaled to add up to, if the rows are documents.
+    pub fn document_length(&self) -> Option<usize> {
+        match self.variables().next()? {
+            Variable::Count { length } => Some(*length),
+            _ => None,
+        }
+    }
+
+    /// The shape of a row, if it is an image. Enough like values to make a square are taken for one.
+    pub fn picture(&self) -> Option<Picture> {
+        let [Span { count, variable }] = &self.inputs[..] else { return None };
+        let fewest = match variable {
+            Variable::Grey { .. } | Variable::Binarized { .. } => 16,
+            Variable::Bit | Variable::Spin if self.has_header() => 256,
+            Variable::Bit | Variable::Spin => 36,
+            Variable::Real | Variable::FewIntegers if self.layout.form == Form::Array => 256,
+            _ => return None,
+        };
+        let square = Picture::grey_square(count.isqrt());
+        let picture = self.layout.picture.or(Some(square).filter(|_| *count >= fewest));
+        picture.filter(|picture| picture.values() == *count)
+    }
+
+    /// What the training file called its labels.
+    pub fn label_name(&self) -> Option<&str> {
+        self.layout.label_name()
+    }
+
+    /// Whether some Bernoulli unit was trained on more than 0 and 1.
+    pub fn has_grey_levels(&self) -> bool {
+        self.variables().any(|variable| matches!(variable, Variable::Grey { .. }))
+    }
+
+    /// For each unit, its column's name or else its own number from 1.
+    pub fn unit_names(&self) -> Vec<String> {
+        self.names_or_numbers_after("")
+    }
+
+    /// For each column of the model, a name such as `age` or `12_A`.
+    pub fn column_names(&self) -> Vec<String> {
+        let named = self.unit_names().into_iter().zip(self.variables());
+        let columns = named.flat_map(|(name, variable)| {
+            match variable.state_names().filter(|_| variable.is_one_hot()) {
+                Some(states) => states.iter().map(|state| format!("{name}_{state}")).collect(),
+                None => vec![name],
+            }
+        });
+        columns.collect()
+    }
+
+    /// Like the unit names, but with no bare number that a reader could take for data.
+    pub(crate) fn header(&self) -> Vec<String> {
+        self.names_or_numbers_after(match self.variables().next() {
+            Some(Variable::Site { .. }) => "site_",
+            Some(Variable::Count { .. }) => "word_",
+            _ => "column_",
+        })
+    }
+
+    pub(crate) fn alphabet(&self) -> Option<Alphabet> {
+        match self.variables().next()? {
+            Variable::Site { alphabet } => Some(*alphabet),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn model_columns(&self) -> usize {
+        self.variables().map(Variable::width).sum()
+    }
+
+    fn names_or_numbers_after(&self, prefix: &str) -> Vec<String> {
+        let names = self.layout.inputs().into_iter().map(|it| self.layout.headings().name(it));
+        let or_number = |(number, name): (usize, Option<&str>)| {
+            name.map_or_else(|| format!("{prefix}{number}"), str::to_owned)
+        };
+        (1..).zip(names).map(or_number).collect()
+    }
+
+    pub(crate) fn has_header(&self) -> bool {
+        self.layout.headings().names.is_some()
+    }
+
+    /// Neighbouring inputs that are alike, and how many there are.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = (&Variable, usize)> {
+        self.inputs.iter().map(|run| (&run.variable, run.count))
+    }
+
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &Variable> + Clone {
+        self.inputs.iter().flat_map(|run| repeat_n(&run.variable, run.count))
+    }
+}

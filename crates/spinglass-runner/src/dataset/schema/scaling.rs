@@ -1,0 +1,59 @@
+//! The offset and scale that bring each column into its unit's range.
+
+use std::iter::repeat_n;
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+use spinglass::model::Scaling;
+
+use super::Variable;
+use crate::dataset::Dataset;
+
+pub fn fit(dataset: &Dataset, variables: &[Variable]) -> Result<Scaling> {
+    let mut moments = vec![Moments::default(); variables.len()];
+    if variables.iter().any(|variable| variable.kind().is_real_valued()) {
+        dataset.scan(|row, inputs| {
+            let weight = dataset.weights().map_or(1.0, |weights| weights[row].into());
+            moments.iter_mut().zip(inputs).for_each(|(it, &value)| it.add(value.into(), weight));
+        });
+    }
+    let columns = variables.iter().zip(moments).flat_map(|(variable, moments)| {
+        let offset_and_scale = match variable {
+            Variable::Grey { white } => (0.0, *white),
+            Variable::Real | Variable::FewIntegers => moments.standardisation(),
+            _ => (0.0, 1.0),
+        };
+        repeat_n(offset_and_scale, variable.width())
+    });
+    let (offset, scale): (Vec<f32>, Vec<f32>) = columns.unzip();
+    Ok(Scaling {
+        offset: Tensor::new(offset, &Device::Cpu)?,
+        scale: Tensor::new(scale, &Device::Cpu)?,
+    })
+}
+
+/// Welford's running mean and sum of squared deviations, which is exactly 0 for a constant.
+#[derive(Clone, Default)]
+struct Moments {
+    count: f64,
+    mean: f64,
+    squares: f64,
+}
+
+impl Moments {
+    fn add(&mut self, value: f64, weight: f64) {
+        if !value.is_nan() && weight > 0.0 {
+            let deviation = value - self.mean;
+            self.count += weight;
+            self.mean += deviation * (weight / self.count);
+            self.squares += weight * deviation * (value - self.mean);
+        }
+    }
+
+    /// A constant gets a small scale: it reconstructs as itself, and other values score high.
+    fn standardisation(&self) -> (f32, f32) {
+        let (mean, deviation) = (self.mean as f32, (self.squares / self.count).sqrt() as f32);
+        let scale = [deviation, 0.01 * mean.abs()].into_iter().find(|scale| scale.is_normal());
+        (mean, scale.unwrap_or(0.01))
+    }
+}

@@ -1,0 +1,74 @@
+//! Tells the user what was made of the columns.
+
+use super::infer::WIDEST_FEW_INTEGERS;
+use super::{Schema, Variable};
+use crate::wording::counted;
+
+const MOST_LINES: usize = 40;
+
+impl Schema {
+    /// A line for each kind of input, and one more if some may be categories.
+    pub fn summary(&self) -> String {
+        let headings = self.layout.headings();
+        let mut kinds: Vec<(String, Vec<usize>)> = Vec::new();
+        let mut may_be_codes = Vec::new();
+        for (column, variable) in self.layout.inputs().into_iter().zip(self.variables()) {
+            let description = describe(variable);
+            match kinds.iter_mut().take(MOST_LINES).find(|(known, _)| *known == description) {
+                Some((_, columns)) => columns.push(column),
+                None => kinds.push((description, vec![column])),
+            }
+            match variable {
+                Variable::FewIntegers => may_be_codes.push(column),
+                Variable::Grey { white } if (2.0..=WIDEST_FEW_INTEGERS).contains(white) => {
+                    may_be_codes.push(column);
+                }
+                _ => {}
+            }
+        }
+        let noun = if self.alphabet().is_some() { "site" } else { "column" };
+        let line = |(description, columns): &(String, Vec<usize>)| match kinds.len() {
+            1 => format!("{} of {description}", counted(columns.len(), noun)),
+            _ => format!("{}: {description}", headings.phrase(columns)),
+        };
+        let mut lines: Vec<_> = kinds.iter().take(MOST_LINES).map(line).collect();
+        let rest: Vec<usize> =
+            kinds.iter().skip(MOST_LINES).flat_map(|(_, it)| it).copied().collect();
+        if !rest.is_empty() {
+            lines.push(format!("{}: as the model file's metadata lists", headings.phrase(&rest)));
+        }
+        if !may_be_codes.is_empty() {
+            let (columns, kind) = match may_be_codes.len() == self.variables().count() {
+                true => ("every column".into(), "categorical"),
+                false => (headings.phrase(&may_be_codes), "COLUMNS=categorical"),
+            };
+            lines.push(format!(
+                "only a few whole numbers occur in {columns}; if they are codes, use ‹visible {kind}›"
+            ));
+        }
+        lines.join("\n")
+    }
+}
+
+fn describe(variable: &Variable) -> String {
+    let values = variable.expected();
+    match variable {
+        Variable::Bit | Variable::YesNo { .. } | Variable::Grey { .. } => {
+            format!("{values}, as Bernoulli units")
+        }
+        Variable::Binarized { white } => {
+            format!("{values}, as bits that are 1 above {}", white / 2.0)
+        }
+        Variable::Spin => values,
+        Variable::Real | Variable::FewIntegers => {
+            format!("{values}, as standardised Gaussian units")
+        }
+        Variable::Code { .. } => "codes, as categorical units".into(),
+        Variable::Category { .. } | Variable::Site { .. } => {
+            format!("{values}, as categorical units")
+        }
+        Variable::Count { length } => {
+            format!("{values}, as a replicated softmax of {length} words")
+        }
+    }
+}

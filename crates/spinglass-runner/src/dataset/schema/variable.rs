@@ -1,0 +1,156 @@
+//! The kinds of input.
+
+use serde::{Deserialize, Serialize};
+use spinglass::units::Kind;
+
+use super::Alphabet;
+use crate::wording::{listed, quoted};
+
+/// What one input holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Variable {
+    Bit,
+    Spin,
+    /// A level from 0 to `white`.
+    Grey {
+        white: f32,
+    },
+    /// Such a level, which becomes 1 if it is above half of `white`.
+    Binarized {
+        white: f32,
+    },
+    #[serde(rename = "measurement")]
+    Real,
+    /// A number with only a few whole values, which may really be a category.
+    #[serde(rename = "grade")]
+    FewIntegers,
+    /// One of some numeric codes, in rising order.
+    Code {
+        codes: Vec<f32>,
+        /// The places of the rarest, unless there are only a few in all.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        rarest: Vec<usize>,
+    },
+    /// One of some words.
+    Category {
+        words: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        rarest: Vec<usize>,
+    },
+    /// A bit, with the words for 0 and for 1.
+    YesNo {
+        words: [String; 2],
+    },
+    /// How often a word occurs. All the inputs are then counts, and are scaled to add up to `length`.
+    Count {
+        length: usize,
+    },
+    Site {
+        alphabet: Alphabet,
+    },
+}
+
+impl Variable {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Bit | Self::YesNo { .. } | Self::Grey { .. } | Self::Binarized { .. } => {
+                Kind::Bernoulli
+            }
+            Self::Category { words, .. } => Kind::Categorical(words.len()),
+            Self::Count { length } => Kind::Counts { words: 1, length: *length },
+            Self::Spin => Kind::Spin,
+            Self::Real | Self::FewIntegers => Kind::Gaussian,
+            Self::Code { codes, .. } => Kind::Categorical(codes.len()),
+            Self::Site { alphabet } => Kind::Categorical(alphabet.letters().len()),
+        }
+    }
+
+    /// The number of model columns.
+    pub fn width(&self) -> usize {
+        self.kind().columns()
+    }
+
+    pub fn is_one_hot(&self) -> bool {
+        self.kind().is_categorical()
+    }
+
+    /// The words that it is written in, if it is.
+    pub fn words(&self) -> Option<&[String]> {
+        match self {
+            Self::Category { words, .. } => Some(words),
+            Self::YesNo { words } => Some(words),
+            _ => None,
+        }
+    }
+
+    /// The states that an unseen one must score worse than.
+    pub fn rarest(&self) -> Vec<usize> {
+        match self {
+            Self::Code { rarest, .. } | Self::Category { rarest, .. } if !rarest.is_empty() => {
+                rarest.iter().copied().filter(|&place| place < self.width()).collect()
+            }
+            _ => (0..self.state_names().map_or(0, |names| names.len())).collect(),
+        }
+    }
+
+    pub fn state_names(&self) -> Option<Vec<String>> {
+        match self {
+            Self::Code { codes, .. } => Some(codes.iter().map(f32::to_string).collect()),
+            Self::Site { alphabet } => Some(alphabet.letters().chars().map(String::from).collect()),
+            _ => self.words().map(<[_]>::to_vec),
+        }
+    }
+
+    /// The column that `value` switches on, among those of a one-hot variable.
+    pub fn state(&self, value: f32) -> Option<usize> {
+        match self {
+            Self::Code { codes, .. } => codes.iter().position(|&code| code == value),
+            Self::Site { alphabet } => alphabet.state(value as u8),
+            _ => None,
+        }
+    }
+
+    pub fn is_missing(&self, value: f32) -> bool {
+        match self {
+            Self::Site { alphabet } => alphabet.is_missing(value as u8),
+            _ => value.is_nan(),
+        }
+    }
+
+    /// Whether a known value can be meant for this input. Means pass, as reconstructions are
+    /// means, and so do levels somewhat brighter than any in training.
+    pub fn admits(&self, value: f32) -> bool {
+        match self {
+            Self::Bit => (0.0..=1.0).contains(&value),
+            Self::Spin => (-1.0..=1.0).contains(&value),
+            Self::Grey { white } | Self::Binarized { white } => (0.0..2.0 * white).contains(&value),
+            // Larger ones, such as the no-data marks of some programs, overflow when scaled.
+            Self::Real | Self::FewIntegers => value.abs() <= 1e30,
+            Self::Count { .. } => (0.0..1e30).contains(&value),
+            Self::Site { .. } => self.state(value).is_some(),
+            Self::Code { .. } | Self::Category { .. } | Self::YesNo { .. } => true,
+        }
+    }
+
+    /// The values that it takes, in words.
+    pub fn expected(&self) -> String {
+        match self {
+            Self::Bit => "bits (0 and 1)".into(),
+            Self::Spin => "spins (-1 and +1)".into(),
+            Self::Grey { white } | Self::Binarized { white } => {
+                format!("grey levels (0 to {white})")
+            }
+            Self::Real | Self::FewIntegers => "real values (within ±1e30)".into(),
+            Self::Code { codes, .. } => {
+                format!("codes ({})", listed(codes.iter().map(f32::to_string)))
+            }
+            Self::Category { words, .. } => {
+                format!("words ({})", listed(words.iter().map(|it| quoted(it))))
+            }
+            Self::YesNo { .. } => "yes or no".into(),
+            Self::Count { .. } => "counts".into(),
+            Self::Site { alphabet } => format!("{} ({})", alphabet.name(), alphabet.letters()),
+        }
+    }
+}

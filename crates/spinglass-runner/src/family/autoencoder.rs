@@ -1,0 +1,197 @@
+//! The deep autoencoder: pretrain, unroll and fine-tune.
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+use candle_nn::VarBuilder;
+use serde::Serialize;
+use spinglass::Key;
+use spinglass::learn::{Finetuning, Pretraining, Stage, finetune, pretrain};
+use spinglass::measure::{Pca, mean_over, squared_error, word_errors};
+use spinglass::model::{Autoencoder, NamedTensors, Network, Stack};
+use spinglass::rows::{Rows, map, visits_per_epoch};
+
+use super::capabilities::sizes_of;
+use super::network::{self, Stream, finetuning, pretraining};
+use super::{
+    About, Capabilities, Definition, Imputer, InTraining, OptimizerChoice, Options, Recipe, Shape,
+    Supervisor, TrainingData, Work,
+};
+use crate::Monitor;
+use crate::dataset::TableRows;
+use crate::history::{Measures, Outcome};
+
+/// The share of a table's cells that are masked in training, so that the net learns to impute.
+const MASKING: f32 = 0.05;
+/// Past this many inputs, others make up for a missing value without such training.
+const WIDEST_TABLE: usize = 256;
+
+#[derive(Serialize)]
+pub struct AutoencoderPlan {
+    #[serde(skip)]
+    hidden: Vec<usize>,
+    pretraining: Pretraining,
+    finetuning: Finetuning,
+}
+
+impl Definition for AutoencoderPlan {
+    type Model = Autoencoder;
+
+    const ABOUT: About = About {
+        article: "an",
+        summary: "A deep autoencoder: compresses rows to short codes, and reconstructs them",
+        hidden: "The encoder's layer sizes, ending in the code's, such as 1000,500,250,30",
+        options: &[
+            "recipe",
+            "pretrain_epochs",
+            "optimizer",
+            "hide",
+            "dropout",
+            "jitter",
+            "confabulate",
+        ],
+        implied: &["sampler cd"],
+    };
+
+    fn new(options: &Options, data: &TrainingData, _: Key, _: &dyn Monitor) -> Result<Self> {
+        let rows = &data.rows;
+        let recipe = match (options.recipe, options.optimizer) {
+            (Some(Recipe::Best), _) => Finetuning::best,
+            (_, None | Some(OptimizerChoice::Soap)) => Finetuning::suited_to,
+            _ => Finetuning::with_adamw,
+        };
+        let mut suited = recipe(visits_per_epoch(rows), rows.units());
+        let is_table = data.schema.picture().is_none() && data.inputs() <= WIDEST_TABLE;
+        if (is_table || rows.has_missing()) && data.schema.document_length().is_none() {
+            suited.noise.masking = MASKING;
+        }
+        Ok(Self {
+            hidden: options.sizes(|| default_sizes(data))?,
+            pretraining: pretraining(options, rows),
+            finetuning: finetuning(options, suited, data)?,
+        })
+    }
+
+    fn hidden(&self) -> &[usize] {
+        &self.hidden
+    }
+
+    fn memory(&self, data: &TrainingData) -> f64 {
+        2.0 * network::memory(data, &self.hidden, &self.finetuning)
+    }
+
+    fn work(&self, data: &TrainingData) -> Work {
+        network::work(data, &self.hidden, &self.pretraining, &self.finetuning, 2.0)
+    }
+
+    fn train(
+        &self,
+        data: &TrainingData,
+        key: Key,
+        run: &mut impl Supervisor<Autoencoder>,
+    ) -> Result<Autoencoder> {
+        let (rows, keys) =
+            (&data.rows, [Stream::Pretraining, Stream::Finetuning].map(|it| key.fold(it)));
+        let unrolled =
+            pretrain(rows, &self.hidden, &self.pretraining, keys[0], run.observer())?.unroll()?;
+        Ok(finetune(&unrolled, rows, &self.finetuning, keys[1], run.observer())?)
+    }
+
+    fn compare(&self, net: &Autoencoder, data: &TrainingData) -> Result<Outcome> {
+        let rows = data.judged_on();
+        if data.schema.document_length().is_some() {
+            let ours = mean_over(rows, |batch| word_errors(batch, &net.reconstruct(batch)?))?;
+            let plain = mean_over(rows, |batch| word_errors(batch, &net.means.unsqueeze(0)?))?;
+            return Ok(data.outcome(
+                "error per word",
+                [ours, plain],
+                "the words' overall frequencies",
+            ));
+        }
+        let components = self.hidden[self.hidden.len() - 1];
+        let pca = Pca::fit(&data.rows, components)?;
+        let ours = squared_error(rows, |batch| net.reconstruct(batch))?;
+        let linear = squared_error(rows, |batch| pca.reconstruct(batch))?;
+        Ok(data.outcome("error", [ours, linear], &format!("PCA with a code of {components}")))
+    }
+
+    fn load(shape: &Shape, tensors: VarBuilder) -> Result<Autoencoder> {
+        let net = Autoencoder::load(&shape.visible, shape.hidden, tensors)?;
+        Ok(Autoencoder { means: shape.means_or(net.means)?, ..net })
+    }
+}
+
+/// The paper's nets for its documents and for rows as wide as its images, and smaller ones for the rest.
+fn default_sizes(data: &TrainingData) -> Vec<usize> {
+    let widest = (4 * data.rows.units().columns()).clamp(64, 1000);
+    match (data.inputs(), data.schema.document_length()) {
+        (500.., Some(_)) => vec![500, 250, 125, 10],
+        (500.., None) => vec![1000, 500, 250, 30],
+        (inputs, _) => vec![widest, widest / 2, inputs.isqrt()],
+    }
+}
+
+impl InTraining<Autoencoder> for Stack {
+    fn snapshot(&self, _: &[String]) -> Result<Autoencoder> {
+        Ok(self.unroll()?)
+    }
+
+    fn measure(&self, stage: Stage, rows: &TableRows, _: &[String]) -> Result<Measures> {
+        network::measure_stack(self, stage, rows)
+    }
+}
+
+impl InTraining<Autoencoder> for Autoencoder {
+    fn snapshot(&self, _: &[String]) -> Result<Autoencoder> {
+        Ok(self.clone())
+    }
+
+    fn measure(&self, _: Stage, rows: &TableRows, _: &[String]) -> Result<Measures> {
+        network::reconstruction_error(rows, |batch| self.reconstruct(batch))
+    }
+}
+
+impl Capabilities for Autoencoder {
+    fn tensors(&self) -> NamedTensors {
+        Autoencoder::tensors(self)
+    }
+
+    fn hidden_sizes(&self) -> Vec<usize> {
+        sizes_of(&self.encoder)
+    }
+
+    fn means(&self) -> spinglass::Result<Vec<f32>> {
+        Ok(self.means.to_vec1()?)
+    }
+
+    fn encode(&self, rows: &Tensor, _: Key) -> spinglass::Result<Tensor> {
+        Autoencoder::encode(self, rows)
+    }
+
+    fn encoder(&self) -> Option<Network> {
+        Some(self.encoder.clone())
+    }
+
+    fn decoder(&self) -> spinglass::Result<Option<Network>> {
+        Ok(Some(self.decoder.clone()))
+    }
+
+    fn as_imputer(&self) -> Option<&dyn Imputer> {
+        Some(self)
+    }
+}
+
+impl Imputer for Autoencoder {
+    fn scores(&self, rows: &dyn Rows, _: Key) -> spinglass::Result<Vec<f64>> {
+        let (_, errors) = network::error_for(rows);
+        let score = |rows: &Tensor| errors(rows, &self.reconstruct(&self.fill(rows)?)?);
+        Ok(map(rows, &Device::Cpu, score)?.to_vec1()?)
+    }
+
+    fn expect_missing(&self, known: &Tensor, _: Key) -> spinglass::Result<Tensor> {
+        self.fill(known)
+    }
+
+    fn expect_all(&self, rows: &Tensor, _: Key) -> spinglass::Result<Tensor> {
+        self.reconstruct(rows)
+    }
+}

@@ -1,0 +1,150 @@
+//! What models do with scaled rows. Keys are for those that must sample to answer.
+
+use std::fmt::Debug;
+
+use candle_core::Tensor;
+use spinglass::model::{Layer, NamedTensors, Network, parameter_count};
+use spinglass::rows::Rows;
+use spinglass::sample::Draws;
+use spinglass::{Key, Result};
+
+use super::{Evaluator, Figures};
+
+/// What every model has, and the way to whatever else it can do.
+pub trait Capabilities: Debug + Send + Sync + 'static {
+    /// The parameters, by their names in a model file.
+    fn tensors(&self) -> NamedTensors;
+
+    fn parameter_count(&self) -> usize {
+        parameter_count(&self.tensors())
+    }
+
+    /// The sizes of the hidden layers, from the data upward.
+    fn hidden_sizes(&self) -> Vec<usize>;
+
+    /// The column means that stand in for missing values, or that each machine's chains start from.
+    fn means(&self) -> Result<Vec<f32>>;
+
+    /// The learned standard deviation of each column, until it is folded into the scaling on saving.
+    fn std_devs(&self) -> Option<&Tensor> {
+        None
+    }
+
+    /// Whether it refuses values between its units' two states.
+    fn needs_states(&self) -> bool {
+        false
+    }
+
+    /// How many numbers [`encode`](Self::encode) gives for a row.
+    fn code_width(&self) -> usize {
+        self.hidden_sizes().last().copied().unwrap_or(0)
+    }
+
+    /// Each row's code.
+    fn encode(&self, rows: &Tensor, key: Key) -> Result<Tensor>;
+
+    /// The pass from complete rows to codes, if it is a feed-forward one.
+    fn encoder(&self) -> Option<Network> {
+        None
+    }
+
+    /// The pass from codes to rows, if there is one.
+    fn decoder(&self) -> Result<Option<Network>> {
+        Ok(None)
+    }
+
+    /// The weights between the columns and the first hidden layer, with a row for each hidden unit.
+    fn filters(&self) -> Result<Option<Tensor>> {
+        Ok(self.encoder().map(|encoder| encoder.layers[0].weight.clone()))
+    }
+
+    /// About how many passes through the parameters a row's code or score takes.
+    fn passes_per_row(&self, _has_missing: bool) -> usize {
+        1
+    }
+
+    /// What to call the first stage's model, if only that stage shows how the whole one fits rows.
+    fn stand_in(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn as_imputer(&self) -> Option<&dyn Imputer> {
+        None
+    }
+
+    fn as_generator(&self) -> Option<&dyn Generator> {
+        None
+    }
+
+    fn as_predictor(&self) -> Option<&dyn Predictor> {
+        None
+    }
+
+    fn as_couplings(&self) -> Option<&dyn Couplings> {
+        None
+    }
+}
+
+/// A model of the rows themselves, which can score them and fill them in.
+pub trait Imputer {
+    /// A number for each row that is larger for more anomalous ones, or NaN if nothing in it is
+    /// known. For a document it is per word.
+    fn scores(&self, rows: &dyn Rows, key: Key) -> Result<Vec<f64>>;
+
+    /// Each missing value's mean. Only those cells of the result have a meaning.
+    fn expect_missing(&self, known: &Tensor, key: Key) -> Result<Tensor>;
+
+    /// What the model expects of every value, given its row.
+    fn expect_all(&self, rows: &Tensor, key: Key) -> Result<Tensor>;
+}
+
+/// A probability model.
+pub trait Generator: Send {
+    /// The model at an inverse temperature.
+    fn at(&self, beta: f64) -> Result<Box<dyn Generator>>;
+
+    /// The parameters that a Gibbs sweep goes through, or `None` if sampling is exact.
+    fn swept_parameters(&self) -> Option<usize>;
+
+    /// New rows, on the CPU: well mixed, or after exactly `sweeps` sweeps of any chains.
+    fn sample(&self, count: usize, sweeps: Option<usize>, key: Key) -> Result<Draws>;
+
+    /// A joint draw for each row's missing values. Only those cells of the result have a meaning.
+    fn sample_missing(&self, known: &Tensor, sweeps: Option<usize>, key: Key) -> Result<Tensor>;
+
+    /// The log-likelihood of some rows, and the figures that go with it.
+    fn likelihood(&self, evaluator: &Evaluator) -> anyhow::Result<Figures>;
+}
+
+/// A model of the rows' labels.
+pub trait Predictor {
+    /// The layer above the code.
+    fn head(&self) -> &Layer;
+
+    fn probabilities(&self, rows: &Tensor) -> Result<Tensor>;
+
+    /// The place of each row's likeliest class.
+    fn predict(&self, rows: &Tensor) -> Result<Vec<u32>>;
+}
+
+/// A model whose units are coupled to each other directly.
+pub trait Couplings {
+    /// Each pair of units, visible ones first, with its coupling.
+    fn pairs(&self) -> Result<Vec<(usize, usize, f64)>>;
+
+    /// The bias of each visible column.
+    fn fields(&self) -> Result<Vec<f32>>;
+
+    fn has_triples(&self) -> bool;
+}
+
+/// Free energies as scores: for documents, per word.
+pub fn per_word(energies: Vec<f64>, rows: &dyn Rows) -> Vec<f64> {
+    let length = rows.units().document_length().unwrap_or(1) as f64;
+    energies.into_iter().map(|energy| energy / length).collect()
+}
+
+/// The hidden layer sizes of an encoder.
+pub fn sizes_of(encoder: &Network) -> Vec<usize> {
+    encoder.layers.iter().map(|layer| layer.units.columns()).collect()
+}

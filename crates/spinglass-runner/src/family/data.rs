@@ -1,0 +1,138 @@
+//! The rows of a run: read, encoded, split and placed on the device.
+
+use anyhow::Result;
+use candle_core::Device;
+use serde_json::{Value, json};
+use spinglass::Key;
+use spinglass::model::Scaling;
+use spinglass::rows::{Rows, shuffled_visits};
+
+use super::Options;
+use crate::Monitor;
+use crate::dataset::{Dataset, Labels, Schema, Table, TableRows};
+use crate::history::Outcome;
+
+spinglass::streams! { enum Stream { Split = 0, Sample = 1 } }
+
+/// With fewer rows, all are needed for learning, and a held-out figure would be mostly noise.
+const FEWEST_TO_HOLD_OUT: usize = 200;
+/// Enough rows to watch progress on.
+const SAMPLE_ROWS: usize = 1000;
+
+/// The rows on which each epoch is measured.
+pub struct Samples {
+    pub training: TableRows,
+    pub held_out: Option<TableRows>,
+}
+
+pub struct TrainingData {
+    pub rows: TableRows,
+    pub samples: Samples,
+    /// Of all the rows, whether held out or not.
+    pub labels: Option<Labels>,
+    pub schema: Schema,
+    pub scaling: Scaling,
+    /// What a resume must find unchanged.
+    pub identity: Value,
+    pub holdout: f64,
+}
+
+impl TrainingData {
+    pub fn read(
+        table: &Table,
+        options: &Options,
+        key: Key,
+        device: &Device,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let mut dataset = table.dataset(&options.for_schema(), monitor)?;
+        dataset.notes().iter().for_each(|line| monitor.note(line));
+        if let Some(identity) = options.reweight {
+            let effective = dataset.reweight(identity)?;
+            monitor.note(format!(
+                "After reweighting, the effective number of rows is {effective:.0}."
+            ));
+        }
+        let (schema, scaling) = Schema::infer(&dataset, &options.for_schema())?;
+        let (scaling, labels) = (scaling.to_device(device)?, dataset.labels().cloned());
+        let identity = json!({ "rows": dataset.rows(), "sha256": dataset.fingerprint() });
+        let holdout = options.holdout.unwrap_or_else(|| default_holdout(&dataset));
+        let [training, held_out] = dataset.split(holdout, key.fold(Stream::Split));
+        monitor.note(format!(
+            "{} rows, {} held out.\n{}",
+            dataset.rows(),
+            held_out.len(),
+            schema.summary()
+        ));
+
+        let all = schema.stream(dataset, &scaling)?;
+        let rows = all.select(&training);
+        let mut sample = shuffled_visits(&rows, key.fold(Stream::Sample));
+        sample.truncate(SAMPLE_ROWS);
+        let samples = Samples {
+            training: rows.select(&sample).unweighted(),
+            held_out: (!held_out.is_empty()).then(|| all.select(&held_out)),
+        };
+        Ok(Self { rows, samples, labels, schema, scaling, identity, holdout })
+    }
+
+    /// How many there are in a row. A category is one.
+    pub fn inputs(&self) -> usize {
+        self.rows.dataset().columns()
+    }
+
+    /// Moves to the device the rows that fit in `room` bytes. The rest go a batch at a time.
+    pub fn upload(&mut self, mut room: f64, monitor: &dyn Monitor) -> Result<()> {
+        let Samples { training, held_out } = &mut self.samples;
+        for rows in [&mut self.rows, training].into_iter().chain(held_out) {
+            let bytes = rows.bytes() as f64;
+            if bytes <= room {
+                rows.upload()?;
+                room -= bytes;
+            } else {
+                monitor.note(format!(
+                    "{} rows do not fit on the GPU, and go to it a batch at a time.",
+                    rows.len()
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The number of weights below each of these hidden layers.
+    pub fn weights_of<'a>(&self, hidden: &'a [usize]) -> impl Iterator<Item = f64> + use<'a> {
+        let below = std::iter::once(self.rows.units().columns()).chain(hidden.iter().copied());
+        below.zip(hidden).map(|(below, &above)| below as f64 * above as f64)
+    }
+
+    /// The rows that the closing figure is for: those held out, or else a sample of the rest.
+    pub fn judged_on(&self) -> &TableRows {
+        self.samples.held_out.as_ref().unwrap_or(&self.samples.training)
+    }
+
+    /// An error on those rows, or a likelihood: the model's, and then the baseline's.
+    pub fn outcome(&self, measure: &str, figures: [f64; 2], baseline: &str) -> Outcome {
+        Outcome {
+            held_out: self.samples.held_out.is_some(),
+            measure: measure.into(),
+            lower_is_better: measure.contains("error"),
+            figure: figures[0],
+            baseline: baseline.into(),
+            baseline_figure: figures[1],
+        }
+    }
+}
+
+fn default_holdout(dataset: &Dataset) -> f64 {
+    // A few heavy rows, such as the patterns of a histogram, cannot be spared either.
+    let effective_rows = dataset.weights().map_or(dataset.rows() as f64, |weights| {
+        let sum_of =
+            |power| weights.iter().map(|&weight| f64::from(weight).powi(power)).sum::<f64>();
+        sum_of(1).powi(2) / sum_of(2)
+    });
+    if effective_rows < FEWEST_TO_HOLD_OUT as f64 {
+        0.0
+    } else {
+        (SAMPLE_ROWS as f64 / dataset.rows() as f64).min(0.1)
+    }
+}

@@ -1,0 +1,93 @@
+//! What a family must say about itself to be trained and opened.
+
+use anyhow::{Result, ensure};
+use candle_core::Tensor;
+use candle_nn::VarBuilder;
+use serde::Serialize;
+use spinglass::Key;
+use spinglass::learn::Stage;
+use spinglass::units::{Kind, Units};
+
+use super::{Capabilities, Options, Supervisor, TrainingData};
+use crate::Monitor;
+use crate::history::Outcome;
+
+/// Each stage's cost in any one unit, so that progress can cover the whole run.
+pub type Work = Vec<(Stage, f64)>;
+
+/// A family, as help pages and messages describe it.
+pub struct About {
+    pub article: &'static str,
+    pub summary: &'static str,
+    pub hidden: &'static str,
+    /// Those of its options that some other family lacks, as `name`, or `name value` for one value.
+    pub options: &'static [&'static str],
+    /// Values that ask for what it does anyway, and so are accepted but not offered.
+    pub implied: &'static [&'static str],
+}
+
+/// How one family will be trained. Its fields are the settings that the model file keeps.
+pub trait Definition: Serialize + Send + Sync + Sized + 'static {
+    type Model: Capabilities + Clone;
+
+    const ABOUT: About;
+    /// Whether training depends on the rows' labels.
+    const IS_SUPERVISED: bool = false;
+
+    /// Fills in defaults from the data. `key` is for starting weights.
+    fn new(options: &Options, data: &TrainingData, key: Key, monitor: &dyn Monitor)
+    -> Result<Self>;
+
+    fn hidden(&self) -> &[usize];
+
+    /// The kind of hidden unit, where there is a choice.
+    fn hidden_units(&self) -> Option<Kind> {
+        None
+    }
+
+    /// The labels that it tells apart, if it does.
+    fn classes(&self) -> &[String] {
+        &[]
+    }
+
+    /// About the most memory that training takes beside the data, in bytes.
+    fn memory(&self, data: &TrainingData) -> f64;
+
+    fn work(&self, _: &TrainingData) -> Work {
+        vec![(Stage::Training, 1.0)]
+    }
+
+    fn train(
+        &self,
+        data: &TrainingData,
+        key: Key,
+        run: &mut impl Supervisor<Self::Model>,
+    ) -> Result<Self::Model>;
+
+    /// How the trained model does beside a baseline.
+    fn compare(&self, model: &Self::Model, data: &TrainingData) -> Result<Outcome>;
+
+    /// From the tensors of a model file.
+    fn load(shape: &Shape, tensors: VarBuilder) -> Result<Self::Model>;
+}
+
+/// What a model file says of its model, beside the tensors.
+pub struct Shape<'a> {
+    pub visible: Units,
+    pub hidden: &'a [usize],
+    pub hidden_units: Option<Kind>,
+    pub classes: usize,
+    /// What [`Capabilities::means`] gave.
+    pub means: &'a [f32],
+    /// Where an unfinished run stopped.
+    pub stopped_in: Option<Stage>,
+}
+
+impl Shape<'_> {
+    /// The stored column means, or for a file from 0.1.0, which has none, the `neutral` ones.
+    pub fn means_or(&self, neutral: Tensor) -> Result<Tensor> {
+        let count = self.means.len();
+        ensure!([0, self.visible.columns()].contains(&count), "it has {count} means");
+        Ok(if count == 0 { neutral } else { Tensor::new(self.means, neutral.device())? })
+    }
+}

@@ -1,0 +1,126 @@
+//! What the probability models share when they are asked for a likelihood.
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::Value;
+use spinglass::Key;
+use spinglass::measure::{Annealed, Annealing, LogLikelihood, Method};
+use spinglass::model::Scaling;
+use spinglass::rows::{Rows, are_states, for_each_batch, weighted_mean};
+
+use crate::dataset::{Schema, TableRows};
+use crate::wording::figure;
+use crate::{Monitor, Usage, memory};
+
+/// How a model is evaluated.
+#[derive(Clone, Copy, Debug)]
+pub struct EvalOptions {
+    /// How to find a likelihood. By default it is exact where that takes seconds.
+    pub method: Option<Method>,
+    /// The temperatures of annealed importance sampling (AIS).
+    pub steps: Option<usize>,
+    /// The runs of AIS.
+    pub chains: Option<usize>,
+    /// Rows to sample and compare with the data. 0 skips that.
+    pub samples: usize,
+}
+
+impl Default for EvalOptions {
+    fn default() -> Self {
+        Self { method: None, steps: None, chains: None, samples: 2000 }
+    }
+}
+
+/// By name, in the order in which they are shown.
+pub type Figures = Vec<(&'static str, Value)>;
+
+/// Rows whose likelihood is wanted.
+pub struct Evaluator<'a> {
+    pub(crate) rows: &'a TableRows,
+    pub(crate) schema: &'a Schema,
+    pub(crate) scaling: &'a Scaling,
+    pub(crate) options: &'a EvalOptions,
+    pub(crate) key: Key,
+    pub(crate) monitor: &'a dyn Monitor,
+}
+
+impl Evaluator<'_> {
+    /// The `usual` annealing, with what the options override.
+    pub(super) fn annealing(&self, usual: Annealing) -> Result<Annealing> {
+        let runs = self.options.chains.unwrap_or(usual.runs);
+        let bytes = 4.0 * 12.0 * runs as f64 * self.rows.units().columns() as f64;
+        memory::ensure_room("AIS", bytes, "lower ‹chains›")?;
+        Ok(Annealing { runs, temperatures: self.options.steps.unwrap_or(usual.temperatures) })
+    }
+
+    /// The figures of a model with a partition function, whose `estimate` may be only a bound.
+    pub(super) fn normalised(
+        &self,
+        is_bound: bool,
+        estimate: impl FnOnce(Option<Method>, Annealing) -> spinglass::Result<LogLikelihood>,
+    ) -> Result<Figures> {
+        if self.schema.has_grey_levels() || !are_states(self.rows)? {
+            return self.no_likelihood(
+                "grey levels have no likelihood under binary units; train with ‹binarize› to get one",
+            );
+        }
+        let annealing = self.annealing(Annealing::default())?;
+        let found = estimate(self.options.method, annealing).map_err(offer_ais)?;
+        let log_jacobian = self.log_jacobian()?;
+        let mut figures: Figures = vec![("log_likelihood", (found.value - log_jacobian).into())];
+        if let Some(Annealed { standard_error, reverse }) = found.annealed {
+            figures.extend([
+                ("log_likelihood_reverse", (reverse.value - log_jacobian).into()),
+                ("standard_error", standard_error.into()),
+            ]);
+            if found.estimates_disagree() {
+                self.monitor.warn(format!(
+                    "AIS and reverse AIS disagree by {} nats, so neither can be trusted more closely than that; raise ‹steps› from {}",
+                    figure((found.value - reverse.value).abs()),
+                    annealing.temperatures
+                ));
+            }
+        }
+        let method = match (is_bound, found.annealed) {
+            (true, _) => "bound",
+            (_, Some(_)) => name_of(Method::Ais),
+            (_, None) => name_of(Method::Exact),
+        };
+        figures.extend([("log_z", found.log_z.into()), ("method", method.into())]);
+        Ok(figures)
+    }
+
+    /// No figures, which is an error only if the user insisted on a method.
+    pub(super) fn no_likelihood(&self, reason: &str) -> Result<Figures> {
+        ensure!(self.options.method.is_none(), Usage(reason.into()));
+        self.monitor.note(format!("There is no log-likelihood: {reason}."));
+        Ok(Figures::new())
+    }
+
+    /// The mean of Σ log scale over a row's known values, which takes a density to the data's units.
+    fn log_jacobian(&self) -> Result<f64> {
+        let (scales, mut sums) = (self.scaling.scale.to_vec1::<f32>()?, Vec::new());
+        let logs: Vec<f64> = scales.into_iter().map(|scale| f64::from(scale).ln()).collect();
+        for_each_batch(self.rows, |batch| {
+            let of_row = |row: &Vec<f32>| {
+                row.iter().zip(&logs).filter(|(x, _)| !x.is_nan()).map(|(_, log)| log).sum::<f64>()
+            };
+            sums.extend(batch.values.to_vec2()?.iter().map(of_row));
+            Ok(())
+        })?;
+        Ok(weighted_mean(self.rows, &sums))
+    }
+}
+
+pub fn name_of(method: Method) -> &'static str {
+    match method {
+        Method::Exact => "exact",
+        Method::Ais => "ais",
+    }
+}
+
+pub fn offer_ais(error: spinglass::Error) -> anyhow::Error {
+    match error {
+        spinglass::Error::TooManyStates => anyhow!("{error}; use ‹method ais›"),
+        error => error.into(),
+    }
+}

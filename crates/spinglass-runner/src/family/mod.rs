@@ -1,0 +1,135 @@
+//! The families of model. Each has a module, with its options, defaults, training and measures.
+//!
+//! A family is a [`Definition`], which says how to train it, and a model type whose
+//! [`Capabilities`] say what it can do. Code elsewhere knows nothing else about any of them.
+
+mod autoencoder;
+mod belief_net;
+mod boltzmann;
+mod capabilities;
+mod classifier;
+mod data;
+mod dbn;
+mod definition;
+mod evaluator;
+mod in_training;
+mod machine;
+mod machine_plan;
+mod network;
+mod options;
+mod rbm;
+mod unseen;
+
+use std::fmt;
+use std::ops::Deref;
+
+use anyhow::Result;
+use candle_nn::VarBuilder;
+use serde::{Deserialize, Serialize};
+
+pub use capabilities::{Capabilities, Couplings, Generator, Imputer, Predictor};
+pub use classifier::error_rate;
+pub use data::{Samples, TrainingData};
+pub use definition::{About, Definition, Shape, Work};
+pub use evaluator::{EvalOptions, Evaluator, Figures};
+pub use in_training::{InTraining, Supervisor};
+pub use options::{OptimizerChoice, Options, Recipe, SamplerChoice, ensure_count};
+pub use unseen::score_table;
+
+/// A job that can be done for any family, with that family's own types.
+pub trait Visitor {
+    type Output;
+
+    /// `wrap` is the family's variant of [`Model`].
+    fn visit<D: Definition>(self, wrap: fn(D::Model) -> Model) -> Self::Output;
+}
+
+macro_rules! families {
+    ($($name:ident($model:ty) by $definition:ty,)+) => {
+        /// A kind of model that can be trained.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        #[non_exhaustive]
+        pub enum Family {
+            $($name,)+
+        }
+
+        /// A model of any family, which works on scaled rows.
+        #[derive(Clone, Debug)]
+        #[non_exhaustive]
+        pub enum Model {
+            $($name($model),)+
+        }
+
+        impl Family {
+            pub const ALL: &[Self] = &[$(Self::$name,)+];
+
+            fn about(self) -> About {
+                match self {
+                    $(Self::$name => <$definition>::ABOUT,)+
+                }
+            }
+
+            pub(crate) fn accept<V: Visitor>(self, visitor: V) -> V::Output {
+                match self {
+                    $(Self::$name => visitor.visit::<$definition>(Model::$name),)+
+                }
+            }
+
+            pub(crate) fn load(self, shape: &Shape, tensors: VarBuilder) -> Result<Model> {
+                match self {
+                    $(Self::$name => <$definition>::load(shape, tensors).map(Model::$name),)+
+                }
+            }
+        }
+
+        impl Deref for Model {
+            type Target = dyn Capabilities;
+
+            fn deref(&self) -> &Self::Target {
+                match self {
+                    $(Self::$name(model) => model,)+
+                }
+            }
+        }
+    };
+}
+
+families! {
+    Autoencoder(spinglass::model::Autoencoder) by autoencoder::AutoencoderPlan,
+    Classifier(spinglass::model::Classifier) by classifier::ClassifierPlan,
+    Rbm(spinglass::model::Gibbs) by machine_plan::MachinePlan<rbm::Restricted>,
+    Boltzmann(spinglass::model::Gibbs) by machine_plan::MachinePlan<boltzmann::General>,
+    BeliefNet(spinglass::model::LayeredNet) by belief_net::BeliefNetPlan,
+    Dbn(spinglass::model::DeepBeliefNet) by dbn::DbnPlan,
+}
+
+impl Family {
+    /// What it is, in a line.
+    pub fn summary(self) -> &'static str {
+        self.about().summary
+    }
+
+    /// What the sizes in [`Options::hidden`] are for this family.
+    pub fn hidden_summary(self) -> &'static str {
+        self.about().hidden
+    }
+
+    /// Whether an option, named as its field in [`Options`], is one that this family has a use
+    /// for. With a `value`, whether it takes that value.
+    pub fn offers(self, option: &str, value: Option<&str>) -> bool {
+        let lists = |family: &Self| options::is_listed(family.about().options, option, None);
+        !Self::ALL.iter().any(lists) || options::is_listed(self.about().options, option, value)
+    }
+
+    /// "an rbm".
+    pub fn with_article(self) -> String {
+        format!("{} {self}", self.about().article)
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}

@@ -1,0 +1,155 @@
+//! How well a model fits some rows.
+
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use candle_core::Tensor;
+use serde_json::{Map, Value};
+use spinglass::measure::{Agreement, Index, Moments, mean_over, squared_error, word_errors};
+use spinglass::rows::{Rows, TensorRows, map};
+
+use super::Fitted;
+use crate::Table;
+use crate::dataset::TableRows;
+use crate::family::{EvalOptions, Evaluator, Figures, ensure_count, error_rate};
+use crate::wording::figure;
+
+const DEPTHS: [(&str, usize); 4] = [
+    ("precision_at_1", 1),
+    ("precision_at_7", 7),
+    ("precision_at_31", 31),
+    ("precision_at_127", 127),
+];
+/// Retrieval takes time in the square of the rows.
+const MOST_QUERIES: usize = 10_000;
+
+spinglass::streams! { enum Stream { Likelihood = 0, Samples = 1, Retrieval = 2 } }
+
+/// Whichever figures apply to a model, by name. It displays as a table.
+#[derive(Clone, Debug)]
+pub struct Evaluation(Figures);
+
+impl Evaluation {
+    /// A number such as `log_likelihood`, `squared_error` or `error_rate`.
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.0.iter().find(|(own, _)| *own == name)?.1.as_f64()
+    }
+
+    pub fn to_json(&self) -> Map<String, Value> {
+        self.0.iter().map(|(name, value)| ((*name).into(), value.clone())).collect()
+    }
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let width = self.0.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        let lines = self.0.iter().map(|(name, value)| {
+            let text = match (value, value.as_f64()) {
+                (Value::String(word), _) => word.clone(),
+                (_, Some(number)) if value.is_f64() => figure(number),
+                _ => value.to_string(),
+            };
+            format!("{:<width$}  {text}", name.replace('_', " "))
+        });
+        out.write_str(&Vec::from_iter(lines).join("\n"))
+    }
+}
+
+impl Fitted {
+    /// Errors, likelihoods in the input's units, retrieval by label, and how samples match the rows.
+    pub fn evaluate(&self, table: &Table, options: &EvalOptions) -> Result<Evaluation> {
+        let EvalOptions { method, steps, chains, samples } = *options;
+        ensure_count("steps", steps, 1)?;
+        ensure_count("chains", chains, 1)?;
+        ensure_count("samples", Some(samples), 0)?;
+        ensure!(
+            self.model().as_generator().is_some() || (method, steps, chains) == (None, None, None),
+            self.lacks("likelihood", "an rbm")
+        );
+        let rows = self.rows(table)?;
+        self.monitor.watching(|| self.figures(&rows, options)).map(Evaluation)
+    }
+
+    fn figures(&self, rows: &TableRows, options: &EvalOptions) -> Result<Figures> {
+        let (model, monitor) = (self.model(), &*self.monitor);
+        let mut figures: Figures = vec![("rows", rows.len().into())];
+        if let Some(predictor) = model.as_predictor() {
+            let rate = error_rate(predictor, &self.metadata().classes, rows)?.context(
+                "these rows have no labels; name their column or file with ‹labels›, or use predict",
+            )?;
+            figures.push(("error_rate", rate.into()));
+        }
+        if let Some(generator) = model.as_generator() {
+            let (schema, scaling) = (self.schema(), &self.checkpoint.scaling);
+            let key = self.key.fold(Stream::Likelihood);
+            figures.extend(generator.likelihood(&Evaluator {
+                rows,
+                schema,
+                scaling,
+                options,
+                key,
+                monitor,
+            })?);
+        }
+        if let Some(decoder) = model.decoder()? {
+            let reconstruct = |batch: &Tensor| decoder.means(&model.encode(batch, self.key)?);
+            figures.push(("squared_error", squared_error(rows, reconstruct)?.into()));
+            if rows.units().document_length().is_some() {
+                let error = mean_over(rows, |batch| word_errors(batch, &reconstruct(batch)?))?;
+                figures.push(("word_error", error.into()));
+            }
+        }
+        if model.encoder().is_some() {
+            figures.extend(self.retrieval(rows)?);
+        }
+        if let Some(generator) = model.as_generator().filter(|_| options.samples > 0) {
+            let count = options.samples;
+            monitor.note(format!(
+                "Drawing {count} samples to compare with the data; ‹samples 0› skips this."
+            ));
+            let samples = self.draw(generator, count, None, self.key.fold(Stream::Samples))?;
+            figures.extend(resemblance(&samples, rows)?);
+        }
+        Ok(figures)
+    }
+
+    /// Each labelled row queries the others by the cosine of their codes.
+    fn retrieval(&self, rows: &TableRows) -> Result<Figures> {
+        let Some(labels) = rows.dataset().labels() else { return Ok(Figures::new()) };
+        let (labelled, key) = (labels.labelled_rows(), self.key.fold(Stream::Retrieval));
+        let mut chosen = key.permutation(labelled.len());
+        chosen.truncate(MOST_QUERIES);
+        chosen.sort_unstable();
+        let chosen: Vec<u32> = chosen.into_iter().map(|place| labelled[place as usize]).collect();
+        let (names, depths): (Vec<_>, Vec<_>) =
+            DEPTHS.into_iter().filter(|it| it.1 < chosen.len()).unzip();
+        if depths.is_empty() {
+            return Ok(Figures::new());
+        }
+        let (all, rows) = (labels.among(&[]), rows.select(&chosen));
+        let classes: Vec<u32> = chosen.iter().filter_map(|&row| all[row as usize]).collect();
+        let index =
+            Index::new(&map(&rows, rows.device(), |values| self.model().encode(values, key))?)?;
+        let precisions =
+            index.precision(&classes, &Vec::from_iter(0..rows.len() as u32), &depths)?;
+        Ok(names.into_iter().zip(precisions.into_iter().map(Into::into)).collect())
+    }
+}
+
+/// How the means and pair correlations of samples follow the data's.
+fn resemblance(samples: &Tensor, rows: &dyn Rows) -> Result<Figures> {
+    let samples = TensorRows::new(samples.to_device(rows.device())?, rows.units().clone())?;
+    // Means that differ by no more than this, as those of fair spins do, have no pattern to follow.
+    let chance = 2.0 / (rows.len().min(samples.len()) as f64).sqrt();
+    let (data, samples) = (Moments::of(rows)?, Moments::of(&samples)?);
+    let means = Agreement::between(&data.means, &samples.means);
+    let pairs = Agreement::between(&data.correlations, &samples.correlations);
+    let figures = [
+        ("means_r", if means.std_dev > chance { means.r } else { f64::NAN }),
+        ("means_rms", means.rms),
+        ("correlations_r", pairs.r),
+        ("correlations_rms", pairs.rms),
+    ];
+    let finite = figures.into_iter().filter(|(_, value)| value.is_finite());
+    Ok(finite.map(|(name, value)| (name, value.into())).collect())
+}

@@ -1,0 +1,61 @@
+//! Anomaly scores, and missing values filled in.
+
+use anyhow::Result;
+use candle_core::{Device, Tensor};
+use spinglass::rows::Batch;
+
+use super::Fitted;
+use crate::checkpoint::Imputer;
+use crate::family::score_table;
+use crate::output::Grid;
+use crate::{Results, Table};
+
+impl Fitted {
+    /// A number for each row that is larger for more anomalous ones: an autoencoder's error, or
+    /// else the free energy. For documents it is per word.
+    pub fn score(&self, table: &Table) -> Result<Results> {
+        let (model, rows) = (self.imputer_for("score")?, self.rows(table)?);
+        let scores = self.monitor.watching(|| score_table(model, &rows, self.key))?;
+        // Scores are given as f32, and the wildest row must still get a number.
+        let scores = scores.into_iter().map(|score| score.clamp(f32::MIN.into(), f32::MAX.into()));
+        let scores = Tensor::from_iter(scores, &Device::Cpu)?;
+        Results::of_numbers(&["score".into()], rows.dataset().row_names(), &scores)
+    }
+
+    /// The rows, with each missing value imputed: by its mean if it is real-valued, and otherwise
+    /// by its likeliest state.
+    pub fn fill(&self, table: &Table) -> Result<Results> {
+        self.imputer_for("fill")?;
+        let rows = self.rows(table)?;
+        let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
+        let results = self.by_batch(grid, &rows, |fitted, rows, batch| {
+            let mut means = fitted.expected(batch)?;
+            fitted.schema().likeliest(&mut means);
+            let mut guesses = fitted.schema().decode(means);
+            rows.keep_known(batch.numbers, &mut guesses);
+            Ok(guesses)
+        });
+        Ok(results.filling(rows))
+    }
+
+    /// The same, with the probability of 1, of +1 or of each category in place of the likeliest.
+    pub fn fill_probabilities(&self, table: &Table) -> Result<Results> {
+        self.imputer_for("fill")?;
+        let rows = self.rows(table)?;
+        let grid = Grid::of_numbers_for(self.schema().column_names(), rows.dataset());
+        Ok(self.by_batch(grid, &rows, |fitted, rows, batch| {
+            let mut means = fitted.expected(batch)?;
+            rows.keep_known_columns(batch.numbers, &mut means);
+            fitted.schema().probabilities(&mut means);
+            Ok(means)
+        }))
+    }
+
+    fn expected(&self, batch: &Batch) -> Result<Vec<f32>> {
+        self.unscaled(&self.imputer_for("fill")?.expect_missing(&batch.values, self.key)?)
+    }
+
+    fn imputer_for(&self, job: &str) -> Result<&dyn Imputer> {
+        self.model().as_imputer().ok_or_else(|| self.lacks(job, "an autoencoder or an rbm"))
+    }
+}

@@ -1,0 +1,47 @@
+//! A classifier's labels.
+
+use anyhow::Result;
+
+use super::Fitted;
+use crate::checkpoint::Predictor;
+use crate::dataset::CellFormat;
+use crate::output::{Grid, cells};
+use crate::{Results, Table};
+
+impl Fitted {
+    /// Each row's likeliest label. An array holds the labels themselves if they are numbers, and
+    /// otherwise their places among the classes.
+    pub fn predict(&self, table: &Table) -> Result<Results> {
+        self.predictor()?;
+        let (rows, classes) = (self.rows(table)?, &self.metadata().classes[..]);
+        let numbers: Option<Vec<f32>> = classes.iter().map(|class| class.parse().ok()).collect();
+        let output = match numbers {
+            Some(numbers) => CellFormat::WordOrNumber(classes.into(), numbers.into()),
+            None => CellFormat::Word(classes.into(), ""),
+        };
+        let plain = Grid::of_numbers_for(vec![self.label_name().into()], rows.dataset());
+        Ok(self.by_batch(Grid { outputs: vec![output], ..plain }, &rows, |fitted, _, batch| {
+            let places = fitted.predictor()?.predict(&batch.values)?;
+            Ok(places.into_iter().map(|place| place as f32).collect())
+        }))
+    }
+
+    /// The probability of each label, for each row.
+    pub fn predict_probabilities(&self, table: &Table) -> Result<Results> {
+        self.predictor()?;
+        let (rows, name) = (self.rows(table)?, self.label_name());
+        let header = self.metadata().classes.iter().map(|class| format!("{name}_{class}"));
+        let grid = Grid::of_numbers_for(header.collect(), rows.dataset());
+        Ok(self.by_batch(grid, &rows, |fitted, _, batch| {
+            cells(&fitted.predictor()?.probabilities(&batch.values)?)
+        }))
+    }
+
+    fn label_name(&self) -> &str {
+        self.schema().label_name().unwrap_or("label")
+    }
+
+    fn predictor(&self) -> Result<&dyn Predictor> {
+        self.model().as_predictor().ok_or_else(|| self.lacks("predict", "a classifier"))
+    }
+}

@@ -1,0 +1,113 @@
+//! Synthetic rows, drawn afresh or around known values.
+
+use std::iter::repeat_n;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use candle_core::{Device, Tensor};
+use spinglass::Key;
+use spinglass::model::Scaling;
+use spinglass::rows::Rows;
+
+use super::Fitted;
+use crate::checkpoint::Generator;
+use crate::family::ensure_count;
+use crate::output::{Grid, cells};
+use crate::{Results, Table, Usage, memory};
+
+/// Past this everything is frozen already, and the sums could overflow.
+const COLDEST: f32 = 1000.0;
+
+/// How rows are drawn. A bare number converts to one that draws that many.
+#[derive(Clone, Copy, Debug)]
+pub struct Sampling {
+    /// The rows to draw: in all, or for each given row.
+    pub count: usize,
+    /// Exactly this many Gibbs sweeps of each chain, in place of the well-mixed default.
+    pub steps: Option<usize>,
+    /// The inverse temperature. Above 1, samples are more typical and less varied.
+    pub beta: f32,
+}
+
+impl From<usize> for Sampling {
+    fn from(count: usize) -> Self {
+        Self { count, steps: None, beta: 1.0 }
+    }
+}
+
+impl Fitted {
+    /// New rows from a probability model.
+    pub fn sample(&self, sampling: impl Into<Sampling>) -> Result<Results> {
+        let sampling = sampling.into();
+        let (model, scaling) = self.tempered(sampling)?;
+        let drawn = self.draw(&*model, sampling.count, sampling.steps, self.key)?;
+        let rows = scaling.to_device(&Device::Cpu)?.undo(&drawn)?;
+        Ok(Results::of_rows(self.schema(), None, &rows)?.with_monitor(self.monitor.clone()))
+    }
+
+    /// Copies of each row, with its missing values drawn jointly and its known ones kept.
+    pub fn sample_given(&self, table: &Table, sampling: impl Into<Sampling>) -> Result<Results> {
+        let sampling = sampling.into();
+        let (model, scaling) = self.tempered(sampling)?;
+        let given = self.rows_scaled_by(table, &scaling)?;
+        self.ensure_room_for(given.len().saturating_mul(sampling.count))?;
+        let copies = (0..given.len() as u32).flat_map(|row| repeat_n(row, sampling.count));
+        let rows = Arc::new(given.select(&Vec::from_iter(copies)));
+        let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
+        Ok(self.by_batch(grid, &rows, move |fitted, rows, batch| {
+            let key = fitted.key.fold(batch.numbers[0]);
+            let drawn = model.sample_missing(&batch.values, sampling.steps, key)?;
+            let mut drawn = fitted.schema().decode(cells(&scaling.undo(&drawn)?)?);
+            rows.keep_known(batch.numbers, &mut drawn);
+            Ok(drawn)
+        }))
+    }
+
+    /// The model at the temperature asked for, and the scaling that its Gaussian units then need.
+    fn tempered(
+        &self,
+        Sampling { count, steps, beta }: Sampling,
+    ) -> Result<(Box<dyn Generator>, Scaling)> {
+        let model = self.model().as_generator().ok_or_else(|| self.lacks("sample", "an rbm"))?;
+        ensure_count("count", Some(count), 1)?;
+        ensure_count("steps", steps, 0)?;
+        ensure!(
+            beta > 0.0 && beta <= COLDEST,
+            Usage(format!("‹beta› must be above 0 and at most {COLDEST}"))
+        );
+        let Scaling { offset, scale } = self.checkpoint.scaling.clone();
+        let scale = (&scale * self.schema().units().std_devs_at(beta.into(), scale.device())?)?;
+        Ok((model.at(beta.into())?, Scaling { offset, scale }))
+    }
+
+    /// Scaled rows on the CPU, with a warning if the chains have not mixed.
+    pub(super) fn draw(
+        &self,
+        model: &dyn Generator,
+        count: usize,
+        sweeps: Option<usize>,
+        key: Key,
+    ) -> Result<Tensor> {
+        self.ensure_room_for(count)?;
+        let draws = self.monitor.watching(|| Ok(model.sample(count, sweeps, key)?))?;
+        if draws.poorly_mixed {
+            let advice = match sweeps {
+                Some(_) => "raise ‹steps›, or leave it out",
+                None => {
+                    "a model trained with ‹sampler tempering› or a higher ‹weight_decay› mixes better"
+                }
+            };
+            self.monitor.warn(format!(
+                "chains from different starts disagree, so the samples may not be well mixed; {advice}"
+            ));
+        }
+        Ok(draws.rows)
+    }
+
+    fn ensure_room_for(&self, rows: usize) -> Result<()> {
+        let columns =
+            self.schema().units().columns() + self.metadata().hidden.iter().sum::<usize>();
+        let bytes = 4.0 * 6.0 * rows as f64 * columns as f64;
+        memory::ensure_room(&format!("drawing {rows} rows"), bytes, "ask for fewer")
+    }
+}

@@ -1,0 +1,123 @@
+//! Writes a table back as it was saved, with some cells changed and every other byte the same.
+
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result};
+use csv_core::{ReadFieldResult, ReaderBuilder};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+
+use super::Original;
+use super::cell::guarded;
+use super::write::digits;
+use crate::format::unzip;
+
+/// What a cell becomes.
+pub enum Filling<'a> {
+    Number(f32),
+    Text(&'a str),
+}
+
+/// Copies a file out, up to each cell that is changed. Those must come in the file's order.
+pub struct Patcher<'a> {
+    original: &'a Original,
+    /// The file's bytes, or if it is UTF-16, its text.
+    text: Vec<u8>,
+    utf16: Option<fn(u16) -> [u8; 2]>,
+    copied: usize,
+    /// A line, and where it starts.
+    line: (u32, usize),
+    out: &'a mut dyn Write,
+}
+
+impl<'a> Patcher<'a> {
+    pub fn new(original: &'a Original, out: &'a mut dyn Write) -> Result<Self> {
+        let mut text = Vec::new();
+        unzip(&original.bytes[..])?.read_to_end(&mut text)?;
+        let mut utf16 = None;
+        if let Some((encoding, _)) =
+            Encoding::for_bom(&text).filter(|it| [UTF_16LE, UTF_16BE].contains(&it.0))
+        {
+            text = encoding.decode_without_bom_handling(&text).0.into_owned().into_bytes();
+            utf16 = Some(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes });
+        }
+        let start = Encoding::for_bom(&text).map_or(0, |(_, len)| len);
+        Ok(Self { original, text, utf16, copied: 0, line: (1, start), out })
+    }
+
+    /// Changes cells of a row. Their columns must rise.
+    pub fn change(&mut self, row: usize, cells: &[(usize, Filling)]) -> Result<()> {
+        let line = self.original.lines[row];
+        let places = self.cells_of(line);
+        for (column, filling) in cells {
+            let place = places.get(*column).with_context(|| format!("line {line} has changed"))?;
+            self.copy_to(place.start)?;
+            self.put(self.spelled(filling).as_bytes())?;
+            self.copied = place.end;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.copy_to(self.text.len())
+    }
+
+    /// Where each cell of a row lies, without the spaces around it.
+    fn cells_of(&mut self, line: u32) -> Vec<std::ops::Range<usize>> {
+        let is_break = |byte: &u8| matches!(byte, b'\r' | b'\n');
+        while let Some(len) =
+            self.text[self.line.1..].iter().position(is_break).filter(|_| self.line.0 < line)
+        {
+            let ending = if self.text[self.line.1 + len..].starts_with(b"\r\n") { 2 } else { 1 };
+            self.line = (self.line.0 + 1, self.line.1 + len + ending);
+        }
+        let separator = self.original.dialect.separator;
+        let (mut reader, mut spare) =
+            (ReaderBuilder::new().delimiter(separator).build(), [0; 1024]);
+        let (mut cells, mut start, mut end) = (Vec::new(), self.line.1, self.line.1);
+        loop {
+            let (result, read, _) = reader.read_field(&self.text[end..], &mut spare);
+            end += read;
+            let is_last = match result {
+                ReadFieldResult::Field { record_end } => record_end,
+                ReadFieldResult::End => return cells,
+                _ => continue,
+            };
+            // What was read ends in the separator or the line break, unless the file has ended.
+            let raw = &self.text[start..end - read.min(1)];
+            let first = start + raw.len() - raw.trim_ascii_start().len();
+            if separator != b' ' || !raw.trim_ascii().is_empty() {
+                cells.push(first..first + raw.trim_ascii().len());
+            }
+            if is_last {
+                return cells;
+            }
+            start = end;
+        }
+    }
+
+    fn spelled(&self, filling: &Filling) -> String {
+        let text = match filling {
+            Filling::Text(text) => guarded(text),
+            Filling::Number(number) if self.original.has_commas => {
+                digits(*number).replace('.', ",")
+            }
+            Filling::Number(number) => digits(*number),
+        };
+        match text.contains(['"', self.original.dialect.separator.into()]) {
+            true => format!("\"{}\"", text.replace('"', "\"\"")),
+            false => text,
+        }
+    }
+
+    fn copy_to(&mut self, end: usize) -> Result<()> {
+        let part = self.text[self.copied..end].to_vec();
+        self.copied = end;
+        self.put(&part)
+    }
+
+    fn put(&mut self, text: &[u8]) -> Result<()> {
+        let Some(bytes) = self.utf16 else { return Ok(self.out.write_all(text)?) };
+        let encoded: Vec<u8> = str::from_utf8(text)?.encode_utf16().flat_map(bytes).collect();
+        Ok(self.out.write_all(&encoded)?)
+    }
+}

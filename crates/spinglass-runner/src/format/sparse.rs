@@ -1,0 +1,66 @@
+//! Rows as lists of the values that are not zero.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::MOST_COLUMNS;
+
+#[derive(Clone)]
+pub struct Sparse {
+    /// The index of the first column. In a file it is 1, unless the file uses 0.
+    pub first_index: usize,
+    /// One past the largest index.
+    pub end_index: usize,
+    pub labels: Option<Vec<String>>,
+    /// The line of each row, if it is text.
+    pub lines: Option<Vec<u32>>,
+    pub(super) entries: Arc<Vec<(u32, f32)>>,
+    /// Where each row's entries start, and where the last ones end.
+    pub(super) bounds: Arc<Vec<usize>>,
+}
+
+impl Sparse {
+    /// From the parts of a compressed sparse row matrix.
+    pub fn from_csr(bounds: Vec<usize>, entries: Vec<(u32, f32)>, columns: usize) -> Result<Self> {
+        ensure!(
+            (1..=MOST_COLUMNS).contains(&columns),
+            "it has {columns} columns, where 1 to {MOST_COLUMNS} are allowed"
+        );
+        ensure!(
+            (2..=u32::MAX as usize).contains(&bounds.len())
+                && (bounds[0], bounds[bounds.len() - 1]) == (0, entries.len())
+                && bounds.is_sorted(),
+            "the row pointers must rise from 0 to the number of values, with one more than there are rows"
+        );
+        ensure!(
+            entries.iter().all(|&(index, _)| (index as usize) < columns),
+            "the column indices must be below the number of columns, {columns}"
+        );
+        let (entries, bounds) = (entries.into(), bounds.into());
+        Ok(Self { first_index: 0, end_index: columns, labels: None, lines: None, entries, bounds })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn columns(&self) -> usize {
+        self.end_index - self.first_index
+    }
+
+    /// Whether its columns are known only from the indices that occur, as in a file of text.
+    pub fn lacks_width(&self) -> bool {
+        self.lines.is_some()
+    }
+
+    /// Fills `out` with one whole row, without any index past the end.
+    pub fn read(&self, row: usize, out: &mut [f32]) {
+        out.fill(0.0);
+        for &(index, value) in &self.entries[self.bounds[row]..self.bounds[row + 1]] {
+            if let Some(cell) = out.get_mut(index as usize - self.first_index) {
+                *cell += value;
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The learning curves: what is measured after each epoch, and how epochs compare.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use spinglass::learn::Stage;
+
+use crate::wording::figure;
+
+pub const SQUARED_ERROR: &str = "squared_error";
+pub const WORD_ERROR: &str = "word_error";
+pub const ERROR_RATE: &str = "error_rate";
+pub const PSEUDO_LIKELIHOOD: &str = "pseudo_likelihood";
+pub const LIKELIHOOD_BOUND: &str = "log_likelihood_bound";
+pub const FREE_ENERGY: &str = "free_energy";
+/// These stand in where there is no pseudo-likelihood. They say too little to choose an epoch by.
+pub const RECONSTRUCTION_ERROR: &str = "reconstruction_error";
+pub const GIVEN_HIDDEN: &str = "pseudo_likelihood_given_hidden_states";
+
+/// What to call each figure but the free energy.
+pub const WORDS: [(&str, &str); 7] = [
+    (SQUARED_ERROR, "error"),
+    (WORD_ERROR, "error per word"),
+    (ERROR_RATE, "error rate"),
+    (RECONSTRUCTION_ERROR, "error"),
+    (PSEUDO_LIKELIHOOD, "pseudo-likelihood"),
+    (GIVEN_HIDDEN, "fit"),
+    (LIKELIHOOD_BOUND, "log-likelihood bound"),
+];
+
+/// Figures by name, such as `squared_error`.
+pub type Measures = BTreeMap<String, f64>;
+
+/// How a model stood at the end of an epoch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CurvePoint {
+    pub stage: Stage,
+    /// 0 is the start of the main stage.
+    pub epoch: usize,
+    /// Since training began.
+    pub seconds: f64,
+    /// On a fixed sample of the training rows.
+    pub training: Measures,
+    /// Empty if no rows were held out.
+    pub held_out: Measures,
+}
+
+impl CurvePoint {
+    /// The figures that the progress bar shows.
+    pub fn headline(&self) -> String {
+        let (rows, measures) = self.watched();
+        let mut parts: Vec<_> = WORDS
+            .iter()
+            .filter_map(|(name, words)| {
+                Some(format!("{rows} {words} {}", figure(*measures.get(*name)?)))
+            })
+            .collect();
+        if let Some((held_out, training)) =
+            self.held_out.get(FREE_ENERGY).zip(self.training.get(FREE_ENERGY))
+        {
+            parts.push(format!("free-energy gap {:.2}", held_out - training));
+        }
+        parts.join(", ")
+    }
+
+    /// The positive figure by which epochs are compared, if there is one. Lower is better.
+    pub fn loss(&self) -> Option<f64> {
+        let measures = self.watched().1;
+        let likelihood = measures.get(PSEUDO_LIKELIHOOD).or(self.held_out.get(LIKELIHOOD_BOUND));
+        let error =
+            [SQUARED_ERROR, WORD_ERROR, ERROR_RATE].into_iter().find_map(|it| measures.get(it));
+        error.copied().or(likelihood.map(|value| -value))
+    }
+
+    /// The same, unless this is pretraining.
+    pub(crate) fn main_loss(&self) -> Option<f64> {
+        self.loss().filter(|_| self.stage.is_main())
+    }
+
+    /// Whether the other epoch should be saved in place of this one.
+    pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
+        // The likelihoods are rough, and blind to what the last, small steps settle.
+        let has = |name| self.training.contains_key(name);
+        let margin = if has(SQUARED_ERROR) || has(WORD_ERROR) { 1.02 } else { 1.05 };
+        // A short annealing falls further short of a sharper net, on the training rows as on any.
+        let bounds = other.training.get(LIKELIHOOD_BOUND).zip(self.training.get(LIKELIHOOD_BOUND));
+        let slack = bounds.map_or(0.0, |(then, now)| (then - now).max(0.0));
+        // Among few held-out rows, some epoch always gets a handful more right by luck.
+        let slack = if has(ERROR_RATE) { 0.06 } else { slack };
+        self.loss().zip(other.loss()).is_some_and(|(own, other)| own - slack > margin * other)
+    }
+
+    fn watched(&self) -> (&'static str, &Measures) {
+        if self.held_out.is_empty() {
+            ("training", &self.training)
+        } else {
+            ("held-out", &self.held_out)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_that_falls_only_on_held_out_rows_marks_overfitting() {
+        let point = |training: f64, held_out: f64| CurvePoint {
+            stage: Stage::Training,
+            epoch: 0,
+            seconds: 0.0,
+            training: [(LIKELIHOOD_BOUND.into(), training)].into(),
+            held_out: [(LIKELIHOOD_BOUND.into(), held_out)].into(),
+        };
+        assert!(point(-90.0, -119.0).is_clearly_worse_than(&point(-104.0, -110.0)));
+        assert!(!point(-112.0, -119.0).is_clearly_worse_than(&point(-104.0, -110.0)));
+    }
+}

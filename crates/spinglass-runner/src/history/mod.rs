@@ -1,0 +1,14 @@
+//! What a run records about itself.
+
+pub mod curves;
+mod outcome;
+
+use spinglass::learn::Progress;
+
+pub use curves::{CurvePoint, Measures};
+pub use outcome::Outcome;
+
+/// How far a run got, in words.
+pub fn stopping_point(progress: &Progress) -> String {
+    format!("{}, after {} of {} epochs", progress.stage, progress.epoch(), progress.epochs)
+}

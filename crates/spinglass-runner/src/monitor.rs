@@ -1,0 +1,98 @@
+//! Notes and progress as values, and a way to cancel.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use spinglass::learn::Progress;
+use spinglass::progress::{Step, watch};
+
+use crate::Cancelled;
+use crate::history::CurvePoint;
+use crate::wording::respell;
+
+/// Something that a front end may show.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// What was inferred, left out or decided.
+    Note(&'a str),
+    /// A reason to doubt a result.
+    Warning(&'a str),
+    /// Some more bytes of a built-in data set have arrived.
+    Download { name: &'a str, done: u64, total: u64 },
+    /// A stage of training starts, or is resumed partway. `share` is of the whole run's work.
+    Stage { progress: &'a Progress, share: f64 },
+    /// A step of training is done.
+    Step { progress: &'a Progress, share: f64 },
+    /// The model was measured, after an epoch or before the main stage's first.
+    Epoch { progress: &'a Progress, point: &'a CurvePoint },
+    /// Sampling, annealing or enumeration has gone further.
+    Work(Step),
+}
+
+/// Watches long work. It may be called from any thread, and `()` ignores everything.
+pub trait Monitor: Send + Sync {
+    fn event(&self, _event: Event) {}
+
+    /// Asked often. Once it is true, the work ends with [`Cancelled`].
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+
+    /// How notes, warnings and reports write an option such as `weight_decay`, with any value.
+    fn spell(&self, option: &str, value: Option<&str>) -> String {
+        value.map_or_else(|| format!("`{option}`"), |value| format!("`{option}` = {value}"))
+    }
+}
+
+impl Monitor for () {}
+
+/// A silent monitor that any of its clones can cancel.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Monitor for Cancel {
+    fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl dyn Monitor + '_ {
+    /// A message, such as an error's, with its options in this monitor's spelling.
+    pub fn respell(&self, message: &str) -> String {
+        respell(message, |option, value| self.spell(option, value))
+    }
+
+    pub(crate) fn note(&self, message: impl AsRef<str>) {
+        self.event(Event::Note(&self.respell(message.as_ref())));
+    }
+
+    pub(crate) fn warn(&self, message: impl AsRef<str>) {
+        self.event(Event::Warning(&self.respell(message.as_ref())));
+    }
+
+    pub(crate) fn ensure_running(&self) -> Result<(), Cancelled> {
+        if self.is_cancelled() { Err(Cancelled { at: None }) } else { Ok(()) }
+    }
+
+    /// Does a job whose sampling and annealing report here, and can be cancelled.
+    pub(crate) fn watching<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        let watcher = |step| {
+            self.event(Event::Work(step));
+            Ok(self.ensure_running()?)
+        };
+        self.ensure_running()?;
+        // The model crate wraps the reason for a stop, which hides its type.
+        watch(&watcher, job).or_else(|failure| {
+            self.ensure_running()?;
+            Err(failure)
+        })
+    }
+}

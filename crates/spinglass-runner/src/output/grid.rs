@@ -1,0 +1,143 @@
+//! Results with a row for each input row, written as they come.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use super::png::Shades;
+use crate::Monitor;
+use crate::dataset::{CellFormat, Dataset, Schema};
+use crate::format::{delimited, fasta, npy};
+
+/// Pictures in one sheet.
+const MOST_PICTURES: usize = 2500;
+/// Small pictures are enlarged to about this many pixels across.
+const TILE: usize = 64;
+
+/// Takes some whole rows of results.
+pub type Emit<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
+
+/// Works out all the results, a few rows at a time.
+pub type Produce = Box<dyn FnOnce(Emit) -> Result<()> + Send>;
+
+/// What the results are.
+pub struct Grid {
+    pub rows: usize,
+    pub row_names: Option<Vec<String>>,
+    pub header: Vec<String>,
+    pub outputs: Vec<CellFormat>,
+    /// If the results are rows of a model's inputs.
+    pub schema: Option<Schema>,
+}
+
+impl Grid {
+    /// Codes, scores or probabilities.
+    pub fn of_numbers(header: Vec<String>, rows: usize, row_names: Option<&[String]>) -> Self {
+        let (outputs, row_names) =
+            (vec![CellFormat::Number; header.len()], row_names.map(Vec::from));
+        Self { rows, row_names, header, outputs, schema: None }
+    }
+
+    /// The same, with a row for each of a data set's.
+    pub fn of_numbers_for(header: Vec<String>, dataset: &Dataset) -> Self {
+        Self::of_numbers(header, dataset.rows(), dataset.row_names())
+    }
+
+    /// A model's [decoded](Schema::decode) inputs.
+    pub fn of_inputs(schema: &Schema, rows: usize, row_names: Option<&[String]>) -> Self {
+        let plain = Self::of_numbers(schema.header(), rows, row_names);
+        Self { outputs: schema.outputs(None), schema: Some(schema.clone()), ..plain }
+    }
+
+    /// The same for a data set's rows, in which its own words may occur.
+    pub fn of_inputs_for(schema: &Schema, dataset: &Dataset) -> Self {
+        let outputs = schema.outputs(Some(dataset));
+        Self { outputs, ..Self::of_inputs(schema, dataset.rows(), dataset.row_names()) }
+    }
+
+    pub(super) fn write_csv(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
+        let mut csv = delimited::Writer::new(out);
+        if self.row_names.is_some() {
+            csv.text("name")?;
+        }
+        self.header.iter().try_for_each(|name| csv.text(name))?;
+        csv.end_row()?;
+        self.each_row(produce, |number, row| {
+            self.row_names.iter().try_for_each(|names| csv.text(&names[number]))?;
+            for (output, &cell) in self.outputs.iter().zip(row) {
+                match output.word(cell) {
+                    Some(word) => csv.text(word),
+                    None => csv.number(cell),
+                }?;
+            }
+            Ok(csv.end_row()?)
+        })?;
+        Ok(csv.finish()?)
+    }
+
+    pub(super) fn write_npy(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
+        let mut writer = npy::writer::<f32, _>(out, self.rows, self.header.len())?;
+        self.each_number(produce, |number| Ok(writer.push(&number)?))?;
+        Ok(writer.finish()?)
+    }
+
+    pub(super) fn write_fasta(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
+        self.each_row(produce, |number, row| {
+            let name = self.row_names.as_ref().map(|names| names[number].clone());
+            let letters = self.outputs.iter().zip(row).filter_map(|(it, &cell)| it.word(cell));
+            fasta::write(
+                out,
+                &name.unwrap_or((number + 1).to_string()),
+                &String::from_iter(letters),
+            )
+        })
+    }
+
+    pub(super) fn write_png(
+        &self,
+        out: &mut dyn Write,
+        produce: Produce,
+        monitor: &dyn Monitor,
+    ) -> Result<()> {
+        let shades = self.schema.as_ref().and_then(Shades::of).context("these are not images")?;
+        if self.rows > MOST_PICTURES {
+            monitor.note(format!(
+                "The picture shows the first {MOST_PICTURES} of {} rows.",
+                self.rows
+            ));
+        }
+        let mut shown = Vec::new();
+        self.each_row(produce, |number, row| {
+            shown.extend(row.iter().filter(|_| number < MOST_PICTURES));
+            Ok(())
+        })?;
+        let across = (self.rows.min(MOST_PICTURES) as f64).sqrt().ceil() as usize;
+        let zoom = (TILE / shades.picture.width.max(shades.picture.height)).max(1);
+        shades.write(out, &shown, across, zoom)
+    }
+
+    /// Every cell in turn, as an array holds it.
+    pub(super) fn each_number(
+        &self,
+        produce: Produce,
+        mut take: impl FnMut(f32) -> Result<()>,
+    ) -> Result<()> {
+        self.each_row(produce, |_, row| {
+            self.outputs.iter().zip(row).try_for_each(|(output, &cell)| take(output.number(cell)?))
+        })
+    }
+
+    pub(super) fn each_row(
+        &self,
+        produce: Produce,
+        mut take: impl FnMut(usize, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let mut numbers = 0..;
+        produce(&mut |cells| {
+            cells
+                .chunks(self.header.len())
+                .zip(&mut numbers)
+                .try_for_each(|(row, it)| take(it, row))
+        })
+    }
+}

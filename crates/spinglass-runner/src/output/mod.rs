@@ -1,0 +1,11 @@
+//! Results, and the forms that they are written in.
+
+mod format;
+mod grid;
+pub(crate) mod png;
+mod results;
+
+pub use format::Format;
+pub(crate) use grid::{Emit, Grid};
+pub use results::Results;
+pub(crate) use results::cells;

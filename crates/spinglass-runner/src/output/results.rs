@@ -1,0 +1,208 @@
+//! What a fitted model gives back.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use candle_core::{DType, Tensor};
+
+use super::grid::Produce;
+use super::{Emit, Format, Grid};
+use crate::dataset::{CellFormat, Column, Schema, TableRows};
+use crate::format::delimited::{self, Filling, Frame, Origin, Patcher};
+use crate::{Destination, Monitor};
+
+/// Rows of results, in the order of the input's rows.
+///
+/// Where there is one for each input row, they are worked out a batch at a time as they are taken,
+/// so [`write`](Self::write) and [`save`](Self::save) need little memory.
+#[must_use = "results are worked out when they are taken"]
+pub struct Results {
+    grid: Grid,
+    produce: Produce,
+    /// The rows whose missing values these fill in, if they do.
+    filled: Option<Arc<TableRows>>,
+    monitor: Arc<dyn Monitor>,
+}
+
+impl Results {
+    pub(crate) fn new(
+        grid: Grid,
+        monitor: Arc<dyn Monitor>,
+        produce: impl FnOnce(Emit) -> Result<()> + Send + 'static,
+    ) -> Self {
+        let watcher = monitor.clone();
+        let produce: Produce = Box::new(move |emit| watcher.watching(|| produce(emit)));
+        Self { grid, produce, filled: None, monitor }
+    }
+
+    pub(crate) fn filling(self, rows: Arc<TableRows>) -> Self {
+        Self { filled: Some(rows), ..self }
+    }
+
+    pub(crate) fn with_monitor(self, monitor: Arc<dyn Monitor>) -> Self {
+        Self { monitor, ..self }
+    }
+
+    /// Codes, scores or probabilities, of shape [rows, `header.len()`] or just \[rows\].
+    pub fn of_numbers(
+        header: &[String],
+        row_names: Option<&[String]>,
+        values: &Tensor,
+    ) -> Result<Self> {
+        let cells = checked_cells(values, header.len(), row_names)?;
+        let grid = Grid::of_numbers(header.to_vec(), values.dim(0)?, row_names);
+        Ok(Self::new(grid, Arc::new(()), move |emit| emit(&cells)))
+    }
+
+    /// A model's columns in the input's units, each one-hot group as its likeliest state.
+    pub fn of_rows(schema: &Schema, row_names: Option<&[String]>, values: &Tensor) -> Result<Self> {
+        let cells = schema.decode(checked_cells(values, schema.model_columns(), row_names)?);
+        let grid = Grid::of_inputs(schema, values.dim(0)?, row_names);
+        Ok(Self::new(grid, Arc::new(()), move |emit| emit(&cells)))
+    }
+
+    /// The rows and columns of [`values`](Self::values).
+    pub fn shape(&self) -> [usize; 2] {
+        [self.grid.rows, self.grid.header.len()]
+    }
+
+    /// The names of those columns.
+    pub fn header(&self) -> &[String] {
+        &self.grid.header
+    }
+
+    pub fn row_names(&self) -> Option<&[String]> {
+        self.grid.row_names.as_deref()
+    }
+
+    /// Every cell, row by row, as [`Format::Npy`] holds it.
+    pub fn values(self) -> Result<Vec<f32>> {
+        let mut values = Vec::with_capacity(self.shape().iter().product());
+        self.grid.each_number(self.produce, |number| {
+            values.push(number);
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    /// Named columns, with words as words. A table that was made from columns and then filled
+    /// comes back whole, with its other columns and its known cells exactly as they were.
+    pub fn columns(self) -> Result<Vec<(String, Column)>> {
+        if let Some(rows) = self.filled
+            && let Some(Origin::Memory(frame)) = rows.origin()
+        {
+            return filled_columns(&rows, frame, self.produce);
+        }
+        let empty = |output: &CellFormat| match output {
+            CellFormat::Number => Column::Numbers(Vec::new()),
+            _ => Column::Words(Vec::new()),
+        };
+        let mut columns = Vec::from_iter(self.grid.outputs.iter().map(empty));
+        self.grid.each_row(self.produce, |_, row| {
+            for ((column, output), &cell) in columns.iter_mut().zip(&self.grid.outputs).zip(row) {
+                match column {
+                    Column::Numbers(numbers) => numbers.push(cell.into()),
+                    Column::Words(words) => {
+                        words.push(output.word(cell).filter(|_| !cell.is_nan()).map(str::to_owned));
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        Ok(self.grid.header.into_iter().zip(columns).collect())
+    }
+
+    /// As [`Format::Csv`] writes them.
+    pub fn to_csv(self) -> Result<String> {
+        let mut bytes = Vec::new();
+        self.write(Format::Csv, &mut bytes)?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(text.into_owned())
+    }
+
+    /// Writes a file in the format of its extension. It replaces any old one, once it is whole.
+    pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
+        let format = Format::of(path.as_ref())?;
+        self.save_to(&Destination::new(path.as_ref(), true, &[])?, format)
+    }
+
+    /// The same, for a path that has been checked.
+    pub fn save_to(self, destination: &Destination, format: Format) -> Result<()> {
+        self.ensure_suits(format)?;
+        destination.write(|file| self.write(format, file))
+    }
+
+    pub fn write(self, format: Format, out: &mut dyn Write) -> Result<()> {
+        self.ensure_suits(format)?;
+        let Self { grid, produce, filled, monitor } = self;
+        let origin = filled.as_ref().and_then(|rows| Some((rows, rows.origin()?)));
+        match (format, origin) {
+            (Format::Npy, _) => grid.write_npy(out, produce),
+            (Format::Fasta, _) => grid.write_fasta(out, produce),
+            (Format::Png, _) => grid.write_png(out, produce, &*monitor),
+            (_, Some((rows, Origin::File(original)))) => {
+                let mut patcher = Patcher::new(original, out)?;
+                each_filling(rows, produce, |row, cells| patcher.change(row, cells))?;
+                patcher.finish()
+            }
+            (_, Some((rows, Origin::Memory(frame)))) => {
+                Ok(delimited::Writer::new(out).columns(&filled_columns(rows, frame, produce)?)?)
+            }
+            (_, None) => grid.write_csv(out, produce),
+        }
+    }
+
+    fn ensure_suits(&self, format: Format) -> Result<()> {
+        match self.filled.as_ref().and_then(|rows| rows.origin()) {
+            Some(Origin::File(_)) if format.is_delimited() => Ok(()),
+            _ => format.ensure_holds(self.grid.schema.as_ref()),
+        }
+    }
+}
+
+fn each_filling(
+    rows: &TableRows,
+    produce: Produce,
+    mut change: impl FnMut(usize, &[(usize, Filling)]) -> Result<()>,
+) -> Result<()> {
+    let mut first = 0;
+    produce(&mut |guesses| {
+        rows.fill_cells(first, guesses, &mut change)?;
+        first += guesses.len() / rows.dataset().columns();
+        Ok(())
+    })
+}
+
+fn filled_columns(
+    rows: &TableRows,
+    frame: &Frame,
+    produce: Produce,
+) -> Result<Vec<(String, Column)>> {
+    let mut columns = frame.columns().to_vec();
+    each_filling(rows, produce, |row, cells| {
+        cells.iter().for_each(|(column, filling)| columns[*column].1.set(row, filling));
+        Ok(())
+    })?;
+    Ok(columns)
+}
+
+/// A tensor's values, row by row.
+pub fn cells(values: &Tensor) -> Result<Vec<f32>> {
+    Ok(values.to_dtype(DType::F32)?.flatten_all()?.to_vec1()?)
+}
+
+fn checked_cells(
+    values: &Tensor,
+    columns: usize,
+    row_names: Option<&[String]>,
+) -> Result<Vec<f32>> {
+    let rows = row_names.map_or(values.dim(0)?, <[String]>::len);
+    ensure!(
+        columns > 0 && values.dim(0)? == rows && values.elem_count() == rows * columns,
+        "expected {rows} rows of {columns} results, but got the shape {:?}",
+        values.dims()
+    );
+    cells(values)
+}

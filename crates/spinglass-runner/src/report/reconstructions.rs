@@ -1,0 +1,94 @@
+//! Rows beside their reconstructions, and PCA's.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use maud::{Markup, html};
+use spinglass::measure::{Pca, row_errors};
+use spinglass::rows::weighted_mean;
+
+use super::Subject;
+use super::show::{number, sheet, short};
+use super::subject::values;
+use crate::output::png::Shades;
+use crate::wording::figure;
+
+const SHOWN: usize = 12;
+const MOST_COLUMNS: usize = 40;
+/// Past this, a code is no squeeze to speak of, and PCA takes long.
+const MOST_COMPONENTS: usize = 100;
+
+pub fn section(subject: &Subject) -> Result<Option<Markup>> {
+    let (Some(data), Some(decoder)) = (&subject.data, subject.model().decoder()?) else {
+        return Ok(None);
+    };
+    let Some(codes) = data.codes.as_ref().filter(|_| subject.schema().document_length().is_none())
+    else {
+        return Ok(None);
+    };
+    let (len, components) = codes.dims2()?;
+    // A category's columns add up to 1.
+    let freedom: usize =
+        subject.schema().variables().map(|it| it.width() - usize::from(it.is_one_hot())).sum();
+    let rows = data.sample(len);
+    let (originals, mut kinds) = (values(&rows)?, vec![("the model", decoder.means(codes)?)]);
+    if components <= MOST_COMPONENTS && components < freedom && len > 3 * components {
+        kinds.push(("PCA", Pca::fit(&data.sample(10_000), components)?.reconstruct(&originals)?));
+    }
+    let mut errors = Vec::new();
+    for (name, guesses) in &kinds {
+        let error = weighted_mean(&rows, &row_errors(&originals, guesses)?.to_vec1()?);
+        errors.push(format!("{} for {name}", figure(error)));
+    }
+    Ok(Some(html! {
+        p {
+            "The squared error on " (len) " of these rows, in the model's scaled units, is " (errors.join(", and ")) "."
+            @if kinds.len() > 1 { " PCA has as many components as the code, and is fitted to these rows." }
+        }
+        @match Shades::of(subject.schema()) {
+            Some(shades) => (pictures(subject, shades, &originals, &kinds)?),
+            None => (by_column(subject, &originals, &kinds)?),
+        }
+    }))
+}
+
+fn pictures(
+    subject: &Subject,
+    shades: Shades,
+    originals: &Tensor,
+    kinds: &[(&str, Tensor)],
+) -> Result<Markup> {
+    let across = SHOWN.min(originals.dim(0)?);
+    let lines = [originals].into_iter().chain(kinds.iter().map(|(_, guesses)| guesses));
+    let lines = lines.map(|rows| subject.inputs_of(&rows.narrow(0, 0, across)?));
+    let caption = String::from_iter(kinds.iter().map(|(name, _)| format!(", above {name}'s")));
+    Ok(html! { figure {
+        (sheet(shades, &lines.collect::<Result<Vec<_>>>()?.concat(), across, "reconstructions")?)
+        figcaption { "Originals" (caption) }
+    } })
+}
+
+/// The typical miss of each input: its root mean square, or how often a category is wrong.
+fn by_column(subject: &Subject, originals: &Tensor, kinds: &[(&str, Tensor)]) -> Result<Markup> {
+    let (names, truths) = (subject.schema().unit_names(), subject.inputs_of(originals)?);
+    let guesses = kinds.iter().map(|(_, it)| subject.inputs_of(it)).collect::<Result<Vec<_>>>()?;
+    let miss = |input: usize, is_choice: bool, guesses: &[f32]| {
+        let misses =
+            truths.iter().zip(guesses).skip(input).step_by(names.len()).map(|(a, b)| a - b);
+        let misses = Vec::from_iter(misses.filter(|miss| !miss.is_nan()));
+        let mean =
+            |term: fn(&f32) -> f32| misses.iter().map(term).sum::<f32>() / misses.len() as f32;
+        match is_choice {
+            true => format!("{:.1}% wrong", 100.0 * mean(|&miss| (miss != 0.0).into())),
+            false => format!("± {}", number(mean(|miss| miss * miss).sqrt())),
+        }
+    };
+    Ok(html! { .scroll { table {
+        tr { th { "Input" } @for (name, _) in kinds { th { "Typical error of " (name) } } }
+        @for (input, variable) in subject.schema().variables().enumerate().take(MOST_COLUMNS) {
+            tr {
+                td { (short(&names[input])) }
+                @for guesses in &guesses { td { (miss(input, variable.state_names().is_some(), guesses)) } }
+            }
+        }
+    } } })
+}

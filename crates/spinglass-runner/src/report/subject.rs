@@ -1,0 +1,121 @@
+//! What a report is about: a model, perhaps some rows, and what several sections need of them.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use candle_core::Tensor;
+use spinglass::Key;
+use spinglass::rows::{Rows, for_each_batch, map};
+use spinglass::sample::Draws;
+
+use crate::Monitor;
+use crate::checkpoint::{Checkpoint, Model};
+use crate::dataset::{Schema, TableRows};
+
+const SAMPLE_ROWS: usize = 2000;
+const DRAWS: usize = 500;
+const SHORT_RUN_DRAWS: usize = 100;
+
+spinglass::streams! { enum Stream { Samples = 0 } }
+
+pub struct Subject<'a> {
+    pub(super) checkpoint: &'a Checkpoint,
+    pub(super) data: Option<Data>,
+    pub(super) draws: Option<Draws>,
+    /// What the draws had, if there was no time to mix them well.
+    pub(super) sweeps: Option<usize>,
+    pub(super) key: Key,
+    pub(super) monitor: &'a dyn Monitor,
+}
+
+pub(super) struct Data {
+    pub rows: Arc<TableRows>,
+    /// The numbers of the rows with anything known, at random, so that the first few are a fair sample.
+    pub order: Vec<u32>,
+    /// How many the model can take in a few seconds.
+    pub affordable: usize,
+    /// Of the first in that order, if the model has any.
+    pub codes: Option<Tensor>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        checkpoint: &'a Checkpoint,
+        rows: Option<Arc<TableRows>>,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let (model, key) = (&checkpoint.model, Key::new(0));
+        let sweeps = affordable_sweeps(model);
+        let count = if sweeps.is_some() { SHORT_RUN_DRAWS } else { DRAWS };
+        let draws =
+            model.as_generator().map(|it| it.sample(count, sweeps, key.fold(Stream::Samples)));
+        let data = rows.map(|rows| -> Result<Data> {
+            let (order, affordable) =
+                (shuffled_without_empty(&rows, key)?, affordable(model, &rows));
+            let mut data = Data { rows, order, affordable, codes: None };
+            if model.code_width() > 0 {
+                let sample = data.sample(SAMPLE_ROWS.min(affordable));
+                data.codes = Some(map(&sample, sample.device(), |rows| model.encode(rows, key))?);
+            }
+            Ok(data)
+        });
+        Ok(Self {
+            checkpoint,
+            data: data.transpose()?,
+            draws: draws.transpose()?,
+            sweeps,
+            key,
+            monitor,
+        })
+    }
+
+    pub(super) fn schema(&self) -> &Schema {
+        &self.checkpoint.metadata.columns
+    }
+
+    pub(super) fn model(&self) -> &Model {
+        &self.checkpoint.model
+    }
+}
+
+impl Data {
+    pub fn sample(&self, most: usize) -> TableRows {
+        self.rows.select(&self.order[..most.min(self.order.len())])
+    }
+
+    /// A row's name, or else its number from 1.
+    pub fn name(&self, row: u32) -> String {
+        let name = self.rows.dataset().row_names().map(|names| &names[row as usize]);
+        name.filter(|name| !name.is_empty()).cloned().unwrap_or_else(|| format!("row {}", row + 1))
+    }
+}
+
+/// All of some rows, scaled.
+pub(super) fn values(rows: &TableRows) -> Result<Tensor> {
+    Ok(map(rows, rows.device(), |values| Ok(values.clone()))?)
+}
+
+fn shuffled_without_empty(rows: &TableRows, key: Key) -> Result<Vec<u32>> {
+    let (mut order, mut is_known) = (key.permutation(rows.len()), Vec::new());
+    if rows.has_missing() {
+        for_each_batch(rows, |batch| {
+            is_known.extend(batch.values.eq(&batch.values)?.max(1)?.to_vec1::<u8>()?);
+            Ok(())
+        })?;
+        order.retain(|&row| is_known[row as usize] == 1);
+    }
+    ensure!(!order.is_empty(), "every value is missing; name other rows, or none");
+    Ok(order)
+}
+
+/// For a machine that is too large to sample properly in a few seconds.
+fn affordable_sweeps(model: &Model) -> Option<usize> {
+    let weights = model.as_generator()?.swept_parameters()?;
+    (weights > 600_000).then(|| (3_000_000_000 / weights).clamp(20, 2000))
+}
+
+/// Some models must run chains for each row.
+fn affordable(model: &Model, rows: &TableRows) -> usize {
+    let (weights, passes) = (model.parameter_count(), model.passes_per_row(rows.has_missing()));
+    (200_000_000_000 / (passes * weights.max(50_000))).max(50)
+}

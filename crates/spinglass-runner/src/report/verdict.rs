@@ -1,0 +1,136 @@
+//! The few plain sentences that a report opens with.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use spinglass::model::replace_missing;
+use spinglass::units::Kind;
+
+use super::Subject;
+use super::subject::values;
+use crate::history::curves::{ERROR_RATE, FREE_ENERGY, WORDS};
+use crate::history::{Outcome, stopping_point};
+use crate::wording::figure;
+
+/// A unit whose mean activity has a smaller standard deviation over the rows tells them nothing.
+const LEAST_STD_DEV: f32 = 0.002;
+
+const FEWEST_ROWS: usize = 20;
+
+pub fn sentences(subject: &Subject) -> Result<Vec<String>> {
+    let metadata = &subject.checkpoint.metadata;
+    let unfinished = metadata
+        .progress
+        .map(|at| format!("The run is unfinished: it stopped in {}.", stopping_point(&at)));
+    let no_outcome = "The file does not record how the model did beside a baseline.";
+    let baseline = metadata.outcome.as_ref().map_or(no_outcome.into(), baseline);
+    let no_rows = "Give the report some rows too, to see what the model makes of them.";
+    let hint = subject.data.is_none().then(|| no_rows.into());
+    let all = [
+        unfinished,
+        Some(baseline),
+        overfitting(subject),
+        dead_units(subject)?,
+        mixing(subject),
+        hint,
+    ];
+    Ok(all.into_iter().flatten().collect())
+}
+
+fn baseline(outcome: &Outcome) -> String {
+    let judgement = match outcome.gain() {
+        0.02.. => "beats",
+        ..-0.02 => "is worse than",
+        _ => "is about as good as",
+    };
+    format!("The model {judgement} its baseline. {outcome}.")
+}
+
+fn overfitting(subject: &Subject) -> Option<String> {
+    let metadata = &subject.checkpoint.metadata;
+    let (end, whose) = match subject.model().stand_in() {
+        Some(part) => {
+            let first_stage = metadata.curves.chunk_by(|a, b| a.stage == b.stage).next()?;
+            (first_stage.last()?, format!("its {part}'s"))
+        }
+        None => (metadata.saved_point()?, "its".into()),
+    };
+    let both = |name: &str| Some((*end.training.get(name)?, *end.held_out.get(name)?));
+    let Some((name, words, (training, held_out))) =
+        WORDS.iter().find_map(|&(name, words)| Some((name, words, both(name)?)))
+    else {
+        return Some("No rows were held out, so there is no telling whether it overfits.".into());
+    };
+    // Errors are above 0, and likelihoods below.
+    let (gap, size) = (held_out.abs() - training.abs(), training.abs());
+    let overfits = match (name, training > 0.0) {
+        (ERROR_RATE, _) => gap > 0.05,
+        (_, true) => gap > 0.5 * size,
+        (_, false) => gap > 0.1 * size,
+    };
+    let judgement = match overfits {
+        true => "It overfits, and may gain from more rows, fewer epochs or smaller layers",
+        false => "It does not overfit much",
+    };
+    let (training, held_out) = (figure(training), figure(held_out));
+    let energy = both(FREE_ENERGY).map_or(String::new(), |(training, held_out)| {
+        format!(" The free-energy gap is {:.2}.", held_out - training)
+    });
+    Some(format!(
+        "{judgement}: {whose} {words} is {training} on training rows and {held_out} on held-out ones.{energy}"
+    ))
+}
+
+fn dead_units(subject: &Subject) -> Result<Option<String>> {
+    let layers = activities(subject)?;
+    let (mut dead, mut all) = (0, 0);
+    for layer in layers.iter().filter(|layer| layer.dims()[0] >= FEWEST_ROWS) {
+        let std_devs = layer.var(0)?.sqrt()?.to_vec1::<f32>()?;
+        dead += std_devs.iter().filter(|&&std_dev| std_dev < LEAST_STD_DEV).count();
+        all += std_devs.len();
+    }
+    Ok(match (dead, all) {
+        (_, 0) => None,
+        (0, _) => Some(format!("None of its {all} hidden units is dead.")),
+        _ => Some(format!(
+            "{dead} of its {all} hidden units are dead: they are the same for every row."
+        )),
+    })
+}
+
+/// The means of each hidden layer over some rows, or failing those over the model's own samples.
+fn activities(subject: &Subject) -> Result<Vec<Tensor>> {
+    let (model, device) = (subject.model(), subject.checkpoint.scaling.scale.device());
+    let Some(encoder) = model.encoder() else {
+        return Ok(subject.data.iter().filter_map(|data| data.codes.clone()).collect());
+    };
+    let rows = match (&subject.data, &subject.draws) {
+        (Some(data), _) => values(&data.sample(1000))?,
+        (None, Some(draws)) => draws.rows.to_device(device)?,
+        (None, None) => return Ok(Vec::new()),
+    };
+    let mut below = replace_missing(&rows, &Tensor::new(&model.means()?[..rows.dim(1)?], device)?)?;
+    let mut layers = Vec::new();
+    for layer in &encoder.layers {
+        below = layer.means(&below)?;
+        layers.extend((!layer.units.any(Kind::is_linear)).then(|| below.clone()));
+    }
+    Ok(layers)
+}
+
+fn mixing(subject: &Subject) -> Option<String> {
+    let is_exact = subject.model().as_generator()?.swept_parameters().is_none();
+    let sentence = match (is_exact, subject.draws.as_ref()?.poorly_mixed) {
+        (_, true) if subject.sweeps.is_some() => {
+            "It is large, so the chains here were kept short, and they still depend on their start. `sample` runs them for longer."
+        }
+        (true, _) => "Its samples are exact, so there are no chains to mix.",
+        (_, false) => {
+            "It mixes well enough to sample: no sign was found that its samples depend on their start."
+        }
+        (_, true) => {
+            "It mixes badly: chains from different starts disagree, so samples may give some kinds \
+             of row the wrong share. Try ‹sampler tempering›, or a higher ‹weight_decay›."
+        }
+    };
+    Some(sentence.into())
+}

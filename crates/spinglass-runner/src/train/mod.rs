@@ -1,0 +1,94 @@
+//! From a table and options to a fitted model.
+
+mod difference;
+mod run;
+mod trainer;
+
+use anyhow::Result;
+use candle_core::Device;
+use spinglass::Key;
+
+use crate::checkpoint::{Checkpoint, Metadata};
+use crate::family::{Options, TrainingData};
+use crate::wording::sizes;
+use crate::{Fitted, Monitor, Table, device, memory};
+use trainer::{Planning, Trainer};
+
+spinglass::streams! { enum Stream { Data = 0, Training = 1 } }
+
+/// Trains a model on a table, just as the command would.
+pub fn train(table: &Table, options: &Options, monitor: &dyn Monitor) -> Result<Fitted> {
+    Plan::new(table, options, monitor)?.train(monitor)
+}
+
+/// A run that is ready to start: its rows are read, and every default is filled in from them.
+pub struct Plan {
+    trainer: Box<dyn Trainer>,
+    data: TrainingData,
+    metadata: Metadata,
+    key: Key,
+}
+
+/// How a run survives being stopped.
+pub struct Checkpoints<'a> {
+    /// What an earlier run of the same plan last saved.
+    pub resume: Option<Checkpoint>,
+    /// Keeps the run's state, as bytes for [`Checkpoint::from_bytes`]. It is called on cancelling,
+    /// and between epochs as often as takes about 2% of the time.
+    pub save: &'a (dyn Fn(&[u8]) -> Result<()> + Sync),
+}
+
+impl Plan {
+    /// Whatever can be refused without training is refused here.
+    pub fn new(table: &Table, options: &Options, monitor: &dyn Monitor) -> Result<Self> {
+        options.check()?;
+        let (device, root) = (options.device.open(monitor)?, Key::new(options.seed));
+        let mut data =
+            TrainingData::read(table, options, root.fold(Stream::Data), &device, monitor)?;
+        let key = root.fold(Stream::Training);
+        let (trainer, metadata) =
+            options.family.accept(Planning { options, data: &data, key, monitor })?;
+
+        let job = format!("training with ‹hidden {}›", sizes(&metadata.hidden));
+        let bytes = trainer.memory(&data);
+        memory::ensure_room(&job, bytes, "choose smaller layers or batches")?;
+        if !device.is_cpu() {
+            data.upload(device::room_for_rows(&device, &job, bytes)?, monitor)?;
+        }
+        Ok(Self { trainer, data, metadata, key })
+    }
+
+    /// The columns, sizes and settings, as the model file will keep them.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    pub fn device(&self) -> &Device {
+        self.data.scaling.scale.device()
+    }
+
+    /// The first way in which a saved run, finished or not, is not this one.
+    pub fn difference(&self, saved: &Metadata) -> Option<String> {
+        difference::difference(saved, &self.metadata)
+    }
+
+    pub fn train(&self, monitor: &dyn Monitor) -> Result<Fitted> {
+        self.run(None, monitor)
+    }
+
+    /// The same, with saves along the way. A resumed run ends with the same bits as one left alone.
+    pub fn train_with(&self, checkpoints: Checkpoints, monitor: &dyn Monitor) -> Result<Fitted> {
+        if let Some(difference) =
+            checkpoints.resume.as_ref().and_then(|it| self.difference(&it.metadata))
+        {
+            anyhow::bail!("cannot resume from that checkpoint: {difference}");
+        }
+        self.run(Some(checkpoints), monitor)
+    }
+
+    fn run(&self, checkpoints: Option<Checkpoints>, monitor: &dyn Monitor) -> Result<Fitted> {
+        let Metadata { kind, hidden, .. } = &self.metadata;
+        monitor.note(format!("Training the {kind} with ‹hidden {}›.", sizes(hidden)));
+        self.trainer.run(self, checkpoints, monitor).map(Fitted::from)
+    }
+}

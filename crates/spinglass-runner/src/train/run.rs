@@ -1,0 +1,271 @@
+//! The observer of every stage of a run: it measures, keeps the best epoch, saves and resumes.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use candle_core::{DType, Tensor};
+use candle_nn::VarBuilder;
+use spinglass::Stop;
+use spinglass::learn::{KEPT, Learner, Observer, Progress};
+use spinglass::model::{Scaling, prefixed};
+
+use super::{Checkpoints, Plan};
+use crate::checkpoint::{Capabilities, Checkpoint, Metadata, Model};
+use crate::family::{Definition, InTraining, Samples, Supervisor, Work};
+use crate::history::{CurvePoint, Measures, stopping_point};
+use crate::{Cancelled, Event, Monitor};
+
+const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
+/// The gap after a save is at least this many times as long as the save took.
+const WORK_PER_SAVE: u32 = 50;
+/// Longer learning curves lose every other point, to keep the file's header small.
+const MOST_POINTS: usize = 20_000;
+
+pub struct Run<'a, D: Definition> {
+    definition: &'a D,
+    wrap: fn(D::Model) -> Model,
+    plan: &'a Plan,
+    monitor: &'a dyn Monitor,
+    checkpoints: Option<Checkpoints<'a>>,
+    /// The plan's, with the learning curves so far.
+    metadata: Metadata,
+    work: Work,
+    /// Where an earlier run left off, until that stage begins.
+    resume: Option<(Progress, HashMap<String, Tensor>)>,
+    /// The main stage's model at its lowest loss so far.
+    best: Option<(CurvePoint, D::Model)>,
+    /// Why the learner was stopped. Its own error would hide the type.
+    failure: Option<Error>,
+    started: Instant,
+    earlier_seconds: f64,
+    next_save: Instant,
+}
+
+impl<'a, D: Definition> Run<'a, D> {
+    pub fn new(
+        definition: &'a D,
+        wrap: fn(D::Model) -> Model,
+        plan: &'a Plan,
+        mut checkpoints: Option<Checkpoints<'a>>,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let (partial, started) =
+            (checkpoints.as_mut().and_then(|it| it.resume.take()), Instant::now());
+        let mut run = Self {
+            definition,
+            wrap,
+            plan,
+            monitor,
+            checkpoints,
+            metadata: plan.metadata.clone(),
+            work: definition.work(&plan.data),
+            resume: None,
+            best: None,
+            failure: None,
+            started,
+            earlier_seconds: 0.0,
+            next_save: started + SHORTEST_SAVE_GAP,
+        };
+        partial.map(|partial| run.continue_from(partial)).transpose()?;
+        Ok(run)
+    }
+
+    fn continue_from(&mut self, Checkpoint { metadata, training, .. }: Checkpoint) -> Result<()> {
+        let progress = metadata.progress.context("that checkpoint is of a finished run")?;
+        self.metadata.curves = metadata.curves.clone();
+        self.earlier_seconds = metadata.curves.last().map_or(0.0, |point| point.seconds);
+        if let Some(point) = metadata.best_point() {
+            let tensors =
+                VarBuilder::from_tensors(training.clone(), DType::F32, self.plan.device());
+            self.best = Some((point.clone(), D::load(&metadata.shape(), tensors.pp("best"))?));
+        }
+        self.monitor.note(format!("Resuming {}.", stopping_point(&progress)));
+        self.resume = Some((progress, training));
+        Ok(())
+    }
+
+    /// Trains, and gives the last model, or the best if the last is clearly worse.
+    pub fn complete(mut self) -> Result<Checkpoint> {
+        let (definition, Plan { data, key, .. }) = (self.definition, self.plan);
+        let last = definition.train(data, *key, &mut self);
+        let last = last.map_err(|cause| self.failure.take().unwrap_or(cause))?;
+        let kept = match (&self.best, self.metadata.curves.last()) {
+            (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
+                let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
+                self.monitor.note(format!(
+                    "Keeping epoch {epoch} ({best}), since the last was worse ({end})."
+                ));
+                model
+            }
+            _ => &last,
+        };
+        // A dbn is judged by its first layer, and only the last model is sure to have its scales.
+        let judged = if last.std_devs().is_some() { &last } else { kept };
+        let outcome = self.monitor.watching(|| definition.compare(judged, data));
+        let outcome = outcome.inspect_err(|cause| {
+            self.monitor.warn(format!(
+                "the model is trained, but was not compared with a baseline: {cause:#}"
+            ));
+        });
+        let (means, outcome) = (kept.means()?, outcome.ok().filter(|it| it.gain().is_finite()));
+        let scaling = self.scaling_for(&last)?;
+        let metadata = Metadata { means, outcome, ..self.metadata };
+        // Built as opening its file would build it, now that the scaling has the learned scales.
+        let tensors = HashMap::from_iter(kept.tensors());
+        let tensors = VarBuilder::from_tensors(tensors, DType::F32, self.plan.device());
+        let model = (self.wrap)(D::load(&metadata.shape(), tensors)?);
+        Ok(Checkpoint { metadata, model, scaling, training: HashMap::new() })
+    }
+
+    fn scaling_for(&self, model: &D::Model) -> Result<Scaling> {
+        let scaling = self.plan.data.scaling.clone();
+        let Some(std_devs) = model.std_devs() else { return Ok(scaling) };
+        Ok(Scaling { scale: (&scaling.scale * std_devs)?, ..scaling })
+    }
+
+    /// Of the whole run's work.
+    fn share_done(&self, progress: &Progress) -> f64 {
+        let done = self.work.iter().map(|(stage, work)| match stage.cmp(&progress.stage) {
+            Ordering::Less => *work,
+            Ordering::Equal => work * progress.step as f64 / progress.steps().max(1) as f64,
+            Ordering::Greater => 0.0,
+        });
+        let all: f64 = self.work.iter().map(|(_, work)| work).sum();
+        if all > 0.0 { done.sum::<f64>() / all } else { 1.0 }
+    }
+
+    /// Returns the steps that the stage has taken already.
+    fn enter<L: InTraining<D::Model>>(
+        &mut self,
+        start: &Progress,
+        learner: &dyn Learner<Model = L>,
+    ) -> Result<usize> {
+        if let Some((_, tensors)) = self.resume.as_ref().filter(|(at, _)| at.stage > start.stage) {
+            restore(
+                learner.state().into_iter().filter(|(name, _)| name.starts_with(KEPT)),
+                tensors,
+            )?;
+            return Ok(start.steps());
+        }
+        let resume = self.resume.take();
+        let progress = resume.as_ref().map_or(start, |(saved, _)| saved);
+        self.monitor.event(Event::Stage { progress, share: self.share_done(progress) });
+        match &resume {
+            Some((_, tensors)) => restore(learner.state(), tensors)?,
+            None if start.stage.is_main() => self.measure(start, &learner.model()?)?,
+            None => {}
+        }
+        Ok(progress.step)
+    }
+
+    fn follow<L: InTraining<D::Model>>(
+        &mut self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = L>,
+    ) -> Result<()> {
+        self.monitor.event(Event::Step { progress, share: self.share_done(progress) });
+        if progress.between_epochs() {
+            self.measure(progress, &learner.model()?)?;
+        }
+        if self.monitor.is_cancelled() {
+            ensure!(learner.is_finite()?, progress.diverged());
+            self.save(progress, learner)?;
+            bail!(Cancelled { at: Some(*progress) });
+        }
+        if progress.between_epochs() && Instant::now() >= self.next_save {
+            self.save(progress, learner)?;
+        }
+        Ok(())
+    }
+
+    fn measure(&mut self, progress: &Progress, model: &impl InTraining<D::Model>) -> Result<()> {
+        let Samples { training, held_out } = &self.plan.data.samples;
+        let measure = |rows| model.measure(progress.stage, rows, &self.metadata.classes);
+        let mut point = CurvePoint {
+            stage: progress.stage,
+            epoch: progress.epoch(),
+            training: measure(training)?,
+            held_out: held_out.as_ref().map_or(Ok(Measures::new()), measure)?,
+            seconds: self.earlier_seconds + self.started.elapsed().as_secs_f64(),
+        };
+        // Rows with nothing known have no figure, and an overflow has a vast one.
+        for measures in [&mut point.training, &mut point.held_out] {
+            measures.retain(|_, figure| !figure.is_nan());
+            ensure!(measures.values().all(|figure| figure.abs() < 1e200), progress.diverged());
+        }
+        let lowest = self.best.as_ref().and_then(|(best, _)| best.loss()).unwrap_or(f64::INFINITY);
+        if point.main_loss().is_some_and(|loss| loss < lowest) {
+            self.best = Some((point.clone(), model.snapshot(&self.metadata.classes)?));
+        }
+        self.monitor.event(Event::Epoch { progress, point: &point });
+        if self.metadata.curves.len() >= MOST_POINTS {
+            let (best, mut is_even) =
+                (self.best.as_ref().map(|(best, _)| (best.stage, best.epoch)), false);
+            self.metadata.curves.retain(|point| {
+                is_even = !is_even;
+                is_even || best == Some((point.stage, point.epoch))
+            });
+        }
+        self.metadata.curves.push(point);
+        Ok(())
+    }
+
+    fn save<L: InTraining<D::Model>>(
+        &mut self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = L>,
+    ) -> Result<()> {
+        let Some(checkpoints) = &self.checkpoints else { return Ok(()) };
+        let began = Instant::now();
+        let model = learner.model()?.snapshot(&self.metadata.classes)?;
+        let best = self.best.iter().flat_map(|(_, best)| prefixed("best", best.tensors()));
+        let progress = Some(*progress);
+        let checkpoint = Checkpoint {
+            metadata: Metadata { progress, ..self.metadata.clone() },
+            scaling: self.scaling_for(&model)?,
+            model: (self.wrap)(model),
+            training: best.chain(learner.state()).collect(),
+        };
+        (checkpoints.save)(&checkpoint.to_bytes()?)?;
+        self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);
+        Ok(())
+    }
+
+    fn stop(&mut self, failure: Error) -> Stop {
+        self.failure.insert(failure).to_string().into()
+    }
+}
+
+fn restore(
+    state: impl IntoIterator<Item = (String, Tensor)>,
+    saved: &HashMap<String, Tensor>,
+) -> Result<()> {
+    for (name, live) in state {
+        let stored = saved.get(&name).filter(|stored| stored.shape() == live.shape());
+        let stored = stored.with_context(|| format!("the checkpoint lacks train.{name}"))?;
+        live.slice_set(&stored.to_device(live.device())?, 0, 0)?;
+    }
+    Ok(())
+}
+
+impl<D: Definition> Supervisor<D::Model> for Run<'_, D> {
+    fn observer<L: InTraining<D::Model>>(&mut self) -> &mut dyn Observer<L> {
+        self
+    }
+}
+
+impl<D: Definition, L: InTraining<D::Model>> Observer<L> for Run<'_, D> {
+    fn begin(&mut self, start: &Progress, learner: &dyn Learner<Model = L>) -> Result<usize, Stop> {
+        self.enter(start, learner).map_err(|failure| self.stop(failure))
+    }
+
+    fn stepped(
+        &mut self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = L>,
+    ) -> Result<(), Stop> {
+        self.follow(progress, learner).map_err(|failure| self.stop(failure))
+    }
+}
