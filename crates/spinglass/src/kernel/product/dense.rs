@@ -3,8 +3,9 @@
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::matrix::Block;
-use super::pack::{PANELS, Strip};
+use super::block::Block;
+use super::pack::Strip;
+use super::sizes::PANELS;
 
 const ROWS: usize = 6;
 
@@ -18,11 +19,11 @@ pub fn multiply<S: Simd>(
     strip: &Strip,
     accumulate: bool,
 ) {
-    for row in block.rows.clone().step_by(ROWS) {
+    for row in block.rows().step_by(ROWS) {
         // A tile that hangs over the end repeats the last row.
         let mut rows = [&left[..0]; ROWS];
         for (i, terms) in rows.iter_mut().enumerate() {
-            *terms = &left[(row + i).min(block.rows.end - 1) * stride..];
+            *terms = &left[(row + i).min(block.rows().end - 1) * stride..];
         }
         if strip.fits_registers::<S>() {
             tile::<S, PANELS>(simd, block, row, 0, rows, strip, accumulate);
@@ -45,7 +46,7 @@ fn tile<S: Simd, const WIDTH: usize>(
     strip: &Strip,
     accumulate: bool,
 ) {
-    let (depth, height) = (strip.depth, ROWS.min(block.rows.end - row));
+    let (depth, height) = (strip.depth, ROWS.min(block.rows().end - row));
     let zero = f32x16::splat(simd, 0.0);
     let mut panels = [strip.panel(panel); WIDTH];
     let mut sums = [[zero; WIDTH]; ROWS];
@@ -86,7 +87,7 @@ mod tests {
     use fearless_simd::{Level, dispatch};
 
     use super::super::matrix::Matrix;
-    use super::super::pack::STRIP;
+    use super::super::sizes::STRIP;
     use super::*;
 
     #[test]

@@ -6,12 +6,16 @@
 //! output adds its terms in one order either way, so the choice never changes a bit. Training may
 //! have large dense factors rounded to 16 bits instead.
 
+mod block;
 mod dense;
 mod matrix;
 mod pack;
 mod packed;
+mod prefetch;
 mod rounded;
+mod sizes;
 mod sparse;
+mod transpose;
 
 use std::cell::Cell;
 
@@ -24,10 +28,12 @@ use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
-use matrix::{Block, Matrix};
-use pack::{DEPTH, STRIP, Strip};
+use block::Block;
+use matrix::Matrix;
+use pack::Strip;
 pub(super) use packed::{Packed, SparseRows, Sums};
 use rounded::Rounded;
+use sizes::{DEPTH, STRIP};
 use sparse::Lists;
 pub(super) use sparse::{Entry, list};
 
@@ -154,7 +160,7 @@ impl Product<'_> {
             let (terms, adds) = (start..depth.min(start + DEPTH), self.accumulate || start > 0);
             Strip::with_spare(|strip| {
                 dispatch!(Level::new(), simd => {
-                    strip.pack(simd, right, terms, block.columns.clone(), self.scale);
+                    strip.pack(simd, right, terms, block.columns(), self.scale);
                     match left {
                         Left::Dense(rows) => dense::multiply(simd, block, &rows[start..], depth, strip, adds),
                         Left::Sparse(lists) => sparse::multiply(simd, block, lists, start, strip, adds),

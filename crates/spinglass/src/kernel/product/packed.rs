@@ -8,7 +8,8 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::matrix::{Matrix, stored};
-use super::pack::{Line, PANEL, PANELS, STRIP, Strip};
+use super::pack::Strip;
+use super::sizes::{Line, PANEL, PANELS, STRIP};
 use super::sparse::{Entry, add_entries, list};
 use crate::Result;
 use crate::kernel::host;

@@ -12,8 +12,10 @@ use fearless_simd::{Level, dispatch, f32x16, i16x32, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::matrix::{Block, Matrix};
-use super::pack::{DEPTH, Line, PANEL, PANELS, STRIP, Strip};
+use super::block::Block;
+use super::matrix::Matrix;
+use super::pack::Strip;
+use super::sizes::{DEPTH, Line, PANEL, PANELS, STRIP};
 use crate::kernel::pointwise::ROUND;
 
 /// √2³¹, less the ½√[`DEPTH`] that rounding can add.
@@ -120,7 +122,7 @@ pub fn multiply<S: Simd>(
     thread_local!(static RIGHT: Cell<[Panel; PANELS]> = Default::default());
     let mut right = RIGHT.take();
     round_all(simd, strip, &mut right);
-    for row in block.rows.clone().step_by(PANEL) {
+    for row in block.rows().step_by(PANEL) {
         let left = left.panel(row, start);
         if strip.fits_registers::<S>() {
             Band { row, panel: 0, left, right: &right, accumulate }.write(simd, block);
@@ -157,7 +159,7 @@ impl<const WIDTH: usize> Band<'_, WIDTH> {
     #[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
     fn tile<S: Simd, const LANE: usize, const ROWS: usize>(&self, simd: S, block: &mut Block) {
         let (left, row) = (&self.left.pairs[..], self.row + LANE);
-        if row >= block.rows.end {
+        if row >= block.rows().end {
             return;
         }
         let mut panels = [left; WIDTH];
@@ -175,7 +177,7 @@ impl<const WIDTH: usize> Band<'_, WIDTH> {
             }
         }
         for i in 0..ROWS {
-            for j in 0..if row + i < block.rows.end { WIDTH } else { 0 } {
+            for j in 0..if row + i < block.rows().end { WIDTH } else { 0 } {
                 let units = f32x16::load_array_ref(simd, &self.right[j].units);
                 let mut values =
                     sums[i][j].to_float::<f32x16<S>>() * self.left.units[LANE + i] * units;

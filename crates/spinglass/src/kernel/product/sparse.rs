@@ -4,8 +4,9 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::matrix::Block;
-use super::pack::{DEPTH, Line, PANELS, Strip};
+use super::block::Block;
+use super::pack::Strip;
+use super::sizes::{DEPTH, Line, PANELS};
 use crate::kernel::host::PIECE;
 
 #[derive(Clone, Copy, Default)]
@@ -81,7 +82,7 @@ pub fn multiply<S: Simd>(
     strip: &Strip,
     accumulate: bool,
 ) {
-    for row in block.rows.clone() {
+    for row in block.rows() {
         let entries = lists.of(row, start);
         match strip.panels {
             1 => add_lines::<S, 1>(simd, block, row, entries, strip, accumulate),
