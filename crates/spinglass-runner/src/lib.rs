@@ -64,7 +64,7 @@ pub use dataset::{Column, Table};
 pub use destination::Destination;
 pub use error::{Cancelled, Usage};
 pub use family::{EvalOptions, Family, OptimizerChoice, Options, Recipe, SamplerChoice};
-pub use fitted::{Evaluation, Fitted, Neighbours, Sampling};
+pub use fitted::{Evaluation, Fitted, Job, Neighbours, Sampling};
 pub use history::{CurvePoint, Measures, Outcome};
 pub use monitor::{Cancel, Event, Monitor};
 pub use output::{Format, Results};

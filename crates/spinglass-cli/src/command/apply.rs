@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use candle_core::Device;
-use spinglass_runner::{Fitted, Neighbours, Results, Table};
+use spinglass_runner::{Fitted, Job, Neighbours, Results, Table};
 
 use super::io::{Inputs, Output, Sink};
 
@@ -48,8 +48,15 @@ pub struct NeighboursFlags {
 }
 
 impl Flags {
-    fn open(&self, device: &Device, others: Option<&Table>) -> Result<(Fitted, Table, Sink)> {
-        let (model, table) = self.inputs.open(device)?;
+    fn open(
+        &self,
+        device: &Device,
+        job: Job,
+        others: Option<&Table>,
+    ) -> Result<(Fitted, Table, Sink)> {
+        let model = self.inputs.model(device)?;
+        model.ensure_can(job)?;
+        let table = self.inputs.table()?;
         let sink =
             self.output.check(self.inputs.model_path(), others.into_iter().chain([&table]))?;
         Ok((model, table, sink))
@@ -59,20 +66,26 @@ impl Flags {
 pub fn run(
     flags: &Flags,
     device: &Device,
-    job: fn(&Fitted, &Table) -> Result<Results>,
+    job: Job,
+    answer: fn(&Fitted, &Table) -> Result<Results>,
 ) -> Result<()> {
-    let (model, table, sink) = flags.open(device, None)?;
-    sink.write(job(&model, &table)?)
+    let (model, table, sink) = flags.open(device, job, None)?;
+    sink.write(answer(&model, &table)?)
 }
 
 pub fn score(flags: &Flags, device: &Device) -> Result<()> {
-    let (model, table, sink) = flags.open(device, None)?;
+    let (model, table, sink) = flags.open(device, Job::Score, None)?;
     sink.ensure_holds(None)?;
     sink.write(model.score(&table)?)
 }
 
 pub fn fill(FillFlags { common, probabilities }: &FillFlags, device: &Device) -> Result<()> {
-    run(common, device, if *probabilities { Fitted::fill_probabilities } else { Fitted::fill })
+    run(
+        common,
+        device,
+        Job::Fill,
+        if *probabilities { Fitted::fill_probabilities } else { Fitted::fill },
+    )
 }
 
 pub fn predict(
@@ -82,13 +95,14 @@ pub fn predict(
     run(
         common,
         device,
+        Job::Predict,
         if *probabilities { Fitted::predict_probabilities } else { Fitted::predict },
     )
 }
 
 pub fn neighbours(flags: &NeighboursFlags, device: &Device) -> Result<()> {
     let among = flags.among.as_ref().map(Table::read).transpose()?;
-    let (model, table, sink) = flags.common.open(device, among.as_ref())?;
+    let (model, table, sink) = flags.common.open(device, Job::Neighbours, among.as_ref())?;
     sink.ensure_holds(None)?;
     sink.write(
         model

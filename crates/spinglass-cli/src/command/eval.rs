@@ -44,7 +44,7 @@ pub fn run(flags: &Flags, device: &Device) -> Result<()> {
         MethodChoice::Exact => Method::Exact,
         MethodChoice::Ais => Method::Ais,
     });
-    let (model, table) = flags.inputs.open(device)?;
+    let (model, table) = (flags.inputs.model(device)?, flags.inputs.table()?);
     let evaluation = model.evaluate(&table, &EvalOptions { method, steps, chains, samples })?;
     Ok(match flags.json {
         true => report!("{}", Value::Object(evaluation.to_json())),

@@ -53,8 +53,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn open(&self, device: &Device) -> Result<(Fitted, Table)> {
-        Ok((open_model(&self.model, device)?.with_seed(self.seed), self.columns.table(&self.data)?))
+    pub fn model(&self, device: &Device) -> Result<Fitted> {
+        Ok(open_model(&self.model, device)?.with_seed(self.seed))
+    }
+
+    pub fn table(&self) -> Result<Table> {
+        self.columns.table(&self.data)
     }
 
     pub fn model_path(&self) -> &Path {

@@ -22,7 +22,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use spinglass_runner::device::{self, DeviceChoice};
 use spinglass_runner::wording::respell;
-use spinglass_runner::{Fitted, Usage};
+use spinglass_runner::{Fitted, Job, Usage};
 
 use crate::terminal::{Terminal, flag};
 use values::{Choices, described, one_of};
@@ -153,9 +153,11 @@ fn run(Cli { command, device, threads }: Cli) -> Result<()> {
     match command {
         Command::Train(flags) => train::run(&flags, device),
         Command::Eval(flags) => eval::run(&flags, &open()?),
-        Command::Encode(flags) => apply::run(&flags, &open()?, Fitted::encode),
-        Command::Decode(flags) => apply::run(&flags, &open()?, Fitted::decode),
-        Command::Reconstruct(flags) => apply::run(&flags, &open()?, Fitted::reconstruct),
+        Command::Encode(flags) => apply::run(&flags, &open()?, Job::Encode, Fitted::encode),
+        Command::Decode(flags) => apply::run(&flags, &open()?, Job::Decode, Fitted::decode),
+        Command::Reconstruct(flags) => {
+            apply::run(&flags, &open()?, Job::Reconstruct, Fitted::reconstruct)
+        }
         Command::Score(flags) => apply::score(&flags, &open()?),
         Command::Sample(flags) => sample::run(&flags, &open()?),
         Command::Fill(flags) => apply::fill(&flags, &open()?),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use candle_core::Device;
-use spinglass_runner::{Sampling, Table};
+use spinglass_runner::{Job, Sampling, Table};
 
 use super::io::{Output, open_model};
 
@@ -35,6 +35,7 @@ pub struct Flags {
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let model = open_model(&flags.model, device)?.with_seed(flags.seed);
+    model.ensure_can(Job::Sample)?;
     let given = flags.given.as_ref().map(Table::read).transpose()?;
     let sink = flags.output.check(&flags.model, &given)?;
     sink.ensure_holds(Some(model.schema()))?;

@@ -129,7 +129,7 @@ fn the_best_epoch_is_saved_when_the_last_is_clearly_worse() {
     let desk = Desk::new();
     let (stdout, stderr) =
         desk.run(&format!("{QUICK} --learning-rate 500 --weight-decay 0 --out wrecked"), 0);
-    assert!(stderr.contains("Saving epoch 0"), "{stderr}");
+    assert!(stderr.contains("Keeping epoch 0"), "{stderr}");
     let unrolled =
         desk.ok(&format!("{} --out unrolled", QUICK.replace("--epochs 3", "--epochs 0")));
     assert_eq!(stdout, unrolled);

@@ -121,7 +121,7 @@ fn train_says_what_it_made_of_each_column_and_names_travel() {
     for said in [
         "`id` holds identifiers",
         "`kind`: words (`cat`",
-        "`length`, `mass`: measurements",
+        "`length`, `mass`: real values",
         "`wild`: yes or no",
     ] {
         assert!(notes.contains(said), "{notes}");

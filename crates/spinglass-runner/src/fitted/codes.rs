@@ -7,7 +7,7 @@ use spinglass::model::{Network, Scaling};
 use spinglass::rows::{Rows, TensorRows};
 use spinglass::units::{Kind, Units};
 
-use super::Fitted;
+use super::{Fitted, Job};
 use crate::dataset::read_codes;
 use crate::output::{Grid, cells};
 use crate::{Results, Table};
@@ -16,10 +16,7 @@ impl Fitted {
     /// Each row's code: an autoencoder's bottleneck, or the means of hidden units.
     pub fn encode(&self, table: &Table) -> Result<Results> {
         let width = self.model().code_width();
-        ensure!(
-            width > 0,
-            self.lacks("codes without hidden units", "one with ‹hidden›, or an rbm")
-        );
+        self.ensure_can(Job::Encode)?;
         let (rows, header) =
             (self.rows(table)?, (1..=width).map(|n| format!("code_{n}")).collect());
         let grid = Grid::of_numbers_for(header, rows.dataset());
@@ -30,7 +27,7 @@ impl Fitted {
 
     /// The row that each code stands for.
     pub fn decode(&self, codes: &Table) -> Result<Results> {
-        let (decoder, wanted) = (self.decoder_for("decode")?, self.model().code_width());
+        let (decoder, wanted) = (self.decoder_for(Job::Decode)?, self.model().code_width());
         let (values, names) = read_codes(codes, &*self.monitor)?;
         let found = values.dim(1)?;
         ensure!(
@@ -48,7 +45,7 @@ impl Fitted {
 
     /// Each row, encoded and then decoded.
     pub fn reconstruct(&self, table: &Table) -> Result<Results> {
-        let (decoder, rows) = (self.decoder_for("reconstruct")?, self.rows(table)?);
+        let (decoder, rows) = (self.decoder_for(Job::Reconstruct)?, self.rows(table)?);
         let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
         Ok(self.by_batch(grid, &rows, move |fitted, rows, batch| {
             let codes = fitted.model().encode(&batch.values, fitted.key)?;
@@ -58,7 +55,7 @@ impl Fitted {
         }))
     }
 
-    fn decoder_for(&self, job: &str) -> Result<Network> {
-        self.model().decoder()?.ok_or_else(|| self.lacks(job, "an rbm"))
+    fn decoder_for(&self, job: Job) -> Result<Network> {
+        self.model().decoder()?.ok_or_else(|| self.lacks(job))
     }
 }

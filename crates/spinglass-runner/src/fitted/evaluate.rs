@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use candle_core::Tensor;
 use serde_json::{Map, Value};
 use spinglass::measure::{Agreement, Index, Moments, mean_over, squared_error, word_errors};
 use spinglass::rows::{Rows, TensorRows, map};
 
-use super::Fitted;
+use super::{Fitted, Job};
 use crate::Table;
 use crate::dataset::TableRows;
 use crate::family::{EvalOptions, Evaluator, Figures, ensure_count, error_rate};
@@ -62,10 +62,9 @@ impl Fitted {
         ensure_count("steps", steps, 1)?;
         ensure_count("chains", chains, 1)?;
         ensure_count("samples", Some(samples), 0)?;
-        ensure!(
-            self.model().as_generator().is_some() || (method, steps, chains) == (None, None, None),
-            self.lacks("likelihood", "an rbm")
-        );
+        if (method, steps, chains) != (None, None, None) {
+            self.ensure_can(Job::Likelihood)?;
+        }
         let rows = self.rows(table)?;
         self.monitor.watching(|| self.figures(&rows, options)).map(Evaluation)
     }

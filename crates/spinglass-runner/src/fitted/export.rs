@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use candle_core::{Device, Tensor};
 
-use super::Fitted;
+use super::{Fitted, Job};
 use crate::report::{Subject, page};
 use crate::{Destination, Format, Results, Table, Usage, onnx};
 
@@ -33,15 +33,12 @@ impl Fitted {
 
     /// The feed-forward passes, from rows in their own units, as an ONNX file.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        let no_pass = || self.lacks("ONNX form", "an autoencoder, a classifier, an rbm or a dbn");
-        onnx::export(&self.checkpoint)?.ok_or_else(no_pass)
+        onnx::export(&self.checkpoint)?.ok_or_else(|| self.lacks(Job::Onnx))
     }
 
     /// A Boltzmann machine's couplings as `i`, `j` and `value`, with units numbered from 1.
     pub fn couplings(&self) -> Result<Results> {
-        let Some(model) = self.model().as_couplings() else {
-            return Err(self.lacks("couplings to list", "a boltzmann"));
-        };
+        let model = self.model().as_couplings().ok_or_else(|| self.lacks(Job::Couplings))?;
         if model.has_triples() {
             self.monitor
                 .note("These are the couplings of pairs. Export to .safetensors for the triples.");

@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::{Device, Tensor};
 use spinglass::rows::Batch;
 
-use super::Fitted;
+use super::{Fitted, Job};
 use crate::checkpoint::Imputer;
 use crate::family::score_table;
 use crate::output::Grid;
@@ -14,7 +14,7 @@ impl Fitted {
     /// A number for each row that is larger for more anomalous ones: an autoencoder's error, or
     /// else the free energy. For documents it is per word.
     pub fn score(&self, table: &Table) -> Result<Results> {
-        let (model, rows) = (self.imputer_for("score")?, self.rows(table)?);
+        let (model, rows) = (self.imputer_for(Job::Score)?, self.rows(table)?);
         let scores = self.monitor.watching(|| score_table(model, &rows, self.key))?;
         // Scores are given as f32, and the wildest row must still get a number.
         let scores = scores.into_iter().map(|score| score.clamp(f32::MIN.into(), f32::MAX.into()));
@@ -25,7 +25,7 @@ impl Fitted {
     /// The rows, with each missing value imputed: by its mean if it is real-valued, and otherwise
     /// by its likeliest state.
     pub fn fill(&self, table: &Table) -> Result<Results> {
-        self.imputer_for("fill")?;
+        self.ensure_can(Job::Fill)?;
         let rows = self.rows(table)?;
         let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
         let results = self.by_batch(grid, &rows, |fitted, rows, batch| {
@@ -40,7 +40,7 @@ impl Fitted {
 
     /// The same, with the probability of 1, of +1 or of each category in place of the likeliest.
     pub fn fill_probabilities(&self, table: &Table) -> Result<Results> {
-        self.imputer_for("fill")?;
+        self.ensure_can(Job::Fill)?;
         let rows = self.rows(table)?;
         let grid = Grid::of_numbers_for(self.schema().column_names(), rows.dataset());
         Ok(self.by_batch(grid, &rows, |fitted, rows, batch| {
@@ -52,10 +52,10 @@ impl Fitted {
     }
 
     fn expected(&self, batch: &Batch) -> Result<Vec<f32>> {
-        self.unscaled(&self.imputer_for("fill")?.expect_missing(&batch.values, self.key)?)
+        self.unscaled(&self.imputer_for(Job::Fill)?.expect_missing(&batch.values, self.key)?)
     }
 
-    fn imputer_for(&self, job: &str) -> Result<&dyn Imputer> {
-        self.model().as_imputer().ok_or_else(|| self.lacks(job, "an autoencoder or an rbm"))
+    fn imputer_for(&self, job: Job) -> Result<&dyn Imputer> {
+        self.model().as_imputer().ok_or_else(|| self.lacks(job))
     }
 }

@@ -4,6 +4,7 @@ mod codes;
 mod evaluate;
 mod export;
 mod impute;
+mod jobs;
 mod neighbours;
 mod predict;
 mod sample;
@@ -12,7 +13,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor};
 use spinglass::Key;
 use spinglass::model::Scaling;
@@ -22,14 +23,15 @@ use crate::checkpoint::{Checkpoint, Metadata, Model};
 use crate::dataset::{Schema, TableRows};
 use crate::history::{Outcome, stopping_point};
 use crate::output::{Grid, cells};
-use crate::{Destination, Family, Monitor, Results, Table, Usage};
+use crate::{Destination, Family, Monitor, Results, Table};
 pub use evaluate::Evaluation;
+pub use jobs::Job;
 pub use neighbours::Neighbours;
 pub use sample::Sampling;
 
 /// A trained model with its columns, scaling and history. Clones share the parameters.
 ///
-/// A job that its family cannot do is a [`Usage`] error that names a family which can.
+/// A job that its family cannot do is [refused](Self::ensure_can).
 #[derive(Clone)]
 pub struct Fitted {
     checkpoint: Arc<Checkpoint>,
@@ -157,10 +159,5 @@ impl Fitted {
     /// The model's columns of scaled rows, in the input's units.
     fn unscaled(&self, scaled: &Tensor) -> Result<Vec<f32>> {
         cells(&self.checkpoint.scaling.undo(scaled)?)
-    }
-
-    /// The error for a job that this family cannot do, and `other` can.
-    fn lacks(&self, job: &str, other: &str) -> Error {
-        Usage(format!("{} has no {job}; train {other}", self.family().with_article())).into()
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use spinglass::measure::Index;
 use spinglass::rows::{Rows, map};
 
-use super::Fitted;
+use super::{Fitted, Job};
 use crate::dataset::CellFormat;
 use crate::family::ensure_count;
 use crate::output::Grid;
@@ -31,10 +31,7 @@ impl Fitted {
     /// Each row's nearest neighbours, by their names or else their numbers from 1.
     pub fn neighbours(&self, table: &Table, wanted: impl Into<Neighbours>) -> Result<Results> {
         let Neighbours { count, among, cosines } = wanted.into();
-        ensure!(
-            self.model().encoder().is_some(),
-            self.lacks("neighbours", "an autoencoder or an rbm")
-        );
+        self.ensure_can(Job::Neighbours)?;
         ensure_count("count", Some(count), 1)?;
         let (rows, is_among_own) = (self.rows(table)?, among.is_none());
         let among = among.map_or(Ok(rows.clone()), |others| self.rows(&others))?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Fitted;
+use super::{Fitted, Job};
 use crate::checkpoint::Predictor;
 use crate::dataset::CellFormat;
 use crate::output::{Grid, cells};
@@ -12,7 +12,7 @@ impl Fitted {
     /// Each row's likeliest label. An array holds the labels themselves if they are numbers, and
     /// otherwise their places among the classes.
     pub fn predict(&self, table: &Table) -> Result<Results> {
-        self.predictor()?;
+        self.ensure_can(Job::Predict)?;
         let (rows, classes) = (self.rows(table)?, &self.metadata().classes[..]);
         let numbers: Option<Vec<f32>> = classes.iter().map(|class| class.parse().ok()).collect();
         let output = match numbers {
@@ -28,7 +28,7 @@ impl Fitted {
 
     /// The probability of each label, for each row.
     pub fn predict_probabilities(&self, table: &Table) -> Result<Results> {
-        self.predictor()?;
+        self.ensure_can(Job::Predict)?;
         let (rows, name) = (self.rows(table)?, self.label_name());
         let header = self.metadata().classes.iter().map(|class| format!("{name}_{class}"));
         let grid = Grid::of_numbers_for(header.collect(), rows.dataset());
@@ -42,6 +42,6 @@ impl Fitted {
     }
 
     fn predictor(&self) -> Result<&dyn Predictor> {
-        self.model().as_predictor().ok_or_else(|| self.lacks("predict", "a classifier"))
+        self.model().as_predictor().ok_or_else(|| self.lacks(Job::Predict))
     }
 }

@@ -9,7 +9,7 @@ use spinglass::Key;
 use spinglass::model::Scaling;
 use spinglass::rows::Rows;
 
-use super::Fitted;
+use super::{Fitted, Job};
 use crate::checkpoint::Generator;
 use crate::family::ensure_count;
 use crate::output::{Grid, cells};
@@ -68,7 +68,7 @@ impl Fitted {
         &self,
         Sampling { count, steps, beta }: Sampling,
     ) -> Result<(Box<dyn Generator>, Scaling)> {
-        let model = self.model().as_generator().ok_or_else(|| self.lacks("sample", "an rbm"))?;
+        let model = self.model().as_generator().ok_or_else(|| self.lacks(Job::Sample))?;
         ensure_count("count", Some(count), 1)?;
         ensure_count("steps", steps, 0)?;
         ensure!(

@@ -1,0 +1,58 @@
+//! Which jobs a model can do.
+
+use anyhow::{Error, Result, ensure};
+
+use super::Fitted;
+use crate::Usage;
+
+/// Something that only some families can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Job {
+    Encode,
+    Decode,
+    Reconstruct,
+    Score,
+    Fill,
+    Sample,
+    Predict,
+    Neighbours,
+    Likelihood,
+    Onnx,
+    Couplings,
+}
+
+impl Fitted {
+    /// Refuses a job that this model cannot do, with a [`Usage`] error that names a family which can.
+    pub fn ensure_can(&self, job: Job) -> Result<()> {
+        let model = self.model();
+        let can = match job {
+            Job::Encode => model.code_width() > 0,
+            Job::Decode | Job::Reconstruct => model.decoder()?.is_some(),
+            Job::Score | Job::Fill => model.as_imputer().is_some(),
+            Job::Sample | Job::Likelihood => model.as_generator().is_some(),
+            Job::Predict => model.as_predictor().is_some(),
+            Job::Neighbours | Job::Onnx => model.encoder().is_some(),
+            Job::Couplings => model.as_couplings().is_some(),
+        };
+        ensure!(can, self.lacks(job));
+        Ok(())
+    }
+
+    pub(super) fn lacks(&self, job: Job) -> Error {
+        let (job, other) = match job {
+            Job::Encode => ("codes without hidden units", "one with ‹hidden›, or an rbm"),
+            Job::Decode => ("decode", "an rbm"),
+            Job::Reconstruct => ("reconstruct", "an rbm"),
+            Job::Score => ("score", "an autoencoder or an rbm"),
+            Job::Fill => ("fill", "an autoencoder or an rbm"),
+            Job::Sample => ("sample", "an rbm"),
+            Job::Predict => ("predict", "a classifier"),
+            Job::Neighbours => ("neighbours", "an autoencoder or an rbm"),
+            Job::Likelihood => ("likelihood", "an rbm"),
+            Job::Onnx => ("ONNX form", "an autoencoder, a classifier, an rbm or a dbn"),
+            Job::Couplings => ("couplings to list", "a boltzmann"),
+        };
+        Usage(format!("{} has no {job}; train {other}", self.family().with_article())).into()
+    }
+}
