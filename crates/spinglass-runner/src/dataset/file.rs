@@ -11,7 +11,7 @@ use super::source::Source;
 use super::vocabulary::Vocabulary;
 use crate::Monitor;
 use crate::format::array::Array;
-use crate::format::delimited::{Sample, TextColumn};
+use crate::format::delimited::{Sample, TextColumn, digits};
 use crate::format::{Contents, Hints, values::Values};
 use crate::wording::quoted;
 
@@ -95,7 +95,7 @@ impl File {
     /// One column, as it is written.
     pub fn cells(&mut self, column: usize) -> Result<Vec<String>> {
         let Contents::Sheet(sheet) = &mut self.contents else {
-            return Ok(self.numbers(&[column])?.iter().map(|it| it.to_string()).collect());
+            return Ok(self.numbers(&[column])?.iter().map(digits).collect());
         };
         sheet.keep_text_of(&[column])?;
         Ok(sheet.columns[column].cells().into_iter().flatten().map(str::to_owned).collect())
@@ -140,7 +140,7 @@ impl File {
                 let places =
                     column.cells().into_iter().flatten().map(|cell| vocabulary.place(cell));
                 column.values =
-                    places.map(|place| place.map_or(f32::NAN, |it| it as f32)).collect();
+                    places.map(|place| place.map_or(f64::NAN, |it| it as f64)).collect();
             }
             origin = Some(sheet.origin.clone());
         }

@@ -7,7 +7,7 @@ use crate::format::delimited::{Filling, Origin};
 
 impl TableRows {
     /// Puts what is known of these rows over a model's [decoded](Schema::decode) guesses at them.
-    pub(crate) fn keep_known(&self, rows: &[u32], guesses: &mut [f32]) {
+    pub(crate) fn keep_known(&self, rows: &[u32], guesses: &mut [f64]) {
         let mut guesses = guesses.chunks_mut(self.dataset.columns());
         self.dataset.read(rows.iter().map(|&row| row as usize), |_, inputs| {
             self.coder.keep_known(inputs, guesses.next().unwrap_or_default());
@@ -15,9 +15,9 @@ impl TableRows {
     }
 
     /// The same for guesses that still have the model's columns, in the input's own units.
-    pub(crate) fn keep_known_columns(&self, rows: &[u32], guesses: &mut [f32]) {
+    pub(crate) fn keep_known_columns(&self, rows: &[u32], guesses: &mut [f64]) {
         for (guess, known) in guesses.iter_mut().zip(self.encoded(rows)) {
-            *guess = if known.is_nan() { *guess } else { known };
+            *guess = if known.is_nan() { *guess } else { known.into() };
         }
         self.restore_lengths(rows, guesses);
     }
@@ -32,7 +32,7 @@ impl TableRows {
     pub(crate) fn fill_cells(
         &self,
         first: usize,
-        guesses: &[f32],
+        guesses: &[f64],
         mut change: impl FnMut(usize, &[(usize, Filling)]) -> Result<()>,
     ) -> Result<()> {
         let (mut changes, mut guesses) = (Vec::new(), guesses.chunks(self.dataset.columns()));

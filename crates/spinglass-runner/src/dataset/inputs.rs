@@ -79,7 +79,7 @@ impl Dataset {
     pub(crate) fn read(
         &self,
         rows: impl IntoIterator<Item = usize>,
-        mut visit: impl FnMut(usize, &[f32]),
+        mut visit: impl FnMut(usize, &[f64]),
     ) {
         let (mut inputs, mut spare) = (vec![0.0; self.columns()], Vec::new());
         for number in rows {
@@ -90,15 +90,15 @@ impl Dataset {
     }
 
     /// The same, for every row.
-    pub(crate) fn scan(&self, visit: impl FnMut(usize, &[f32])) {
+    pub(crate) fn scan(&self, visit: impl FnMut(usize, &[f64])) {
         self.read(0..self.rows(), visit);
     }
 
     /// The row, input and value of the first cell that `is_wanted`, given its input and value.
     pub(super) fn find(
         &self,
-        is_wanted: impl Fn(usize, f32) -> bool,
-    ) -> Option<(usize, usize, f32)> {
+        is_wanted: impl Fn(usize, f64) -> bool,
+    ) -> Option<(usize, usize, f64)> {
         let mut found = None;
         self.scan(|row, inputs| {
             let place = || inputs.iter().enumerate().position(|(input, &it)| is_wanted(input, it));
@@ -122,15 +122,15 @@ impl Dataset {
         let (mut hash, mut bytes) = (Sha256::new(), Vec::new());
         hash.update(format!("{} {} ", self.rows(), self.columns()));
         let are_bytes = Range::union(self.ranges().iter().copied()).is_bytes();
-        let wide = |value: &f32| if value.is_nan() { f32::NAN } else { *value }.to_le_bytes();
+        let wide = |value: f64| if value.is_nan() { f32::NAN } else { value as f32 }.to_le_bytes();
         self.scan(|_, inputs| {
             match are_bytes {
                 true => bytes.extend(inputs.iter().map(|&value| value as u8)),
-                false => bytes.extend(inputs.iter().flat_map(wide)),
+                false => bytes.extend(inputs.iter().copied().flat_map(wide)),
             }
             hash.update(bytes.drain(..));
         });
-        self.weights().into_iter().flatten().for_each(|weight| hash.update(wide(weight)));
+        self.weights().into_iter().flatten().for_each(|&weight| hash.update(wide(weight.into())));
         format!("{:x}", hash.finalize())
     }
 
@@ -186,10 +186,9 @@ impl Dataset {
     }
 
     pub(super) fn ensure_finite(&self) -> Result<()> {
-        let is_infinite =
-            |range: &Range| range.low == f32::NEG_INFINITY || range.high == f32::INFINITY;
-        if self.ranges().iter().any(is_infinite)
-            && let Some((row, input, _)) = self.find(|_, value| value.is_infinite())
+        let largest = f64::from(f32::MAX);
+        if self.ranges().iter().any(|range| !range.is_within(-largest, largest))
+            && let Some((row, input, _)) = self.find(|_, value| value.abs() > largest)
         {
             let place = self.place(row, input);
             bail!(

@@ -242,7 +242,7 @@ fn append(
         dataset.labels.get_or_insert_default().extend(first, &labels);
     }
     if let Some(column) = claims.weights {
-        dataset.weights.get_or_insert_default().extend(file.numbers(&[column])?.iter());
+        dataset.weights.get_or_insert_default().extend(file.numbers(&[column])?.into_floats());
     }
     let part = dataset.parts.len() as u32;
     dataset.places.extend((0..file.rows() as u32).map(|row| RowPlace { part, row }));

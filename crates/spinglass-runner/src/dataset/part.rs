@@ -29,7 +29,7 @@ pub(super) enum Cells {
 
 impl Part {
     /// `spare` is working space.
-    pub fn read(&self, row: usize, out: &mut [f32], spare: &mut Vec<f32>) {
+    pub fn read(&self, row: usize, out: &mut [f64], spare: &mut Vec<f64>) {
         spare.resize(self.width, 0.0);
         match &self.cells {
             Cells::Inputs(array) => return array.read(row, out),

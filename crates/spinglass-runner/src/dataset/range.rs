@@ -4,8 +4,8 @@ use super::Dataset;
 
 #[derive(Clone, Copy)]
 pub struct Range {
-    pub low: f32,
-    pub high: f32,
+    pub low: f64,
+    pub high: f64,
     pub is_whole: bool,
     pub has_zero: bool,
     pub has_missing: bool,
@@ -13,8 +13,8 @@ pub struct Range {
 
 impl Range {
     const EMPTY: Self = Self {
-        low: f32::INFINITY,
-        high: f32::NEG_INFINITY,
+        low: f64::INFINITY,
+        high: f64::NEG_INFINITY,
         is_whole: true,
         has_zero: false,
         has_missing: false,
@@ -23,11 +23,11 @@ impl Range {
     /// The range of the known values of each input.
     pub fn of_columns(dataset: &Dataset) -> Vec<Self> {
         // Adding this to a smaller number rounds it.
-        const ROUND: f32 = (1 << 23) as f32;
+        const ROUND: f64 = (1u64 << 52) as f64;
         let each = |value| vec![value; dataset.columns()];
-        let (mut lows, mut highs) = (each(f32::INFINITY), each(f32::NEG_INFINITY));
+        let (mut lows, mut highs) = (each(f64::INFINITY), each(f64::NEG_INFINITY));
         // Bits for a fraction, a zero and a missing value. Without branches, the loop is vector code.
-        let mut marks = vec![0u32; dataset.columns()];
+        let mut marks = vec![0u64; dataset.columns()];
         dataset.scan(|_, inputs| {
             for (((low, high), marks), &x) in
                 lows.iter_mut().zip(&mut highs).zip(&mut marks).zip(inputs)
@@ -36,7 +36,7 @@ impl Range {
                     (if x < *low { x } else { *low }, if x > *high { x } else { *high });
                 let is_fraction = (x.abs() < ROUND) & (x.abs() + ROUND - ROUND != x.abs());
                 *marks |=
-                    u32::from(is_fraction) | u32::from(x == 0.0) << 1 | u32::from(x.is_nan()) << 2;
+                    u64::from(is_fraction) | u64::from(x == 0.0) << 1 | u64::from(x.is_nan()) << 2;
             }
         });
         let ranges = lows.into_iter().zip(highs).zip(marks).map(|((low, high), marks)| Self {
@@ -64,11 +64,11 @@ impl Range {
     }
 
     /// Not above 0 for a column that is constant or all missing.
-    pub fn span(self) -> f32 {
+    pub fn span(self) -> f64 {
         self.high - self.low
     }
 
-    pub fn is_within(self, low: f32, high: f32) -> bool {
+    pub fn is_within(self, low: f64, high: f64) -> bool {
         low <= self.low && self.high <= high
     }
 
@@ -81,7 +81,7 @@ impl Range {
     }
 
     /// The level of white, if these can be grey levels.
-    pub fn white(self) -> Option<f32> {
+    pub fn white(self) -> Option<f64> {
         let white = if self.high > 127.0 { 255.0 } else { self.high.max(1.0) };
         self.is_within(0.0, 255.0).then_some(white)
     }

@@ -71,18 +71,20 @@ impl TableRows {
     }
 
     /// The words in each of these rows, if they are documents.
-    pub fn lengths(&self, rows: impl IntoIterator<Item = usize>) -> Vec<f32> {
+    pub fn lengths(&self, rows: impl IntoIterator<Item = usize>) -> Vec<f64> {
         let mut lengths = Vec::new();
         self.dataset.read(rows, |_, counts| lengths.push(counts.iter().sum()));
         lengths
     }
 
     /// Takes a model's columns for these rows from the common length back to each document's own.
-    pub(crate) fn restore_lengths(&self, rows: &[u32], columns: &mut [f32]) {
+    pub(crate) fn restore_lengths(&self, rows: &[u32], columns: &mut [f64]) {
         let Some(common) = self.units().document_length() else { return };
         let lengths = self.lengths(rows.iter().map(|&row| row as usize));
         for (row, length) in columns.chunks_mut(self.units().columns()).zip(lengths) {
-            row.iter_mut().for_each(|count| *count *= length / common as f32);
+            row.iter_mut().for_each(|count| {
+                *count = (*count as f32 * (length as f32 / common as f32)).into()
+            });
         }
     }
 

@@ -50,7 +50,7 @@ impl Table {
 
     /// Numbers in row-major order, which are not copied, and give the model that the same array
     /// would as a `.npy` file. The first axis counts rows, and NaN is a missing value.
-    pub fn from_array<T: AsPrimitive<f32>>(
+    pub fn from_array<T: AsPrimitive<f64>>(
         values: impl AsRef<[T]> + Send + Sync + 'static,
         shape: &[usize],
     ) -> Result<Self> {

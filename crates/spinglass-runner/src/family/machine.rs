@@ -150,7 +150,7 @@ impl Generator for Gibbs {
         };
         // Of each document's counts, given its length.
         let lengths = rows.lengths(0..rows.len());
-        if !rows.dataset().is_whole() || lengths.iter().any(|&it| it > LONGEST_ANNEALED as f32) {
+        if !rows.dataset().is_whole() || lengths.iter().any(|&it| it > LONGEST_ANNEALED as f64) {
             return evaluator.no_likelihood(&format!(
                 "a likelihood needs whole counts, and at most {LONGEST_ANNEALED} words in a document"
             ));

@@ -51,7 +51,7 @@ impl Fitted {
         }))
     }
 
-    fn expected(&self, batch: &Batch) -> Result<Vec<f32>> {
+    fn expected(&self, batch: &Batch) -> Result<Vec<f64>> {
         self.unscaled(&self.imputer_for(Job::Fill)?.expect_missing(&batch.values, self.key)?)
     }
 

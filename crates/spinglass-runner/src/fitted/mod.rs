@@ -144,7 +144,7 @@ impl Fitted {
         &self,
         grid: Grid,
         rows: &Arc<R>,
-        answer: impl Fn(&Self, &R, &Batch) -> Result<Vec<f32>> + Send + 'static,
+        answer: impl Fn(&Self, &R, &Batch) -> Result<Vec<f64>> + Send + 'static,
     ) -> Results {
         let (fitted, rows) = (self.clone(), rows.clone());
         Results::new(grid, self.monitor.clone(), move |emit| {
@@ -157,7 +157,7 @@ impl Fitted {
     }
 
     /// The model's columns of scaled rows, in the input's units.
-    fn unscaled(&self, scaled: &Tensor) -> Result<Vec<f32>> {
+    fn unscaled(&self, scaled: &Tensor) -> Result<Vec<f64>> {
         cells(&self.checkpoint.scaling.undo(scaled)?)
     }
 }

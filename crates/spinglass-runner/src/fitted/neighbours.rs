@@ -52,7 +52,7 @@ impl Fitted {
         let mut grid = Grid::of_numbers_for(header.collect(), rows.dataset());
         let names = among.dataset().row_names();
         if let Some(names) = names {
-            let numbers = (1..=names.len()).map(|number| number as f32).collect();
+            let numbers = (1..=names.len()).map(|number| number as f64).collect();
             grid.outputs[..count].fill(CellFormat::WordOrNumber(names.into(), numbers));
         }
         let first_number = u32::from(names.is_none());
@@ -64,8 +64,8 @@ impl Fitted {
                 }
             };
             let cells = found.iter().flat_map(|found| {
-                let numbers = found.iter().map(|it| (it.row + first_number) as f32);
-                numbers.chain(found.iter().filter(|_| cosines).map(|it| it.cosine))
+                let numbers = found.iter().map(|it| (it.row + first_number) as f64);
+                numbers.chain(found.iter().filter(|_| cosines).map(|it| it.cosine.into()))
             });
             Ok(cells.collect())
         }))

@@ -14,7 +14,7 @@ impl Fitted {
     pub fn predict(&self, table: &Table) -> Result<Results> {
         self.ensure_can(Job::Predict)?;
         let (rows, classes) = (self.rows(table)?, &self.metadata().classes[..]);
-        let numbers: Option<Vec<f32>> = classes.iter().map(|class| class.parse().ok()).collect();
+        let numbers: Option<Vec<f64>> = classes.iter().map(|class| class.parse().ok()).collect();
         let output = match numbers {
             Some(numbers) => CellFormat::WordOrNumber(classes.into(), numbers.into()),
             None => CellFormat::Word(classes.into(), ""),
@@ -22,7 +22,7 @@ impl Fitted {
         let plain = Grid::of_numbers_for(vec![self.label_name().into()], rows.dataset());
         Ok(self.by_batch(Grid { outputs: vec![output], ..plain }, &rows, |fitted, _, batch| {
             let places = fitted.predictor()?.predict(&batch.values)?;
-            Ok(places.into_iter().map(|place| place as f32).collect())
+            Ok(places.into_iter().map(|place| place as f64).collect())
         }))
     }
 

@@ -8,6 +8,7 @@ use num_traits::AsPrimitive;
 
 use super::MOST_COLUMNS;
 use super::bytes::Bytes;
+use super::delimited::digits;
 use super::element::Element;
 use super::picture::Picture;
 use super::values::Values;
@@ -39,7 +40,7 @@ pub struct Array {
 }
 
 /// Fills a slice with the values from some place on, wherever and however they are kept.
-type Store = Arc<dyn Fn(usize, &mut [f32]) + Send + Sync>;
+type Store = Arc<dyn Fn(usize, &mut [f64]) + Send + Sync>;
 
 fn held(values: Values) -> Store {
     Arc::new(move |first, out| values.read(first, out))
@@ -63,7 +64,7 @@ impl Array {
     }
 
     /// Leaves the values where they are, in a program's own memory. They run row by row.
-    pub fn lent<T: AsPrimitive<f32>>(
+    pub fn lent<T: AsPrimitive<f64>>(
         values: impl AsRef<[T]> + Send + Sync + 'static,
         shape: &[usize],
     ) -> Result<Self> {
@@ -84,7 +85,7 @@ impl Array {
         const CHUNK: usize = 1 << 16;
         let ((rows, columns), Element { size, decode }) =
             (flattened(&header.shape)?, header.element);
-        memory::ensure_fits(rows, columns, size.min(size_of::<f32>()))?;
+        memory::ensure_fits(rows, columns, size)?;
         let mut stream = stream.take((rows * columns * size) as u64 + 1);
         let (mut values, mut len) = (Values::default(), 0);
         let (mut chunk, mut numbers) = (Vec::new(), vec![0.0; CHUNK]);
@@ -98,7 +99,7 @@ impl Array {
     }
 
     /// Fills `out` with one whole row.
-    pub fn read(&self, row: usize, out: &mut [f32]) {
+    pub fn read(&self, row: usize, out: &mut [f64]) {
         let copy = &self.store;
         match &self.column_starts {
             None => copy(row * self.columns, out),
@@ -116,10 +117,10 @@ impl Array {
         let mut values = vec![0.0; self.rows * self.columns];
         values.chunks_mut(self.columns).enumerate().for_each(|(row, out)| self.read(row, out));
         ensure!(
-            !values.iter().any(|value| value.abs() >= (1 << f32::MANTISSA_DIGITS) as f32),
-            "labels past 16 million would be rounded in an array; save them as text"
+            !values.iter().any(|value| value.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64),
+            "labels past 2^53 would be rounded in an array; save them as text"
         );
-        Ok(values.iter().map(f32::to_string).collect())
+        Ok(values.iter().map(|&value| digits(value)).collect())
     }
 }
 

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy)]
 pub struct Element {
     pub size: usize,
-    pub decode: fn(&[u8], &mut [f32]),
+    pub decode: fn(&[u8], &mut [f64]),
 }
 
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ impl Element {
     pub fn new(class: Class, size: u64, is_big_endian: bool) -> Option<Self> {
         macro_rules! of {
             ($type:ty) => {
-                of!($type, |number| number as f32)
+                of!($type, |number| number as f64)
             };
             ($type:ty, $widen:expr) => {
                 match is_big_endian {
@@ -27,7 +27,7 @@ impl Element {
                 }
             };
         }
-        let decode: fn(&[u8], &mut [f32]) = match (class, size) {
+        let decode: fn(&[u8], &mut [f64]) = match (class, size) {
             (Class::Unsigned, 1) => of!(u8),
             (Class::Unsigned, 2) => of!(u16),
             (Class::Unsigned, 4) => of!(u32),
@@ -36,9 +36,9 @@ impl Element {
             (Class::Signed, 2) => of!(i16),
             (Class::Signed, 4) => of!(i32),
             (Class::Signed, 8) => of!(i64),
-            (Class::Float, 2) => of!(npyz::half::f16, f32::from),
-            (Class::Float, 4) => of!(f32, f32::from),
-            (Class::Float, 8) => of!(f64),
+            (Class::Float, 2) => of!(npyz::half::f16, f64::from),
+            (Class::Float, 4) => of!(f32, f64::from),
+            (Class::Float, 8) => of!(f64, f64::from),
             _ => return None,
         };
         Some(Self { size: size as usize, decode })
@@ -47,9 +47,9 @@ impl Element {
 
 fn decode<const N: usize, T>(
     from: &[u8],
-    to: &mut [f32],
+    to: &mut [f64],
     read: impl Fn([u8; N]) -> T,
-    widen: impl Fn(T) -> f32,
+    widen: impl Fn(T) -> f64,
 ) {
     to.iter_mut().zip(from.as_chunks().0).for_each(|(to, &bytes)| *to = widen(read(bytes)));
 }

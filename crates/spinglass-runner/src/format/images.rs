@@ -77,7 +77,7 @@ pub fn read(root: &Path, fit: Fit, notes: &mut Vec<String>) -> Result<Array> {
     let mut array = Array::new(
         picture.values(),
         match picture.is_deep {
-            true => pixels.into_iter().map(f32::from).collect(),
+            true => pixels.into_iter().map(f64::from).collect(),
             false => Values::Bytes(
                 pixels.into_iter().map(|pixel| ((u32::from(pixel) + 128) / 257) as u8).collect(),
             ),

@@ -55,11 +55,11 @@ impl Sparse {
     }
 
     /// Fills `out` with one whole row, without any index past the end.
-    pub fn read(&self, row: usize, out: &mut [f32]) {
+    pub fn read(&self, row: usize, out: &mut [f64]) {
         out.fill(0.0);
         for &(index, value) in &self.entries[self.bounds[row]..self.bounds[row + 1]] {
             if let Some(cell) = out.get_mut(index as usize - self.first_index) {
-                *cell += value;
+                *cell += f64::from(value);
             }
         }
     }

@@ -1,10 +1,11 @@
 //! Numbers, stored as narrowly as they allow.
 
-/// Bytes for as long as every value is one, and f32 from then on. A missing value is NaN.
+/// The narrowest type that holds every value so far exactly. A missing value is NaN.
 #[derive(Clone, Debug)]
 pub enum Values {
     Bytes(Vec<u8>),
     Floats(Vec<f32>),
+    Doubles(Vec<f64>),
 }
 
 impl Default for Values {
@@ -13,59 +14,72 @@ impl Default for Values {
     }
 }
 
+/// Whether f32 holds a number exactly.
+pub fn is_single(value: f64) -> bool {
+    f64::from(value as f32) == value || value.is_nan()
+}
+
 impl Values {
     pub fn len(&self) -> usize {
         match self {
             Self::Bytes(bytes) => bytes.len(),
             Self::Floats(floats) => floats.len(),
+            Self::Doubles(doubles) => doubles.len(),
         }
     }
 
     #[inline]
-    pub fn get(&self, index: usize) -> f32 {
+    pub fn get(&self, index: usize) -> f64 {
         match self {
             Self::Bytes(bytes) => bytes[index].into(),
-            Self::Floats(floats) => floats[index],
+            Self::Floats(floats) => floats[index].into(),
+            Self::Doubles(doubles) => doubles[index],
         }
     }
 
     /// Fills `out` with the values from `first` on.
-    pub fn read(&self, first: usize, out: &mut [f32]) {
+    pub fn read(&self, first: usize, out: &mut [f64]) {
+        fn widen(from: &[impl Copy + Into<f64>], out: &mut [f64]) {
+            out.iter_mut().zip(from).for_each(|(out, &value)| *out = value.into());
+        }
         match self {
-            Self::Bytes(bytes) => {
-                out.iter_mut().zip(&bytes[first..]).for_each(|(x, &it)| *x = it.into())
-            }
-            Self::Floats(floats) => out.copy_from_slice(&floats[first..][..out.len()]),
+            Self::Bytes(bytes) => widen(&bytes[first..], out),
+            Self::Floats(floats) => widen(&floats[first..], out),
+            Self::Doubles(doubles) => widen(&doubles[first..], out),
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = f32> {
+    pub fn iter(&self) -> impl Iterator<Item = f64> {
         (0..self.len()).map(|index| self.get(index))
     }
 
     #[inline]
-    pub fn push(&mut self, value: f32) {
+    pub fn push(&mut self, value: f64) {
         match self {
-            Self::Bytes(bytes) if f32::from(value as u8) == value => bytes.push(value as u8),
-            Self::Bytes(_) => *self = Self::Floats(self.iter().chain([value]).collect()),
-            Self::Floats(floats) => floats.push(value),
+            Self::Bytes(bytes) if f64::from(value as u8) == value => bytes.push(value as u8),
+            Self::Floats(floats) if is_single(value) => floats.push(value as f32),
+            Self::Doubles(doubles) => doubles.push(value),
+            Self::Bytes(_) if is_single(value) => {
+                *self = Self::Floats(self.iter().chain([value]).map(|it| it as f32).collect());
+            }
+            _ => *self = Self::Doubles(self.iter().chain([value]).collect()),
         }
     }
 
-    pub fn extend(&mut self, values: &[f32]) {
-        values.iter().for_each(|&value| self.push(value));
+    pub fn extend(&mut self, values: &[impl Copy + Into<f64>]) {
+        values.iter().for_each(|&value| self.push(value.into()));
     }
 
     pub fn into_floats(self) -> Vec<f32> {
         match self {
-            Self::Bytes(_) => self.iter().collect(),
             Self::Floats(floats) => floats,
+            _ => self.iter().map(|value| value as f32).collect(),
         }
     }
 }
 
-impl FromIterator<f32> for Values {
-    fn from_iter<I: IntoIterator<Item = f32>>(numbers: I) -> Self {
+impl FromIterator<f64> for Values {
+    fn from_iter<I: IntoIterator<Item = f64>>(numbers: I) -> Self {
         let mut values = Self::default();
         numbers.into_iter().for_each(|number| values.push(number));
         values

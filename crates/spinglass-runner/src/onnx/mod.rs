@@ -65,7 +65,7 @@ fn encode_inputs(graph: &mut Graph, checkpoint: &Checkpoint) -> String {
         let given = graph.columns(INPUT, start, count);
         parts.push(match variable {
             Variable::Binarized { white } => {
-                let bits = graph.compare("Greater", &given, &[white / 2.0]);
+                let bits = graph.compare("Greater", &given, &[*white as f32 / 2.0]);
                 graph.unless_nan(&given, &given, &bits)
             }
             Variable::Count { length } => {

@@ -15,7 +15,7 @@ const MOST_PICTURES: usize = 2500;
 const TILE: usize = 64;
 
 /// Takes some whole rows of results.
-pub type Emit<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
+pub type Emit<'a> = &'a mut dyn FnMut(&[f64]) -> Result<()>;
 
 /// Works out all the results, a few rows at a time.
 pub type Produce = Box<dyn FnOnce(Emit) -> Result<()> + Send>;
@@ -77,7 +77,7 @@ impl Grid {
 
     pub(super) fn write_npy(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
         let mut writer = npy::writer::<f32, _>(out, self.rows, self.header.len())?;
-        self.each_number(produce, |number| Ok(writer.push(&number)?))?;
+        self.each_number(produce, |number| Ok(writer.push(&(number as f32))?))?;
         Ok(writer.finish()?)
     }
 
@@ -120,7 +120,7 @@ impl Grid {
     pub(super) fn each_number(
         &self,
         produce: Produce,
-        mut take: impl FnMut(f32) -> Result<()>,
+        mut take: impl FnMut(f64) -> Result<()>,
     ) -> Result<()> {
         self.each_row(produce, |_, row| {
             self.outputs.iter().zip(row).try_for_each(|(output, &cell)| take(output.number(cell)?))
@@ -130,7 +130,7 @@ impl Grid {
     pub(super) fn each_row(
         &self,
         produce: Produce,
-        mut take: impl FnMut(usize, &[f32]) -> Result<()>,
+        mut take: impl FnMut(usize, &[f64]) -> Result<()>,
     ) -> Result<()> {
         let mut numbers = 0..;
         produce(&mut |cells| {

@@ -17,7 +17,7 @@ const BACKGROUND: [u8; 3] = [128; 3];
 pub struct Shades {
     pub picture: Picture,
     /// Black and white. With none, they are the least and the largest value shown.
-    pub range: Option<[f32; 2]>,
+    pub range: Option<[f64; 2]>,
 }
 
 impl Shades {
@@ -36,13 +36,13 @@ impl Shades {
     pub fn write(
         self,
         out: &mut dyn Write,
-        rows: &[f32],
+        rows: &[f64],
         across: usize,
         zoom: usize,
     ) -> Result<()> {
         let Picture { width, height, channels, .. } = self.picture;
         let extremes =
-            || [f32::min, f32::max].map(|pick| rows.iter().copied().fold(f32::NAN, pick));
+            || [f64::min, f64::max].map(|pick| rows.iter().copied().fold(f64::NAN, pick));
         let [black, white] = self.range.unwrap_or_else(extremes);
         let (tiles, tile) =
             (rows.chunks(self.picture.values()), [width, height].map(|it| (it * zoom) as u32));
@@ -52,7 +52,7 @@ impl Shades {
         let [full_width, full_height] = corner(across, tiles.len().div_ceil(across));
         let mut sheet = RgbImage::from_pixel(full_width, full_height, BACKGROUND.into());
         for (number, values) in tiles.enumerate() {
-            let shade = |value: &f32| (255.0 * (value - black) / (white - black)).round() as u8;
+            let shade = |value: &f64| (255.0 * (value - black) / (white - black)).round() as u8;
             let bytes = values.iter().flat_map(|it| std::iter::repeat_n(shade(it), 3 / channels));
             let image = RgbImage::from_vec(width as u32, height as u32, bytes.collect());
             let image = resize(

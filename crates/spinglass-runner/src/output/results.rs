@@ -78,7 +78,7 @@ impl Results {
     }
 
     /// Every cell, row by row, as [`Format::Npy`] holds it.
-    pub fn values(self) -> Result<Vec<f32>> {
+    pub fn values(self) -> Result<Vec<f64>> {
         let mut values = Vec::with_capacity(self.shape().iter().product());
         self.grid.each_number(self.produce, |number| {
             values.push(number);
@@ -103,7 +103,7 @@ impl Results {
         self.grid.each_row(self.produce, |_, row| {
             for ((column, output), &cell) in columns.iter_mut().zip(&self.grid.outputs).zip(row) {
                 match column {
-                    Column::Numbers(numbers) => numbers.push(cell.into()),
+                    Column::Numbers(numbers) => numbers.push(cell),
                     Column::Words(words) => {
                         words.push(output.word(cell).filter(|_| !cell.is_nan()).map(str::to_owned));
                     }
@@ -189,15 +189,21 @@ fn filled_columns(
 }
 
 /// A tensor's values, row by row.
-pub fn cells(values: &Tensor) -> Result<Vec<f32>> {
-    Ok(values.to_dtype(DType::F32)?.flatten_all()?.to_vec1()?)
+pub fn cells(values: &Tensor) -> Result<Vec<f64>> {
+    Ok(values
+        .to_dtype(DType::F32)?
+        .flatten_all()?
+        .to_vec1::<f32>()?
+        .into_iter()
+        .map(f64::from)
+        .collect())
 }
 
 fn checked_cells(
     values: &Tensor,
     columns: usize,
     row_names: Option<&[String]>,
-) -> Result<Vec<f32>> {
+) -> Result<Vec<f64>> {
     let rows = row_names.map_or(values.dim(0)?, <[String]>::len);
     ensure!(
         columns > 0 && values.dim(0)? == rows && values.elem_count() == rows * columns,

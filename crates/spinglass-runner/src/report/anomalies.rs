@@ -65,7 +65,7 @@ fn reasons(subject: &Subject, model: &dyn Imputer, rows: &TableRows) -> Result<V
 }
 
 /// The inputs that are furthest off, given the squared miss of each of the model's columns.
-fn culprits(schema: &Schema, given: &[f32], guessed: &[f32], mut misses: &[f32]) -> Vec<usize> {
+fn culprits(schema: &Schema, given: &[f64], guessed: &[f64], mut misses: &[f32]) -> Vec<usize> {
     let mut found = Vec::new();
     for (input, variable) in schema.variables().enumerate() {
         let miss: f32 = misses.split_off(..variable.width()).unwrap_or_default().iter().sum();

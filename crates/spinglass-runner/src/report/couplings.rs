@@ -16,7 +16,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     names.extend((1..=subject.model().code_width()).map(|unit| format!("hidden {unit}")));
     let (len, mut matrix) = (names.len(), vec![0.0; names.len().pow(2)]);
     for &(i, j, value) in &pairs {
-        (matrix[i * len + j], matrix[j * len + i]) = (value as f32, value as f32);
+        (matrix[i * len + j], matrix[j * len + i]) = (value, value);
     }
     pairs.sort_unstable_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
     Ok(Some(html! {
@@ -27,7 +27,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
         .scroll { table {
             tr { th colspan="2" { "Strongest pairs" } th { "Coupling" } }
             @for &(i, j, value) in pairs.iter().take(SHOWN) {
-                tr { td { (short(&names[i])) } td { (short(&names[j])) } td { (number(value as f32)) } }
+                tr { td { (short(&names[i])) } td { (short(&names[j])) } td { (number(value)) } }
             }
         } }
     }))

@@ -32,7 +32,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
         let pixels = filters.iter().flat_map(|(_, weights)| {
             let largest =
                 weights.iter().fold(f32::MIN_POSITIVE, |largest, it| it.abs().max(largest));
-            weights.iter().map(move |weight| weight / largest)
+            weights.iter().map(move |weight| f64::from(weight / largest))
         });
         return Ok(Some(html! { figure {
             (sheet(Shades { range: Some([-1.0, 1.0]), ..shades }, &Vec::from_iter(pixels), filters.len().min(12), "filters")?)
@@ -42,7 +42,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     let names = schema.column_names();
     let units = Vec::from_iter(filters.iter().map(|(unit, _)| format!("unit {unit}")));
     if schema.document_length().is_none() {
-        let map = heat::map(&names, &units, |column, unit| filters[unit].1[column])?;
+        let map = heat::map(&names, &units, |column, unit| filters[unit].1[column].into())?;
         return Ok(Some(
             html! { p { "A row for each input column, and a column for each of the strongest units." } (map) },
         ));

@@ -14,13 +14,13 @@ const MOST_PIXELS: usize = 500;
 pub fn map(
     rows: &[String],
     columns: &[String],
-    value: impl Fn(usize, usize) -> f32,
+    value: impl Fn(usize, usize) -> f64,
 ) -> Result<Markup> {
     let cells = (0..rows.len()).flat_map(|row| (0..columns.len()).map(move |column| (row, column)));
     let largest = cells
         .clone()
         .map(|(row, column)| value(row, column).abs())
-        .fold(f32::MIN_POSITIVE, f32::max);
+        .fold(f64::MIN_POSITIVE, f64::max);
     let caption = html! { figcaption { "From −" (number(largest)) " in blue to " (number(largest)) " in red" } };
     if rows.len().max(columns.len()) <= MOST_NAMED {
         return Ok(html! { figure {
@@ -29,7 +29,7 @@ pub fn map(
                 @for (row, name) in rows.iter().enumerate() { tr {
                     th { (short(name)) }
                     @for value in (0..columns.len()).map(|column| value(row, column)) {
-                        @let [red, green, blue] = colour(value / largest).map(f32::round);
+                        @let [red, green, blue] = colour(value / largest).map(f64::round);
                         td title=(number(value)) style=(format!("background:rgb({red},{green},{blue})")) {}
                     }
                 } }
@@ -40,7 +40,7 @@ pub fn map(
     // A pixel that stands for several cells shows the strongest.
     let steps = [rows.len(), columns.len()].map(|len| len.div_ceil(MOST_PIXELS));
     let (height, width) = (rows.len().div_ceil(steps[0]), columns.len().div_ceil(steps[1]));
-    let mut strongest = vec![0f32; height * width];
+    let mut strongest = vec![0f64; height * width];
     for (row, column) in cells {
         let (pixel, value) =
             (&mut strongest[row / steps[0] * width + column / steps[1]], value(row, column));
@@ -54,7 +54,7 @@ pub fn map(
 }
 
 /// For a share of the largest value, from −1 to 1.
-fn colour(share: f32) -> [f32; 3] {
+fn colour(share: f64) -> [f64; 3] {
     let full = if share > 0.0 { [190.0, 30.0, 40.0] } else { [30.0, 90.0, 180.0] };
     full.map(|channel| 255.0 + (channel - 255.0) * share.abs().powf(0.75))
 }

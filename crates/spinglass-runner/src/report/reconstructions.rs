@@ -71,12 +71,12 @@ fn pictures(
 fn by_column(subject: &Subject, originals: &Tensor, kinds: &[(&str, Tensor)]) -> Result<Markup> {
     let (names, truths) = (subject.schema().unit_names(), subject.inputs_of(originals)?);
     let guesses = kinds.iter().map(|(_, it)| subject.inputs_of(it)).collect::<Result<Vec<_>>>()?;
-    let miss = |input: usize, is_choice: bool, guesses: &[f32]| {
+    let miss = |input: usize, is_choice: bool, guesses: &[f64]| {
         let misses =
             truths.iter().zip(guesses).skip(input).step_by(names.len()).map(|(a, b)| a - b);
         let misses = Vec::from_iter(misses.filter(|miss| !miss.is_nan()));
         let mean =
-            |term: fn(&f32) -> f32| misses.iter().map(term).sum::<f32>() / misses.len() as f32;
+            |term: fn(&f64) -> f64| misses.iter().map(term).sum::<f64>() / misses.len() as f64;
         match is_choice {
             true => format!("{:.1}% wrong", 100.0 * mean(|&miss| (miss != 0.0).into())),
             false => format!("± {}", number(mean(|miss| miss * miss).sqrt())),

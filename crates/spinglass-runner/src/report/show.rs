@@ -8,6 +8,7 @@ use spinglass::rows::Rows;
 
 use super::Subject;
 use crate::dataset::{Picture, TableRows};
+use crate::output::cells;
 use crate::output::png::Shades;
 use crate::wording::figure;
 
@@ -16,20 +17,20 @@ const MOST_CELLS: usize = 12;
 const LONGEST_TEXT: usize = 60;
 
 /// A sheet of pictures as an address.
-pub fn png(shades: Shades, rows: &[f32], across: usize) -> Result<String> {
+pub fn png(shades: Shades, rows: &[f64], across: usize) -> Result<String> {
     let mut bytes = Vec::new();
     shades.write(&mut bytes, rows, across, 1)?;
     Ok(format!("data:image/png;base64,{}", BASE64_STANDARD.encode(bytes)))
 }
 
 /// The same as an image, with room for about 64 pixels to a picture.
-pub fn sheet(shades: Shades, rows: &[f32], across: usize, alt: &str) -> Result<Markup> {
+pub fn sheet(shades: Shades, rows: &[f64], across: usize, alt: &str) -> Result<Markup> {
     let (shades, pixels) = shrunk(shades, rows, if shades.picture.channels == 1 { 64 } else { 48 });
     Ok(html! { img src=(png(shades, &pixels, across)?) alt=(alt) width=(64 * across); })
 }
 
 /// Every few pixels of each picture, so that no side is longer than `longest`.
-pub fn shrunk(shades: Shades, rows: &[f32], longest: usize) -> (Shades, Vec<f32>) {
+pub fn shrunk(shades: Shades, rows: &[f64], longest: usize) -> (Shades, Vec<f64>) {
     let Picture { width, height, channels, .. } = shades.picture;
     let step = width.max(height).div_ceil(longest);
     let picture = Picture::new([width.div_ceil(step), height.div_ceil(step)], channels);
@@ -47,8 +48,8 @@ pub fn short(text: &str) -> String {
 }
 
 /// A number without the zeros that end it.
-pub fn number(value: f32) -> String {
-    match figure(value.into()) {
+pub fn number(value: f64) -> String {
+    match figure(value) {
         _ if value.is_nan() => "NA".into(),
         digits if digits.contains('e') => digits,
         digits => digits.trim_end_matches('0').trim_end_matches('.').into(),
@@ -57,21 +58,21 @@ pub fn number(value: f32) -> String {
 
 impl Subject<'_> {
     /// Scaled rows as inputs in their own units.
-    pub(super) fn inputs_of(&self, scaled: &Tensor) -> Result<Vec<f32>> {
+    pub(super) fn inputs_of(&self, scaled: &Tensor) -> Result<Vec<f64>> {
         let scaling = &self.checkpoint.scaling;
         let columns = scaling.undo(&scaled.to_device(scaling.scale.device())?)?;
-        Ok(self.schema().decode(columns.flatten_all()?.to_vec1()?))
+        Ok(self.schema().decode(cells(&columns)?))
     }
 
     /// Rows just as they were given.
-    pub(super) fn given(&self, rows: &TableRows) -> Vec<f32> {
-        let mut inputs = vec![f32::NAN; rows.len() * rows.dataset().columns()];
+    pub(super) fn given(&self, rows: &TableRows) -> Vec<f64> {
+        let mut inputs = vec![f64::NAN; rows.len() * rows.dataset().columns()];
         rows.keep_known(&Vec::from_iter(0..rows.len() as u32), &mut inputs);
         inputs
     }
 
     /// A function from an input's number and value to its text.
-    pub(super) fn formatter(&self) -> impl Fn(usize, f32) -> String + use<> {
+    pub(super) fn formatter(&self) -> impl Fn(usize, f64) -> String + use<> {
         let outputs = self.schema().outputs(self.data.as_ref().map(|data| data.rows.dataset()));
         move |input, value| match outputs[input].word(value) {
             Some("") => "NA".into(),
@@ -80,9 +81,9 @@ impl Subject<'_> {
     }
 
     /// A short line for each row of inputs.
-    pub(super) fn lines(&self, inputs: &[f32]) -> Vec<String> {
+    pub(super) fn lines(&self, inputs: &[f64]) -> Vec<String> {
         let (schema, names, spell) = (self.schema(), self.schema().unit_names(), self.formatter());
-        let line = |row: &[f32]| {
+        let line = |row: &[f64]| {
             let mut shown = Vec::from_iter(0..row.len());
             if schema.alphabet().is_some() {
                 return shown.into_iter().take(500).map(|site| spell(site, row[site])).collect();

@@ -53,7 +53,7 @@ fn samples_and_likelihoods_are_in_the_tables_own_units() {
         let options = EvalOptions { samples: 0, ..EvalOptions::default() };
         let likelihood = model.evaluate(&table, &options).unwrap().get("log_likelihood").unwrap();
         let drawn = model.sample(400).unwrap().values().unwrap();
-        (drawn.iter().step_by(3).sum::<f32>() / 400.0, likelihood)
+        (drawn.iter().step_by(3).sum::<f64>() / 400.0, likelihood)
     };
     let ((grams, dense), (small_units, sparse)) = (in_units(1.0), in_units(1024.0));
     assert!((grams - 500.0).abs() < 15.0 && (small_units / grams - 1024.0).abs() < 1.0);

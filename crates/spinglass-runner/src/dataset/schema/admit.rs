@@ -5,6 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::{Blanks, Variable};
 use crate::dataset::Dataset;
 use crate::dataset::range::Range;
+use crate::format::delimited::digits;
 
 /// The range of all the inputs that `is_chosen`.
 pub fn range_of(
@@ -17,12 +18,12 @@ pub fn range_of(
 }
 
 pub fn ensure_admitted(dataset: &Dataset, variables: &[&Variable], blanks: Blanks) -> Result<()> {
-    let is_refused = |input: usize, value: f32| match dataset.vocabularies.get(&input) {
+    let is_refused = |input: usize, value: f64| match dataset.vocabularies.get(&input) {
         _ if variables[input].is_missing(value) => {
             blanks == Blanks::Refuse || matches!(variables[input], Variable::Count { .. })
         }
         // In an array, a word is its place.
-        Some(known) => value.fract() != 0.0 || !(0.0..known.words().len() as f32).contains(&value),
+        Some(known) => value.fract() != 0.0 || !(0.0..known.words().len() as f64).contains(&value),
         None => !variables[input].admits(value),
     };
     // The ends of a range mostly speak for all of it, which spares large data a slow pass.
@@ -30,7 +31,7 @@ pub fn ensure_admitted(dataset: &Dataset, variables: &[&Variable], blanks: Blank
         let ends = [range.low, range.high].into_iter().filter(|end| end.is_finite());
         matches!(variables[input], Variable::Site { .. })
             || (dataset.vocabularies.contains_key(&input) && !range.is_whole)
-            || ends.chain(range.has_missing.then_some(f32::NAN)).any(|it| is_refused(input, it))
+            || ends.chain(range.has_missing.then_some(f64::NAN)).any(|it| is_refused(input, it))
     };
     if dataset.ranges().iter().enumerate().any(is_in_doubt)
         && let Some((row, input, value)) = dataset.find(is_refused)
@@ -39,7 +40,7 @@ pub fn ensure_admitted(dataset: &Dataset, variables: &[&Variable], blanks: Blank
         let shown = match variable {
             Variable::Site { .. } => format!("`{}`", value as u8 as char),
             _ if value.is_nan() => "the value".into(),
-            _ => value.to_string(),
+            _ => digits(value),
         };
         ensure!(
             !variable.is_missing(value),

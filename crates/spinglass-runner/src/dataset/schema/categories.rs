@@ -65,7 +65,7 @@ fn tally(dataset: &Dataset, inputs: &[usize]) -> Result<Vec<Tally>> {
     dataset.read(0..if inputs.is_empty() { 0 } else { dataset.rows() }, |_, row| {
         for (tally, &input) in tallies.iter_mut().zip(inputs) {
             if !row[input].is_nan() && tally.len() <= MOST_CATEGORIES {
-                *tally.entry((row[input] + 0.0).to_bits()).or_default() += 1;
+                *tally.entry((row[input] as f32 + 0.0).to_bits()).or_default() += 1;
             }
         }
     });

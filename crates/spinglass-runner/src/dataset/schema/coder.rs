@@ -16,6 +16,7 @@ use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
 use crate::dataset::vocabulary::truth;
+use crate::format::delimited::digits;
 use crate::format::values::Values;
 use crate::memory;
 use crate::wording::{counted, quoted};
@@ -63,7 +64,7 @@ pub(in crate::dataset) struct Coder {
 enum Rule {
     Copy,
     /// A level, which is 1 above half of this.
-    Binarize(f32),
+    Binarize(f64),
     Choose {
         variable: Variable,
         /// The state for each of the table's words, if the input is words.
@@ -73,7 +74,7 @@ enum Rule {
 
 /// What one input of a row says.
 enum Reading {
-    Number(f32),
+    Number(f64),
     State(usize),
     Missing,
     Unseen,
@@ -159,8 +160,7 @@ impl Coder {
         });
         for (input, (count, row, value)) in unseen {
             let words = dataset.vocabularies.get(&input).map(|it| it.words());
-            let shown =
-                quoted(&words.map_or(value.to_string(), |words| words[value as usize].clone()));
+            let shown = quoted(&words.map_or(digits(value), |words| words[value as usize].clone()));
             let (place, cells) = (dataset.place(row, input), counted(count, "cell"));
             self.notes.push(format!(
                 "{place}: {shown} was not seen in training ({cells} of this column)"
@@ -170,17 +170,18 @@ impl Coder {
     }
 
     /// Adds one row's columns.
-    pub fn encode(&self, inputs: &[f32], columns: &mut Vec<f32>) {
+    pub fn encode(&self, inputs: &[f64], columns: &mut Vec<f32>) {
+        let singles = inputs.iter().map(|&value| value as f32);
         if let Some(length) = self.units.document_length() {
             // A document with no words is NaN throughout.
-            let stretch = length as f32 / inputs.iter().sum::<f32>();
-            return columns.extend(inputs.iter().map(|count| count * stretch));
+            let stretch = length as f32 / singles.clone().sum::<f32>();
+            return columns.extend(singles.map(|count| count * stretch));
         } else if !self.converts {
-            return columns.extend_from_slice(inputs);
+            return columns.extend(singles);
         }
         for (rule, &value) in self.rules.iter().zip(inputs) {
             match rule.read(value) {
-                Reading::Number(number) => columns.push(number),
+                Reading::Number(number) => columns.push(number as f32),
                 Reading::State(state) => columns.extend(rule.columns_of(state)),
                 Reading::Missing | Reading::Unseen => {
                     columns.extend(repeat_n(f32::NAN, rule.width()))
@@ -200,29 +201,29 @@ impl Coder {
         });
         Ok(match values {
             Values::Bytes(bytes) => Tensor::from_vec(bytes, shape, &Device::Cpu),
-            Values::Floats(floats) => Tensor::from_vec(floats, shape, &Device::Cpu),
+            floats => Tensor::from_vec(floats.into_floats(), shape, &Device::Cpu),
         }?)
     }
 
     /// Puts a row's known inputs over decoded guesses at them.
-    pub fn keep_known(&self, inputs: &[f32], guesses: &mut [f32]) {
+    pub fn keep_known(&self, inputs: &[f64], guesses: &mut [f64]) {
         for ((rule, &value), guess) in self.rules.iter().zip(inputs).zip(guesses) {
             *guess = match (rule, rule.read(value)) {
                 (_, Reading::Missing) => *guess,
                 (Rule::Choose { variable: Variable::Code { .. }, .. }, _)
                 | (_, Reading::Unseen) => value,
-                (_, Reading::State(state)) => state as f32,
+                (_, Reading::State(state)) => state as f64,
                 (_, Reading::Number(number)) => number,
             };
         }
     }
 
     /// A decoded guess, on the scale of the table's own cells.
-    pub fn as_written(&self, input: usize, guess: f32) -> f32 {
+    pub fn as_written(&self, input: usize, guess: f64) -> f64 {
         if let Rule::Binarize(white) = self.rules[input] { white * guess } else { guess }
     }
 
-    pub fn unseen(&self, inputs: &[f32]) -> Vec<Unseen> {
+    pub fn unseen(&self, inputs: &[f64]) -> Vec<Unseen> {
         let (mut found, mut first_column) = (Vec::new(), 0);
         for (rule, &value) in self.rules.iter().zip(inputs) {
             if let (Rule::Choose { variable, .. }, Reading::Unseen) = (rule, rule.read(value)) {
@@ -236,7 +237,7 @@ impl Coder {
 }
 
 impl Rule {
-    fn read(&self, value: f32) -> Reading {
+    fn read(&self, value: f64) -> Reading {
         match self {
             _ if value.is_nan() => Reading::Missing,
             Self::Copy => Reading::Number(value),

@@ -14,11 +14,11 @@ pub(crate) enum CellFormat {
     /// The word at the place that the number gives, or for NaN this mark.
     Word(Arc<[String]>, &'static str),
     /// Likewise a word in text, but in an array the number at that place.
-    WordOrNumber(Arc<[String]>, Arc<[f32]>),
+    WordOrNumber(Arc<[String]>, Arc<[f64]>),
 }
 
 impl CellFormat {
-    pub fn word(&self, cell: f32) -> Option<&str> {
+    pub fn word(&self, cell: f64) -> Option<&str> {
         let (words, missing) = match self {
             Self::Number => return None,
             Self::Word(words, missing) => (words, *missing),
@@ -28,11 +28,11 @@ impl CellFormat {
     }
 
     /// What an array holds for a cell.
-    pub fn number(&self, cell: f32) -> Result<f32> {
+    pub fn number(&self, cell: f64) -> Result<f64> {
         let Self::WordOrNumber(_, numbers) = self else { return Ok(cell) };
         let number = numbers[cell as usize];
         ensure!(
-            number.abs() < (1 << f32::MANTISSA_DIGITS) as f32,
+            number.abs() < (1 << f32::MANTISSA_DIGITS) as f64,
             "labels past 16 million would be rounded in an array; write them as CSV"
         );
         Ok(number)
@@ -42,7 +42,7 @@ impl CellFormat {
 impl Schema {
     /// Rows of model columns as rows of inputs. A category becomes its likeliest code, or the place
     /// of its likeliest word or letter.
-    pub(crate) fn decode(&self, columns: Vec<f32>) -> Vec<f32> {
+    pub(crate) fn decode(&self, columns: Vec<f64>) -> Vec<f64> {
         if self.variables().all(|variable| variable.state_names().is_none()) {
             return columns;
         }
@@ -52,10 +52,10 @@ impl Schema {
             let likeliest = (0..group.len())
                 .fold(0, |best, it| if group[it] > group[best] { it } else { best });
             Some(match variable {
-                _ if group[0].is_nan() => f32::NAN,
+                _ if group[0].is_nan() => f64::NAN,
                 Variable::YesNo { .. } => (group[0] > 0.5).into(),
-                Variable::Code { codes, .. } => codes[likeliest],
-                Variable::Category { .. } | Variable::Site { .. } => likeliest as f32,
+                Variable::Code { codes, .. } => codes[likeliest].into(),
+                Variable::Category { .. } | Variable::Site { .. } => likeliest as f64,
                 _ => group[0],
             })
         });
@@ -80,23 +80,23 @@ impl Schema {
     }
 
     /// Makes each bit or spin its likelier state. Grey levels and real values stay means.
-    pub(crate) fn likeliest(&self, means: &mut [f32]) {
+    pub(crate) fn likeliest(&self, means: &mut [f64]) {
         self.change_columns(means, |variable, mean| match variable {
-            Variable::Bit | Variable::Binarized { .. } => f32::from(mean > 0.5),
-            Variable::Spin => 1f32.copysign(mean),
+            Variable::Bit | Variable::Binarized { .. } => f64::from(mean > 0.5),
+            Variable::Spin => 1f64.copysign(mean),
             _ => mean,
         });
     }
 
     /// Makes each spin its chance of +1. The means of bits and categories are chances already.
-    pub(crate) fn probabilities(&self, means: &mut [f32]) {
+    pub(crate) fn probabilities(&self, means: &mut [f64]) {
         self.change_columns(means, |variable, mean| match variable {
             Variable::Spin => (1.0 + mean) / 2.0,
             _ => mean,
         });
     }
 
-    fn change_columns(&self, rows: &mut [f32], change: fn(&Variable, f32) -> f32) {
+    fn change_columns(&self, rows: &mut [f64], change: fn(&Variable, f64) -> f64) {
         let columns = self.variables().flat_map(|it| std::iter::repeat_n(it, it.width()));
         columns.cycle().zip(rows).for_each(|(variable, value)| *value = change(variable, *value));
     }

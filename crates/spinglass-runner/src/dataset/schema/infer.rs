@@ -12,7 +12,7 @@ use crate::dataset::{Dataset, SchemaOptions};
 use crate::wording::quoted;
 
 /// Whole numbers that span no more than this may well be codes.
-pub const WIDEST_FEW_INTEGERS: f32 = 9.0;
+pub const WIDEST_FEW_INTEGERS: f64 = 9.0;
 /// A table with this many columns may be a picture, whose edges are hardly used.
 const WIDE: usize = 16;
 
@@ -126,7 +126,7 @@ impl Group<'_> {
     }
 
     /// Whether the columns are levels on one scale from 0 to `top`, as pixels are.
-    fn shares_range(&self, top: f32) -> bool {
+    fn shares_range(&self, top: f64) -> bool {
         if self.ranges.len() < WIDE {
             return self.ranges.iter().all(|it| it.low <= 0.1 * top && it.high >= 0.9 * top);
         }
@@ -138,16 +138,16 @@ impl Group<'_> {
 
     /// Documents are scaled to their median length, unless that would make each sweep slow.
     fn counts(&self) -> Result<Vec<Variable>> {
-        const LONGEST: f32 = 100.0;
+        const LONGEST: f64 = 100.0;
         ensure!(
             self.inputs.len() == self.dataset.columns(),
             "‹visible counts› is for every input or for none; leave the others out with ‹ignore›"
         );
         self.ensure_all(|range| range.low >= 0.0, "counts", "0 or more")?;
-        let mut lengths: Vec<f32> = Vec::new();
+        let mut lengths: Vec<f64> = Vec::new();
         self.dataset.scan(|_, counts| lengths.push(counts.iter().sum()));
         lengths.retain(|&length| length > 0.0);
-        lengths.sort_by(f32::total_cmp);
+        lengths.sort_by(f64::total_cmp);
         let median = *lengths.get(lengths.len() / 2).context("every count is 0")?;
         let is_whole = self.ranges.iter().all(|range| range.is_whole);
         let length = if is_whole { median.min(LONGEST) } else { LONGEST / 2.0 } as usize;

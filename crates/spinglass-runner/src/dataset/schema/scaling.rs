@@ -14,12 +14,12 @@ pub fn fit(dataset: &Dataset, variables: &[Variable]) -> Result<Scaling> {
     if variables.iter().any(|variable| variable.kind().is_real_valued()) {
         dataset.scan(|row, inputs| {
             let weight = dataset.weights().map_or(1.0, |weights| weights[row].into());
-            moments.iter_mut().zip(inputs).for_each(|(it, &value)| it.add(value.into(), weight));
+            moments.iter_mut().zip(inputs).for_each(|(it, &value)| it.add(value, weight));
         });
     }
     let columns = variables.iter().zip(moments).flat_map(|(variable, moments)| {
         let offset_and_scale = match variable {
-            Variable::Grey { white } => (0.0, *white),
+            Variable::Grey { white } => (0.0, *white as f32),
             Variable::Real | Variable::FewIntegers => moments.standardisation(),
             _ => (0.0, 1.0),
         };

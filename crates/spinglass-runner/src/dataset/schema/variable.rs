@@ -14,11 +14,11 @@ pub enum Variable {
     Spin,
     /// A level from 0 to `white`.
     Grey {
-        white: f32,
+        white: f64,
     },
     /// Such a level, which becomes 1 if it is above half of `white`.
     Binarized {
-        white: f32,
+        white: f64,
     },
     #[serde(rename = "measurement")]
     Real,
@@ -103,15 +103,15 @@ impl Variable {
     }
 
     /// The column that `value` switches on, among those of a one-hot variable.
-    pub fn state(&self, value: f32) -> Option<usize> {
+    pub fn state(&self, value: f64) -> Option<usize> {
         match self {
-            Self::Code { codes, .. } => codes.iter().position(|&code| code == value),
+            Self::Code { codes, .. } => codes.iter().position(|&code| code == value as f32),
             Self::Site { alphabet } => alphabet.state(value as u8),
             _ => None,
         }
     }
 
-    pub fn is_missing(&self, value: f32) -> bool {
+    pub fn is_missing(&self, value: f64) -> bool {
         match self {
             Self::Site { alphabet } => alphabet.is_missing(value as u8),
             _ => value.is_nan(),
@@ -120,7 +120,7 @@ impl Variable {
 
     /// Whether a known value can be meant for this input. Means pass, as reconstructions are
     /// means, and so do levels somewhat brighter than any in training.
-    pub fn admits(&self, value: f32) -> bool {
+    pub fn admits(&self, value: f64) -> bool {
         match self {
             Self::Bit => (0.0..=1.0).contains(&value),
             Self::Spin => (-1.0..=1.0).contains(&value),

@@ -25,7 +25,6 @@ pub struct TextColumn {
     pub first_comma: Option<Sample>,
     /// Whether some comma cannot be parting thousands.
     pub has_decimal_comma: bool,
-    /// Kept in f64, because long serial numbers collide in f32.
     last_number: Option<f64>,
     out_of_order: bool,
     /// The cells as written, each ended by a line feed; only where they may be needed.
@@ -69,7 +68,7 @@ impl TextColumn {
         if self.written.is_some() {
             self.keep(text);
         }
-        self.values.push(cell.number().map_or(f32::NAN, |number| number as f32));
+        self.values.push(cell.number().unwrap_or(f64::NAN));
     }
 
     /// Adds a number that was never text. NaN is a missing value.
@@ -77,7 +76,7 @@ impl TextColumn {
         if !number.is_nan() {
             self.count_number(number);
         }
-        self.values.push(number as f32);
+        self.values.push(number);
     }
 
     fn count_number(&mut self, number: f64) {

@@ -23,7 +23,7 @@ pub use dialect::Expect;
 use dialect::{Dialect, Row};
 pub use frame::{Column, Frame};
 pub use patch::{Filling, Patcher};
-pub use write::Writer;
+pub use write::{Writer, digits};
 
 /// Every column of a table, before anything is decided about it.
 pub struct Sheet {
@@ -83,7 +83,7 @@ pub fn read(
         );
         columns.iter_mut().zip(&row.cells).for_each(|(column, cell)| column.push(cell, row.line));
         lines.push(row.line);
-        memory::ensure_fits(lines.len(), width, size_of::<f32>())
+        memory::ensure_fits(lines.len(), width, size_of::<f64>())
     };
     // What looks like totals is data after all if other rows follow it.
     let (mut totals, mut may_be_totals) = (Vec::<Row>::new(), expect == Expect::Table);

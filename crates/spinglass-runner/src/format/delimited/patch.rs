@@ -13,7 +13,7 @@ use crate::format::unzip;
 
 /// What a cell becomes.
 pub enum Filling<'a> {
-    Number(f32),
+    Number(f64),
     Text(&'a str),
 }
 

@@ -4,13 +4,18 @@ use std::io::{self, Write};
 
 use super::Column;
 use super::cell::guarded;
+use crate::format::values::is_single;
 
-/// The shortest digits that read back as the same f32, and none for NaN.
-pub fn digits(number: f32) -> String {
-    match number.abs() {
-        size if size.is_nan() => String::new(),
-        0.0 | 1e-5..1e16 => format!("{number}"),
-        _ => format!("{number:e}"),
+/// The shortest digits that read back as the same number, and none for NaN. A fraction that f32
+/// holds exactly was almost surely worked out in f32, and gets only the digits that tell it there.
+pub fn digits(number: f64) -> String {
+    let is_plain = matches!(number.abs(), 0.0 | 1e-5..1e16);
+    match (is_single(number), is_plain) {
+        _ if number.is_nan() => String::new(),
+        (true, true) if number.fract() != 0.0 => format!("{}", number as f32),
+        (true, false) => format!("{:e}", number as f32),
+        (_, true) => format!("{number}"),
+        (_, false) => format!("{number:e}"),
     }
 }
 
@@ -28,7 +33,7 @@ impl<'a> Writer<'a> {
         self.csv.write_field(guarded(text)).map_err(into_io)
     }
 
-    pub fn number(&mut self, number: f32) -> io::Result<()> {
+    pub fn number(&mut self, number: f64) -> io::Result<()> {
         self.csv.write_field(digits(number)).map_err(into_io)
     }
 
