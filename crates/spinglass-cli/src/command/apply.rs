@@ -15,7 +15,7 @@ pub struct Flags {
 }
 
 #[derive(clap::Args)]
-pub struct FillFlags {
+pub struct RowFlags {
     #[command(flatten)]
     common: Flags,
     /// Write the probability of 1, of +1 or of each category, in place of the likeliest value
@@ -79,13 +79,15 @@ pub fn score(flags: &Flags, device: &Device) -> Result<()> {
     sink.write(model.score(&table)?)
 }
 
-pub fn fill(FillFlags { common, probabilities }: &FillFlags, device: &Device) -> Result<()> {
-    run(
-        common,
-        device,
-        Job::Fill,
-        if *probabilities { Fitted::fill_probabilities } else { Fitted::fill },
-    )
+pub fn reconstruct(RowFlags { common, probabilities }: &RowFlags, device: &Device) -> Result<()> {
+    let answer =
+        if *probabilities { Fitted::reconstruct_probabilities } else { Fitted::reconstruct };
+    run(common, device, Job::Reconstruct, answer)
+}
+
+pub fn fill(RowFlags { common, probabilities }: &RowFlags, device: &Device) -> Result<()> {
+    let answer = if *probabilities { Fitted::fill_probabilities } else { Fitted::fill };
+    run(common, device, Job::Fill, answer)
 }
 
 pub fn predict(

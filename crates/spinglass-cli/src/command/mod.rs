@@ -75,7 +75,7 @@ enum Command {
     #[command(
         after_help = "Example:\n  spinglass reconstruct digits.safetensors digits:test --out rows.npy"
     )]
-    Reconstruct(apply::Flags),
+    Reconstruct(apply::RowFlags),
     /// Give each row an anomaly score, which is larger for more unusual rows
     #[command(after_help = "Example:\n  spinglass score digits.safetensors digits:test")]
     Score(apply::Flags),
@@ -86,7 +86,7 @@ enum Command {
     #[command(
         after_help = "Example:\n  spinglass fill family.safetensors partial.fasta --out whole.fasta"
     )]
-    Fill(apply::FillFlags),
+    Fill(apply::RowFlags),
     /// Predict each row's label with a classifier
     #[command(after_help = "Example:\n  spinglass predict classifier.safetensors digits:test")]
     Predict(apply::PredictFlags),
@@ -155,9 +155,7 @@ fn run(Cli { command, device, threads }: Cli) -> Result<()> {
         Command::Eval(flags) => eval::run(&flags, &open()?),
         Command::Encode(flags) => apply::run(&flags, &open()?, Job::Encode, Fitted::encode),
         Command::Decode(flags) => apply::run(&flags, &open()?, Job::Decode, Fitted::decode),
-        Command::Reconstruct(flags) => {
-            apply::run(&flags, &open()?, Job::Reconstruct, Fitted::reconstruct)
-        }
+        Command::Reconstruct(flags) => apply::reconstruct(&flags, &open()?),
         Command::Score(flags) => apply::score(&flags, &open()?),
         Command::Sample(flags) => sample::run(&flags, &open()?),
         Command::Fill(flags) => apply::fill(&flags, &open()?),

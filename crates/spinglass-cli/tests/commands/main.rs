@@ -12,3 +12,4 @@ mod resume;
 mod runner;
 mod support;
 mod tables;
+mod values;

@@ -121,12 +121,12 @@ fn train_says_what_it_made_of_each_column_and_names_travel() {
     for said in [
         "`id` holds identifiers",
         "`kind`: words (`cat`",
-        "`length`, `mass`: real values",
+        "`length`, `mass`: numbers",
         "`wild`: yes or no",
     ] {
         assert!(notes.contains(said), "{notes}");
     }
-    assert!(desk.ok("reconstruct m zoo.csv").starts_with("name,kind,length,mass,wild\na0,"));
+    assert!(desk.ok("reconstruct m zoo.csv").starts_with("id,kind,length,mass,wild\na0,"));
     desk.ok("sample m --out drawn.npy");
     desk.ok("sample m --out drawn.csv");
     assert_eq!(desk.ok("score m drawn.npy"), desk.ok("score m drawn.csv"));

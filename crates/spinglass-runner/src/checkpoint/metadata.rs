@@ -13,11 +13,13 @@ use crate::family::{Family, Shape};
 use crate::history::{CurvePoint, Outcome};
 
 const FORMAT: &str = "spinglass";
-const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 /// Each field is an entry of the safetensors header: JSON, or a bare word.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Metadata {
+    /// The version of the format that the model was trained in.
+    pub format_version: u64,
     pub kind: Family,
     /// The sizes of the hidden layers, from the data upward.
     pub hidden: Vec<usize>,
@@ -31,6 +33,9 @@ pub struct Metadata {
     /// [`Capabilities::means`](super::Capabilities::means), which saving fills in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub means: Vec<f32>,
+    /// How many passes an autoencoder takes to impute. Without it, three.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filling_passes: Option<usize>,
     /// How it was trained. Opening a model never depends on these, so they are free to change.
     pub settings: Map<String, Value>,
     pub curves: Vec<CurvePoint>,
@@ -53,6 +58,7 @@ impl Metadata {
             hidden_units: self.hidden_units,
             classes: self.classes.len(),
             means: &self.means,
+            filling_passes: self.filling_passes,
             stopped_in: self.progress.map(|progress| progress.stage),
         }
     }
@@ -70,11 +76,10 @@ impl Metadata {
         losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
     }
 
-    /// The fields, with the format's name and version.
+    /// The fields, with the format's name.
     pub fn to_json(&self) -> Result<Map<String, Value>> {
         let mut fields: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
         fields.insert("format".into(), FORMAT.into());
-        fields.insert("format_version".into(), FORMAT_VERSION.into());
         Ok(fields)
     }
 
@@ -99,6 +104,7 @@ impl Metadata {
             .context("the metadata is damaged or from a later spinglass")?;
         ensure!(
             metadata.columns.is_sound()
+                && metadata.filling_passes <= Some(100)
                 && metadata.progress.is_none_or(|progress| progress.steps_per_epoch > 0),
             "the metadata is damaged; copy or train the model again"
         );

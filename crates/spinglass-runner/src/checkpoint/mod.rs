@@ -14,8 +14,9 @@ use sha2::{Digest, Sha256};
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
 pub use crate::family::{Capabilities, Couplings, Generator, Imputer, Model, Predictor};
+use crate::output::cells;
 use crate::{Destination, Monitor};
-pub use metadata::Metadata;
+pub use metadata::{FORMAT_VERSION, Metadata};
 
 /// A model with its scaling and its history.
 #[derive(Clone)]
@@ -121,6 +122,13 @@ impl Checkpoint {
         let Scaling { offset, scale } = self.scaling.clone();
         let scaling = vec![("offset".into(), offset), ("scale".into(), scale)];
         [self.model.tensors(), prefixed("scaling", scaling)].concat()
+    }
+
+    /// Scaled means as rows of values that the inputs can hold. A picture's bits stay grey.
+    pub(crate) fn values_for(&self, means: &Tensor) -> Result<Vec<f64>> {
+        let (schema, scaling) = (&self.metadata.columns, &self.scaling);
+        let columns = cells(&scaling.undo(&means.to_device(scaling.scale.device())?)?)?;
+        Ok(schema.decode_means(&columns, &cells(&scaling.scale)?, schema.picture().is_some()))
     }
 
     fn checksum(&self) -> String {

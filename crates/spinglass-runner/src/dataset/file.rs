@@ -72,14 +72,19 @@ impl File {
         self.column(column).is_some_and(|column| column.texts > 0)
     }
 
-    /// The format's own names, or the cells of the first identifier among `spare` columns.
-    pub fn row_names(&mut self, spare: &[usize]) -> Result<Option<Vec<String>>> {
+    /// The first column of identifiers among `spare` ones.
+    pub fn names_column(&self, spare: &[usize]) -> Option<usize> {
         let names = spare.iter().find(|&&column| self.role(column) == Role::Names);
-        let column = names.or_else(|| spare.iter().find(|&&it| self.role(it).tells_rows_apart()));
+        names.or_else(|| spare.iter().find(|&&it| self.role(it).tells_rows_apart())).copied()
+    }
+
+    /// The format's own names, or the cells of that column.
+    pub fn row_names(&mut self, spare: &[usize]) -> Result<Option<Vec<String>>> {
+        let column = self.names_column(spare);
         Ok(match &mut self.contents {
             Contents::Array(array) => array.names.take(),
             Contents::Alignment(alignment) => Some(std::mem::take(&mut alignment.names)),
-            _ => column.map(|&column| self.cells(column)).transpose()?,
+            _ => column.map(|column| self.cells(column)).transpose()?,
         })
     }
 

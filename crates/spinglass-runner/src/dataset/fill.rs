@@ -14,12 +14,13 @@ impl TableRows {
         });
     }
 
-    /// The same for guesses that still have the model's columns, in the input's own units.
+    /// The same for guesses that are probabilities, in the model's columns.
     pub(crate) fn keep_known_columns(&self, rows: &[u32], guesses: &mut [f64]) {
-        for (guess, known) in guesses.iter_mut().zip(self.encoded(rows)) {
-            *guess = if known.is_nan() { *guess } else { known.into() };
-        }
         self.restore_lengths(rows, guesses);
+        let mut guesses = guesses.chunks_mut(self.coder.units.columns());
+        self.dataset.read(rows.iter().map(|&row| row as usize), |_, inputs| {
+            self.coder.keep_known_columns(inputs, guesses.next().unwrap_or_default());
+        });
     }
 
     /// The table of text or of named columns that these rows all come from, if they do.
@@ -43,7 +44,8 @@ impl TableRows {
                 Some(vocabulary) => Filling::Text(&vocabulary.words()[guesses[input] as usize]),
                 None => Filling::Number(self.coder.as_written(input, guesses[input])),
             };
-            let missing = (0..inputs.len()).filter(|&input| inputs[input].is_nan());
+            let missing = (0..inputs.len())
+                .filter(|&input| inputs[input].is_nan() && !guesses[input].is_nan());
             let mut cells = Vec::from_iter(missing.map(|it| (part.columns[it], filling(it))));
             cells.sort_by_key(|&(column, _)| column);
             changes.extend((!cells.is_empty()).then_some((row, cells)));

@@ -24,6 +24,7 @@ pub struct Dataset {
     /// For each input that holds words.
     pub(super) vocabularies: BTreeMap<usize, Vocabulary>,
     pub(super) row_names: Option<Vec<String>>,
+    pub(super) names_heading: Option<String>,
     pub(super) labels: Option<Labels>,
     pub(super) weights: Option<Vec<f32>>,
     pub(super) notes: Vec<String>,
@@ -55,6 +56,11 @@ impl Dataset {
 
     pub fn row_names(&self) -> Option<&[String]> {
         self.row_names.as_deref()
+    }
+
+    /// What the column that they came from is called, if one with a name gave them.
+    pub fn names_heading(&self) -> Option<&str> {
+        self.names_heading.as_deref()
     }
 
     pub fn labels(&self) -> Option<&Labels> {
@@ -145,6 +151,7 @@ impl Dataset {
             places: pick(&self.places, rows),
             vocabularies: self.vocabularies.clone(),
             row_names: self.row_names().map(|names| pick(names, rows)),
+            names_heading: self.names_heading.clone(),
             labels: self.labels().map(|labels| labels.select(rows)),
             weights: self.weights().map(|weights| pick(weights, rows)),
             notes: self.notes.clone(),
@@ -209,6 +216,12 @@ impl Dataset {
         let (part, row) = self.locate(row);
         let noun = if self.layout.form == Form::Alignment { "site" } else { "column" };
         format!("{}: {}, {noun} {}", part.source, part.row_place(row), part.label(input))
+    }
+
+    /// A row's number among all those of its sources, whatever has been selected since.
+    pub(crate) fn source_number(&self, row: usize) -> usize {
+        let RowPlace { part, row } = self.places[row];
+        self.parts[..part as usize].iter().map(|part| part.rows()).sum::<usize>() + row as usize
     }
 
     pub(super) fn locate(&self, row: usize) -> (&Part, usize) {

@@ -159,6 +159,7 @@ fn empty(layout: Layout, vocabularies: BTreeMap<usize, Vocabulary>) -> Dataset {
         parts: Vec::new(),
         places: Vec::new(),
         row_names: None,
+        names_heading: None,
         labels: None,
         weights: None,
         notes: Vec::new(),
@@ -232,6 +233,8 @@ fn append(
     };
     let (inputs, first) = (BTreeSet::from_iter(&columns), dataset.rows());
     let spare: Vec<_> = claims.offered.iter().copied().filter(|it| !inputs.contains(it)).collect();
+    let heading = file.names_column(&spare).and_then(|column| file.headings().name(column));
+    dataset.names_heading = dataset.names_heading.take().or(heading.map(str::to_owned));
     if let Some(names) = file.row_names(&spare)? {
         let all = dataset.row_names.get_or_insert_default();
         all.resize(first, String::new());

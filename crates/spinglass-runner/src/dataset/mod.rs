@@ -45,5 +45,5 @@ pub use options::{ReadOptions, SchemaOptions};
 pub use pair::train_and_test;
 pub use rows::TableRows;
 pub use schema::{Blanks, Schema};
-pub(crate) use schema::{CellFormat, Variable};
+pub(crate) use schema::{CellFormat, Number, Purpose, Variable};
 pub use table::Table;

@@ -39,6 +39,13 @@ impl Part {
         out.iter_mut().zip(&self.columns).for_each(|(out, &column)| *out = spare[column]);
     }
 
+    pub fn rows(&self) -> usize {
+        match &self.cells {
+            Cells::Inputs(array) | Cells::Dense(array) => array.rows,
+            Cells::Sparse(sparse) => sparse.rows(),
+        }
+    }
+
     /// "line 7", or in an array "row 7".
     pub fn row_place(&self, row: usize) -> String {
         self.lines

@@ -80,6 +80,10 @@ impl Range {
         self.is_whole && self.is_within(-1.0, 1.0) && !self.has_zero
     }
 
+    pub fn may_be_grey(self) -> bool {
+        self.is_within(0.0, 1.0) || (self.is_whole && self.is_within(0.0, 255.0))
+    }
+
     /// The level of white, if these can be grey levels.
     pub fn white(self) -> Option<f64> {
         let white = if self.high > 127.0 { 255.0 } else { self.high.max(1.0) };

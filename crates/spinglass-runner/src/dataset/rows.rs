@@ -7,7 +7,7 @@ use spinglass::model::Scaling;
 use spinglass::rows::{Batch, Rows, TensorRows};
 use spinglass::units::Units;
 
-use super::schema::{Coder, Unseen};
+use super::schema::{Coder, Unseen, Use};
 use super::{Blanks, Dataset, Schema};
 
 /// Cells that a thread encodes at a time.
@@ -58,6 +58,27 @@ impl TableRows {
         Self { dataset: self.dataset.unweighted(), ..self }
     }
 
+    /// The same rows as a model learns from them, with each number moved to the nearest value that
+    /// its column can hold.
+    pub fn for_training(mut self) -> Self {
+        self.coder.purpose = Use::Training;
+        self
+    }
+
+    /// The same rows as points of a probability model's density, which its samples are too.
+    pub fn for_likelihood(&self) -> Self {
+        let mut rows = Self { uploaded: None, ..self.clone() };
+        rows.coder.purpose = Use::Likelihood;
+        rows
+    }
+
+    /// What each row's score gains from numbers that its ordered categories lack.
+    pub(crate) fn surprises(&self) -> Vec<f64> {
+        let mut each = Vec::new();
+        self.dataset.scan(|_, inputs| each.push(self.coder.surprise(inputs)));
+        each
+    }
+
     /// The memory that [`upload`](Self::upload) takes.
     pub fn bytes(&self) -> usize {
         self.len() * self.units().columns() * if self.coder.gives_bytes { 1 } else { 4 }
@@ -103,10 +124,12 @@ impl TableRows {
         &self.coder.notes
     }
 
-    pub(super) fn encoded(&self, rows: &[u32]) -> Vec<f32> {
+    fn encoded(&self, rows: &[u32]) -> Vec<f32> {
         let mut columns = Vec::with_capacity(rows.len() * self.units().columns());
         let rows = rows.iter().map(|&row| row as usize);
-        self.dataset.read(rows, |_, inputs| self.coder.encode(inputs, &mut columns));
+        self.dataset.read(rows, |row, inputs| {
+            self.coder.encode(self.dataset.source_number(row), inputs, &mut columns)
+        });
         columns
     }
 }

@@ -1,12 +1,12 @@
 //! The deep autoencoder: pretrain, unroll and fine-tune.
 
 use anyhow::Result;
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::{Finetuning, Pretraining, Stage, finetune, pretrain};
-use spinglass::measure::{Pca, mean_over, squared_error, word_errors};
+use spinglass::learn::{Finetuning, Optimizer, Pretraining, Stage, finetune, pretrain};
+use spinglass::measure::{Pca, mean_over, row_errors, squared_error, word_errors};
 use spinglass::model::{Autoencoder, NamedTensors, Network, Stack};
 use spinglass::rows::{Rows, map, visits_per_epoch};
 
@@ -17,11 +17,13 @@ use super::{
     Supervisor, TrainingData, Work,
 };
 use crate::Monitor;
-use crate::dataset::TableRows;
+use crate::dataset::{Purpose, TableRows};
 use crate::history::{Measures, Outcome};
 
-/// The share of a table's cells that are masked in training, so that the net learns to impute.
-const MASKING: f32 = 0.05;
+/// The shares of cells that are masked in training, so that the net learns to impute: for a complete
+/// table, and for one that lacks `MOSTLY_FOR_FILLING` of its cells or more.
+const MASKING: [f32; 2] = [0.05, 0.3];
+const MOSTLY_FOR_FILLING: f64 = 0.15;
 /// Past this many inputs, others make up for a missing value without such training.
 const WIDEST_TABLE: usize = 256;
 
@@ -40,6 +42,7 @@ impl Definition for AutoencoderPlan {
         article: "an",
         summary: "A deep autoencoder: compresses rows to short codes, and reconstructs them",
         hidden: "The encoder's layer sizes, ending in the code's, such as 1000,500,250,30",
+        purpose: Purpose::Network,
         options: &[
             "recipe",
             "pretrain_epochs",
@@ -62,7 +65,7 @@ impl Definition for AutoencoderPlan {
         let mut suited = recipe(visits_per_epoch(rows), rows.units());
         let is_table = data.schema.picture().is_none() && data.inputs() <= WIDEST_TABLE;
         if (is_table || rows.has_missing()) && data.schema.document_length().is_none() {
-            suited.noise.masking = MASKING;
+            suited = for_imputing(suited, data)?;
         }
         Ok(Self {
             hidden: options.sizes(|| default_sizes(data))?,
@@ -96,6 +99,20 @@ impl Definition for AutoencoderPlan {
         Ok(finetune(&unrolled, rows, &self.finetuning, keys[1], run.observer())?)
     }
 
+    fn calibrate(&self, net: &Autoencoder, data: &TrainingData) -> Result<Autoencoder> {
+        let with = |filling_passes| Autoencoder { filling_passes, ..net.clone() };
+        if self.finetuning.noise.masking == 0.0 {
+            return Ok(net.clone());
+        }
+        let nets = Vec::from_iter((0..=Autoencoder::FILLING_PASSES).map(with));
+        let errors = nets
+            .iter()
+            .map(|net| imputation_error(net, data.judged_on()))
+            .collect::<Result<Vec<_>>>()?;
+        let best = (0..errors.len()).min_by(|&a, &b| errors[a].total_cmp(&errors[b]));
+        Ok(with(best.filter(|_| errors[0] > 0.0).unwrap_or(1)))
+    }
+
     fn compare(&self, net: &Autoencoder, data: &TrainingData) -> Result<Outcome> {
         let rows = data.judged_on();
         if data.schema.document_length().is_some() {
@@ -116,8 +133,42 @@ impl Definition for AutoencoderPlan {
 
     fn load(shape: &Shape, tensors: VarBuilder) -> Result<Autoencoder> {
         let net = Autoencoder::load(&shape.visible, shape.hidden, tensors)?;
-        Ok(Autoencoder { means: shape.means_or(net.means)?, ..net })
+        let filling_passes = shape.filling_passes.unwrap_or(net.filling_passes);
+        Ok(Autoencoder { means: shape.means_or(net.means)?, filling_passes, ..net })
     }
+}
+
+/// The more cells the rows lack, the more are masked. Their noise lets the net bear a higher rate
+/// for longer, and does the work of weight decay.
+fn for_imputing(mut settings: Finetuning, data: &TrainingData) -> Result<Finetuning> {
+    let rows = &data.samples.training;
+    let missing = mean_over(rows, |batch| Ok(batch.ne(batch)?.to_dtype(DType::F64)?.mean(1)?))?;
+    let degree = (missing / MOSTLY_FOR_FILLING).min(1.0) as f32;
+    let between = |from: f32, to: f32| from + degree * (to - from);
+    settings.noise.masking = between(MASKING[0], MASKING[1]);
+    if let Optimizer::Adamw { rate, decay } = &mut settings.optimizer {
+        let highest = (crate::knob("RATE", 0.2) as f32 / (rows.units().columns() as f32).sqrt())
+            .clamp(*rate, crate::knob("TOP", 0.03) as f32);
+        (*rate, *decay) =
+            (between(*rate, highest), between(*decay, crate::knob("DECAY", 0.02) as f32));
+        settings.epochs =
+            (settings.epochs as f32 * between(1.0, crate::knob("LONG", 2.0) as f32)) as usize;
+    }
+    Ok(settings)
+}
+
+/// The squared error of imputing known cells, a fifth of the inputs at a time.
+fn imputation_error(net: &Autoencoder, rows: &TableRows) -> Result<f64> {
+    const FOLDS: usize = 5;
+    let units = rows.units().unit_of_each_column();
+    let errors = (0..FOLDS).map(|fold| {
+        let marks = units.iter().map(|unit| if unit % FOLDS == fold { f32::NAN } else { 0.0 });
+        let marks = Tensor::from_iter(marks, rows.device())?;
+        let error =
+            mean_over(rows, |batch| row_errors(batch, &net.fill(&batch.broadcast_add(&marks)?)?))?;
+        Ok(if error.is_nan() { 0.0 } else { error })
+    });
+    errors.sum()
 }
 
 /// The paper's nets for its documents and for rows as wide as its images, and smaller ones for the rest.
@@ -161,6 +212,10 @@ impl Capabilities for Autoencoder {
 
     fn means(&self) -> spinglass::Result<Vec<f32>> {
         Ok(self.means.to_vec1()?)
+    }
+
+    fn filling_passes(&self) -> Option<usize> {
+        Some(self.filling_passes)
     }
 
     fn encode(&self, rows: &Tensor, _: Key) -> spinglass::Result<Tensor> {

@@ -23,7 +23,7 @@ use super::{
     About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Options,
     Recipe, Shape, Supervisor, TrainingData,
 };
-use crate::dataset::TableRows;
+use crate::dataset::{Purpose, TableRows};
 use crate::history::curves::LIKELIHOOD_BOUND;
 use crate::history::{Measures, Outcome};
 use crate::{Monitor, Usage};
@@ -49,6 +49,7 @@ impl Definition for BeliefNetPlan {
         article: "a",
         summary: "A sigmoid belief net: layers of binary hidden causes for bits or spins",
         hidden: "Hidden layer sizes from the data upward, such as 200,200",
+        purpose: Purpose::Density,
         options: &["recipe best", "chains"],
         implied: &["optimizer adamw"],
     };

@@ -10,6 +10,7 @@ use spinglass::units::Kind;
 use super::machine_plan::{Architecture, INITIAL_STD_DEV, hidden_size};
 use super::{About, Options, Shape, TrainingData};
 use crate::Usage;
+use crate::dataset::Purpose;
 
 /// A step costs the cube of this, for each row and chain.
 const MOST_THIRD_ORDER_COLUMNS: usize = 100;
@@ -23,6 +24,7 @@ impl Architecture for General {
         article: "a",
         summary: "A Boltzmann machine: Ising or Potts couplings between bits, spins or categories",
         hidden: "The number of hidden units, or 0 for a fully visible machine",
+        purpose: Purpose::Density,
         options: &["sampler", "chains", "order"],
         implied: &["optimizer adamw", "confabulate sample"],
     };

@@ -30,6 +30,11 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
         None
     }
 
+    /// How many passes through it imputation takes, where that was chosen in training.
+    fn filling_passes(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether it refuses values between its units' two states.
     fn needs_states(&self) -> bool {
         false

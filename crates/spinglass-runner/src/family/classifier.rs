@@ -15,7 +15,7 @@ use super::{
     About, Capabilities, Definition, InTraining, Options, Predictor, Shape, Supervisor,
     TrainingData, Work,
 };
-use crate::dataset::{Labels, TableRows};
+use crate::dataset::{Labels, Purpose, TableRows};
 use crate::history::curves::ERROR_RATE;
 use crate::history::{Measures, Outcome};
 use crate::{Monitor, Usage};
@@ -39,6 +39,7 @@ impl Definition for ClassifierPlan {
         article: "a",
         summary: "A classifier on a pretrained stack: predicts labels, and learns from unlabelled rows too",
         hidden: "Hidden layer sizes from the data upward, such as 500,500,2000",
+        purpose: Purpose::Network,
         options: &[
             "recipe paper",
             "pretrain_epochs",

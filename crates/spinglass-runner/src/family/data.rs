@@ -53,7 +53,8 @@ impl TrainingData {
                 "After reweighting, the effective number of rows is {effective:.0}."
             ));
         }
-        let (schema, scaling) = Schema::infer(&dataset, &options.for_schema())?;
+        let (schema, scaling) =
+            Schema::infer_for(options.family.about().purpose, &dataset, &options.for_schema())?;
         let (scaling, labels) = (scaling.to_device(device)?, dataset.labels().cloned());
         let identity = json!({ "rows": dataset.rows(), "sha256": dataset.fingerprint() });
         let holdout = options.holdout.unwrap_or_else(|| default_holdout(&dataset));
@@ -65,7 +66,7 @@ impl TrainingData {
             schema.summary()
         ));
 
-        let all = schema.stream(dataset, &scaling)?;
+        let all = schema.stream(dataset, &scaling)?.for_training();
         let rows = all.select(&training);
         let mut sample = shuffled_visits(&rows, key.fold(Stream::Sample));
         sample.truncate(SAMPLE_ROWS);

@@ -19,7 +19,7 @@ use super::{
     About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Options,
     Shape, Supervisor, TrainingData, Work,
 };
-use crate::dataset::TableRows;
+use crate::dataset::{Purpose, TableRows};
 use crate::history::{Measures, Outcome};
 use crate::{Monitor, Usage};
 
@@ -40,6 +40,7 @@ impl Definition for DbnPlan {
         article: "a",
         summary: "A deep belief net: a stack of RBMs as one probability model",
         hidden: "Hidden layer sizes from the data upward, such as 500,2000",
+        purpose: Purpose::Density,
         options: &["pretrain_epochs", "sampler", "confabulate", "chains"],
         implied: &["optimizer adamw"],
     };

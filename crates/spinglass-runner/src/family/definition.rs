@@ -10,6 +10,7 @@ use spinglass::units::{Kind, Units};
 
 use super::{Capabilities, Options, Supervisor, TrainingData};
 use crate::Monitor;
+use crate::dataset::Purpose;
 use crate::history::Outcome;
 
 /// Each stage's cost in any one unit, so that progress can cover the whole run.
@@ -20,6 +21,8 @@ pub struct About {
     pub article: &'static str,
     pub summary: &'static str,
     pub hidden: &'static str,
+    /// What it does with columns of numbers, which decides their maps.
+    pub purpose: Purpose,
     /// Those of its options that some other family lacks, as `name`, or `name value` for one value.
     pub options: &'static [&'static str],
     /// Values that ask for what it does anyway, and so are accepted but not offered.
@@ -64,6 +67,11 @@ pub trait Definition: Serialize + Send + Sync + Sized + 'static {
         run: &mut impl Supervisor<Self::Model>,
     ) -> Result<Self::Model>;
 
+    /// Settles, on held-out rows, whatever of a trained model is not a parameter.
+    fn calibrate(&self, model: &Self::Model, _: &TrainingData) -> Result<Self::Model> {
+        Ok(model.clone())
+    }
+
     /// How the trained model does beside a baseline.
     fn compare(&self, model: &Self::Model, data: &TrainingData) -> Result<Outcome>;
 
@@ -79,6 +87,8 @@ pub struct Shape<'a> {
     pub classes: usize,
     /// What [`Capabilities::means`] gave.
     pub means: &'a [f32],
+    /// What [`Capabilities::filling_passes`] gave.
+    pub filling_passes: Option<usize>,
     /// Where an unfinished run stopped.
     pub stopped_in: Option<Stage>,
 }

@@ -5,9 +5,10 @@ use serde_json::Value;
 use spinglass::Key;
 use spinglass::measure::{Annealed, Annealing, LogLikelihood, Method};
 use spinglass::model::Scaling;
-use spinglass::rows::{Rows, are_states, for_each_batch, weighted_mean};
+use spinglass::rows::{Batches, Rows, are_states, weighted_mean};
 
 use crate::dataset::{Schema, TableRows};
+use crate::output::cells;
 use crate::wording::figure;
 use crate::{Monitor, Usage, memory};
 
@@ -96,17 +97,19 @@ impl Evaluator<'_> {
         Ok(Figures::new())
     }
 
-    /// The mean of Σ log scale over a row's known values, which takes a density to the data's units.
+    /// The mean of what a row's known values are stretched by, which takes a density from the
+    /// model's units to the data's.
     fn log_jacobian(&self) -> Result<f64> {
-        let (scales, mut sums) = (self.scaling.scale.to_vec1::<f32>()?, Vec::new());
-        let logs: Vec<f64> = scales.into_iter().map(|scale| f64::from(scale).ln()).collect();
-        for_each_batch(self.rows, |batch| {
-            let of_row = |row: &Vec<f32>| {
-                row.iter().zip(&logs).filter(|(x, _)| !x.is_nan()).map(|(_, log)| log).sum::<f64>()
-            };
-            sums.extend(batch.values.to_vec2()?.iter().map(of_row));
-            Ok(())
-        })?;
+        let (scales, mut sums) = (cells(&self.scaling.scale)?, Vec::new());
+        let of_row = |row: &[f64]| {
+            let known = row.iter().zip(&scales).filter(|(value, _)| !value.is_nan());
+            known.map(|(_, scale)| scale.ln()).sum::<f64>() - self.schema.log_slope(row)
+        };
+        let batches = Batches::in_order(self.rows)?;
+        for index in 0..batches.count() {
+            let columns = cells(&self.scaling.undo(&batches.get(index)?.values)?)?;
+            sums.extend(columns.chunks(scales.len()).map(of_row));
+        }
         Ok(weighted_mean(self.rows, &sums))
     }
 }

@@ -10,6 +10,7 @@ use spinglass::units::{Kind, Units};
 use super::machine_plan::{Architecture, INITIAL_STD_DEV, default_hidden, hidden_size};
 use super::{About, Options, Shape, TrainingData};
 use crate::Usage;
+use crate::dataset::Purpose;
 
 const DEFAULT_UNITS: Kind = Kind::Bernoulli;
 
@@ -20,6 +21,7 @@ impl Architecture for Restricted {
         article: "an",
         summary: "A restricted Boltzmann machine: samples, imputes and scores any kind of column",
         hidden: "The number of hidden units",
+        purpose: Purpose::Density,
         options: &["recipe best", "sampler", "confabulate", "chains", "hidden_units"],
         implied: &["optimizer adamw"],
     };

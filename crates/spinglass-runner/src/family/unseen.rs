@@ -1,4 +1,4 @@
-//! Scores for rows with a category that training never saw.
+//! Scores for rows with a category or a value that training never saw.
 
 use anyhow::Result;
 use candle_core::Tensor;
@@ -44,5 +44,5 @@ pub fn score_table(model: &dyn Imputer, rows: &TableRows, key: Key) -> Result<Ve
             }
         }
     }
-    Ok(scores)
+    Ok(scores.into_iter().zip(rows.surprises()).map(|(score, surprise)| score + surprise).collect())
 }

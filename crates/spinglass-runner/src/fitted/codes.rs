@@ -39,7 +39,7 @@ impl Fitted {
         let rows = TensorRows::scaled(values, Units::new(Kind::Gaussian, wanted), identity)?;
         let grid = Grid::of_inputs(self.schema(), rows.len(), names.as_deref());
         Ok(self.by_batch(grid, &Arc::new(rows), move |fitted, _, batch| {
-            Ok(fitted.schema().decode(fitted.unscaled(&decoder.means(&batch.values)?)?))
+            fitted.checkpoint.values_for(&decoder.means(&batch.values)?)
         }))
     }
 
@@ -49,9 +49,22 @@ impl Fitted {
         let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
         Ok(self.by_batch(grid, &rows, move |fitted, rows, batch| {
             let codes = fitted.model().encode(&batch.values, fitted.key)?;
+            let mut values = fitted.checkpoint.values_for(&decoder.means(&codes)?)?;
+            rows.restore_lengths(batch.numbers, &mut values);
+            Ok(values)
+        }))
+    }
+
+    /// The same, with the probability of 1, of +1 or of each category in place of the likeliest.
+    pub fn reconstruct_probabilities(&self, table: &Table) -> Result<Results> {
+        let (decoder, rows) = (self.decoder_for(Job::Reconstruct)?, self.rows(table)?);
+        let grid = Grid::of_numbers_for(self.schema().column_names(), rows.dataset());
+        Ok(self.by_batch(grid, &rows, move |fitted, rows, batch| {
+            let codes = fitted.model().encode(&batch.values, fitted.key)?;
             let mut columns = fitted.unscaled(&decoder.means(&codes)?)?;
+            fitted.schema().probabilities(&mut columns, &fitted.std_devs()?);
             rows.restore_lengths(batch.numbers, &mut columns);
-            Ok(fitted.schema().decode(columns))
+            Ok(columns)
         }))
     }
 

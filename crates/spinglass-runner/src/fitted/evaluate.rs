@@ -80,7 +80,7 @@ impl Fitted {
         }
         if let Some(generator) = model.as_generator() {
             let (schema, scaling) = (self.schema(), &self.checkpoint.scaling);
-            let key = self.key.fold(Stream::Likelihood);
+            let (rows, key) = (&rows.for_likelihood(), self.key.fold(Stream::Likelihood));
             figures.extend(generator.likelihood(&Evaluator {
                 rows,
                 schema,
@@ -107,7 +107,7 @@ impl Fitted {
                 "Drawing {count} samples to compare with the data; ‹samples 0› skips this."
             ));
             let samples = self.draw(generator, count, None, self.key.fold(Stream::Samples))?;
-            figures.extend(resemblance(&samples, rows)?);
+            figures.extend(resemblance(&samples, &rows.for_likelihood())?);
         }
         Ok(figures)
     }

@@ -22,16 +22,15 @@ impl Fitted {
         Results::of_numbers(&["score".into()], rows.dataset().row_names(), &scores)
     }
 
-    /// The rows, with each missing value imputed: by its mean if it is real-valued, and otherwise
-    /// by its likeliest state.
+    /// The rows, with each missing value imputed: a number by the possible value nearest to its
+    /// mean, and anything else by its likeliest state.
     pub fn fill(&self, table: &Table) -> Result<Results> {
         self.ensure_can(Job::Fill)?;
         let rows = self.rows(table)?;
         let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
         let results = self.by_batch(grid, &rows, |fitted, rows, batch| {
-            let mut means = fitted.expected(batch)?;
-            fitted.schema().likeliest(&mut means);
-            let mut guesses = fitted.schema().decode(means);
+            let (means, std_devs) = (fitted.expected(batch)?, fitted.std_devs()?);
+            let mut guesses = fitted.schema().decode_means(&means, &std_devs, false);
             rows.keep_known(batch.numbers, &mut guesses);
             Ok(guesses)
         });
@@ -45,8 +44,8 @@ impl Fitted {
         let grid = Grid::of_numbers_for(self.schema().column_names(), rows.dataset());
         Ok(self.by_batch(grid, &rows, |fitted, rows, batch| {
             let mut means = fitted.expected(batch)?;
+            fitted.schema().probabilities(&mut means, &fitted.std_devs()?);
             rows.keep_known_columns(batch.numbers, &mut means);
-            fitted.schema().probabilities(&mut means);
             Ok(means)
         }))
     }

@@ -156,8 +156,13 @@ impl Fitted {
         })
     }
 
-    /// The model's columns of scaled rows, in the input's units.
+    /// The model's columns of scaled rows, with the scaling undone.
     fn unscaled(&self, scaled: &Tensor) -> Result<Vec<f64>> {
         cells(&self.checkpoint.scaling.undo(scaled)?)
+    }
+
+    /// Of each Gaussian unit's noise, which is 1 before the scaling is undone.
+    fn std_devs(&self) -> Result<Vec<f64>> {
+        cells(&self.checkpoint.scaling.scale)
     }
 }

@@ -46,6 +46,7 @@ impl Fitted {
     }
 
     /// Copies of each row, with its missing values drawn jointly and its known ones kept.
+    /// As a table, they end in the columns `row` and `draw`, which count from 1.
     pub fn sample_given(&self, table: &Table, sampling: impl Into<Sampling>) -> Result<Results> {
         let sampling = sampling.into();
         let (model, scaling) = self.tempered(sampling)?;
@@ -53,7 +54,8 @@ impl Fitted {
         self.ensure_room_for(given.len().saturating_mul(sampling.count))?;
         let copies = (0..given.len() as u32).flat_map(|row| repeat_n(row, sampling.count));
         let rows = Arc::new(given.select(&Vec::from_iter(copies)));
-        let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
+        let plain = Grid::of_inputs_for(self.schema(), rows.dataset());
+        let grid = Grid { draws: Some(sampling.count), ..plain };
         Ok(self.by_batch(grid, &rows, move |fitted, rows, batch| {
             let key = fitted.key.fold(batch.numbers[0]);
             let drawn = model.sample_missing(&batch.values, sampling.steps, key)?;

@@ -36,7 +36,27 @@ impl Graph {
     /// A comparison with a constant, as 0 or 1.
     pub fn compare(&mut self, op_type: &str, input: &str, values: &[f32]) -> String {
         let truths = self.with_floats(op_type, input, values);
-        self.op_with("Cast", &[&truths], &[("to", FLOAT.into())])
+        self.cast(&truths, FLOAT)
+    }
+
+    pub fn cast(&mut self, input: &str, to: i32) -> String {
+        self.op_with("Cast", &[input], &[("to", to.into())])
+    }
+
+    /// An operation whose second input is a constant of doubles.
+    pub fn with_doubles(
+        &mut self,
+        op_type: &str,
+        input: &str,
+        dims: &[usize],
+        values: &[f64],
+    ) -> String {
+        let constant = self.doubles(dims, values);
+        self.op(op_type, &[input, &constant])
+    }
+
+    pub fn doubles(&mut self, dims: &[usize], values: &[f64]) -> String {
+        self.constant(dims, DOUBLE, values.iter().flat_map(|it| it.to_le_bytes()).collect())
     }
 
     pub fn columns(&mut self, input: &str, start: usize, len: usize) -> String {
@@ -64,7 +84,8 @@ impl Graph {
 
     /// `stand_ins` where `tested` is NaN, and `values` elsewhere.
     pub fn unless_nan(&mut self, tested: &str, stand_ins: &str, values: &str) -> String {
-        let is_nan = self.op("IsNaN", &[tested]);
+        let tested = self.cast(tested, FLOAT);
+        let is_nan = self.op("IsNaN", &[&tested]);
         self.op("Where", &[&is_nan, stand_ins, values])
     }
 
@@ -96,26 +117,26 @@ impl Graph {
         name
     }
 
-    pub fn expose(&mut self, name: &str, value: &str, columns: usize) {
-        let op_type = "Identity".into();
+    pub fn expose(&mut self, name: &str, value: &str, columns: usize, elem_type: i32) {
+        let op_type = "Cast".into();
         self.node.push(Node {
             input: vec![value.into()],
             output: name.into(),
             op_type,
-            attribute: Vec::new(),
+            attribute: vec![Attribute { name: "to".into(), i: elem_type.into(), r#type: INT }],
         });
-        self.output.push(Port::of_rows(name, columns));
+        self.output.push(Port::of_rows(name, columns, elem_type));
     }
 }
 
 impl Port {
-    /// Any number of rows of floats.
-    pub fn of_rows(name: &str, columns: usize) -> Self {
+    /// Any number of rows.
+    pub fn of_rows(name: &str, columns: usize, elem_type: i32) -> Self {
         let dim = vec![
             Dimension { dim_param: "rows".into(), dim_value: 0 },
             Dimension { dim_param: String::new(), dim_value: columns as i64 },
         ];
-        let tensor_type = TensorType { elem_type: FLOAT, shape: Shape { dim } };
+        let tensor_type = TensorType { elem_type, shape: Shape { dim } };
         Self { name: name.into(), r#type: Type { tensor_type } }
     }
 }

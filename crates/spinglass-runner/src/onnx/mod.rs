@@ -2,6 +2,7 @@
 
 mod graph;
 mod messages;
+mod numbers;
 
 use anyhow::{Result, ensure};
 use prost::Message;
@@ -9,8 +10,9 @@ use spinglass::model::{Layer, Network};
 use spinglass::units::{Activation, Kind};
 
 use crate::checkpoint::Checkpoint;
-use crate::dataset::Variable;
-use messages::{Entry, Graph, OperatorSet, Port};
+use crate::dataset::{Schema, Variable};
+use messages::{DOUBLE, Entry, FLOAT, Graph, OperatorSet, Port};
+use numbers::Numbers;
 
 const INPUT: &str = "input";
 /// The versions of ONNX 1.8, which every runtime in use reads.
@@ -22,7 +24,9 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     let Checkpoint { metadata, model, scaling, .. } = checkpoint;
     let Some(encoder) = model.encoder() else { return Ok(None) };
     let (inputs, mut graph) = (metadata.columns.variables().count(), Graph::default());
-    (graph.name, graph.input) = (metadata.kind.to_string(), vec![Port::of_rows(INPUT, inputs)]);
+    let row_type = if metadata.columns.needs_doubles() { DOUBLE } else { FLOAT };
+    (graph.name, graph.input) =
+        (metadata.kind.to_string(), vec![Port::of_rows(INPUT, inputs, row_type)]);
 
     let columns = encode_inputs(&mut graph, checkpoint);
     let centred = graph.with_floats("Sub", &columns, &scaling.offset.to_vec1()?);
@@ -34,14 +38,14 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
         scaled = graph.unless_nan(&scaled, &means, &scaled);
     }
     let code = forward(&mut graph, &encoder.layers, scaled)?;
-    graph.expose("code", &code, model.code_width());
+    graph.expose("code", &code, model.code_width(), FLOAT);
     if let Some(decoder) = model.decoder()?.filter(|_| is_network) {
         let rows = decode_rows(&mut graph, checkpoint, &decoder, code.clone())?;
-        graph.expose("reconstruction", &rows, inputs);
+        graph.expose("reconstruction", &rows, inputs, row_type);
     }
     if let Some(predictor) = model.as_predictor() {
         let probabilities = forward(&mut graph, std::slice::from_ref(predictor.head()), code)?;
-        graph.expose("probabilities", &probabilities, metadata.classes.len());
+        graph.expose("probabilities", &probabilities, metadata.classes.len(), FLOAT);
     }
     let fields =
         metadata.to_json()?.into_iter().filter(|(key, _)| ["columns", "classes"].contains(&&**key));
@@ -58,12 +62,59 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     Ok(Some(file.encode_to_vec()))
 }
 
+/// Neighbouring inputs that the same operations serve.
+enum Run<'a> {
+    Numbers(Numbers<'a>),
+    Alike(&'a Variable),
+}
+
+/// Each with its count of inputs.
+fn runs(schema: &Schema) -> Vec<(Run<'_>, usize)> {
+    let mut runs = Vec::new();
+    for (variable, count) in schema.runs() {
+        match (variable, runs.last_mut()) {
+            (Variable::Number(number), Some((Run::Numbers(numbers), total))) => {
+                numbers.0.extend(std::iter::repeat_n(&**number, count));
+                *total += count;
+            }
+            (Variable::Number(number), _) => {
+                runs.push((Run::Numbers(Numbers(vec![number; count])), count))
+            }
+            _ => runs.push((Run::Alike(variable), count)),
+        }
+    }
+    runs
+}
+
 /// From a number for each input to the model's columns. A missing value stays NaN.
 fn encode_inputs(graph: &mut Graph, checkpoint: &Checkpoint) -> String {
     let (mut parts, mut start) = (Vec::new(), 0);
-    for (variable, count) in checkpoint.metadata.columns.runs() {
-        let given = graph.columns(INPUT, start, count);
+    for (run, count) in runs(&checkpoint.metadata.columns) {
+        let own = graph.columns(INPUT, start, count);
+        let (given, exact) = (graph.cast(&own, FLOAT), graph.cast(&own, DOUBLE));
+        start += count;
+        let variable = match run {
+            Run::Alike(variable) => variable,
+            Run::Numbers(numbers) => {
+                parts.push(numbers.forward(graph, &exact));
+                continue;
+            }
+        };
         parts.push(match variable {
+            Variable::Withheld { .. } => continue,
+            Variable::Ordinal(ordinal) => {
+                let ends = [f64::NEG_INFINITY]
+                    .into_iter()
+                    .chain(ordinal.midpoints())
+                    .chain([f64::INFINITY]);
+                let (each, ends) = (graph.reshape(&exact, &[count, 1]), Vec::from_iter(ends));
+                let [from, past] = [&ends[..variable.width()], &ends[1..]].map(|ends| {
+                    let is_above = graph.with_doubles("Greater", &each, &[ends.len()], ends);
+                    graph.cast(&is_above, FLOAT)
+                });
+                let matches = graph.op("Sub", &[&from, &past]);
+                one_hot(graph, &matches, count * variable.width())
+            }
             Variable::Binarized { white } => {
                 let bits = graph.compare("Greater", &given, &[*white as f32 / 2.0]);
                 graph.unless_nan(&given, &given, &bits)
@@ -76,19 +127,22 @@ fn encode_inputs(graph: &mut Graph, checkpoint: &Checkpoint) -> String {
             _ if variable.is_one_hot() => {
                 let each = graph.reshape(&given, &[count, 1]);
                 let matches = graph.compare("Equal", &each, &states(variable));
-                // What matches no state becomes 0/0.
-                let total = graph.sum(&matches);
-                let one_hot = graph.op("Div", &[&matches, &total]);
-                graph.reshape(&one_hot, &[count * variable.width()])
+                one_hot(graph, &matches, count * variable.width())
             }
             _ => given,
         });
-        start += count;
     }
     graph.side_by_side(&parts)
 }
 
-/// From codes to a number for each input.
+/// What matches no state becomes 0/0.
+fn one_hot(graph: &mut Graph, matches: &str, columns: usize) -> String {
+    let total = graph.sum(matches);
+    let shares = graph.op("Div", &[matches, &total]);
+    graph.reshape(&shares, &[columns])
+}
+
+/// From codes to a double for each input.
 fn decode_rows(
     graph: &mut Graph,
     checkpoint: &Checkpoint,
@@ -100,28 +154,54 @@ fn decode_rows(
     let (sums, mut parts, mut start) = (affine(graph, &last[0], &hidden)?, Vec::new(), 0);
     let (offsets, scales) =
         (checkpoint.scaling.offset.to_vec1()?, checkpoint.scaling.scale.to_vec1()?);
-    for (variable, count) in checkpoint.metadata.columns.runs() {
-        let columns = start..start + count * variable.width();
-        let sums = graph.columns(&sums, start, columns.len());
+    let schema = &checkpoint.metadata.columns;
+    for (run, count) in runs(schema) {
+        let width = if let Run::Alike(variable) = run { variable.width() } else { 1 };
+        let columns = start..start + count * width;
         start = columns.end;
-        parts.push(match variable {
-            Variable::YesNo { .. } => graph.compare("Greater", &sums, &[0.0]),
-            Variable::Count { .. } => {
+        if width == 0 {
+            let any = graph.columns(INPUT, 0, 1);
+            let any = graph.cast(&any, DOUBLE);
+            parts.push(graph.with_doubles("Add", &any, &[count], &vec![f64::NAN; count]));
+            continue;
+        }
+        let sums = graph.columns(&sums, columns.start, columns.len());
+        let unscaled = |graph: &mut Graph, means: &str| {
+            let stretched = graph.with_floats("Mul", means, &scales[columns.clone()]);
+            graph.with_floats("Add", &stretched, &offsets[columns.clone()])
+        };
+        let is_state = schema.picture().is_none();
+        let values = match run {
+            Run::Numbers(numbers) => {
+                let means = unscaled(graph, &sums);
+                numbers.for_means(graph, &means)
+            }
+            Run::Alike(Variable::YesNo { .. }) => graph.compare("Greater", &sums, &[0.0]),
+            Run::Alike(Variable::Bit | Variable::Binarized { .. }) if is_state => {
+                graph.compare("Greater", &sums, &[0.0])
+            }
+            Run::Alike(Variable::Spin) if is_state => {
+                let is_up = graph.compare("GreaterOrEqual", &sums, &[0.0]);
+                let doubled = graph.with_floats("Mul", &is_up, &[2.0]);
+                graph.with_floats("Sub", &doubled, &[1.0])
+            }
+            Run::Alike(Variable::Count { .. }) => {
                 let (shares, total) = (graph.op("Softmax", &[&sums]), graph.sum(INPUT));
                 graph.op("Mul", &[&shares, &total])
             }
-            _ if variable.is_one_hot() => {
-                let each = graph.reshape(&sums, &[count, variable.width()]);
+            Run::Alike(variable) if variable.is_one_hot() => {
+                let each = graph.reshape(&sums, &[count, width]);
                 let likeliest = graph.op_with("ArgMax", &[&each], &[("axis", 2), ("keepdims", 0)]);
-                let states = graph.floats(&[variable.width()], &states(variable));
+                let states = graph.floats(&[width], &states(variable));
                 graph.op("Gather", &[&states, &likeliest])
             }
-            _ => {
-                let means = graph.op(activation(variable.kind()), &[&sums]);
-                let stretched = graph.with_floats("Mul", &means, &scales[columns.clone()]);
-                graph.with_floats("Add", &stretched, &offsets[columns])
+            Run::Alike(variable) => {
+                let means =
+                    graph.op(activation(variable.kind().unwrap_or(Kind::Gaussian)), &[&sums]);
+                unscaled(graph, &means)
             }
-        });
+        };
+        parts.push(graph.cast(&values, DOUBLE));
     }
     Ok(graph.side_by_side(&parts))
 }

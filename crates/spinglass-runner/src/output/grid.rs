@@ -1,8 +1,10 @@
 //! Results with a row for each input row, written as they come.
 
 use std::io::Write;
+use std::iter::successors;
 
 use anyhow::{Context, Result};
+use npyz::AutoSerialize;
 
 use super::png::Shades;
 use crate::Monitor;
@@ -24,6 +26,10 @@ pub type Produce = Box<dyn FnOnce(Emit) -> Result<()> + Send>;
 pub struct Grid {
     pub rows: usize,
     pub row_names: Option<Vec<String>>,
+    /// What the column of row names is called.
+    pub names_heading: String,
+    /// If each input row has this many rows of results, which are then numbered.
+    pub draws: Option<usize>,
     pub header: Vec<String>,
     pub outputs: Vec<CellFormat>,
     /// If the results are rows of a model's inputs.
@@ -35,12 +41,21 @@ impl Grid {
     pub fn of_numbers(header: Vec<String>, rows: usize, row_names: Option<&[String]>) -> Self {
         let (outputs, row_names) =
             (vec![CellFormat::Number; header.len()], row_names.map(Vec::from));
-        Self { rows, row_names, header, outputs, schema: None }
+        Self {
+            rows,
+            row_names,
+            names_heading: "name".into(),
+            draws: None,
+            header,
+            outputs,
+            schema: None,
+        }
     }
 
     /// The same, with a row for each of a data set's.
     pub fn of_numbers_for(header: Vec<String>, dataset: &Dataset) -> Self {
-        Self::of_numbers(header, dataset.rows(), dataset.row_names())
+        let plain = Self::of_numbers(header, dataset.rows(), dataset.row_names());
+        Self { names_heading: dataset.names_heading().unwrap_or("name").into(), ..plain }
     }
 
     /// A model's [decoded](Schema::decode) inputs.
@@ -52,15 +67,39 @@ impl Grid {
     /// The same for a data set's rows, in which its own words may occur.
     pub fn of_inputs_for(schema: &Schema, dataset: &Dataset) -> Self {
         let outputs = schema.outputs(Some(dataset));
-        Self { outputs, ..Self::of_inputs(schema, dataset.rows(), dataset.row_names()) }
+        Self {
+            outputs,
+            schema: Some(schema.clone()),
+            ..Self::of_numbers_for(schema.header(), dataset)
+        }
+    }
+
+    /// The headings of the columns that number rows and draws, unlike any of the user's own.
+    pub(super) fn numbering(&self) -> Vec<String> {
+        let is_taken = |name: &String| {
+            self.header.iter().chain([&self.names_heading]).any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let free = |stem: &str| {
+            successors(Some(stem.to_owned()), |name| Some(format!("given_{name}")))
+                .find(|name| !is_taken(name))
+        };
+        self.draws.iter().flat_map(|_| ["row", "draw"]).filter_map(free).collect()
+    }
+
+    /// Those numbers, from 1, for a row of results.
+    pub(super) fn numbers_of(&self, row: usize) -> impl Iterator<Item = f64> {
+        self.draws
+            .into_iter()
+            .flat_map(move |draws| [row / draws + 1, row % draws + 1])
+            .map(|it| it as f64)
     }
 
     pub(super) fn write_csv(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
         let mut csv = delimited::Writer::new(out);
         if self.row_names.is_some() {
-            csv.text("name")?;
+            csv.text(&self.names_heading)?;
         }
-        self.header.iter().try_for_each(|name| csv.text(name))?;
+        self.header.iter().chain(&self.numbering()).try_for_each(|name| csv.text(name))?;
         csv.end_row()?;
         self.each_row(produce, |number, row| {
             self.row_names.iter().try_for_each(|names| csv.text(&names[number]))?;
@@ -70,24 +109,42 @@ impl Grid {
                     None => csv.number(cell),
                 }?;
             }
+            self.numbers_of(number).try_for_each(|number| csv.number(number))?;
             Ok(csv.end_row()?)
         })?;
         Ok(csv.finish()?)
     }
 
     pub(super) fn write_npy(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
-        let mut writer = npy::writer::<f32, _>(out, self.rows, self.header.len())?;
-        self.each_number(produce, |number| Ok(writer.push(&(number as f32))?))?;
+        match self.schema.as_ref().is_some_and(Schema::needs_doubles) {
+            true => self.write_array(out, produce, |number| number),
+            false => self.write_array(out, produce, |number| number as f32),
+        }
+    }
+
+    fn write_array<T: AutoSerialize>(
+        &self,
+        out: &mut dyn Write,
+        produce: Produce,
+        cast: fn(f64) -> T,
+    ) -> Result<()> {
+        let mut writer = npy::writer::<T, _>(out, self.rows, self.header.len())?;
+        self.each_number(produce, |number| Ok(writer.push(&cast(number))?))?;
         Ok(writer.finish()?)
     }
 
     pub(super) fn write_fasta(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
         self.each_row(produce, |number, row| {
-            let name = self.row_names.as_ref().map(|names| names[number].clone());
+            let (name, draws) =
+                (self.row_names.as_ref().map(|it| it[number].clone()), self.draws.unwrap_or(1));
+            let name = name.unwrap_or((number / draws + 1).to_string());
+            // Only the first word of a name is taken as the sequence's identifier.
+            let (identifier, description) = name.split_at(name.find(' ').unwrap_or(name.len()));
+            let draw = if draws > 1 { format!("_{}", number % draws + 1) } else { String::new() };
             let letters = self.outputs.iter().zip(row).filter_map(|(it, &cell)| it.word(cell));
             fasta::write(
                 out,
-                &name.unwrap_or((number + 1).to_string()),
+                &format!("{identifier}{draw}{description}"),
                 &String::from_iter(letters),
             )
         })

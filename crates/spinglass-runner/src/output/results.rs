@@ -77,6 +77,11 @@ impl Results {
         self.grid.row_names.as_deref()
     }
 
+    /// What the input called its column of row names, or else `name`.
+    pub fn names_heading(&self) -> &str {
+        &self.grid.names_heading
+    }
+
     /// Every cell, row by row, as [`Format::Npy`] holds it.
     pub fn values(self) -> Result<Vec<f64>> {
         let mut values = Vec::with_capacity(self.shape().iter().product());
@@ -111,7 +116,12 @@ impl Results {
             }
             Ok(())
         })?;
-        Ok(self.grid.header.into_iter().zip(columns).collect())
+        let numbered = |place| {
+            (0..self.grid.rows).filter_map(|row| self.grid.numbers_of(row).nth(place)).collect()
+        };
+        columns
+            .extend((0..self.grid.numbering().len()).map(|place| Column::Numbers(numbered(place))));
+        Ok(self.grid.header.iter().cloned().chain(self.grid.numbering()).zip(columns).collect())
     }
 
     /// As [`Format::Csv`] writes them.

@@ -46,7 +46,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
 fn reasons(subject: &Subject, model: &dyn Imputer, rows: &TableRows) -> Result<Vec<Markup>> {
     let (schema, scaled) = (subject.schema(), values(rows)?);
     let expected = model.expect_all(&scaled, subject.key)?;
-    let (given, mut guessed) = (subject.given(rows), subject.inputs_of(&expected)?);
+    let (given, mut guessed) = (subject.given(rows), subject.checkpoint.values_for(&expected)?);
     rows.restore_lengths(&Vec::from_iter(0..rows.len() as u32), &mut guessed);
     let (names, spell) = (schema.unit_names(), subject.formatter());
     let pairs = given.chunks(names.len()).zip(guessed.chunks(names.len()));

@@ -9,6 +9,7 @@ use spinglass::rows::weighted_mean;
 use super::Subject;
 use super::show::{number, sheet, short};
 use super::subject::values;
+use crate::dataset::TableRows;
 use crate::output::png::Shades;
 use crate::wording::figure;
 
@@ -46,7 +47,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
         }
         @match Shades::of(subject.schema()) {
             Some(shades) => (pictures(subject, shades, &originals, &kinds)?),
-            None => (by_column(subject, &originals, &kinds)?),
+            None => (by_column(subject, &rows, &kinds)?),
         }
     }))
 }
@@ -59,7 +60,7 @@ fn pictures(
 ) -> Result<Markup> {
     let across = SHOWN.min(originals.dim(0)?);
     let lines = [originals].into_iter().chain(kinds.iter().map(|(_, guesses)| guesses));
-    let lines = lines.map(|rows| subject.inputs_of(&rows.narrow(0, 0, across)?));
+    let lines = lines.map(|rows| subject.checkpoint.values_for(&rows.narrow(0, 0, across)?));
     let caption = String::from_iter(kinds.iter().map(|(name, _)| format!(", above {name}'s")));
     Ok(html! { figure {
         (sheet(shades, &lines.collect::<Result<Vec<_>>>()?.concat(), across, "reconstructions")?)
@@ -68,9 +69,12 @@ fn pictures(
 }
 
 /// The typical miss of each input: its root mean square, or how often a category is wrong.
-fn by_column(subject: &Subject, originals: &Tensor, kinds: &[(&str, Tensor)]) -> Result<Markup> {
-    let (names, truths) = (subject.schema().unit_names(), subject.inputs_of(originals)?);
-    let guesses = kinds.iter().map(|(_, it)| subject.inputs_of(it)).collect::<Result<Vec<_>>>()?;
+fn by_column(subject: &Subject, rows: &TableRows, kinds: &[(&str, Tensor)]) -> Result<Markup> {
+    let (names, truths) = (subject.schema().unit_names(), subject.given(rows));
+    let guesses = kinds
+        .iter()
+        .map(|(_, it)| subject.checkpoint.values_for(it))
+        .collect::<Result<Vec<_>>>()?;
     let miss = |input: usize, is_choice: bool, guesses: &[f64]| {
         let misses =
             truths.iter().zip(guesses).skip(input).step_by(names.len()).map(|(a, b)| a - b);
@@ -87,7 +91,7 @@ fn by_column(subject: &Subject, originals: &Tensor, kinds: &[(&str, Tensor)]) ->
         @for (input, variable) in subject.schema().variables().enumerate().take(MOST_COLUMNS) {
             tr {
                 td { (short(&names[input])) }
-                @for guesses in &guesses { td { (miss(input, variable.state_names().is_some(), guesses)) } }
+                @for guesses in &guesses { td { (miss(input, variable.is_one_hot() || variable.words().is_some(), guesses)) } }
             }
         }
     } } })

@@ -40,7 +40,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
 
 pub fn correlations(subject: &Subject) -> Result<Option<Markup>> {
     let (Some(draws), Some(data)) = (&subject.draws, &subject.data) else { return Ok(None) };
-    let rows = data.sample(10_000);
+    let rows = data.sample(10_000).for_likelihood();
     let drawn = TensorRows::new(draws.rows.to_device(rows.device())?, rows.units().clone())?;
     let (ours, theirs) = (Moments::of(&drawn)?.correlations, Moments::of(&rows)?.correlations);
     let r = Agreement::between(&theirs, &ours).r;

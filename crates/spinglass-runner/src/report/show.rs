@@ -57,7 +57,7 @@ pub fn number(value: f64) -> String {
 }
 
 impl Subject<'_> {
-    /// Scaled rows as inputs in their own units.
+    /// Scaled samples as inputs in their own units.
     pub(super) fn inputs_of(&self, scaled: &Tensor) -> Result<Vec<f64>> {
         let scaling = &self.checkpoint.scaling;
         let columns = scaling.undo(&scaled.to_device(scaling.scale.device())?)?;

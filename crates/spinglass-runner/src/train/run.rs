@@ -101,6 +101,7 @@ impl<'a, D: Definition> Run<'a, D> {
             }
             _ => &last,
         };
+        let kept = &definition.calibrate(kept, data)?;
         // A dbn is judged by its first layer, and only the last model is sure to have its scales.
         let judged = if last.std_devs().is_some() { &last } else { kept };
         let outcome = self.monitor.watching(|| definition.compare(judged, data));
@@ -111,7 +112,8 @@ impl<'a, D: Definition> Run<'a, D> {
         });
         let (means, outcome) = (kept.means()?, outcome.ok().filter(|it| it.gain().is_finite()));
         let scaling = self.scaling_for(&last)?;
-        let metadata = Metadata { means, outcome, ..self.metadata };
+        let metadata =
+            Metadata { means, outcome, filling_passes: kept.filling_passes(), ..self.metadata };
         // Built as opening its file would build it, now that the scaling has the learned scales.
         let tensors = HashMap::from_iter(kept.tensors());
         let tensors = VarBuilder::from_tensors(tensors, DType::F32, self.plan.device());

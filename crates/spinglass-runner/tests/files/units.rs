@@ -13,33 +13,50 @@ fn assert_judged(dataset: &Dataset, kinds: &[Kind], scales: &[f32]) {
     assert!(found.iter().zip(scales).all(is_near), "{found:?}");
 }
 
+/// One picture of 4×4, which repeats these four numbers.
+fn picture(numbers: [f32; 4]) -> Dataset {
+    read(float_npy("1, 4, 4", &numbers.repeat(4))).unwrap()
+}
+
 #[test]
-fn an_array_is_judged_as_a_whole() {
-    for (numbers, kind, scales) in [
-        ([0.0, 1.0, 0.0, 0.0], Bernoulli, [1.0, 1.0]),
-        ([1.0, 1.0, 1.0, -1.0], Spin, [1.0, 1.0]),
-        ([0.001, 0.5, 0.002, 0.6], Bernoulli, [1.0, 1.0]),
-        ([0.0, 1.0, 128.0, 0.0], Bernoulli, [255.0, 255.0]),
-        ([0.0, 1.0, 127.0, 0.0], Bernoulli, [127.0, 127.0]),
-        ([0.0, 1.0, 256.0, 0.0], Gaussian, [128.0, 0.5]),
+fn a_picture_is_judged_as_a_whole() {
+    for (numbers, kind, scale) in [
+        ([0.0, 1.0, 0.0, 0.0], Bernoulli, 1.0),
+        ([1.0, 1.0, 1.0, -1.0], Spin, 1.0),
+        ([0.001, 0.5, 0.002, 0.6], Bernoulli, 1.0),
+        ([0.0, 1.0, 128.0, 0.0], Bernoulli, 255.0),
+        ([0.0, 1.0, 127.0, 0.0], Bernoulli, 127.0),
+        ([300.0; 4], Gaussian, 3.0),
     ] {
-        assert_judged(&read(float_npy("2, 2", &numbers)).unwrap(), &[kind; 2], &scales);
+        assert_judged(&picture(numbers), &[kind; 16], &[scale; 16]);
     }
 }
 
 #[test]
-fn a_table_with_one_range_is_judged_as_a_whole() {
+fn flat_rows_are_grey_levels_only_if_they_show_that_they_are_pictures() {
     let digits = read_with(include_bytes!("../../data/digits.csv.gz"), &ignoring("65")).unwrap();
     assert_judged(&digits, &[Bernoulli; 64], &[16.0; 64]);
-    assert!(schema_of(&digits).has_grey_levels());
-    assert_judged(&read("1 -1\n1 1\n").unwrap(), &[Spin; 2], &[1.0; 2]);
-    assert_judged(&read("0 0\n0 1\n").unwrap(), &[Bernoulli; 2], &[1.0; 2]);
+    let pixels = values(&digits);
+    let is_grey = |rows: usize, pixel: &dyn Fn(&[f32], usize) -> f32| {
+        let cells = pixels[..rows].iter().flat_map(|row| (0..64).map(|place| pixel(row, place)));
+        schema_of(&read(float_npy(&format!("{rows}, 64"), &Vec::from_iter(cells))).unwrap())
+            .has_grey_levels()
+    };
+    assert!(is_grey(20, &|row, place| row[place]) && is_grey(500, &|row, place| row[place] / 16.0));
+    // The same values with no lines in them, and a smooth curve.
+    assert!(!is_grey(500, &|row, place| row[(place * place + place) / 2 % 64]));
+    assert!(!is_grey(500, &|row, place| (row[20] * place as f32 + row[43] * (63 - place) as f32)
+        / 1008.0));
 }
 
 #[test]
-fn any_other_table_is_judged_by_column() {
+fn any_other_rows_are_judged_by_column_whether_table_or_array() {
+    assert_judged(&read("1 -1\n1 1\n").unwrap(), &[Spin; 2], &[1.0; 2]);
+    assert_judged(&read("0 0\n0 1\n").unwrap(), &[Bernoulli; 2], &[1.0; 2]);
     assert_judged(&read("age,height\n8,120\n90,180\n").unwrap(), &[Gaussian; 2], &[41.0, 30.0]);
     assert_judged(&read("0.001,0.4\n0.003,0.6\n").unwrap(), &[Gaussian; 2], &[0.001, 0.1]);
+    let array = read(float_npy("2, 2", &[0.001, 0.4, 0.003, 0.6])).unwrap();
+    assert_judged(&array, &[Gaussian; 2], &[0.001, 0.1]);
     let mixed = read("0,-1,7.5,0,1\n1,1,7.5,0,1\n").unwrap();
     let kinds = [Bernoulli, Spin, Gaussian, Gaussian, Gaussian];
     assert_judged(&mixed, &kinds, &[1.0, 1.0, 0.075, 0.01, 0.01]);
@@ -55,10 +72,12 @@ fn missing_values_do_not_move_the_scaling() {
 
 #[test]
 fn few_whole_numbers_can_be_categories() {
-    let dataset = read("snp,mass\n2,1.5\n0,2.5\n1,9\n").unwrap();
+    let dataset = read("snp,mass\n".to_owned() + &"2,1.5\n0,2.5\n1,9\n".repeat(5)).unwrap();
     assert!(schema_of(&dataset).summary().contains("‹visible COLUMNS=categorical›"));
     assert!(
-        schema_of(&read("2,0\n0,2\n1,1\n").unwrap()).summary().contains("‹visible categorical›")
+        schema_of(&read("2,0\n0,2\n1,1\n".repeat(5)).unwrap())
+            .summary()
+            .contains("‹visible categorical›")
     );
     let (schema, _) = Schema::infer(&dataset, &visible("SNP=categorical")).unwrap();
     assert_eq!(schema.units(), [Categorical(3), Gaussian].into_iter().collect());

@@ -55,10 +55,10 @@ fn samples_and_likelihoods_are_in_the_tables_own_units() {
         let drawn = model.sample(400).unwrap().values().unwrap();
         (drawn.iter().step_by(3).sum::<f64>() / 400.0, likelihood)
     };
-    let ((grams, dense), (small_units, sparse)) = (in_units(1.0), in_units(1024.0));
-    assert!((grams - 500.0).abs() < 15.0 && (small_units / grams - 1024.0).abs() < 1.0);
+    let ((grams, dense), (small_units, sparse)) = (in_units(1.0), in_units(1000.0));
+    assert!((grams - 500.0).abs() < 15.0 && (small_units / grams - 1000.0).abs() < 1.0);
     // The mass is known in nine rows of ten.
-    assert!((dense - sparse - 0.9 * 1024f64.ln()).abs() < 0.01, "{dense} {sparse}");
+    assert!((dense - sparse - 0.9 * 1000f64.ln()).abs() < 0.01, "{dense} {sparse}");
 }
 
 #[test]

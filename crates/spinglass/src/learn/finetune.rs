@@ -50,6 +50,7 @@ impl Learner for AutoencoderLearner {
     fn model(&self) -> Result<Autoencoder> {
         let mut encoder = self.trainer.network()?;
         let decoder = Network { layers: encoder.layers.split_off(self.encoder_layers) };
-        Ok(Autoencoder { encoder, decoder, means: self.trainer.means.clone() })
+        let (means, filling_passes) = (self.trainer.means.clone(), Autoencoder::FILLING_PASSES);
+        Ok(Autoencoder { encoder, decoder, means, filling_passes })
     }
 }

@@ -8,9 +8,6 @@ use crate::kernel::Total;
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
 
-/// Imputation starts from the column's mean, which biases the first pass most and later ones less.
-const FILLING_PASSES: usize = 3;
-
 /// An encoder and a decoder, with logistic hidden layers and a linear code. Rows are scaled.
 #[derive(Clone, Debug)]
 pub struct Autoencoder {
@@ -21,9 +18,15 @@ pub struct Autoencoder {
     /// Each column's mean, which replaces a missing input. It is not a parameter, and is not
     /// loaded.
     pub means: Tensor,
+    /// How many times [`fill`](Self::fill) goes through the net. It is not loaded either.
+    pub filling_passes: usize,
 }
 
 impl Autoencoder {
+    /// Imputation starts from the column's mean, which biases the first pass most and later ones
+    /// less. A net that was trained on masked inputs may do better with one.
+    pub const FILLING_PASSES: usize = 3;
+
     /// Reads `encoder.*` and `decoder.*`. The sizes run from the data up to the code.
     pub fn load(visible: &Units, sizes: &[usize], tensors: VarBuilder) -> Result<Self> {
         let no_code = || Error::Invalid("an autoencoder needs at least a code layer".into());
@@ -34,6 +37,7 @@ impl Autoencoder {
             encoder: Network::load(visible.columns(), upward, code_units, tensors.pp("encoder"))?,
             decoder: Network::load(code, &downward, visible.clone(), tensors.pp("decoder"))?,
             means: uniform_means(visible, tensors.device())?,
+            filling_passes: Self::FILLING_PASSES,
         })
     }
 
@@ -63,8 +67,9 @@ impl Autoencoder {
         if !Total::sum(&rows.contiguous()?)?.is_nan() {
             return Ok(rows.clone());
         }
-        (0..FILLING_PASSES)
-            .try_fold(rows.clone(), |guess, _| replace_missing(rows, &self.reconstruct(&guess)?))
+        (0..self.filling_passes).try_fold(replace_missing(rows, &self.means)?, |guess, _| {
+            replace_missing(rows, &self.reconstruct(&guess)?)
+        })
     }
 }
 

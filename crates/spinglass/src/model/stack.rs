@@ -60,6 +60,7 @@ impl Stack {
             encoder: copy(self.upward())?,
             decoder: copy(self.downward()?)?,
             means: self.uniform_means()?,
+            filling_passes: Autoencoder::FILLING_PASSES,
         })
     }
 

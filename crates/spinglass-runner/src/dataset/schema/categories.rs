@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Result, ensure};
 
 use super::Variable;
+use super::rare::fewest_sharing;
 use crate::dataset::Dataset;
-use crate::dataset::vocabulary::truth;
+use crate::dataset::vocabulary::{Vocabulary, truth};
 
 const MOST_CATEGORIES: usize = 1000;
 /// An unseen category is scored as worse than each of this many of the rarest.
@@ -15,18 +16,27 @@ const RAREST: usize = 8;
 /// A yes or a no if every word is one, and otherwise a category, for each input of words.
 pub fn of_words(dataset: &Dataset) -> Result<BTreeMap<usize, Variable>> {
     let inputs: Vec<usize> = dataset.vocabularies.keys().copied().collect();
-    let each =
-        dataset.vocabularies.iter().zip(tally(dataset, &inputs)?).map(|((&input, all), tally)| {
-            let words = all.sorted();
-            let variable = yes_or_no(all.words()).unwrap_or_else(|| {
-                let places = all.among(&words).into_iter().flatten();
-                let counts =
-                    (0..).zip(places).map(|(own, place)| (count(&tally, own as f32), place));
-                Variable::Category { rarest: rarest(counts.collect()), words }
-            });
-            (input, variable)
-        });
-    Ok(each.collect())
+    let fewest = fewest_sharing(dataset.rows());
+    let variable = |all: &Vocabulary, tally: Tally| {
+        let rows_of = |own: usize| count(&tally, own as f32);
+        let shared = (0..all.words().len()).filter(|&own| rows_of(own) >= fewest);
+        let words =
+            Vocabulary::of(&Vec::from_iter(shared.map(|own| all.words()[own].clone()))).sorted();
+        if words.is_empty() {
+            return Variable::Withheld { is_words: true };
+        }
+        yes_or_no(all.words()).unwrap_or_else(|| {
+            let places = all
+                .among(&words)
+                .into_iter()
+                .enumerate()
+                .filter(|&(own, _)| rows_of(own) >= fewest);
+            let counts = places.filter_map(|(own, place)| Some((rows_of(own), place?)));
+            Variable::Category { rarest: rarest(counts.collect()), words }
+        })
+    };
+    let each = dataset.vocabularies.iter().zip(tally(dataset, &inputs)?);
+    Ok(each.map(|((&input, all), tally)| (input, variable(all, tally))).collect())
 }
 
 /// Numbers as codes. Like sites of an alignment, the columns of an array or a wide table share them.
@@ -38,8 +48,11 @@ pub fn of_codes(dataset: &Dataset, inputs: &[usize], is_array: bool) -> Result<V
         codes.dedup();
         codes
     };
-    let own =
-        tallies.iter().map(|tally| sorted(tally.keys().copied().map(f32::from_bits).collect()));
+    let fewest = fewest_sharing(dataset.rows());
+    let own = tallies.iter().map(|tally| {
+        let shared = tally.iter().filter(|&(_, &rows)| rows >= fewest);
+        sorted(shared.map(|(&bits, _)| f32::from_bits(bits)).collect())
+    });
     let mut own: Vec<Vec<f32>> = own.collect();
     let shared = sorted(own.concat());
     let is_alike = is_array || (own.len() >= WIDE && own.contains(&shared));
@@ -47,6 +60,9 @@ pub fn of_codes(dataset: &Dataset, inputs: &[usize], is_array: bool) -> Result<V
         own.fill(shared);
     }
     let variables = own.into_iter().zip(&tallies).map(|(codes, tally)| {
+        if codes.is_empty() {
+            return Variable::Withheld { is_words: false };
+        }
         let counts = codes.iter().map(|&code| count(tally, code)).zip(0..).collect();
         Variable::Code { rarest: rarest(counts), codes }
     });

@@ -10,6 +10,7 @@ impl Schema {
         let stands_alone =
             |it: &Variable| matches!(it, Variable::Count { .. } | Variable::Site { .. });
         self.layout.is_sound()
+            && self.runs().any(|(variable, _)| variable.width() > 0)
             && total == Some(self.layout.inputs().len())
             && self.runs().all(|(variable, count)| count > 0 && is_sound(variable))
             && (self.inputs.len() == 1 || !self.runs().any(|(variable, _)| stands_alone(variable)))
@@ -20,6 +21,9 @@ impl Schema {
 fn is_sound(variable: &Variable) -> bool {
     match variable {
         Variable::Grey { white } | Variable::Binarized { white } => *white > 0.0,
+        Variable::Number(number) => number.is_sound(),
+        Variable::Ordinal(ordinal) => ordinal.is_sound(),
+        Variable::Withheld { .. } => true,
         Variable::Count { length } => (1..=1_000_000).contains(length),
         _ => variable.width() > 0 && variable.rarest().len() >= usize::from(variable.is_one_hot()),
     }

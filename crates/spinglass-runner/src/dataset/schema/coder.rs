@@ -11,7 +11,7 @@ use spinglass::rows::TensorRows;
 use spinglass::units::Units;
 
 use super::admit::{ensure_admitted, range_of};
-use super::{Schema, Variable};
+use super::{Number, Schema, Variable};
 use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
@@ -41,11 +41,22 @@ impl Schema {
         })
     }
 
-    /// A CPU tensor with the model's columns, in the input's own units: U8 if the values allow,
+    /// A CPU tensor with the model's columns, before scaling: U8 if the values allow,
     /// and otherwise F32. Values that cannot be meant for this model are refused.
     pub fn encode(&self, dataset: &Dataset, blanks: Blanks) -> Result<Tensor> {
         Coder::new(self, dataset, blanks)?.encode_all(dataset)
     }
+}
+
+/// What rows are encoded for, which matters only to columns of numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    /// Each value as it is.
+    Answers,
+    /// Each value spread over its step of the grid, as a density takes it.
+    Likelihood,
+    /// The same, once it has been moved to the nearest possible value.
+    Training,
 }
 
 /// A schema, fitted to the words and the levels of one table.
@@ -56,6 +67,7 @@ pub(in crate::dataset) struct Coder {
     pub has_unseen: bool,
     pub gives_bytes: bool,
     pub notes: Vec<String>,
+    pub purpose: Use,
     rules: Arc<[Rule]>,
     /// Whether any input is more than copied.
     converts: bool,
@@ -63,8 +75,13 @@ pub(in crate::dataset) struct Coder {
 
 enum Rule {
     Copy,
+    /// Copied too, but its probability is not its value.
+    Spin,
     /// A level, which is 1 above half of this.
     Binarize(f64),
+    Map(Box<Number>),
+    /// The model has no unit for it.
+    Skip,
     Choose {
         variable: Variable,
         /// The state for each of the table's words, if the input is words.
@@ -106,6 +123,8 @@ impl Coder {
             Variable::Binarized { white } => {
                 Rule::Binarize(if levels.high <= 1.0 { 1.0 } else { *white })
             }
+            Variable::Number(number) => Rule::Map(number.clone()),
+            Variable::Withheld { .. } => Rule::Skip,
             Variable::YesNo { .. } => {
                 let states = dataset.vocabularies[&input]
                     .words()
@@ -118,22 +137,30 @@ impl Coder {
                     variable.words().map(|words| dataset.vocabularies[&input].among(words));
                 Rule::Choose { variable: variable.clone(), states }
             }
+            Variable::Spin => Rule::Spin,
             _ => Rule::Copy,
         });
         let (rules, all) =
             (rules.collect::<Arc<[_]>>(), Range::union(dataset.ranges().iter().copied()));
         let mut coder = Self {
             units: schema.units(),
-            has_missing: all.has_missing,
+            has_missing: rules
+                .iter()
+                .zip(dataset.ranges())
+                .any(|(rule, range)| range.has_missing && rule.width() > 0),
             has_unseen: false,
             gives_bytes: false,
             notes: Vec::new(),
-            converts: !rules.iter().all(|rule| matches!(rule, Rule::Copy)),
+            purpose: Use::Answers,
+            converts: !rules.iter().all(|rule| matches!(rule, Rule::Copy | Rule::Spin)),
             rules,
         };
         coder.survey(dataset);
-        coder.gives_bytes =
-            all.is_bytes() && !coder.has_missing && schema.document_length().is_none();
+        let is_mapped = coder.rules.iter().any(|rule| matches!(rule, Rule::Map(_)));
+        coder.gives_bytes = all.is_bytes()
+            && !is_mapped
+            && !coder.has_missing
+            && schema.document_length().is_none();
         Ok(coder)
     }
 
@@ -163,14 +190,14 @@ impl Coder {
             let shown = quoted(&words.map_or(digits(value), |words| words[value as usize].clone()));
             let (place, cells) = (dataset.place(row, input), counted(count, "cell"));
             self.notes.push(format!(
-                "{place}: {shown} was not seen in training ({cells} of this column)"
+                "{place}: {shown} was not seen in training ({cells} of this column), or too seldom to be kept"
             ));
             (self.has_missing, self.has_unseen) = (true, true);
         }
     }
 
-    /// Adds one row's columns.
-    pub fn encode(&self, inputs: &[f64], columns: &mut Vec<f32>) {
+    /// Adds the columns of a row, which has this `number` in its sources.
+    pub fn encode(&self, number: usize, inputs: &[f64], columns: &mut Vec<f32>) {
         let singles = inputs.iter().map(|&value| value as f32);
         if let Some(length) = self.units.document_length() {
             // A document with no words is NaN throughout.
@@ -179,11 +206,17 @@ impl Coder {
         } else if !self.converts {
             return columns.extend(singles);
         }
-        for (rule, &value) in self.rules.iter().zip(inputs) {
-            match rule.read(value) {
-                Reading::Number(number) => columns.push(number as f32),
-                Reading::State(state) => columns.extend(rule.columns_of(state)),
-                Reading::Missing | Reading::Unseen => {
+        for (input, (rule, &value)) in self.rules.iter().zip(inputs).enumerate() {
+            match (rule, rule.read(value)) {
+                (Rule::Map(map), Reading::Number(value)) => columns.push(match self.purpose {
+                    Use::Answers => map.map.forward(value),
+                    Use::Likelihood => map.spread(value, noise(number, input)),
+                    Use::Training => map.for_training(value, noise(number, input)),
+                } as f32),
+                (Rule::Skip, _) => {}
+                (_, Reading::Number(value)) => columns.push(value as f32),
+                (_, Reading::State(state)) => columns.extend(rule.columns_of(state)),
+                (_, Reading::Missing | Reading::Unseen) => {
                     columns.extend(repeat_n(f32::NAN, rule.width()))
                 }
             }
@@ -194,9 +227,9 @@ impl Coder {
         let shape = (dataset.rows(), self.units.columns());
         memory::ensure_fits(shape.0, shape.1, if self.gives_bytes { 1 } else { size_of::<f32>() })?;
         let (mut values, mut columns) = (Values::default(), Vec::new());
-        dataset.scan(|_, inputs| {
+        dataset.scan(|row, inputs| {
             columns.clear();
-            self.encode(inputs, &mut columns);
+            self.encode(dataset.source_number(row), inputs, &mut columns);
             values.extend(&columns);
         });
         Ok(match values {
@@ -210,7 +243,10 @@ impl Coder {
         for ((rule, &value), guess) in self.rules.iter().zip(inputs).zip(guesses) {
             *guess = match (rule, rule.read(value)) {
                 (_, Reading::Missing) => *guess,
-                (Rule::Choose { variable: Variable::Code { .. }, .. }, _)
+                (
+                    Rule::Choose { variable: Variable::Code { .. } | Variable::Ordinal(_), .. },
+                    _,
+                )
                 | (_, Reading::Unseen) => value,
                 (_, Reading::State(state)) => state as f64,
                 (_, Reading::Number(number)) => number,
@@ -221,6 +257,31 @@ impl Coder {
     /// A decoded guess, on the scale of the table's own cells.
     pub fn as_written(&self, input: usize, guess: f64) -> f64 {
         if let Rule::Binarize(white) = self.rules[input] { white * guess } else { guess }
+    }
+
+    /// What a row's score gains from numbers that its ordered categories lack.
+    pub fn surprise(&self, inputs: &[f64]) -> f64 {
+        let each = self.rules.iter().zip(inputs).map(|(rule, &value)| match rule {
+            Rule::Choose { variable: Variable::Ordinal(ordinal), .. } => ordinal.surprise(value),
+            _ => 0.0,
+        });
+        each.sum()
+    }
+
+    /// Puts a row's known values over [probabilities](Schema::probabilities).
+    pub fn keep_known_columns(&self, inputs: &[f64], mut guesses: &mut [f64]) {
+        for (rule, &value) in self.rules.iter().zip(inputs) {
+            let own = guesses.split_off_mut(..rule.width()).unwrap_or_default();
+            match rule.read(value) {
+                Reading::Number(spin) if matches!(rule, Rule::Spin) => own.fill((1.0 + spin) / 2.0),
+                Reading::Number(number) => own.fill(number),
+                Reading::State(state) => own
+                    .iter_mut()
+                    .zip(rule.columns_of(state))
+                    .for_each(|(it, known)| *it = known.into()),
+                Reading::Missing | Reading::Unseen => {}
+            }
+        }
     }
 
     pub fn unseen(&self, inputs: &[f64]) -> Vec<Unseen> {
@@ -240,7 +301,7 @@ impl Rule {
     fn read(&self, value: f64) -> Reading {
         match self {
             _ if value.is_nan() => Reading::Missing,
-            Self::Copy => Reading::Number(value),
+            Self::Copy | Self::Spin | Self::Map(_) | Self::Skip => Reading::Number(value),
             Self::Binarize(white) => Reading::Number((value > white / 2.0).into()),
             Self::Choose { variable, .. } if variable.is_missing(value) => Reading::Missing,
             Self::Choose { variable, states } => {
@@ -252,7 +313,11 @@ impl Rule {
     }
 
     fn width(&self) -> usize {
-        if let Self::Choose { variable, .. } = self { variable.width() } else { 1 }
+        match self {
+            Self::Choose { variable, .. } => variable.width(),
+            Self::Skip => 0,
+            _ => 1,
+        }
     }
 
     /// A yes or a no has one column, for the yes.
@@ -261,4 +326,14 @@ impl Rule {
             usize::from(matches!(self, Self::Choose { variable: Variable::YesNo { .. }, .. }));
         (first..first + self.width()).map(move |column| (column == state).into())
     }
+}
+
+/// A number between −½ and ½ that belongs to one cell. This is the mixing step of SplitMix64, since
+/// a whole Philox block for each cell of each batch would take longer than the map.
+fn noise(row: usize, input: usize) -> f64 {
+    let cell =
+        ((row as u64) << 32 | input as u64).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let cell = (cell ^ cell >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let cell = (cell ^ cell >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    ((cell >> 48) as f64 + 0.5) / 65536.0 - 0.5
 }

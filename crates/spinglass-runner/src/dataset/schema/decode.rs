@@ -40,26 +40,61 @@ impl CellFormat {
 }
 
 impl Schema {
-    /// Rows of model columns as rows of inputs. A category becomes its likeliest code, or the place
-    /// of its likeliest word or letter.
+    /// Drawn states as rows of inputs. A category becomes its code, or the place of its word or letter.
     pub(crate) fn decode(&self, columns: Vec<f64>) -> Vec<f64> {
-        if self.variables().all(|variable| variable.state_names().is_none()) {
-            return columns;
+        self.by_input(&columns, |variable, _, own| match variable {
+            Variable::Number(number) => number.drawn(own[0]),
+            _ => likeliest(variable, own),
+        })
+    }
+
+    /// Means as rows of values that the inputs can hold, given the `std_devs` of Gaussian units.
+    /// Only pictures and documents keep their fractions, and with `keeps_means` bits and spins.
+    pub(crate) fn decode_means(
+        &self,
+        columns: &[f64],
+        std_devs: &[f64],
+        keeps_means: bool,
+    ) -> Vec<f64> {
+        self.by_input(columns, |variable, column, own| match variable {
+            Variable::Number(number) => number.expected(own[0], std_devs[column]),
+            Variable::Ordinal(ordinal) => ordinal.expected(own),
+            Variable::Bit | Variable::Binarized { .. } if !keeps_means => (own[0] > 0.5).into(),
+            Variable::Spin if !keeps_means => 1f64.copysign(own[0]),
+            _ => likeliest(variable, own),
+        })
+    }
+
+    /// Means that keep the model's columns, with each spin as its probability of +1, and each
+    /// number as a value. The means of bits and categories are probabilities already.
+    pub(crate) fn probabilities(&self, means: &mut [f64], std_devs: &[f64]) {
+        let columns =
+            self.variables().flat_map(|it| std::iter::repeat_n(it, it.width())).zip(std_devs);
+        for ((variable, &std_dev), mean) in columns.cycle().zip(means) {
+            match variable {
+                Variable::Spin => *mean = (1.0 + *mean) / 2.0,
+                Variable::Number(number) => *mean = number.expected(*mean, std_dev),
+                _ => {}
+            }
         }
-        let mut rest = columns.as_slice();
-        let inputs = self.variables().cycle().map_while(|variable| {
-            let group = rest.split_off(..variable.width())?;
-            let likeliest = (0..group.len())
-                .fold(0, |best, it| if group[it] > group[best] { it } else { best });
-            Some(match variable {
-                _ if group[0].is_nan() => f64::NAN,
-                Variable::YesNo { .. } => (group[0] > 0.5).into(),
-                Variable::Code { codes, .. } => codes[likeliest].into(),
-                Variable::Category { .. } | Variable::Site { .. } => likeliest as f64,
-                _ => group[0],
-            })
-        });
-        inputs.collect()
+    }
+
+    /// `value` gets each input's variable, its first column, and its part of a row.
+    fn by_input(&self, rows: &[f64], value: impl Fn(&Variable, usize, &[f64]) -> f64) -> Vec<f64> {
+        let mut inputs = Vec::new();
+        for row in rows.chunks(self.model_columns()) {
+            let mut column = 0;
+            for (variable, count) in self.runs() {
+                let width = variable.width();
+                for _ in 0..count {
+                    let own = &row[column..column + width];
+                    let is_known = own.first().is_some_and(|first| !first.is_nan());
+                    inputs.push(if is_known { value(variable, column, own) } else { f64::NAN });
+                    column += width;
+                }
+            }
+        }
+        inputs
     }
 
     /// For each decoded input. A table that was read for this model may add words of its own.
@@ -78,26 +113,16 @@ impl Schema {
         });
         outputs.collect()
     }
+}
 
-    /// Makes each bit or spin its likelier state. Grey levels and real values stay means.
-    pub(crate) fn likeliest(&self, means: &mut [f64]) {
-        self.change_columns(means, |variable, mean| match variable {
-            Variable::Bit | Variable::Binarized { .. } => f64::from(mean > 0.5),
-            Variable::Spin => 1f64.copysign(mean),
-            _ => mean,
-        });
-    }
-
-    /// Makes each spin its chance of +1. The means of bits and categories are chances already.
-    pub(crate) fn probabilities(&self, means: &mut [f64]) {
-        self.change_columns(means, |variable, mean| match variable {
-            Variable::Spin => (1.0 + mean) / 2.0,
-            _ => mean,
-        });
-    }
-
-    fn change_columns(&self, rows: &mut [f64], change: fn(&Variable, f64) -> f64) {
-        let columns = self.variables().flat_map(|it| std::iter::repeat_n(it, it.width()));
-        columns.cycle().zip(rows).for_each(|(variable, value)| *value = change(variable, *value));
+/// A category's likeliest state, and any other unit's one column as it is.
+fn likeliest(variable: &Variable, own: &[f64]) -> f64 {
+    let state = || (0..own.len()).fold(0, |best, it| if own[it] > own[best] { it } else { best });
+    match variable {
+        Variable::YesNo { .. } => (own[0] > 0.5).into(),
+        Variable::Code { codes, .. } => codes[state()].into(),
+        Variable::Ordinal(ordinal) => ordinal.values[state()],
+        Variable::Category { .. } | Variable::Site { .. } => state() as f64,
+        _ => own[0],
     }
 }

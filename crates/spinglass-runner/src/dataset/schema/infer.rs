@@ -4,19 +4,21 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Alphabet, Variable, categories};
+use super::{Alphabet, Purpose, Variable, categories, numbers, pictures};
 use crate::dataset::layout::Form;
 use crate::dataset::options::Asked;
 use crate::dataset::range::Range;
 use crate::dataset::{Dataset, SchemaOptions};
 use crate::wording::quoted;
 
-/// Whole numbers that span no more than this may well be codes.
-pub const WIDEST_FEW_INTEGERS: f64 = 9.0;
-/// A table with this many columns may be a picture, whose edges are hardly used.
+/// With this many columns of small whole numbers, one that has only 0 and 1 is like the rest.
 const WIDE: usize = 16;
 
-pub fn variables(dataset: &Dataset, options: &SchemaOptions) -> Result<Vec<Variable>> {
+pub fn variables(
+    dataset: &Dataset,
+    options: &SchemaOptions,
+    purpose: Purpose,
+) -> Result<Vec<Variable>> {
     let asked = asked_kinds(dataset, options).context("‹visible›")?;
     if dataset.layout.form == Form::Alignment {
         ensure!(
@@ -37,12 +39,17 @@ pub fn variables(dataset: &Dataset, options: &SchemaOptions) -> Result<Vec<Varia
     }
     for (kind, inputs) in groups {
         let ranges = inputs.iter().map(|&input| dataset.ranges()[input]).collect();
-        let chosen = Group { dataset, inputs: &inputs, ranges }.variables(kind)?;
+        let chosen = Group { dataset, inputs: &inputs, ranges, purpose }
+            .variables(kind, options.binarize)?;
         inputs.into_iter().zip(chosen).for_each(|(input, variable)| variables[input] = variable);
     }
     if options.binarize {
         binarize(&mut variables)?;
     }
+    ensure!(
+        variables.iter().any(|variable| variable.width() > 0),
+        "no column has a value in more than two rows, so there is nothing to learn from"
+    );
     Ok(variables)
 }
 
@@ -88,10 +95,11 @@ struct Group<'a> {
     dataset: &'a Dataset,
     inputs: &'a [usize],
     ranges: Vec<Range>,
+    purpose: Purpose,
 }
 
 impl Group<'_> {
-    fn variables(&self, asked: Option<Asked>) -> Result<Vec<Variable>> {
+    fn variables(&self, asked: Option<Asked>, binarize: bool) -> Result<Vec<Variable>> {
         let all = Range::union(self.ranges.iter().copied());
         let each = |variable| vec![variable; self.inputs.len()];
         let level = |range: Range| match range.white() {
@@ -100,7 +108,8 @@ impl Group<'_> {
         };
         let (is_array, is_sparse) =
             (self.dataset.layout.form != Form::Table, self.dataset.layout.form == Form::Sparse);
-        let is_grey = all.is_within(0.0, 1.0) || (all.is_whole && all.is_within(0.0, 255.0));
+        let is_grey = all.may_be_grey();
+        let are_pictures = || pictures::are_pictures(self.dataset, self.inputs, &self.ranges);
         Ok(match asked {
             Some(Asked::Bernoulli) => {
                 self.ensure_all(|range| range.white().is_some(), "bernoulli", "0 to 255")?;
@@ -110,30 +119,36 @@ impl Group<'_> {
                 self.ensure_all(Range::is_spins, "spin", "only -1 and +1")?;
                 each(Variable::Spin)
             }
-            Some(Asked::Gaussian) => each(Variable::Real),
+            Some(Asked::Gaussian) if are_pictures() => each(Variable::Real),
+            Some(Asked::Gaussian) => {
+                numbers::variables(self.dataset, self.inputs, self.purpose, false)
+            }
             Some(Asked::Categorical) => categories::of_codes(self.dataset, self.inputs, is_array)?,
             Some(Asked::Counts) => self.counts()?,
             None if is_sparse && all.is_whole && all.low >= 0.0 => self.counts()?,
             None if all.is_bits() => each(Variable::Bit),
             None if all.is_spins() => each(Variable::Spin),
-            None if is_grey && (is_array || self.shares_range(all.high.max(1.0))) => {
-                each(level(all))
-            }
-            None if is_array && is_few_integers(all) => each(Variable::FewIntegers),
-            None if is_array => each(Variable::Real),
-            None => self.ranges.iter().map(|&range| judged_alone(range)).collect(),
+            None if is_grey && (binarize || are_pictures()) => each(level(all)),
+            None if are_pictures() => each(Variable::Real),
+            None => self.one_by_one(all),
         })
     }
 
-    /// Whether the columns are levels on one scale from 0 to `top`, as pixels are.
-    fn shares_range(&self, top: f64) -> bool {
-        if self.ranges.len() < WIDE {
-            return self.ranges.iter().all(|it| it.low <= 0.1 * top && it.high >= 0.9 * top);
+    fn one_by_one(&self, all: Range) -> Vec<Variable> {
+        let binary = |range: &Range| match range.span() > 0.0 {
+            true if range.is_bits() => Some(Variable::Bit),
+            true if range.is_spins() => Some(Variable::Spin),
+            _ => None,
+        };
+        let mut chosen = Vec::from_iter(self.ranges.iter().map(binary));
+        let are_alike = chosen.len() >= WIDE && all.is_whole && all.span() < 10.0;
+        if are_alike && 2 * chosen.iter().flatten().count() < chosen.len() {
+            chosen.fill(None);
         }
-        let varying: Vec<_> = self.ranges.iter().filter(|range| range.span() > 0.0).collect();
-        let broad = varying.iter().filter(|range| range.span() > top / 2.0).count();
-        let has_own_scale = |range: &&Range| !range.has_zero && range.span() < top / 16.0;
-        3 * broad >= 2 * varying.len() && !varying.iter().any(has_own_scale)
+        let rest = self.inputs.iter().zip(&chosen).filter(|(_, it)| it.is_none());
+        let rest = Vec::from_iter(rest.map(|(&input, _)| input));
+        let mut rest = numbers::variables(self.dataset, &rest, self.purpose, true).into_iter();
+        chosen.into_iter().filter_map(|variable| variable.or_else(|| rest.next())).collect()
     }
 
     /// Documents are scaled to their median length, unless that would make each sweep slow.
@@ -168,17 +183,4 @@ impl Group<'_> {
     fn label(&self, input: usize) -> String {
         self.dataset.layout.headings().label(self.dataset.layout.inputs()[input])
     }
-}
-
-fn judged_alone(range: Range) -> Variable {
-    match range.span() > 0.0 {
-        true if range.is_bits() => Variable::Bit,
-        true if range.is_spins() => Variable::Spin,
-        true if is_few_integers(range) => Variable::FewIntegers,
-        _ => Variable::Real,
-    }
-}
-
-fn is_few_integers(range: Range) -> bool {
-    range.is_whole && (1.0..=WIDEST_FEW_INTEGERS).contains(&range.span())
 }

@@ -7,6 +7,10 @@ mod check;
 mod coder;
 mod decode;
 mod infer;
+mod number;
+mod numbers;
+mod pictures;
+mod rare;
 mod scaling;
 mod summary;
 mod variable;
@@ -26,8 +30,10 @@ use crate::Monitor;
 use crate::format::picture::Picture;
 pub(crate) use alphabet::Alphabet;
 pub use coder::Blanks;
-pub(super) use coder::{Coder, Unseen};
+pub(super) use coder::{Coder, Unseen, Use};
 pub(crate) use decode::CellFormat;
+pub(crate) use number::Number;
+pub(crate) use numbers::Purpose;
 pub(crate) use variable::Variable;
 
 /// The columns of the training data, and the kind of unit that each input became.
@@ -51,7 +57,15 @@ struct Span {
 impl Schema {
     /// Chooses units for the inputs of `table`, and a scaling, on the CPU, for their columns.
     pub fn infer(dataset: &Dataset, options: &SchemaOptions) -> Result<(Self, Scaling)> {
-        let variables = infer::variables(dataset, options)?;
+        Self::infer_for(Purpose::Network, dataset, options)
+    }
+
+    pub(crate) fn infer_for(
+        purpose: Purpose,
+        dataset: &Dataset,
+        options: &SchemaOptions,
+    ) -> Result<(Self, Scaling)> {
+        let variables = infer::variables(dataset, options, purpose)?;
         let runs = variables.chunk_by(PartialEq::eq);
         let inputs = runs.map(|run| Span { count: run.len(), variable: run[0].clone() }).collect();
         Ok((Self { layout: dataset.layout.clone(), inputs }, scaling::fit(dataset, &variables)?))
@@ -72,7 +86,7 @@ impl Schema {
     pub fn units(&self) -> Units {
         match self.document_length() {
             Some(length) => Units::new(Kind::Counts { words: self.model_columns(), length }, 1),
-            None => self.variables().map(Variable::kind).collect(),
+            None => self.variables().filter_map(Variable::kind).collect(),
         }
     }
 
@@ -91,7 +105,7 @@ impl Schema {
             Variable::Grey { .. } | Variable::Binarized { .. } => 16,
             Variable::Bit | Variable::Spin if self.has_header() => 256,
             Variable::Bit | Variable::Spin => 36,
-            Variable::Real | Variable::FewIntegers if self.layout.form == Form::Array => 256,
+            Variable::Real if self.layout.form == Form::Array => 256,
             _ => return None,
         };
         let square = Picture::grey_square(count.isqrt());
@@ -109,7 +123,28 @@ impl Schema {
         self.variables().any(|variable| matches!(variable, Variable::Grey { .. }))
     }
 
-    /// For each unit, its column's name or else its own number from 1.
+    /// Whether some column's values differ by less than f32 can tell, as Unix times may.
+    pub fn needs_doubles(&self) -> bool {
+        self.runs().any(|(variable, _)| match variable {
+            Variable::Number(number) => number.needs_doubles(),
+            Variable::Ordinal(ordinal) => {
+                ordinal.values.iter().any(|it| it.abs() > f64::from(1 << f32::MANTISSA_DIGITS))
+            }
+            _ => false,
+        })
+    }
+
+    /// For a row of the model's columns, the logarithm of the slope of each map at its known value.
+    pub(crate) fn log_slope(&self, columns: &[f64]) -> f64 {
+        let each = self.variables().flat_map(|it| repeat_n(it, it.width())).zip(columns);
+        let slopes = each.filter_map(|(variable, &image)| match variable {
+            Variable::Number(number) if !image.is_nan() => Some(number.map.log_slope_at(image)),
+            _ => None,
+        });
+        slopes.sum()
+    }
+
+    /// For each input, its column's name or else its own number from 1.
     pub fn unit_names(&self) -> Vec<String> {
         self.names_or_numbers_after("")
     }
@@ -120,7 +155,7 @@ impl Schema {
         let columns = named.flat_map(|(name, variable)| {
             match variable.state_names().filter(|_| variable.is_one_hot()) {
                 Some(states) => states.iter().map(|state| format!("{name}_{state}")).collect(),
-                None => vec![name],
+                None => vec![name; variable.width()],
             }
         });
         columns.collect()

@@ -11,16 +11,26 @@ use crate::dataset::Dataset;
 
 pub fn fit(dataset: &Dataset, variables: &[Variable]) -> Result<Scaling> {
     let mut moments = vec![Moments::default(); variables.len()];
-    if variables.iter().any(|variable| variable.kind().is_real_valued()) {
+    if variables.iter().any(is_standardised) {
         dataset.scan(|row, inputs| {
             let weight = dataset.weights().map_or(1.0, |weights| weights[row].into());
-            moments.iter_mut().zip(inputs).for_each(|(it, &value)| it.add(value, weight));
+            for ((moments, variable), &value) in moments.iter_mut().zip(variables).zip(inputs) {
+                match variable {
+                    Variable::Number(number) if !value.is_nan() => {
+                        moments.add(number.for_training(value, 0.0), weight)
+                    }
+                    _ => moments.add(value, weight),
+                }
+            }
         });
     }
     let columns = variables.iter().zip(moments).flat_map(|(variable, moments)| {
         let offset_and_scale = match variable {
             Variable::Grey { white } => (0.0, *white as f32),
-            Variable::Real | Variable::FewIntegers => moments.standardisation(),
+            Variable::Real => moments.standardisation(0.01 * moments.mean.abs()),
+            Variable::Number(number) if !number.dequantised => {
+                moments.standardisation(number.map.tails[1])
+            }
             _ => (0.0, 1.0),
         };
         repeat_n(offset_and_scale, variable.width())
@@ -30,6 +40,14 @@ pub fn fit(dataset: &Dataset, variables: &[Variable]) -> Result<Scaling> {
         offset: Tensor::new(offset, &Device::Cpu)?,
         scale: Tensor::new(scale, &Device::Cpu)?,
     })
+}
+
+/// A density's map has done that already.
+fn is_standardised(variable: &Variable) -> bool {
+    match variable {
+        Variable::Number(number) => !number.dequantised,
+        _ => *variable == Variable::Real,
+    }
 }
 
 /// Welford's running mean and sum of squared deviations, which is exactly 0 for a constant.
@@ -50,10 +68,10 @@ impl Moments {
         }
     }
 
-    /// A constant gets a small scale: it reconstructs as itself, and other values score high.
-    fn standardisation(&self) -> (f32, f32) {
+    /// A constant gets the `small` scale: it reconstructs as itself, and other values score high.
+    fn standardisation(&self, small: f64) -> (f32, f32) {
         let (mean, deviation) = (self.mean as f32, (self.squares / self.count).sqrt() as f32);
-        let scale = [deviation, 0.01 * mean.abs()].into_iter().find(|scale| scale.is_normal());
+        let scale = [deviation, small as f32].into_iter().find(|scale| scale.is_normal());
         (mean, scale.unwrap_or(0.01))
     }
 }

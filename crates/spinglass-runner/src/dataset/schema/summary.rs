@@ -1,6 +1,5 @@
 //! Tells the user what was made of the columns.
 
-use super::infer::WIDEST_FEW_INTEGERS;
 use super::{Schema, Variable};
 use crate::wording::counted;
 
@@ -18,12 +17,13 @@ impl Schema {
                 Some((_, columns)) => columns.push(column),
                 None => kinds.push((description, vec![column])),
             }
-            match variable {
-                Variable::FewIntegers => may_be_codes.push(column),
-                Variable::Grey { white } if (2.0..=WIDEST_FEW_INTEGERS).contains(white) => {
-                    may_be_codes.push(column);
-                }
-                _ => {}
+            let values = match variable {
+                Variable::Number(number) => number.domain.values(),
+                Variable::Ordinal(ordinal) => Some(ordinal.values.clone()),
+                _ => None,
+            };
+            if values.is_some_and(|all| all.len() > 2 && all.iter().all(|it| it.fract() == 0.0)) {
+                may_be_codes.push(column);
             }
         }
         let noun = if self.alphabet().is_some() { "site" } else { "column" };
@@ -43,7 +43,7 @@ impl Schema {
                 false => (headings.phrase(&may_be_codes), "COLUMNS=categorical"),
             };
             lines.push(format!(
-                "only a few whole numbers occur in {columns}; if they are codes, use ‹visible {kind}›"
+                "only a few whole numbers occur in {columns}; if they are codes with no order, use ‹visible {kind}›"
             ));
         }
         lines.join("\n")
@@ -60,8 +60,14 @@ fn describe(variable: &Variable) -> String {
             format!("{values}, as bits that are 1 above {}", white / 2.0)
         }
         Variable::Spin => values,
-        Variable::Real | Variable::FewIntegers => {
-            format!("{values}, as standardised Gaussian units")
+        Variable::Real => "real values, as standardised Gaussian units".into(),
+        Variable::Number(number) if number.dequantised => {
+            "numbers, as Gaussian units of their normal scores".into()
+        }
+        Variable::Number(_) => "numbers, as standardised Gaussian units".into(),
+        Variable::Ordinal(_) => "numbers with few values, as ordered categorical units".into(),
+        Variable::Withheld { .. } => {
+            "values that under three rows share, which the model does not keep".into()
         }
         Variable::Code { .. } => "codes, as categorical units".into(),
         Variable::Category { .. } | Variable::Site { .. } => {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use spinglass::units::Kind;
 
 use super::Alphabet;
+use super::number::{Number, Ordinal};
+use crate::format::delimited::digits;
 use crate::wording::{listed, quoted};
 
 /// What one input holds.
@@ -20,11 +22,15 @@ pub enum Variable {
     Binarized {
         white: f64,
     },
-    #[serde(rename = "measurement")]
+    /// A real value that is only standardised: a pixel, or in format version 1 any number.
+    #[serde(rename = "measurement", alias = "grade")]
     Real,
-    /// A number with only a few whole values, which may really be a category.
-    #[serde(rename = "grade")]
-    FewIntegers,
+    Number(Box<Number>),
+    Ordinal(Ordinal),
+    /// A column that too few rows have a value in. The model has no unit for it.
+    Withheld {
+        is_words: bool,
+    },
     /// One of some numeric codes, in rising order.
     Code {
         codes: Vec<f32>,
@@ -52,27 +58,30 @@ pub enum Variable {
 }
 
 impl Variable {
-    pub fn kind(&self) -> Kind {
-        match self {
+    /// Of its unit, if it has one.
+    pub fn kind(&self) -> Option<Kind> {
+        Some(match self {
             Self::Bit | Self::YesNo { .. } | Self::Grey { .. } | Self::Binarized { .. } => {
                 Kind::Bernoulli
             }
             Self::Category { words, .. } => Kind::Categorical(words.len()),
             Self::Count { length } => Kind::Counts { words: 1, length: *length },
             Self::Spin => Kind::Spin,
-            Self::Real | Self::FewIntegers => Kind::Gaussian,
+            Self::Real | Self::Number(_) => Kind::Gaussian,
+            Self::Ordinal(ordinal) => Kind::Categorical(ordinal.values.len()),
+            Self::Withheld { .. } => return None,
             Self::Code { codes, .. } => Kind::Categorical(codes.len()),
             Self::Site { alphabet } => Kind::Categorical(alphabet.letters().len()),
-        }
+        })
     }
 
     /// The number of model columns.
     pub fn width(&self) -> usize {
-        self.kind().columns()
+        self.kind().map_or(0, Kind::columns)
     }
 
     pub fn is_one_hot(&self) -> bool {
-        self.kind().is_categorical()
+        self.kind().is_some_and(Kind::is_categorical)
     }
 
     /// The words that it is written in, if it is.
@@ -80,6 +89,7 @@ impl Variable {
         match self {
             Self::Category { words, .. } => Some(words),
             Self::YesNo { words } => Some(words),
+            Self::Withheld { is_words: true } => Some(&[]),
             _ => None,
         }
     }
@@ -97,6 +107,7 @@ impl Variable {
     pub fn state_names(&self) -> Option<Vec<String>> {
         match self {
             Self::Code { codes, .. } => Some(codes.iter().map(f32::to_string).collect()),
+            Self::Ordinal(ordinal) => Some(ordinal.values.iter().copied().map(digits).collect()),
             Self::Site { alphabet } => Some(alphabet.letters().chars().map(String::from).collect()),
             _ => self.words().map(<[_]>::to_vec),
         }
@@ -106,6 +117,7 @@ impl Variable {
     pub fn state(&self, value: f64) -> Option<usize> {
         match self {
             Self::Code { codes, .. } => codes.iter().position(|&code| code == value as f32),
+            Self::Ordinal(ordinal) => Some(ordinal.state(value)),
             Self::Site { alphabet } => alphabet.state(value as u8),
             _ => None,
         }
@@ -126,10 +138,11 @@ impl Variable {
             Self::Spin => (-1.0..=1.0).contains(&value),
             Self::Grey { white } | Self::Binarized { white } => (0.0..2.0 * white).contains(&value),
             // Larger ones, such as the no-data marks of some programs, overflow when scaled.
-            Self::Real | Self::FewIntegers => value.abs() <= 1e30,
+            Self::Real | Self::Number(_) | Self::Ordinal(_) => value.abs() <= 1e30,
             Self::Count { .. } => (0.0..1e30).contains(&value),
             Self::Site { .. } => self.state(value).is_some(),
             Self::Code { .. } | Self::Category { .. } | Self::YesNo { .. } => true,
+            Self::Withheld { .. } => true,
         }
     }
 
@@ -141,7 +154,8 @@ impl Variable {
             Self::Grey { white } | Self::Binarized { white } => {
                 format!("grey levels (0 to {white})")
             }
-            Self::Real | Self::FewIntegers => "real values (within ±1e30)".into(),
+            Self::Real | Self::Number(_) | Self::Ordinal(_) => "numbers within ±1e30".into(),
+            Self::Withheld { .. } => "anything".into(),
             Self::Code { codes, .. } => {
                 format!("codes ({})", listed(codes.iter().map(f32::to_string)))
             }

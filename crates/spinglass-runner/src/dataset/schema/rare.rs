@@ -1,0 +1,36 @@
+//! What too few rows share is about those rows, and is kept out of the model.
+
+/// A smaller table cannot spare its rare values, and its model tells much of each row anyway.
+const FEWEST_PROTECTED_ROWS: usize = 100;
+
+/// The fewest rows that must have a value for a model of so many rows to store it.
+pub fn fewest_sharing(rows: usize) -> usize {
+    if rows >= FEWEST_PROTECTED_ROWS { 3 } else { 1 }
+}
+
+/// The whole number from `low` to `high` that ends in the most zeros. It says little about either.
+pub fn roundest(low: f64, high: f64) -> f64 {
+    let (middle, digits) = ((low + high) / 2.0, low.abs().max(high.abs()).max(1.0).log10() as i32);
+    let mut rounded = (0..=digits + 1)
+        .rev()
+        .map(|power| 10f64.powi(power))
+        .map(|unit| (middle / unit).round() * unit);
+    rounded.find(|number| (low..=high).contains(number)).unwrap_or(middle.round()) + 0.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_roundest_number_lies_between_its_bounds() {
+        for ([low, high], expected) in [
+            ([287.0, 312.0], 300.0),
+            ([-40.0, 7.0], 0.0),
+            ([1_700_000_041.0, 1_700_000_052.0], 1_700_000_050.0),
+            ([-19.0, -19.0], -19.0),
+        ] {
+            assert_eq!(roundest(low, high), expected);
+        }
+    }
+}
