@@ -110,6 +110,7 @@ impl Monitor for Terminal {
 
 /// An option of the runner as it is typed here.
 pub fn flag(option: &str, value: Option<&str>) -> String {
-    let value = value.map_or(String::new(), |value| format!(" {value}"));
+    let joined = |value: &str| format!("{}{value}", if value.starts_with('-') { '=' } else { ' ' });
+    let value = value.map_or(String::new(), joined);
     format!("--{}{value}", option.replace('_', "-"))
 }

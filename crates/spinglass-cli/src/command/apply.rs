@@ -103,7 +103,7 @@ pub fn predict(
 }
 
 pub fn neighbours(flags: &NeighboursFlags, device: &Device) -> Result<()> {
-    let among = flags.among.as_ref().map(Table::read).transpose()?;
+    let among = flags.common.inputs.reading().table(flags.among.as_ref())?;
     let (model, table, sink) = flags.common.open(device, Job::Neighbours, among.as_ref())?;
     sink.ensure_holds(None)?;
     sink.write(

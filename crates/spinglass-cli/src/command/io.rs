@@ -6,12 +6,39 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use candle_core::Device;
+use clap::builder::BoolishValueParser;
 use spinglass_runner::dataset::{ReadOptions, Schema};
 use spinglass_runner::{Destination, Fitted, Format, Results, Table};
 
 use crate::terminal::Terminal;
 
-/// Columns that are not inputs.
+/// How a file is read.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// The words and numbers that mean a missing value, such as NA,-999. An empty cell always does [default: the model's, or NA, NaN, null, ? and the like]
+    #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Option<Vec<String>>,
+    /// Whether a table's first row names the columns [default: inferred]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
+    /// Swap rows and columns, for a file with a column for each case
+    #[arg(long)]
+    transpose: bool,
+}
+
+impl Reading {
+    /// The rows of a flag such as `--given`, if there are any.
+    pub fn table(&self, data: Option<&String>) -> Result<Option<Table>> {
+        data.map(|data| Ok(Table::read(data)?.with_options(self.options()))).transpose()
+    }
+
+    fn options(&self) -> ReadOptions {
+        let Self { ref missing, header, transpose } = *self;
+        ReadOptions { missing: missing.clone(), header, transpose, ..ReadOptions::default() }
+    }
+}
+
+/// How DATA is read, and the columns of it that are not inputs.
 #[derive(clap::Args)]
 pub struct Columns {
     /// Columns to leave out, by name or by number from 1, such as id,3-5
@@ -23,15 +50,18 @@ pub struct Columns {
     /// The column or file of sample weights: how many times each row counts
     #[arg(long, value_name = "FILE|COLUMN")]
     weights: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 impl Columns {
     pub fn table(&self, data: &[String]) -> Result<Table> {
-        let Self { ignore, labels, weights } = self;
+        let Self { ignore, labels, weights, reading } = self;
         let options = ReadOptions {
             ignore: ignore.clone(),
             labels: labels.clone(),
             weights: weights.clone(),
+            ..reading.options()
         };
         Ok(Table::read_all(data)?.with_options(options))
     }
@@ -42,7 +72,7 @@ impl Columns {
 pub struct Inputs {
     /// A model file from `spinglass train`
     model: PathBuf,
-    /// Data files or folders of images, which are stacked, or a built-in name such as digits:test
+    /// Data files or folders of images, which are stacked, a built-in name such as digits:test, or - for standard input
     #[arg(required = true)]
     data: Vec<String>,
     #[command(flatten)]
@@ -59,6 +89,10 @@ impl Inputs {
 
     pub fn table(&self) -> Result<Table> {
         self.columns.table(&self.data)
+    }
+
+    pub fn reading(&self) -> &Reading {
+        &self.columns.reading
     }
 
     pub fn model_path(&self) -> &Path {

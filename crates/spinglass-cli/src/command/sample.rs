@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use candle_core::Device;
-use spinglass_runner::{Job, Sampling, Table};
+use spinglass_runner::{Job, Sampling};
 
-use super::io::{Output, open_model};
+use super::io::{Output, Reading, open_model};
 
 const DEFAULT_COUNT: usize = 100;
 
@@ -26,6 +26,8 @@ pub struct Flags {
     /// Rows to condition on: their missing values are drawn jointly, and their known values stay
     #[arg(long, value_name = "DATA")]
     given: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
     /// The random seed. The same seed gives the same rows
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -36,7 +38,7 @@ pub struct Flags {
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
     let model = open_model(&flags.model, device)?.with_seed(flags.seed);
     model.ensure_can(Job::Sample)?;
-    let given = flags.given.as_ref().map(Table::read).transpose()?;
+    let given = flags.reading.table(flags.given.as_ref())?;
     let sink = flags.output.check(&flags.model, &given)?;
     sink.ensure_holds(Some(model.schema()))?;
     let sampling = |default| Sampling {

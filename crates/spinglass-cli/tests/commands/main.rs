@@ -7,6 +7,7 @@ mod documents;
 mod fixtures;
 mod images;
 mod machines;
+mod reading;
 mod refusals;
 mod resume;
 mod runner;

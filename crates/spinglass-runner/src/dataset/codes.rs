@@ -4,21 +4,23 @@ use anyhow::{Context, Result, bail, ensure};
 use candle_core::{Device, Tensor};
 
 use super::file::File;
-use super::role::Role;
 use super::{ReadOptions, Table};
-use crate::format::{Contents, Hints};
+use crate::format::Contents;
+use crate::format::delimited::Missing;
 use crate::{Monitor, Usage};
 
 /// Reads back codes as `encode` gives them, with any row names.
 pub fn read_codes(table: &Table, monitor: &dyn Monitor) -> Result<(Tensor, Option<Vec<String>>)> {
-    let ([source], true) = (&table.sources[..], table.options == ReadOptions::default()) else {
+    let options @ ReadOptions { ignore, labels, weights, .. } = &table.options;
+    let ([source], [], None, None) = (&table.sources[..], &ignore[..], labels, weights) else {
         bail!(Usage("decode takes one table that holds only codes, as encode writes it".into()));
     };
     let read = || -> Result<_> {
-        let mut file = File::read(source, Hints::default(), monitor)?;
+        let mut file =
+            File::read(source, options.hints(&options.missing_or(&Missing::Usual)), monitor)?;
         ensure!(!matches!(file.contents, Contents::Alignment(_)), "it holds sequences, not codes");
-        let is_names = matches!(file.role(0), Role::Names | Role::Dates);
-        let row_names = table.row_names.clone().or(file.row_names(&[0])?.filter(|_| is_names));
+        let is_names = file.begins_with_names();
+        let row_names = table.row_names.clone().or(is_names.then(|| file.cells(0)).transpose()?);
         ensure!(
             row_names.as_ref().is_none_or(|names| names.len() == file.rows()),
             "it needs one name for each row"

@@ -8,17 +8,18 @@ use super::headings::Headings;
 use super::part::{Cells, Part};
 use super::role::Role;
 use super::source::Source;
-use super::vocabulary::Vocabulary;
-use crate::Monitor;
+use super::vocabulary::{Vocabulary, doubtful_marker};
 use crate::format::array::Array;
-use crate::format::delimited::{Sample, TextColumn, digits};
+use crate::format::delimited::{Missing, Sample, Style, TextColumn, digits};
 use crate::format::{Contents, Hints, values::Values};
 use crate::wording::quoted;
+use crate::{Monitor, Usage};
 
 pub struct File {
     pub contents: Contents,
     /// What was guessed or left out.
     pub notes: Vec<String>,
+    missing: Missing,
     roles: Vec<Role>,
 }
 
@@ -26,13 +27,18 @@ impl File {
     pub fn read(source: &Source, hints: Hints, monitor: &dyn Monitor) -> Result<Self> {
         let mut notes = Vec::new();
         let contents = source.read(hints, &mut notes, monitor)?;
+        let contents = if hints.transpose { transposed(contents)? } else { contents };
+        let missing = match &contents {
+            Contents::Sheet(sheet) => sheet.missing.clone(),
+            _ => hints.missing.clone(),
+        };
         let roles = match &contents {
             Contents::Sheet(sheet) => {
                 (0..sheet.columns.len()).map(|it| Role::of(sheet, it)).collect()
             }
             _ => Vec::new(),
         };
-        Ok(Self { contents, notes, roles })
+        Ok(Self { contents, notes, missing, roles })
     }
 
     pub fn rows(&self) -> usize {
@@ -68,8 +74,22 @@ impl File {
         self.roles.get(column).copied().unwrap_or(Role::Numbers)
     }
 
+    /// Whether its first column is where our own results have their row names.
+    pub fn begins_with_names(&self) -> bool {
+        self.headings().name(0) == Some("name") || matches!(self.role(0), Role::Names | Role::Dates)
+    }
+
+    /// How a column's numbers are written, once they are [settled](Self::settle_numbers).
+    pub fn style(&self, column: usize) -> Style {
+        self.column(column).map_or(Style::default(), |column| column.style)
+    }
+
     pub fn has_text(&self, column: usize) -> bool {
-        self.column(column).is_some_and(|column| column.texts > 0)
+        self.column(column).is_some_and(|column| column.texts + column.truths > 0)
+    }
+
+    pub fn may_be_words(&self, column: usize) -> bool {
+        self.column(column).is_some_and(TextColumn::may_be_words)
     }
 
     /// The first column of identifiers among `spare` ones.
@@ -90,11 +110,18 @@ impl File {
 
     /// The labels that the format itself gives.
     pub fn own_labels(&mut self) -> Option<Vec<String>> {
-        match &mut self.contents {
+        let labels = match &mut self.contents {
             Contents::Array(array) => array.labels.take(),
             Contents::Sparse(sparse) => sparse.labels.take(),
             _ => None,
-        }
+        };
+        labels.map(|labels| self.without_missing(labels))
+    }
+
+    /// The same words, with an empty one for each missing value.
+    pub fn without_missing(&self, mut words: Vec<String>) -> Vec<String> {
+        words.iter_mut().filter(|word| self.missing.has_word(word)).for_each(String::clear);
+        words
     }
 
     /// One column, as it is written.
@@ -106,10 +133,23 @@ impl File {
         Ok(sheet.columns[column].cells().into_iter().flatten().map(str::to_owned).collect())
     }
 
-    /// The same, where each must be UTF-8.
+    /// The same as words, which must be UTF-8 and are empty where they are missing.
     pub fn words(&mut self, column: usize) -> Result<Vec<String>> {
         self.ensure_utf8(&[column])?;
-        self.cells(column)
+        let cells = self.cells(column)?;
+        self.ensure_clear_markers(column, &Vocabulary::default())?;
+        Ok(self.without_missing(cells))
+    }
+
+    fn ensure_clear_markers(&self, column: usize, known: &Vocabulary) -> Result<()> {
+        let Some(cells) = self.column(column).and_then(TextColumn::cells) else { return Ok(()) };
+        let Some((row, text)) = doubtful_marker(cells, known, &self.missing) else { return Ok(()) };
+        let line = self.lines().map_or(row as u32 + 1, |lines| lines[row]);
+        bail!(
+            "{} may be a missing value, or a code like the others there; \
+             pass ‹missing {text}›, or ‹missing \"\"› if only empty cells are missing",
+            self.describe(column, &Sample { line, text: text.into() })
+        )
     }
 
     /// Words that are not UTF-8 lose the letters that tell them apart.
@@ -121,33 +161,46 @@ impl File {
     }
 
     /// The numbers in `columns`, row by row. Letters are their ASCII codes.
-    pub fn numbers(&self, columns: &[usize]) -> Result<Values> {
-        self.ensure_numbers(columns)?;
+    pub fn numbers(&mut self, columns: &[usize]) -> Result<Values> {
+        self.settle_numbers(&Vec::from_iter(columns.iter().map(|&column| (column, None))))?;
         Ok(self.pick(columns))
     }
 
     /// Keeps the inputs in `columns`. Those with a vocabulary are read as words, and add to it.
+    /// The others must have been [settled](Self::settle_numbers).
     pub fn into_part(
         mut self,
         source: &str,
         columns: Vec<usize>,
         vocabularies: &mut BTreeMap<usize, Vocabulary>,
     ) -> Result<Part> {
-        let numeric = columns.iter().enumerate().filter(|(it, _)| !vocabularies.contains_key(it));
-        self.ensure_numbers(&Vec::from_iter(numeric.map(|(_, &column)| column)))?;
-        self.ensure_utf8(&Vec::from_iter(vocabularies.keys().map(|&input| columns[input])))?;
-        let mut origin = None;
+        let of_words = Vec::from_iter(vocabularies.keys().map(|&input| columns[input]));
+        self.ensure_utf8(&of_words)?;
         if let Contents::Sheet(sheet) = &mut self.contents {
-            sheet
-                .keep_text_of(&Vec::from_iter(vocabularies.keys().map(|&input| columns[input])))?;
-            for (&input, vocabulary) in vocabularies {
-                let column = &mut sheet.columns[columns[input]];
-                let places =
-                    column.cells().into_iter().flatten().map(|cell| vocabulary.place(cell));
-                column.values =
-                    places.map(|place| place.map_or(f64::NAN, |it| it as f64)).collect();
+            sheet.keep_text_of(&of_words)?;
+        }
+        for (&column, known) in of_words.iter().zip(vocabularies.values()) {
+            self.ensure_clear_markers(column, known)?;
+        }
+        let (mut origin, mut placeholders) = (None, Vec::new());
+        match &mut self.contents {
+            Contents::Sheet(sheet) => {
+                for (&column, vocabulary) in of_words.iter().zip(vocabularies.values_mut()) {
+                    let column = &mut sheet.columns[column];
+                    let places = column.cells().into_iter().flatten().map(|cell| {
+                        vocabulary.place(if vocabulary.lacks(cell, &self.missing) {
+                            ""
+                        } else {
+                            cell
+                        })
+                    });
+                    column.values =
+                        places.map(|place| place.map_or(f64::NAN, |it| it as f64)).collect();
+                }
+                origin = Some(sheet.origin());
             }
-            origin = Some(sheet.origin.clone());
+            Contents::Array(_) | Contents::Sparse(_) => placeholders.extend(self.missing.numbers()),
+            Contents::Alignment(_) => {}
         }
         let (lines, Headings { names, width }) = (self.lines().map(<[_]>::to_vec), self.headings());
         let names = names.map(<[_]>::to_vec);
@@ -157,7 +210,16 @@ impl File {
             Contents::Sparse(sparse) => Cells::Sparse(sparse),
             _ => Cells::Inputs(Array::new(columns.len(), self.pick(&columns))),
         };
-        Ok(Part { source: source.to_owned(), cells, columns, names, width, lines, origin })
+        Ok(Part {
+            source: source.to_owned(),
+            cells,
+            columns,
+            names,
+            width,
+            lines,
+            origin,
+            placeholders,
+        })
     }
 
     fn pick(&self, columns: &[usize]) -> Values {
@@ -187,33 +249,34 @@ impl File {
     }
 
     /// The first cell among `columns` that `pick` finds, and where it is.
-    fn find(&self, columns: &[usize], pick: fn(&TextColumn) -> &Option<Sample>) -> Option<String> {
+    pub(super) fn find(
+        &self,
+        columns: &[usize],
+        pick: fn(&TextColumn) -> &Option<Sample>,
+    ) -> Option<String> {
         let samples = columns.iter().filter_map(|&it| Some((it, pick(self.column(it)?).as_ref()?)));
-        let (column, Sample { line, text }) = samples.min_by_key(|(_, sample)| sample.line)?;
-        let noun = if self.lines().is_some() { "line" } else { "row" };
-        Some(format!("{noun} {line}, column {}: {}", self.headings().label(column), quoted(text)))
+        let (column, sample) = samples.min_by_key(|(_, sample)| sample.line)?;
+        Some(self.describe(column, sample))
     }
 
-    fn ensure_numbers(&self, columns: &[usize]) -> Result<()> {
-        if let Some(cell) = self.find(columns, |column| &column.first_text) {
-            bail!(
-                "{cell} is not a number; write plain numbers there, and NA for one that is \
-                 missing, or train with ‹visible COLUMN=categorical› or ‹ignore COLUMN›"
-            );
-        }
-        let Some(comma) = self.find(columns, |column| &column.first_comma) else { return Ok(()) };
-        if let Some(point) = self.find(columns, |column| &column.first_point) {
-            bail!(
-                "{comma} has a comma, but {point} has a point; \
-                 save the table with one decimal mark and no thousands separator"
-            );
-        }
-        if matches!(&self.contents, Contents::Sheet(sheet) if !sheet.has_decimal_commas()) {
-            bail!(
-                "{comma} may be a decimal or thousands; \
-                 save the table with decimal points and no thousands separator"
-            );
-        }
-        Ok(())
+    /// "line 7, column `mass`: `12kg`".
+    pub(super) fn describe(&self, column: usize, Sample { line, text }: &Sample) -> String {
+        let noun = if self.lines().is_some() { "line" } else { "row" };
+        format!("{noun} {line}, column {}: {}", self.headings().label(column), quoted(text))
     }
+}
+
+/// A table of text has been transposed already, since that decides where its header is.
+fn transposed(contents: Contents) -> Result<Contents> {
+    const ONLY: &str = "‹transpose› takes a text table, or an array or matrix with no labels";
+    Ok(match contents {
+        Contents::Array(array) if array.labels.is_none() && array.names.is_none() => {
+            Contents::Array(array.transposed()?)
+        }
+        Contents::Sparse(sparse) if sparse.labels.is_none() => {
+            Contents::Sparse(sparse.transposed()?)
+        }
+        Contents::Sheet(sheet) if sheet.is_transposed() => Contents::Sheet(sheet),
+        _ => bail!(Usage(format!("{ONLY}; leave it out"))),
+    })
 }

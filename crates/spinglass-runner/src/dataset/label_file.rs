@@ -9,19 +9,21 @@ use super::Dataset;
 use super::file::File;
 use super::headings::folded;
 use super::source::Source;
-use crate::format::delimited::Expect;
+use crate::format::delimited::{Expect, Missing};
 use crate::format::{Contents, Hints};
 use crate::wording::counted;
 
 const HEADINGS: [&str; 5] = ["label", "labels", "class", "target", "category"];
 
 /// A cell for each row of the table.
-pub fn read(source: &Source, dataset: &Dataset) -> Result<Vec<String>> {
-    let hints = Hints { expect: Expect::List, ..Hints::default() };
+pub fn read(source: &Source, dataset: &Dataset, missing: &Missing) -> Result<Vec<String>> {
+    let hints = Hints { expect: Expect::List, missing, ..Hints::default() };
     let mut file = File::read(source, hints, &())?;
     let (width, rows) = (file.headings().width, dataset.rows());
     let mut cells = match &file.contents {
-        Contents::Array(array) if width == 1 || array.rows == 1 => array.as_labels()?,
+        Contents::Array(array) if width == 1 || array.rows == 1 => {
+            file.without_missing(array.as_labels()?)
+        }
         Contents::Sheet(_) if width <= 2 => file.words(width - 1)?,
         _ => bail!("it has {width} columns; give one label for each row, perhaps after its name"),
     };

@@ -25,6 +25,14 @@ impl Labels {
         self.places.iter().map(|own| own.map(place)).collect()
     }
 
+    /// The number of rows with each of these classes.
+    pub(crate) fn counts(&self, classes: &[String]) -> Vec<usize> {
+        let mut counts = vec![0; classes.len()];
+        let places = self.among(classes).into_iter().flatten().map(|place| place as usize);
+        places.filter(|&place| place < classes.len()).for_each(|place| counts[place] += 1);
+        counts
+    }
+
     /// One row's label.
     pub fn of(&self, row: usize) -> Option<&str> {
         Some(&self.vocabulary.words()[self.places[row]? as usize])

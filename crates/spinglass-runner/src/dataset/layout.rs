@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::claims::Claims;
 use super::file::File;
 use super::headings::{Headings, folded};
+use super::options::ReadOptions;
 use super::role::Role;
+use crate::format::delimited::{Missing, Style};
 use crate::format::picture::Picture;
 use crate::format::{Contents, MOST_COLUMNS};
 use crate::wording::counted;
@@ -32,6 +34,19 @@ pub struct Layout {
     /// What a sparse file calls its first column.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_index: Option<usize>,
+    /// Which cells are missing values.
+    #[serde(default = "as_in_version_1")]
+    pub missing: Missing,
+    /// Whether the user said that the first row is data.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_no_header: bool,
+    /// The columns whose numbers were not written plainly, in order, and how they were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub styles: Vec<(usize, Style)>,
+}
+
+fn as_in_version_1() -> Missing {
+    Missing::AnyCase
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,10 +71,15 @@ impl Form {
 
 impl Layout {
     /// Every offered column that describes its rows is an input, and so are the `forced` ones.
-    pub fn choose(file: &mut File, claims: &Claims, forced: &BTreeSet<usize>) -> Result<Self> {
+    pub fn choose(
+        file: &mut File,
+        claims: &Claims,
+        forced: &BTreeSet<usize>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
         let Headings { names, width } = file.headings();
         let (mut inputs, mut reasons) = (BTreeSet::new(), BTreeMap::<_, Vec<usize>>::new());
-        // Where all columns count upward, that is what the data is like.
+        // Where all columns are consecutive numbers, that is what the data is like.
         let all_count = claims.offered.iter().all(|&it| file.role(it) == Role::Counter);
         for &column in &claims.offered {
             match file.role(column).reason_to_leave_out() {
@@ -91,7 +111,18 @@ impl Layout {
         let left_out = (0..width).filter(|column| !inputs.contains(column)).collect();
         let (header, labels) = (names.map(<[String]>::to_vec), claims.labels);
         file.notes.extend(notes);
-        Ok(Self { form: Form::of(file), width, header, left_out, labels, picture, first_index })
+        Ok(Self {
+            form: Form::of(file),
+            width,
+            header,
+            left_out,
+            labels,
+            picture,
+            first_index,
+            missing: options.missing_or(&Missing::Usual),
+            had_no_header: options.header == Some(false),
+            styles: Vec::new(),
+        })
     }
 
     /// Whether a stored one makes sense.
@@ -107,6 +138,12 @@ impl Layout {
 
     pub fn headings(&self) -> Headings<'_> {
         Headings { names: self.header.as_deref(), width: self.width }
+    }
+
+    /// How a column's numbers were written.
+    pub fn style(&self, column: usize) -> Style {
+        let found = self.styles.binary_search_by_key(&column, |&(column, _)| column);
+        found.map_or(Style::default(), |at| self.styles[at].1)
     }
 
     /// What the training file called its labels.
@@ -180,7 +217,10 @@ impl Layout {
         let without = |drop: &dyn Fn(usize) -> bool| -> Vec<usize> {
             offered.iter().copied().filter(|&column| !drop(column)).collect()
         };
-        let is_name = |it| matches!(file.role(it), Role::Names | Role::Dates);
+        let is_name = |it| match it {
+            0 => file.begins_with_names(),
+            _ => matches!(file.role(it), Role::Names | Role::Dates),
+        };
         let is_empty = |it| file.role(it) == Role::Empty;
         let unnamed = without(&is_name);
         let found = unnamed.len();

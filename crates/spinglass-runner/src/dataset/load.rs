@@ -16,6 +16,7 @@ use super::role::Role;
 use super::source::Source;
 use super::vocabulary::Vocabulary;
 use super::{Table, label_file, weights};
+use crate::format::delimited::{Known, Missing};
 use crate::format::images::Fit;
 use crate::format::picture::Picture;
 use crate::format::{Contents, Hints};
@@ -35,7 +36,9 @@ impl Table {
 }
 
 fn load_for_units(table: &Table, units: &SchemaOptions, monitor: &dyn Monitor) -> Result<Dataset> {
-    let mut files = read_files(table, units.size.map_or(Fit::Usual, Fit::Size), &[], monitor)?;
+    let (fit, missing) =
+        (units.size.map_or(Fit::Usual, Fit::Size), table.options.missing_or(&Missing::Usual));
+    let mut files = read_files(table, Hints { fit, ..table.options.hints(&missing) }, monitor)?;
     let is_images =
         |file: &File| matches!(&file.contents, Contents::Array(it) if it.names.is_some());
     ensure!(
@@ -51,7 +54,9 @@ fn load_for_units(table: &Table, units: &SchemaOptions, monitor: &dyn Monitor) -
     }
     let (layout, vocabularies) =
         choose(&mut files[0], table, units).with_context(|| table.sources[0].name.clone())?;
-    stack(empty(layout, vocabularies), table, files, true)
+    let mut dataset = stack(empty(layout, vocabularies), table, files, true)?;
+    dataset.notes.extend(dataset.note_on_placeholders());
+    Ok(dataset)
 }
 
 /// Loads into the layout of a model, whose inputs of words have these vocabularies so far.
@@ -62,10 +67,14 @@ pub(super) fn load_as(
     table: &Table,
     monitor: &dyn Monitor,
 ) -> Result<Dataset> {
-    // A model with names of its own tells a header by those.
-    let known = vocabularies.values().filter(|_| layout.headings().names.is_none());
-    let words = Vec::from_iter(known.flat_map(Vocabulary::words).cloned());
-    let mut files = read_files(table, picture.map_or(Fit::Usual, Fit::Exactly), &words, monitor)?;
+    let words = Vec::from_iter(vocabularies.values().flat_map(Vocabulary::words).cloned());
+    let names = layout.inputs().into_iter().filter_map(|column| layout.headings().name(column));
+    let names = Vec::from_iter(names.map(str::to_owned));
+    let known = Some(Known { names: &names, words: &words, had_no_header: layout.had_no_header });
+    let (fit, missing) =
+        (picture.map_or(Fit::Usual, Fit::Exactly), table.options.missing_or(&layout.missing));
+    let mut files =
+        read_files(table, Hints { fit, known, ..table.options.hints(&missing) }, monitor)?;
     for (source, file) in table.sources.iter().zip(&mut files) {
         let Contents::Sparse(sparse) = &file.contents else { continue };
         let first = layout.first_index.unwrap_or(sparse.first_index);
@@ -76,15 +85,10 @@ pub(super) fn load_as(
 }
 
 /// Later images take the size of the first ones.
-fn read_files(
-    table: &Table,
-    mut fit: Fit,
-    words: &[String],
-    monitor: &dyn Monitor,
-) -> Result<Vec<File>> {
-    let sources = &table.sources[..];
+fn read_files(table: &Table, hints: Hints, monitor: &dyn Monitor) -> Result<Vec<File>> {
+    let (sources, mut fit) = (&table.sources[..], hints.fit);
     let read = |source: &Source| {
-        let file = File::read(source, Hints { fit, words, ..Hints::default() }, monitor);
+        let file = File::read(source, Hints { fit, ..hints }, monitor);
         let mut file = file.with_context(|| source.name.clone())?;
         if let (Contents::Array(array), [_, _, ..]) = (&mut file.contents, sources) {
             // Two folders may well have files of one name.
@@ -142,10 +146,14 @@ fn choose(
         file.notes.push(format!("column {label} holds the labels, so it is not an input"));
         claims.take_labels(column);
     }
-    let layout = Layout::choose(file, &claims, &forced)?;
+    let layout = Layout::choose(file, &claims, &forced, &table.options)?;
     let holds_words = |&(_, column): &(usize, usize)| {
-        let is_asked = asked.get(&column).copied().or(general) == Some(Asked::Categorical);
-        file.role(column) == Role::Words || (is_asked && file.has_text(column))
+        match (asked.get(&column).copied().or(general), file.role(column)) {
+            (Some(Asked::Categorical), _) if file.may_be_words(column) => true,
+            // Codes such as `007` are numbers on request.
+            (Some(_), _) if !file.has_text(column) => false,
+            (_, role) => role == Role::Words,
+        }
     };
     let words = layout.inputs().into_iter().enumerate().filter(holds_words);
     let vocabularies = words.map(|(input, _)| (input, Vocabulary::default())).collect();
@@ -186,9 +194,14 @@ fn stack(
     }
     dataset.labels.iter_mut().for_each(|labels| labels.extend(rows, &[]));
     if let Some(labels) = &table.labels {
-        dataset.labels.insert(Labels::default()).extend(0, one_for_each(rows, labels, "label")?);
+        let mut labels = one_for_each(rows, labels, "label")?.to_vec();
+        let missing = table.options.missing_or(&Missing::Listed(Vec::new()));
+        let is_missing = |label: &str| label == "NaN" || missing.has_word(label);
+        labels.iter_mut().filter(|label| is_missing(label)).for_each(String::clear);
+        dataset.labels.insert(Labels::default()).extend(0, &labels);
     } else if let Some(source) = table.options.labels.as_ref().filter(|_| !has_label_column) {
-        let cells = label_file::read(&Source::open(Path::new(source))?, &dataset);
+        let missing = table.options.missing_or(&dataset.layout.missing);
+        let cells = label_file::read(&Source::open(Path::new(source))?, &dataset, &missing);
         let cells = cells.with_context(|| format!("‹labels {source}›"))?;
         dataset.labels.insert(Labels::default()).extend(0, &cells);
     }
@@ -247,9 +260,31 @@ fn append(
     if let Some(column) = claims.weights {
         dataset.weights.get_or_insert_default().extend(file.numbers(&[column])?.into_floats());
     }
+    settle_numbers(dataset, &mut file, &columns, is_layout)?;
     let part = dataset.parts.len() as u32;
     dataset.places.extend((0..file.rows() as u32).map(|row| RowPlace { part, row }));
     dataset.notes.extend(file.notes.iter().map(|note| format!("{source}: {note}")));
     dataset.parts.push(Arc::new(file.into_part(source, columns, &mut dataset.vocabularies)?));
     Ok(claims.labels.is_some())
+}
+
+/// The first file's styles of number are kept, and guide the reading of all later ones.
+fn settle_numbers(
+    dataset: &mut Dataset,
+    file: &mut File,
+    columns: &[usize],
+    is_layout: bool,
+) -> Result<()> {
+    let Dataset { layout, vocabularies, .. } = dataset;
+    let pairs = columns.iter().zip(layout.inputs()).enumerate();
+    let numeric = pairs.filter(|(input, _)| !vocabularies.contains_key(input));
+    let numeric = Vec::from_iter(
+        numeric.map(|(_, (&column, first))| (column, (!is_layout).then(|| layout.style(first)))),
+    );
+    file.settle_numbers(&numeric)?;
+    if is_layout {
+        let styles = numeric.iter().map(|&(column, _)| (column, file.style(column)));
+        layout.styles = styles.filter(|(_, style)| !style.is_plain()).collect();
+    }
+    Ok(())
 }

@@ -2,9 +2,11 @@
 
 use anyhow::{Result, bail};
 
+use crate::format::Hints;
+use crate::format::delimited::Missing;
 use crate::wording::quoted;
 
-/// Columns that are not inputs, each by name, by number from 1, or as a range such as `3-5`.
+/// How to read a table. Columns are given by name, by number from 1, or as a range such as `3-5`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
     /// Lists of columns to leave out, such as `id,3-5`.
@@ -13,6 +15,25 @@ pub struct ReadOptions {
     pub labels: Option<String>,
     /// The column or file that says how many times each row counts.
     pub weights: Option<String>,
+    /// The words and numbers that mean a missing value, in place of markers such as `NA`. An empty
+    /// cell always does. A model keeps the list, and uses it for new rows that come without one.
+    pub missing: Option<Vec<String>>,
+    /// Whether the first row of a text table names the columns. By default it is inferred.
+    pub header: Option<bool>,
+    /// Whether rows and columns change places before anything else is decided.
+    pub transpose: bool,
+}
+
+impl ReadOptions {
+    /// The cells that are missing values: those listed, or else by the `usual` rule.
+    pub(super) fn missing_or(&self, usual: &Missing) -> Missing {
+        let trimmed = |words: &Vec<String>| words.iter().map(|word| word.trim().into()).collect();
+        self.missing.as_ref().map_or_else(|| usual.clone(), |words| Missing::Listed(trimmed(words)))
+    }
+
+    pub(super) fn hints<'a>(&self, missing: &'a Missing) -> Hints<'a> {
+        Hints { missing, header: self.header, transpose: self.transpose, ..Hints::default() }
+    }
 }
 
 /// Overrides of what is inferred from the values.

@@ -3,6 +3,7 @@
 use crate::format::array::Array;
 use crate::format::delimited::Origin;
 use crate::format::sparse::Sparse;
+use crate::format::values::is_among;
 
 use super::headings::Headings;
 
@@ -17,6 +18,8 @@ pub(super) struct Part {
     pub lines: Option<Vec<u32>>,
     /// If it is a table of text or of named columns.
     pub origin: Option<Origin>,
+    /// Numbers among the cells that stand for a missing value.
+    pub placeholders: Vec<f64>,
 }
 
 pub(super) enum Cells {
@@ -30,6 +33,14 @@ pub(super) enum Cells {
 impl Part {
     /// `spare` is working space.
     pub fn read(&self, row: usize, out: &mut [f64], spare: &mut Vec<f64>) {
+        self.read_as_stored(row, out, spare);
+        if !self.placeholders.is_empty() {
+            let missing = out.iter_mut().filter(|value| is_among(**value, &self.placeholders));
+            missing.for_each(|value| *value = f64::NAN);
+        }
+    }
+
+    fn read_as_stored(&self, row: usize, out: &mut [f64], spare: &mut Vec<f64>) {
         spare.resize(self.width, 0.0);
         match &self.cells {
             Cells::Inputs(array) => return array.read(row, out),

@@ -1,17 +1,17 @@
 //! What a column of a table is for: to describe rows by numbers or by words, or to tell them apart.
 
-use super::vocabulary::{Vocabulary, truth};
-use crate::format::delimited::{Cell, Sheet, TextColumn};
+use std::collections::HashSet;
 
-const MONTHS: &str =
-    "january february march april may june july august september october november december";
+use super::dates::{has_year, is_compact_date, is_date};
+use super::vocabulary::{Vocabulary, doubtful_marker, truth};
+use crate::format::delimited::{Cell, Missing, Sheet, TextColumn};
 
-/// Fewer whole numbers than this may rise by chance.
+/// Fewer whole numbers than this may be consecutive by chance.
 const SHORTEST_COUNTER: usize = 8;
-/// So few distinct cells are categories, however long they are and however seldom they recur.
+/// So few distinct cells are categories, however seldom they recur.
 const FEW_WORDS: usize = 12;
-/// Letters in a cell, on average, beyond which it is a sentence.
-const LONGEST_WORD: usize = 60;
+/// More than this are too many for a category.
+const MOST_WORDS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -26,46 +26,87 @@ pub enum Role {
 }
 
 impl Role {
+    /// The order of the rows plays no part.
     pub fn of(sheet: &Sheet, index: usize) -> Self {
         let column = &sheet.columns[index];
         let heading = sheet.header.as_ref().map_or("", |header| &header[index]);
-        let lower = heading.to_lowercase();
-        let ends_in_id = lower.rsplit([' ', '_', '-', '.']).next() == Some("id")
-            || heading
-                .strip_suffix("Id")
-                .or(heading.strip_suffix("ID"))
-                .is_some_and(|start| start.ends_with(char::is_lowercase));
+        let is_headed_id =
+            ends_in_id(heading) || (index == 0 && heading.eq_ignore_ascii_case("name"));
         if column.numbers + column.texts == 0 {
             Self::Empty
-        } else if ends_in_id || (index == 0 && (sheet.has_index || lower == "name")) {
+        } else if index == 0 && sheet.has_index {
             Self::Names
-        } else if matches!(lower.as_str(), "date" | "timestamp") {
+        } else if column.may_be_words() {
+            Self::of_text(column, &sheet.missing, is_headed_id)
+        } else {
+            Self::of_numbers(column, is_headed_id)
+        }
+    }
+
+    fn of_numbers(column: &TextColumn, is_headed_id: bool) -> Self {
+        let numbers = || column.values.iter().filter(|value| !value.is_nan());
+        let distinct = || HashSet::<_>::from_iter(numbers().map(f64::to_bits)).len();
+        if !column.style.is_plain() || numbers().any(|number| number.fract() != 0.0) {
+            return Self::Numbers;
+        }
+        let (low, high) =
+            numbers().fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)));
+        let (count, rows) = (column.numbers, column.values.len());
+        // Years, ages and grades may be consecutive too, but start in between.
+        let is_counter = (count == rows && count >= SHORTEST_COUNTER)
+            && (low == 0.0 || low == 1.0 || low > 9999.0)
+            && high - low + 1.0 == count as f64;
+        if is_headed_id {
+            Self::under_id(distinct(), count)
+        } else if numbers().all(is_compact_date) {
             Self::Dates
-        } else if column.texts + column.truths > column.numbers - column.truths {
-            Self::of_text(column)
-        } else if column.numbers >= SHORTEST_COUNTER && column.counts_upward() {
+        } else if is_counter && distinct() == count {
             Self::Counter
         } else {
             Self::Numbers
         }
     }
 
+    /// A heading such as `store_id` may stand over a category.
+    fn under_id(distinct: usize, count: usize) -> Self {
+        let are_many = distinct > MOST_WORDS || (distinct > FEW_WORDS && 2 * distinct >= count);
+        match distinct {
+            _ if distinct == count || are_many => Self::Names,
+            1 => Self::OneWord,
+            _ => Self::Words,
+        }
+    }
+
     /// Text that was meant as numbers is called so, and then refused: it must not vanish from the
     /// inputs, or turn into categories.
-    fn of_text(column: &TextColumn) -> Self {
+    fn of_text(column: &TextColumn, missing: &Missing, is_headed_id: bool) -> Self {
+        let all = column.cells().into_iter().flatten();
+        // A marker that may be a word is refused later, if the column turns out to be an input.
+        let doubtful = doubtful_marker(all.clone(), &Vocabulary::default(), missing);
         let cells =
-            column.cells().into_iter().flatten().filter(|it| Cell::parse(it) != Cell::Missing);
+            all.filter(|&cell| !missing.has_word(cell) || doubtful.is_some_and(|it| it.1 == cell));
         let mut vocabulary = Vocabulary::default();
         let count = cells.clone().filter_map(|cell| vocabulary.place(cell)).count();
         let distinct = vocabulary.words();
-        let numbers =
-            distinct.iter().filter(|it| matches!(Cell::parse(it), Cell::Number(..))).count();
+        let (numbers, texts): (Vec<_>, Vec<_>) =
+            distinct.iter().partition(|it| matches!(Cell::parse(it), Cell::Number(_)));
         let are_few = distinct.len() <= FEW_WORDS && 2 * distinct.len() <= count;
-        if column.texts > 0 && cells.clone().filter(|cell| is_date(cell)).count() >= column.texts {
+        let are_most =
+            |is: fn(&str) -> bool| 2 * texts.iter().filter(|it| is(it)).count() > texts.len();
+        let are_codes = numbers.iter().all(|it| it.bytes().all(|byte| byte.is_ascii_digit()))
+            && (column.has_padding || (texts.len() > 1 && are_most(is_code)));
+        let is_mostly_text = column.texts + column.truths > column.numbers - column.truths;
+        let are_amounts = !is_mostly_text
+            || 2 * numbers.len() > distinct.len()
+            || (!are_few && distinct.iter().all(|it| is_amount(it)));
+        let dates = cells.filter(|cell| is_date(cell) && (!are_few || has_year(cell))).count();
+        if is_headed_id {
+            Self::under_id(distinct.len(), count)
+        } else if is_mostly_text && column.texts > 0 && dates >= column.texts {
             Self::Dates
-        } else if 2 * numbers > distinct.len()
-            || (!are_few && distinct.iter().all(|it| is_amount(it)))
-        {
+        } else if is_mostly_text && are_most(is_email) {
+            Self::Names
+        } else if are_amounts && !are_codes {
             Self::Numbers
         } else if distinct.iter().all(|word| word.len() > 1 && truth(word).is_some()) {
             Self::Words
@@ -73,13 +114,12 @@ impl Role {
             Self::Names
         } else if distinct.len() == 1 {
             Self::OneWord
-        } else if distinct.len() > FEW_WORDS
-            && (2 * distinct.len() > count
-                || cells.map(str::len).sum::<usize>() > LONGEST_WORD * count)
-        {
-            Self::FreeText
-        } else {
+        } else if distinct.len() <= FEW_WORDS || 3 * distinct.len() <= 2 * count {
             Self::Words
+        } else if are_codes || 10 * distinct.len() >= 9 * count {
+            Self::Names
+        } else {
+            Self::FreeText
         }
     }
 
@@ -96,7 +136,7 @@ impl Role {
             Self::FreeText => Some("free text"),
             Self::Names => Some("identifiers"),
             Self::Dates => Some("dates or times"),
-            Self::Counter => Some("unique whole numbers in order"),
+            Self::Counter => Some("row numbers"),
         }
     }
 }
@@ -111,22 +151,21 @@ fn is_amount(cell: &str) -> bool {
     number.starts_with(char::is_numeric) && is_unit && !cell.starts_with('#')
 }
 
-fn is_date(cell: &str) -> bool {
-    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
-    let first_word = cell.split([' ', 'T']).next().unwrap_or_default();
-    let parts: Vec<_> = first_word.split(['-', '/', '.', ':']).collect();
-    let is_in_digits = match parts[..] {
-        [first, middle, _, ..] => is_digits(first) && is_digits(middle) && middle.len() <= 2,
-        [hours, minutes] if first_word.contains(':') => is_digits(hours) && is_digits(minutes),
-        [year, month] if first_word.contains('-') => {
-            is_digits(year) && (year.len(), month.len()) == (4, 2)
-        }
-        _ => false,
+/// Whether it is a code such as `PC 17599`, and neither a word nor an amount.
+fn is_code(cell: &str) -> bool {
+    cell.contains(char::is_numeric) && cell.contains(char::is_alphabetic) && !is_amount(cell)
+}
+
+fn is_email(cell: &str) -> bool {
+    let is_domain = |domain: &str| {
+        domain.split_once('.').is_some_and(|(_, end)| end.contains(char::is_alphabetic))
+            && !domain.contains(char::is_whitespace)
     };
-    let lower = cell.to_lowercase();
-    let mut words = lower.split(|letter: char| !letter.is_alphanumeric());
-    let has_month = words
-        .clone()
-        .any(|word| word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word)));
-    is_in_digits || (has_month && words.any(|word| is_digits(word) && word.len() % 2 == 0))
+    cell.split_once('@').is_some_and(|(user, domain)| !user.is_empty() && is_domain(domain))
+}
+
+fn ends_in_id(heading: &str) -> bool {
+    let start = heading.strip_suffix("Id").or(heading.strip_suffix("ID"));
+    heading.rsplit([' ', '_', '-', '.']).next().is_some_and(|it| it.eq_ignore_ascii_case("id"))
+        || start.is_some_and(|start| start.ends_with(char::is_lowercase))
 }

@@ -23,6 +23,7 @@ pub(super) struct Source {
 enum Place {
     File { path: PathBuf, array: Option<String>, bytes: Bytes },
     Folder(PathBuf),
+    Piped(Bytes),
     BuiltIn(BuiltIn),
     Columns(Frame),
     Array(Array),
@@ -33,12 +34,16 @@ enum Place {
 enum Named<'a> {
     Path { path: &'a Path, array: Option<&'a str> },
     BuiltIn(BuiltIn),
+    StandardInput,
 }
 
 impl<'a> Named<'a> {
     /// An existing file wins over any other reading of its name. A built-in wins over a folder,
     /// which `./` before its name picks instead.
     fn parse(source: &'a Path) -> Self {
+        if source.as_os_str() == "-" {
+            return Self::StandardInput;
+        }
         let whole = Self::Path { path: source, array: None };
         let Some(text) = source.to_str().filter(|_| !source.is_file()) else { return whole };
         if let Some(built_in) = BuiltIn::named(text) {
@@ -57,15 +62,19 @@ impl<'a> Named<'a> {
 pub(super) fn source_path(source: &str) -> Option<PathBuf> {
     match Named::parse(Path::new(source)) {
         Named::Path { path, .. } => Some(path.to_owned()),
-        Named::BuiltIn(_) => None,
+        Named::BuiltIn(_) | Named::StandardInput => None,
     }
 }
 
 impl Source {
     /// A file's bytes are taken now, so that even a pipe can be read again and again.
     pub fn open(source: &Path) -> Result<Self> {
-        let name = source.display().to_string();
-        let place = Place::of(Named::parse(source)).with_context(|| name.clone())?;
+        let named = Named::parse(source);
+        let name = match named {
+            Named::StandardInput => "standard input".into(),
+            _ => source.display().to_string(),
+        };
+        let place = Place::of(named).with_context(|| name.clone())?;
         Ok(Self { name, place })
     }
 
@@ -102,9 +111,10 @@ impl Source {
             Place::File { path, array, bytes } => {
                 format::read(path, bytes, Hints { array: array.as_deref(), ..hints }, notes)
             }
+            Place::Piped(bytes) => format::read(Path::new("-"), bytes, hints, notes),
             Place::Folder(path) => images::read(path, hints.fit, notes).map(Contents::Array),
             Place::BuiltIn(built_in) => built_in.read(notes, monitor).map(Contents::Array),
-            Place::Columns(frame) => frame.sheet().map(Contents::Sheet),
+            Place::Columns(frame) => frame.sheet(hints.missing).map(Contents::Sheet),
             Place::Array(array) => Ok(Contents::Array(array.clone())),
             Place::Sparse(sparse) => Ok(Contents::Sparse(sparse.clone())),
         }
@@ -115,6 +125,7 @@ impl Place {
     fn of(named: Named) -> Result<Self> {
         let (path, array) = match named {
             Named::BuiltIn(built_in) => return Ok(Self::BuiltIn(built_in)),
+            Named::StandardInput => return Ok(Self::Piped(Bytes::read(std::io::stdin())?)),
             Named::Path { path, .. } if path.is_dir() => return Ok(Self::Folder(path.into())),
             Named::Path { path, array } => (path, array.map(str::to_owned)),
         };

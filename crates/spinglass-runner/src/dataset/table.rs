@@ -26,8 +26,8 @@ pub struct Table {
 }
 
 impl Table {
-    /// A file in any of the command's formats, `FILE.npz:NAME`, a folder of images, or a built-in
-    /// name such as `digits:test`. A file must not be changed while the table is in use.
+    /// A file in any of the command's formats, `FILE.npz:NAME`, a folder of images, a built-in name
+    /// such as `digits:test`, or `-` for standard input. A file must not be changed while the table is in use.
     pub fn read(source: impl AsRef<Path>) -> Result<Self> {
         Self::read_all([source])
     }
@@ -77,12 +77,12 @@ impl Table {
         Self { sources, options, labels: None, weights: None, row_names: None }
     }
 
-    /// Names the columns that are to be ignored, and those or the files with labels and weights.
+    /// Says how to read it, and which of its columns are not inputs.
     pub fn with_options(self, options: ReadOptions) -> Self {
         Self { options, ..self }
     }
 
-    /// A label for each row, in place of any that the table has. An empty one is missing.
+    /// A label for each row, in place of any that the table has. An empty one is missing, and so is NaN.
     pub fn with_labels(self, labels: impl IntoIterator<Item = impl ToString>) -> Self {
         Self { labels: Some(labels.into_iter().map(|it| it.to_string()).collect()), ..self }
     }

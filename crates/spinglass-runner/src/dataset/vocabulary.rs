@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::headings::folded;
-use crate::format::delimited::Cell;
+use crate::format::delimited::{Cell, Missing, is_padded};
 
 /// Distinct words, each in the spelling and at the place in which it was first met.
 #[derive(Clone, Debug, Default)]
@@ -24,14 +24,23 @@ impl Vocabulary {
         &self.words
     }
 
-    /// The place of a cell's word, which is added if it is new. A missing value has none.
+    /// The place of a cell's word, which is added if it is new. An empty cell has none.
     pub fn place(&mut self, cell: &str) -> Option<usize> {
-        (Cell::parse(cell) != Cell::Missing).then(|| {
+        (!cell.is_empty()).then(|| {
             *self.places.entry(key(cell)).or_insert_with(|| {
                 self.words.push(cell.to_owned());
                 self.words.len() - 1
             })
         })
+    }
+
+    /// Whether a cell is a missing value. A word that is here already never is by a guess.
+    pub fn lacks(&self, cell: &str, missing: &Missing) -> bool {
+        missing.has_word(cell) && (*missing != Missing::Usual || !self.has(cell))
+    }
+
+    fn has(&self, cell: &str) -> bool {
+        self.places.get(&key(cell)).is_some_and(|&place| self.words[place] == cell)
     }
 
     /// Numbers by size, and then the rest by the alphabet.
@@ -43,14 +52,38 @@ impl Vocabulary {
         words
     }
 
-    /// For each of these words, its place among the `known` ones, in another letter case if need be.
+    /// For each of these words, its place among the `known` ones, if need be in another letter case
+    /// or with other leading zeros.
     pub fn among(&self, known: &[String]) -> Vec<Option<usize>> {
         let exact = Self::of(known).places;
-        let loose: HashMap<_, _> = known.iter().map(|word| folded(word)).zip(0..).collect();
+        let loose: HashMap<_, _> = known.iter().map(|word| loose_key(word)).zip(0..).collect();
         let find =
-            |word: &String| exact.get(&key(word)).or_else(|| loose.get(&folded(word))).copied();
+            |word: &String| exact.get(&key(word)).or_else(|| loose.get(&loose_key(word))).copied();
         self.words.iter().map(find).collect()
     }
+}
+
+/// The row and text of an `NA` that may as well be a code like the column's other words, such as
+/// `EU` or `APAC`. The `known` words are from earlier rows of the column.
+pub(super) fn doubtful_marker<'a>(
+    cells: impl Iterator<Item = &'a str> + Clone,
+    known: &Vocabulary,
+    missing: &Missing,
+) -> Option<(usize, &'a str)> {
+    let is_marker = |cell: &str| matches!(cell, "NA" | "na") && *missing == Missing::Usual;
+    let (row, marker) = cells.clone().enumerate().find(|(_, cell)| is_marker(cell))?;
+    let is_letter = if marker == "NA" { u8::is_ascii_uppercase } else { u8::is_ascii_lowercase };
+    let (mut are_answers, mut are_abbreviations, mut has_pair) = (true, marker == "NA", false);
+    let mut count = |word: &str| {
+        let is_alike = word.bytes().all(|letter| is_letter(&letter));
+        are_answers &= truth(word).is_some();
+        are_abbreviations &= is_alike && (2..=5).contains(&word.len());
+        has_pair |= is_alike && word.len() == 2 && truth(word).is_none();
+    };
+    cells.filter(|cell| !missing.has_word(cell)).for_each(&mut count);
+    known.words.iter().for_each(|word| count(word));
+    let is_doubtful = has_pair || (are_abbreviations && !are_answers);
+    (is_doubtful && !known.has(marker)).then_some((row, marker))
 }
 
 /// What a word says, if it is a yes or a no.
@@ -66,10 +99,21 @@ pub(super) fn truth(word: &str) -> Option<bool> {
 fn key(word: &str) -> String {
     match Cell::parse(word) {
         // pandas writes 1 as `1.0`. But `1.10` is not `1.1`, and long serial numbers would collide.
-        Cell::Number(number, _) if number.fract() == 0.0 && number.abs() < 1e15 => {
-            (number + 0.0).to_string()
+        Cell::Number(it)
+            if it.is_bare()
+                && !is_padded(word)
+                && it.value.fract() == 0.0
+                && it.value.abs() < 1e15 =>
+        {
+            (it.value + 0.0).to_string()
         }
         _ if word.chars().count() > 2 || word.eq_ignore_ascii_case("no") => folded(word),
         _ => word.to_owned(),
     }
+}
+
+/// Spreadsheets and pandas drop the zeros of `02139`.
+fn loose_key(word: &str) -> String {
+    let number = word.parse::<u32>().ok().filter(|_| is_padded(word));
+    folded(&number.map_or_else(|| key(word), |number| number.to_string()))
 }

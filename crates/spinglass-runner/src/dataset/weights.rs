@@ -10,7 +10,7 @@ use crate::wording::counted;
 
 /// One column of numbers, perhaps after row names, or else one line of them.
 pub fn read(source: &Source) -> Result<Vec<f32>> {
-    let file = File::read(source, Hints::default(), &())?;
+    let mut file = File::read(source, Hints::default(), &())?;
     let columns: Vec<_> = match file.headings().width {
         2 if file.role(0).tells_rows_apart() => vec![1],
         width if width == 1 || file.rows() == 1 => (0..width).collect(),

@@ -1,5 +1,7 @@
 //! The classifier: pretrain on every row, and fine-tune on those with labels.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
@@ -15,12 +17,17 @@ use super::{
     About, Capabilities, Definition, InTraining, Options, Predictor, Shape, Supervisor,
     TrainingData, Work,
 };
-use crate::dataset::{Labels, Purpose, TableRows};
+use crate::dataset::{Purpose, TableRows};
 use crate::history::curves::ERROR_RATE;
 use crate::history::{Measures, Outcome};
+use crate::wording::{counted, listed, quoted};
 use crate::{Monitor, Usage};
 
 const MOST_CLASSES: usize = 10_000;
+/// Among this many labelled rows, a label that under [`FEWEST_OF_A_CLASS`] have is not stored: it
+/// cannot be learned, and may be one person's.
+const MANY_LABELLED: usize = 100;
+const FEWEST_OF_A_CLASS: usize = 3;
 
 #[derive(Serialize)]
 pub struct ClassifierPlan {
@@ -57,19 +64,28 @@ impl Definition for ClassifierPlan {
         let labels = data.labels.as_ref().context(Usage(
             "a classifier needs labels; name their column or file with ‹labels›".into(),
         ))?;
-        let (classes, labelled) = (labels.classes(), labelled(data));
+        let (mut classes, count) = (labels.classes(), labels.labelled_rows().len());
+        ensure!(
+            classes.len() <= 20 || 10 * classes.len() < 9 * count,
+            "nearly every row has a label of its own, as real values or names would; check ‹labels›"
+        );
+        let mut counts = labels.counts(&classes).into_iter();
+        classes.retain(|_| counts.next() >= Some(FEWEST_OF_A_CLASS) || count < MANY_LABELLED);
+        let kept: usize = labels.counts(&classes).iter().sum();
+        if kept < count {
+            monitor.note(format!(
+                "Labels that only one or two rows have are not learned, which leaves {} unlabelled.",
+                counted(count - kept, "more row")
+            ));
+        }
+        let labelled = labelled(data, &classes);
         ensure!(
             (2..=MOST_CLASSES).contains(&classes.len()) && !labelled.is_empty(),
             "a classifier takes 2 to {MOST_CLASSES} different labels, some among its training rows, \
              and these rows have {}; check ‹labels›",
             classes.len()
         );
-        let count = labels.labelled_rows().len();
-        ensure!(
-            classes.len() <= 20 || 10 * classes.len() < 9 * count,
-            "nearly every row has a label of its own, as real values or names would; check ‹labels›"
-        );
-        monitor.note(format!("{count} rows have one of {} labels.", classes.len()));
+        monitor.note(format!("{kept} rows have one of {} labels.", classes.len()));
         let suited = Classifying::suited_to(visits_per_epoch(&labelled), labelled.units());
         Ok(Self {
             hidden: options.sizes(|| default_sizes(&data.rows))?,
@@ -96,7 +112,7 @@ impl Definition for ClassifierPlan {
     }
 
     fn work(&self, data: &TrainingData) -> Work {
-        let share = labelled(data).len() as f64 / data.rows.len() as f64;
+        let share = labelled(data, &self.classes).len() as f64 / data.rows.len() as f64;
         network::work(data, &self.hidden, &self.pretraining, &self.classifying.finetuning, share)
     }
 
@@ -108,7 +124,7 @@ impl Definition for ClassifierPlan {
     ) -> Result<Classifier> {
         let keys = [Stream::Pretraining, Stream::Finetuning].map(|it| key.fold(it));
         let stack = pretrain(&data.rows, &self.hidden, &self.pretraining, keys[0], run.observer())?;
-        let (start, some) = (stack.with_head(self.classes.len())?, labelled(data));
+        let (start, some) = (stack.with_head(self.classes.len())?, labelled(data, &self.classes));
         // The whole set may be on a GPU already.
         let rows = if some.len() == data.rows.len() { &data.rows } else { &some };
         let classes = self.classes_of(rows);
@@ -118,7 +134,7 @@ impl Definition for ClassifierPlan {
     fn compare(&self, net: &Classifier, data: &TrainingData) -> Result<Outcome> {
         let held_out = data.samples.held_out.as_ref().filter(|it| !self.classes_of(it).is_empty());
         let (rows, commonest) = (held_out.unwrap_or(&data.rows), self.commonest(&data.rows));
-        let ours = error_rate(net, &self.classes, rows)?.unwrap_or(f64::NAN);
+        let ours = share_missed(net, &places(rows, &self.classes), rows)?.unwrap_or(f64::NAN);
         let figures = [ours, 1.0 - self.shares(rows)[commonest]];
         let outcome = data.outcome("error rate", figures, "always predicting the commonest label");
         Ok(Outcome { held_out: held_out.is_some(), ..outcome })
@@ -133,16 +149,13 @@ impl Definition for ClassifierPlan {
 impl ClassifierPlan {
     /// Of the rows that have one.
     fn classes_of(&self, rows: &TableRows) -> Vec<u32> {
-        let each =
-            rows.dataset().labels().into_iter().flat_map(|labels| labels.among(&self.classes));
-        each.flatten().collect()
+        places(rows, &self.classes).into_iter().flatten().collect()
     }
 
     /// Of each class among the labelled rows, by weight.
     fn shares(&self, rows: &TableRows) -> Vec<f64> {
         let mut totals = vec![0.0; self.classes.len()];
-        let each =
-            rows.dataset().labels().into_iter().flat_map(|labels| labels.among(&self.classes));
+        let each = places(rows, &self.classes).into_iter();
         for (row, class) in each.enumerate().filter_map(|(row, class)| Some((row, class?))) {
             totals[class as usize] += rows.weights().map_or(1.0, |weights| weights[row].into());
         }
@@ -156,8 +169,15 @@ impl ClassifierPlan {
     }
 }
 
-fn labelled(data: &TrainingData) -> TableRows {
-    data.rows.select(&data.rows.dataset().labels().map_or(Vec::new(), Labels::labelled_rows))
+/// Each row's place among the classes. A row with any other label counts as unlabelled.
+fn places(rows: &TableRows, classes: &[String]) -> Vec<Option<u32>> {
+    let each = rows.dataset().labels().into_iter().flat_map(|labels| labels.among(classes));
+    each.map(|place| place.filter(|&place| (place as usize) < classes.len())).collect()
+}
+
+fn labelled(data: &TrainingData, classes: &[String]) -> TableRows {
+    let rows = (0..).zip(places(&data.rows, classes)).filter_map(|(row, place)| place.map(|_| row));
+    data.rows.select(&Vec::from_iter(rows))
 }
 
 /// The paper's net for rows as wide as its images, and two layers for the rest.
@@ -168,14 +188,40 @@ fn default_sizes(rows: &dyn Rows) -> Vec<usize> {
     }
 }
 
-/// The share of the labelled rows that are misclassified, if there are any.
+/// The share of the labelled rows that are misclassified, if there are any. A label that is not
+/// among the `classes` always is, and is an error if most rows have such a one.
 pub fn error_rate(
     net: &dyn Predictor,
     classes: &[String],
     rows: &TableRows,
+    monitor: &dyn Monitor,
 ) -> Result<Option<f64>> {
     let Some(labels) = rows.dataset().labels() else { return Ok(None) };
-    let (truths, mut misses) = (labels.among(classes), Vec::new());
+    let truths = labels.among(classes);
+    let is_unknown = |row: &usize| truths[*row].is_some_and(|it| it as usize >= classes.len());
+    let unknown =
+        Vec::from_iter((0..truths.len()).filter(is_unknown).filter_map(|it| labels.of(it)));
+    if !unknown.is_empty() {
+        let (count, all) = (unknown.len(), labels.labelled_rows().len());
+        let names = listed(BTreeSet::from_iter(unknown).into_iter().map(quoted));
+        let found =
+            format!("the model has not learned the label of {count} of {all} rows: {names}");
+        let known = listed(classes.iter().map(|class| quoted(class)));
+        ensure!(2 * count <= all, "{found}; write the labels as in training: {known}");
+        monitor.warn(format!("{found}; those rows count as errors"));
+    }
+    share_missed(net, &truths, rows)
+}
+
+fn share_missed(
+    net: &dyn Predictor,
+    truths: &[Option<u32>],
+    rows: &TableRows,
+) -> Result<Option<f64>> {
+    if truths.is_empty() {
+        return Ok(None);
+    }
+    let mut misses = Vec::new();
     let miss = |(&row, predicted): (&u32, u32)| {
         truths[row as usize].map_or(f64::NAN, |truth| (truth != predicted).into())
     };
@@ -203,7 +249,7 @@ impl InTraining<Classifier> for Classifier {
 
     fn measure(&self, _: Stage, rows: &TableRows, classes: &[String]) -> Result<Measures> {
         Ok(Measures::from_iter(
-            error_rate(self, classes, rows)?.map(|rate| (ERROR_RATE.into(), rate)),
+            share_missed(self, &places(rows, classes), rows)?.map(|rate| (ERROR_RATE.into(), rate)),
         ))
     }
 }

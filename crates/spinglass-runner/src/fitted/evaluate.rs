@@ -73,7 +73,7 @@ impl Fitted {
         let (model, monitor) = (self.model(), &*self.monitor);
         let mut figures: Figures = vec![("rows", rows.len().into())];
         if let Some(predictor) = model.as_predictor() {
-            let rate = error_rate(predictor, &self.metadata().classes, rows)?.context(
+            let rate = error_rate(predictor, &self.metadata().classes, rows, monitor)?.context(
                 "these rows have no labels; name their column or file with ‹labels›, or use predict",
             )?;
             figures.push(("error_rate", rate.into()));

@@ -6,8 +6,10 @@ use spinglass::rows::Batch;
 
 use super::{Fitted, Job};
 use crate::checkpoint::Imputer;
+use crate::dataset::TableRows;
 use crate::family::score_table;
 use crate::output::Grid;
+use crate::wording::counted;
 use crate::{Results, Table};
 
 impl Fitted {
@@ -27,6 +29,8 @@ impl Fitted {
     pub fn fill(&self, table: &Table) -> Result<Results> {
         self.ensure_can(Job::Fill)?;
         let rows = self.rows(table)?;
+        self.monitor
+            .note(format!("Filling {}.", counted(self.count_missing(&rows), "missing cell")));
         let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
         let results = self.by_batch(grid, &rows, |fitted, rows, batch| {
             let (means, std_devs) = (fitted.expected(batch)?, fitted.std_devs()?);
@@ -48,6 +52,15 @@ impl Fitted {
             rows.keep_known_columns(batch.numbers, &mut means);
             Ok(means)
         }))
+    }
+
+    fn count_missing(&self, rows: &TableRows) -> usize {
+        let (variables, mut count) = (Vec::from_iter(self.schema().variables()), 0);
+        rows.dataset().scan(|_, inputs| {
+            count +=
+                variables.iter().zip(inputs).filter(|(it, value)| it.is_missing(**value)).count();
+        });
+        count
     }
 
     fn expected(&self, batch: &Batch) -> Result<Vec<f64>> {

@@ -112,6 +112,18 @@ impl Array {
         }
     }
 
+    /// With rows for columns, and without a copy.
+    pub fn transposed(&self) -> Result<Self> {
+        let (rows, columns) = flattened(&[self.columns as u64, self.rows as u64])?;
+        let store = self.store.clone();
+        let Some(starts) = self.column_starts.clone() else {
+            let column_starts = Some((0..columns).map(|column| column * rows).collect());
+            return Ok(Self { column_starts, ..Self::plain(rows, columns, store) });
+        };
+        let store: Store = Arc::new(move |first, out| store(starts[first / columns], out));
+        Ok(Self::plain(rows, columns, store))
+    }
+
     /// Every value in turn, as a label. NaN is none.
     pub fn as_labels(&self) -> Result<Vec<String>> {
         let mut values = vec![0.0; self.rows * self.columns];

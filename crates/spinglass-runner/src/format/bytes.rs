@@ -14,16 +14,20 @@ pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
 
 impl Bytes {
     pub fn of(path: &Path) -> Result<Self> {
-        let mut file = File::open(path).context("cannot open it")?;
+        let file = File::open(path).context("cannot open it")?;
         if !file.metadata()?.is_file() {
-            let mut piped = Vec::new();
-            file.read_to_end(&mut piped)?;
-            return Ok(Self(Arc::new(piped)));
+            return Self::read(file);
         }
         #[allow(unsafe_code)]
         // SAFETY: we only read the map, and never write to an input. The manual asks users not to.
         let map = unsafe { Mmap::map(&file) };
         Ok(Self(Arc::new(map.context("cannot map it into memory")?)))
+    }
+
+    pub fn read(mut stream: impl Read) -> Result<Self> {
+        let mut bytes = Vec::new();
+        stream.read_to_end(&mut bytes)?;
+        Ok(Self(Arc::new(bytes)))
     }
 }
 

@@ -24,7 +24,7 @@ use flate2::bufread::MultiGzDecoder;
 use crate::memory;
 use array::{Array, DAMAGED};
 use bytes::Bytes;
-use delimited::{Expect, Sheet};
+use delimited::{Expect, Known, Missing, Sheet};
 use fasta::{Alignment, LowerCase};
 use images::Fit;
 use sparse::Sparse;
@@ -47,8 +47,12 @@ pub(crate) struct Hints<'a> {
     pub array: Option<&'a str>,
     pub fit: Fit,
     pub expect: Expect,
-    /// Words that are known to be data, and so are no header.
-    pub words: &'a [String],
+    pub missing: &'a Missing,
+    /// Whether a table's first row names its columns, if the user has said.
+    pub header: Option<bool>,
+    pub transpose: bool,
+    /// What a model knows of the table, if it is meant for one.
+    pub known: Option<Known<'a>>,
 }
 
 /// Reads the `bytes` of a file of any format. Guesses are added to `notes`.

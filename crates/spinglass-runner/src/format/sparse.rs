@@ -54,6 +54,19 @@ impl Sparse {
         self.lines.is_some()
     }
 
+    /// With rows for columns.
+    pub fn transposed(&self) -> Result<Self> {
+        let mut rows = vec![Vec::new(); self.columns()];
+        for (column, bounds) in (0..).zip(self.bounds.windows(2)) {
+            for &(index, value) in &self.entries[bounds[0]..bounds[1]] {
+                rows[index as usize - self.first_index].push((column, value));
+            }
+        }
+        let mut bounds = vec![0];
+        rows.iter().for_each(|row| bounds.push(bounds[bounds.len() - 1] + row.len()));
+        Self::from_csr(bounds, rows.concat(), self.rows())
+    }
+
     /// Fills `out` with one whole row, without any index past the end.
     pub fn read(&self, row: usize, out: &mut [f64]) {
         out.fill(0.0);

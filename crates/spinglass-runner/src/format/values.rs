@@ -19,6 +19,11 @@ pub fn is_single(value: f64) -> bool {
     f64::from(value as f32) == value || value.is_nan()
 }
 
+/// Whether a value is one of these numbers, as f64 or f32 holds them.
+pub fn is_among(value: f64, numbers: &[f64]) -> bool {
+    numbers.iter().any(|&number| value == number || value == f64::from(number as f32))
+}
+
 impl Values {
     pub fn len(&self) -> usize {
         match self {

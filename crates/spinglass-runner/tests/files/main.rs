@@ -3,6 +3,7 @@
 mod alignments;
 mod arrays;
 mod fuzz;
+mod guesses;
 mod new_rows;
 mod output;
 mod sparse;

@@ -66,7 +66,7 @@ fn dates_and_counters_are_no_input() {
     let dataset = read(format!("serial,day,level\n{}", rows.collect::<String>())).unwrap();
     assert_eq!(schema_of(&dataset).unit_names(), ["level"]);
     assert_eq!(dataset.row_names().unwrap()[0], "20000001");
-    assert!(dataset.notes()[0].contains("`serial` holds unique whole numbers in order"));
+    assert!(dataset.notes()[0].contains("`serial` holds row numbers"));
     assert!(dataset.notes()[1].contains("`day` holds dates"));
 }
 
@@ -78,7 +78,7 @@ fn a_bad_cell_is_named() {
     assert_refused(read("a,b\n1,2\n3\n4,5\n"), &["line 3 has 1 cell"]);
     assert_refused(read("1,2\n1,2,3\n4,5,6\n"), &["line 1 has 2 cells"]);
     assert_refused(read("a,b\n1,x\n2,\"y\n3,z\n"), &["line 3 opens a quote"]);
-    assert_refused(read("a,b\n1,$5\n2,$7.50\n"), &["line 2", "`$5`"]);
+    assert_refused(read("a,b\n1,$5\n2,€7.50\n"), &["line 2", "`$5`", "`€7.50`"]);
     assert_refused(read("a,b\n1,none\n2,none\n3,none\n4,2.5\n5,7.5\n"), &["line 2", "`none`"]);
 }
 
@@ -126,7 +126,7 @@ fn weights_come_from_a_column_or_a_file() {
     let folder = Folder::new();
     let weighted = |content, weights: &str| {
         let (labels, weights) = (Some("y".into()), Some(weights.into()));
-        read_with(content, &ReadOptions { ignore: Vec::new(), labels, weights })
+        read_with(content, &ReadOptions { labels, weights, ..ReadOptions::default() })
     };
     let by_column = weighted("x,y,w\n3,a,0.5\n4,a,2\n", "w").unwrap();
     let plain = "x,y\n3,a\n4,a\n";

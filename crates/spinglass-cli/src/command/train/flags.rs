@@ -44,7 +44,7 @@ pub struct Flags {
     /// The kind of model
     #[arg(value_parser = one_of::<Family>(families()))]
     pub kind: Family,
-    /// Data files or folders of images, which are stacked, or a built-in name: curves, digits, mnist or shifter
+    /// Data files or folders of images, which are stacked, - for standard input, or a built-in name: curves, digits, mnist or shifter
     #[arg(required = true)]
     pub data: Vec<String>,
     /// Hidden layer sizes from the data upward, such as 1000,500,250,30 [default: chosen from the data]

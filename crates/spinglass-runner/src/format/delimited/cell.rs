@@ -1,59 +1,42 @@
 //! What the text of one cell stands for.
 
-const MISSING_MARKS: [&str; 8] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"];
+use super::number::Number;
+
+const MISSING_MARKS: [&str; 9] = ["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "?"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {
-    Number(f64, Mark),
+    Number(Number),
     /// `TRUE` or `FALSE`.
     Truth(bool),
     Missing,
     Text,
 }
 
-/// A number's decimal mark. Only the whole table can tell whether it is one.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mark {
-    None,
-    Point,
-    Comma,
-    /// As in `1,234`.
-    CommaOrThousands,
-}
-
 impl Cell {
-    /// Reads a cell that has no spaces around it.
+    /// Reads a cell that has no spaces around it, with the usual markers of a missing value.
     pub fn parse(text: &str) -> Self {
         let is = |word: &str| text.eq_ignore_ascii_case(word);
-        match text.parse::<f64>() {
-            Ok(number) if number.is_nan() => Self::Missing,
-            Ok(number) if text.contains('.') => Self::Number(number, Mark::Point),
-            Ok(number) => Self::Number(number, Mark::None),
+        match Number::parse(text) {
+            Some(number) => Self::Number(number),
             _ if MISSING_MARKS.into_iter().any(is) => Self::Missing,
             _ if is("true") || is("false") => Self::Truth(is("true")),
-            _ if text.contains('−') => Self::parse(&text.replace('−', "-")),
-            _ => with_decimal_comma(text).unwrap_or(Self::Text),
+            _ => Self::Text,
         }
     }
 
     pub fn number(self) -> Option<f64> {
         match self {
-            Self::Number(number, _) => Some(number),
+            Self::Number(number) => Some(number.value),
             Self::Truth(truth) => Some(truth.into()),
             _ => None,
         }
     }
 }
 
-fn with_decimal_comma(text: &str) -> Option<Cell> {
-    let (whole, fraction) = text.split_once(',').filter(|(_, fraction)| !fraction.is_empty())?;
-    let number = format!("{whole}.{fraction}").parse().ok()?;
-    let digits = whole.trim_start_matches(['+', '-']);
-    let may_be_thousands = (1..=3).contains(&digits.len())
-        && !digits.starts_with('0')
-        && fraction.len() == 3
-        && fraction.bytes().all(|byte| byte.is_ascii_digit());
-    Some(Cell::Number(number, if may_be_thousands { Mark::CommaOrThousands } else { Mark::Comma }))
+/// Whether it is digits with a leading zero, as a postcode may be and a quantity is not.
+pub fn is_padded(text: &str) -> bool {
+    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Whether a spreadsheet would run this text as a formula.

@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use csv::{ReaderBuilder, StringRecord};
 
 use super::cell::Cell;
+use crate::wording::counted;
+
+/// Enough rows to tell the dialect and the header by.
+const PREVIEW_ROWS: usize = 100;
 
 /// What the text is meant to be.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -22,6 +26,8 @@ pub struct Dialect {
     pub separator: u8,
     /// The number of cells in most rows.
     pub width: usize,
+    /// Whether the first column holds words, so that a full row may begin with `# `.
+    begins_with_words: bool,
 }
 
 impl Dialect {
@@ -30,12 +36,14 @@ impl Dialect {
         let mut trials = Vec::new();
         // The last wins a tie, as between the comma and the semicolon of `1,5;2,5`.
         for &separator in &b" |,;\t"[usize::from(expect == Expect::List)..] {
-            let preview = Self { separator, width: 0 }.rows(opening.as_bytes()).all()?;
-            trials.push((Self { separator, width: usual_width(&preview) }, preview));
+            trials.push(Self::trial(opening, separator)?);
         }
         let merit = |(dialect, preview): &(Self, Vec<Row>)| {
             let full = preview.iter().filter(|row| row.fits(dialect.width));
-            let numbers: usize = full.clone().map(Row::numbers).sum();
+            // By length, since the commas of `1,234,567` part it into more numbers but fewer bytes.
+            let cells = full.clone().flat_map(|row| &row.cells);
+            let numbers: usize =
+                cells.filter(|cell| Cell::parse(cell).number().is_some()).map(str::len).sum();
             // Spaces also occur inside cells, so they count only where nothing else parts them.
             let (parts, is_mark, full) =
                 (dialect.width > 1, dialect.separator != b' ', full.count());
@@ -43,6 +51,35 @@ impl Dialect {
             (numbers > 0 || parts_words, parts, is_mark, numbers, full)
         };
         Ok(trials.into_iter().max_by_key(merit).expect("there is a trial for each separator"))
+    }
+
+    /// The dialect with this separator, and the rows that it finds in `opening`.
+    pub fn trial(opening: &str, separator: u8) -> Result<(Self, Vec<Row>)> {
+        let mut dialect = Self { separator, width: 0, begins_with_words: false };
+        let (mut reader, mut row, mut rows) =
+            (dialect.rows(opening.as_bytes()), Row::default(), Vec::new());
+        while reader.read_any(&mut row)? {
+            rows.push(row.clone());
+        }
+        let plain = Vec::from_iter(rows.iter().filter(|row| !row.looks_like_comment(separator)));
+        dialect.width = match plain.is_empty() {
+            true => usual_width(rows.iter().filter(|row| row.numbers() > 0)),
+            false => usual_width(plain.iter().copied()),
+        };
+        let full = plain.iter().filter(|row| row.fits(dialect.width));
+        let firsts = full.map(|row| Cell::parse(&row.cells[0]));
+        let numbers = firsts.clone().filter(|cell| cell.number().is_some()).count();
+        let texts = firsts.filter(|&cell| cell == Cell::Text).count();
+        dialect.begins_with_words = separator != b' ' && (numbers == 0 || numbers < texts);
+        rows.retain(|row| !dialect.is_comment(row));
+        rows.truncate(PREVIEW_ROWS);
+        Ok((dialect, rows))
+    }
+
+    /// A line such as `# 2 pencil,4,7` is a row wherever it could be one.
+    fn is_comment(self, row: &Row) -> bool {
+        row.looks_like_comment(self.separator)
+            && !(self.begins_with_words && row.fits(self.width) && self.width > 1)
     }
 
     /// Whether these may be single numbers under a name, cut in two at their decimal commas.
@@ -64,7 +101,7 @@ impl Dialect {
 }
 
 /// The commonest width, first among rows with numbers, since titles and headers may have any.
-fn usual_width(preview: &[Row]) -> usize {
+fn usual_width<'a>(preview: impl Iterator<Item = &'a Row>) -> usize {
     let mut tally = BTreeMap::new();
     for row in preview {
         let (with_numbers, all) = tally.entry(row.cells.len()).or_insert((0, 0));
@@ -95,6 +132,17 @@ impl Row {
             || (self.cells.len() > width && self.cells.iter().skip(width).all(str::is_empty))
     }
 
+    pub fn ensure_fits(&self, width: usize) -> Result<()> {
+        ensure!(
+            self.fits(width),
+            "line {} has {} where other rows have {width}; \
+             write NA for a missing value, and put quotes around text that holds the separator",
+            self.line,
+            counted(self.cells.len(), "cell"),
+        );
+        Ok(())
+    }
+
     pub fn numbers(&self) -> usize {
         self.cells.iter().filter_map(|cell| Cell::parse(cell).number()).count()
     }
@@ -104,7 +152,7 @@ impl Row {
     }
 
     /// Whether a cell holds whole rows, as it does between two quotes that were meant as text.
-    pub fn swallows_rows(&self, Dialect { separator, width }: Dialect) -> bool {
+    fn swallows_rows(&self, Dialect { separator, width, .. }: Dialect) -> bool {
         let is_row =
             |line: &str| line.bytes().filter(|&byte| byte == separator).count() + 1 == width;
         self.cells.as_slice().contains('\n')
@@ -113,11 +161,10 @@ impl Row {
             && self.cells.iter().any(|cell| cell.lines().filter(|line| is_row(line)).count() > 1)
     }
 
-    /// Whether it is like the row of sums that a spreadsheet adds below a table.
-    pub fn is_total(&self) -> bool {
-        let label = self.cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
-        let is_label = |word: &&str| label.trim_end_matches(':').eq_ignore_ascii_case(word);
-        ["total", "totals", "grand total", "sum", "average", "mean"].iter().any(is_label)
+    /// `#1` may be a row's name, `#N/A` a missing value and `#` a column's.
+    fn looks_like_comment(&self, separator: u8) -> bool {
+        let first = self.cells.get(0).unwrap_or_default();
+        first.starts_with("# ") || first.starts_with("##") || (first == "#" && separator == b' ')
     }
 
     pub fn starts_with_hash(&self) -> bool {
@@ -137,18 +184,42 @@ pub struct Rows<R> {
 }
 
 impl<R: Read> Rows<R> {
+    /// Shows `visit` every row, and refuses a quote that is left open.
+    pub fn each(&mut self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let (mut row, mut next) = (Row::default(), Row::default());
+        let mut has_next = self.read(&mut next)?;
+        while has_next {
+            std::mem::swap(&mut row, &mut next);
+            has_next = self.read(&mut next)?;
+            ensure!(
+                (has_next || !row.ends_in_quotes) && !row.swallows_rows(self.dialect),
+                "line {} opens a quote; close it",
+                row.line
+            );
+            visit(&row)?;
+        }
+        Ok(())
+    }
+
     /// Fills `row`, or returns false at the end.
     pub fn read(&mut self, row: &mut Row) -> Result<bool> {
+        while self.read_any(row)? {
+            if !self.dialect.is_comment(row) {
+                return Ok(true);
+            } else if row.fits(self.dialect.width) {
+                self.last_comment = row.line;
+            }
+        }
+        Ok(false)
+    }
+
+    /// The same, with comments.
+    fn read_any(&mut self, row: &mut Row) -> Result<bool> {
         let runs_are_one = self.dialect.separator == b' ';
         while self.reader.read_record(&mut self.record)? {
             row.cells.clear();
             let cells = self.record.iter().map(trimmed);
             row.cells.extend(cells.filter(|cell| !(runs_are_one && cell.is_empty())));
-            // `#1` may be a row's name, `#N/A` a missing value and `#` a column's.
-            let first = row.cells.get(0).unwrap_or_default();
-            let is_comment = first.starts_with("# ")
-                || first.starts_with("##")
-                || (first == "#" && runs_are_one);
             // A record's own position lies before any empty lines above it.
             let text = self.record.as_slice();
             row.ends_in_quotes = text.ends_with('\n');
@@ -161,22 +232,10 @@ impl<R: Read> Rows<R> {
                     return Ok(true);
                 }
                 "" => {}
-                _ if is_comment && row.cells.len() > 1 && row.fits(self.dialect.width) => {
-                    self.last_comment = row.line
-                }
-                _ if is_comment => {}
                 _ => return Ok(true),
             }
         }
         Ok(false)
-    }
-
-    fn all(mut self) -> Result<Vec<Row>> {
-        let (mut rows, mut row) = (Vec::new(), Row::default());
-        while self.read(&mut row)? {
-            rows.push(row.clone());
-        }
-        Ok(rows)
     }
 }
 

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::write::digits;
-use super::{Filling, Origin, Sheet, TextColumn};
+use super::number::{Mark, Number, Style};
+use super::{Filling, Missing, Origin, Sheet, TextColumn};
 use crate::format::MOST_COLUMNS;
+use crate::format::values::is_among;
 use crate::wording::quoted;
 
 /// One column of a table in memory.
@@ -14,7 +15,7 @@ use crate::wording::quoted;
 pub enum Column {
     /// NaN is a missing value.
     Numbers(Vec<f64>),
-    /// Each is read as a cell of a CSV file would be. `None` is a missing value.
+    /// Each is read as a cell of a CSV file would be, but only `None` and "" are missing values.
     Words(Vec<Option<String>>),
 }
 
@@ -39,9 +40,20 @@ impl Column {
         }
     }
 
+    /// That of the first number in a column of text.
+    fn style(&self) -> Style {
+        let Self::Words(words) = self else { return Style::default() };
+        let first = words.iter().flatten().find_map(|word| Number::parse(word.trim()));
+        first.map_or(Style::default(), |Number { mark, style, .. }| Style {
+            decimal_comma: mark == Mark::Comma,
+            decimals: 0,
+            ..style
+        })
+    }
+
     pub(crate) fn set(&mut self, row: usize, filling: &Filling) {
         let text = match filling {
-            Filling::Number(number) => digits(*number),
+            Filling::Number(number) => self.style().spell(*number),
             Filling::Text(text) => (*text).to_owned(),
         };
         match (&mut *self, text.parse()) {
@@ -77,20 +89,30 @@ impl Frame {
         &self.0
     }
 
-    pub fn sheet(&self) -> Result<Sheet> {
+    /// It has its own way to say that a value is missing, so only listed markers apply.
+    pub fn sheet(&self, missing: &Missing) -> Result<Sheet> {
+        let missing = match missing {
+            Missing::Usual => Missing::Listed(Vec::new()),
+            other => other.clone(),
+        };
+        let listed = Vec::from_iter(missing.numbers());
         let rows = self.0[0].1.len();
         let columns = self.0.iter().map(|(_, given)| {
             let mut column = TextColumn::new(false);
             for (row, number) in (0..rows).zip(1..) {
                 match given {
+                    Column::Numbers(numbers) if is_among(numbers[row], &listed) => {
+                        column.push_number(f64::NAN)
+                    }
                     Column::Numbers(numbers) => column.push_number(numbers[row]),
-                    Column::Words(_) => column.push(&given.text(row), number),
+                    Column::Words(_) => column.push(&given.text(row), number, &missing),
                 }
             }
             column
         });
         let names = Vec::from_iter(self.0.iter().map(|(name, _)| name.trim().to_owned()));
         let has_index = names[0].is_empty() && names.iter().any(|name| !name.is_empty());
-        Sheet::new(Some(names), has_index, columns.collect(), Origin::Memory(self.clone()))
+        let columns = columns.collect();
+        Sheet::new(Some(names), has_index, columns, missing, Origin::Memory(self.clone()))
     }
 }

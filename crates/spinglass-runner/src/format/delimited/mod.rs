@@ -5,24 +5,33 @@ mod column;
 mod dialect;
 mod frame;
 mod header;
+mod missing;
+mod number;
+mod numeric_header;
 mod patch;
+mod totals;
+mod transpose;
 mod write;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::bytes::Bytes;
 use super::{Hints, MOST_COLUMNS, text, unzip};
 use crate::memory;
-use crate::wording::counted;
-pub use cell::Cell;
+pub use cell::{Cell, is_padded};
 pub use column::{Sample, TextColumn};
 pub use dialect::Expect;
 use dialect::{Dialect, Row};
 pub use frame::{Column, Frame};
+pub use header::Known;
+pub use missing::Missing;
+pub use number::{Mark, Style};
 pub use patch::{Filling, Patcher};
+use totals::Totals;
+use transpose::Transposed;
 pub use write::{Writer, digits};
 
 /// Every column of a table, before anything is decided about it.
@@ -31,7 +40,8 @@ pub struct Sheet {
     /// Whether the header leaves the first column unnamed, as pandas and R do for row names.
     pub has_index: bool,
     pub columns: Vec<TextColumn>,
-    pub origin: Origin,
+    pub missing: Missing,
+    origin: Origin,
 }
 
 /// Where a table's cells are, as the user gave them.
@@ -48,18 +58,36 @@ pub struct Original {
     dialect: Dialect,
     /// The line of each row.
     lines: Arc<[u32]>,
-    /// Whether its columns of numbers have decimal commas.
-    has_commas: bool,
+    /// Of each column's numbers.
+    styles: Arc<[Style]>,
+    /// The file that `bytes` were made from, if it was transposed.
+    transposed: Option<Arc<Transposed>>,
+}
+
+impl Original {
+    fn as_saved(&self) -> (&Bytes, Dialect) {
+        self.transposed.as_ref().map_or((&self.bytes, self.dialect), |it| (&it.bytes, it.dialect))
+    }
 }
 
 /// Reads a file, of which `opening` is the first lines.
-pub fn read(
-    opening: &str,
+pub fn read(opening: &str, bytes: &Bytes, hints: Hints, notes: &mut Vec<String>) -> Result<Sheet> {
+    if !hints.transpose {
+        return read_rows(Dialect::detect(opening, hints.expect)?, bytes, None, hints, notes);
+    }
+    let (transposed, bytes) = Transposed::of(opening, bytes, notes)?;
+    let start = Dialect::trial(&text::opening(&mut &bytes[..])?, transpose::SEPARATOR)?;
+    read_rows(start, &bytes, Some(transposed.into()), hints, notes).context("once transposed")
+}
+
+fn read_rows(
+    (dialect, preview): (Dialect, Vec<Row>),
     bytes: &Bytes,
-    Hints { expect, words, .. }: Hints,
+    transposed: Option<Arc<Transposed>>,
+    hints: Hints,
     notes: &mut Vec<String>,
 ) -> Result<Sheet> {
-    let (dialect, preview) = Dialect::detect(opening, expect)?;
+    let Hints { expect, missing, .. } = hints;
     let width = dialect.width;
     ensure!(width <= MOST_COLUMNS, "it has {width} columns, past the limit of {MOST_COLUMNS}");
     ensure!(
@@ -68,50 +96,29 @@ pub fn read(
          save it with decimal points, or give each column a name"
     );
     let top = match expect {
-        Expect::Table => header::find(&preview, width, words, notes)?,
+        Expect::Table => header::find(&preview, width, hints, notes)?,
         Expect::List => header::Top::default(),
     };
     let mut columns: Vec<_> = (0..width).map(|index| TextColumn::new(index == 0)).collect();
     let (mut lines, mut rows) = (Vec::new(), dialect.rows(text::decode(unzip(&bytes[..])?)));
-    let mut keep = |row: &Row| {
-        ensure!(
-            row.fits(width),
-            "line {} has {} where other rows have {width}; \
-             write NA for a missing value, and put quotes around text that holds the separator",
-            row.line,
-            counted(row.cells.len(), "cell"),
-        );
-        columns.iter_mut().zip(&row.cells).for_each(|(column, cell)| column.push(cell, row.line));
+    let mut keep = |row: &Row, columns: &mut [TextColumn]| {
+        row.ensure_fits(width)?;
+        for (column, cell) in columns.iter_mut().zip(&row.cells) {
+            column.push(cell, row.line, missing);
+        }
         lines.push(row.line);
         memory::ensure_fits(lines.len(), width, size_of::<f64>())
     };
-    // What looks like totals is data after all if other rows follow it.
-    let (mut totals, mut may_be_totals) = (Vec::<Row>::new(), expect == Expect::Table);
-    let (mut row, mut next) = (Row::default(), Row::default());
-    let mut has_next = rows.read(&mut next)?;
-    while has_next {
-        std::mem::swap(&mut row, &mut next);
-        has_next = rows.read(&mut next)?;
-        ensure!(
-            (has_next || !row.ends_in_quotes) && !row.swallows_rows(dialect),
-            "line {} opens a quote; close it",
-            row.line
-        );
-        if row.line <= top.last_line || (row.starts_with_hash() && !row.fits(width)) {
-            continue;
-        } else if may_be_totals && row.is_total() {
-            totals.push(row.clone());
-        } else {
-            may_be_totals &= totals.is_empty();
-            std::mem::take(&mut totals).iter().chain([&row]).try_for_each(&mut keep)?;
+    let mut totals = Totals::default();
+    rows.each(|row| {
+        let is_skipped = row.line <= top.last_line || (row.starts_with_hash() && !row.fits(width));
+        if is_skipped || (expect == Expect::Table && totals.hold(row)) {
+            return Ok(());
         }
-    }
+        totals.release().iter().chain([row]).try_for_each(|row| keep(row, &mut columns))
+    })?;
+    totals.into_data(&columns, notes).iter().try_for_each(|row| keep(row, &mut columns))?;
     ensure!(!lines.is_empty(), "it has no rows of data");
-    notes.extend(
-        totals
-            .iter()
-            .map(|row| format!("line {} holds totals, so it is not read as data", row.line)),
-    );
     if rows.last_empty > top.last_line {
         let line = rows.last_empty;
         notes.push(format!("skipped empty rows, such as line {line}; write NA in one to keep it"));
@@ -119,13 +126,9 @@ pub fn read(
     if rows.last_comment > lines[0] {
         notes.push(format!("skipped rows that begin with `#`, such as line {}", rows.last_comment));
     }
-    let has_commas = has_decimal_commas(&columns);
-    let original = Original { bytes: bytes.clone(), dialect, lines: lines.into(), has_commas };
-    Sheet::new(top.names, top.has_index, columns, Origin::File(original))
-}
-
-fn has_decimal_commas(columns: &[TextColumn]) -> bool {
-    columns.iter().any(|column| column.has_decimal_comma && column.texts == 0)
+    let (bytes, lines, styles) = (bytes.clone(), lines.into(), Arc::default());
+    let origin = Origin::File(Original { bytes, dialect, lines, styles, transposed });
+    Sheet::new(top.names, top.has_index, columns, missing.clone(), origin)
 }
 
 impl Sheet {
@@ -133,10 +136,11 @@ impl Sheet {
         header: Option<Vec<String>>,
         has_index: bool,
         columns: Vec<TextColumn>,
+        missing: Missing,
         origin: Origin,
     ) -> Result<Self> {
         let words = Vec::from_iter((0..columns.len()).filter(|&it| columns[it].may_be_words()));
-        let mut sheet = Self { header, has_index, columns, origin };
+        let mut sheet = Self { header, has_index, columns, missing, origin };
         sheet.keep_text_of(&words)?;
         Ok(sheet)
     }
@@ -145,17 +149,25 @@ impl Sheet {
         self.columns[0].values.len()
     }
 
-    /// The line of each row, if it is a file.
+    /// The line of each row, if it is a file whose lines are rows.
     pub fn lines(&self) -> Option<&[u32]> {
         match &self.origin {
-            Origin::File(original) => Some(&original.lines),
-            Origin::Memory(_) => None,
+            Origin::File(Original { lines, transposed: None, .. }) => Some(lines),
+            _ => None,
         }
     }
 
-    /// Whether some comma in its columns of numbers can only be a decimal mark.
-    pub fn has_decimal_commas(&self) -> bool {
-        has_decimal_commas(&self.columns)
+    pub fn is_transposed(&self) -> bool {
+        matches!(&self.origin, Origin::File(original) if original.transposed.is_some())
+    }
+
+    /// What `fill` needs to write it back.
+    pub fn origin(&self) -> Origin {
+        let mut origin = self.origin.clone();
+        if let Origin::File(original) = &mut origin {
+            original.styles = self.columns.iter().map(|column| column.style).collect();
+        }
+        origin
     }
 
     /// Gives these columns their [`cells`](TextColumn::cells). Those that began with a number kept

@@ -1,5 +1,6 @@
 //! Writes a table back as it was saved, with some cells changed and every other byte the same.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Write};
 
 use anyhow::{Context, Result};
@@ -8,7 +9,6 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
 use super::Original;
 use super::cell::guarded;
-use super::write::digits;
 use crate::format::unzip;
 
 /// What a cell becomes.
@@ -26,13 +26,15 @@ pub struct Patcher<'a> {
     copied: usize,
     /// A line, and where it starts.
     line: (u32, usize),
+    /// The new cells of a transposed table, by line and by place in the line.
+    waiting: BTreeMap<u32, Vec<(usize, String)>>,
     out: &'a mut dyn Write,
 }
 
 impl<'a> Patcher<'a> {
     pub fn new(original: &'a Original, out: &'a mut dyn Write) -> Result<Self> {
         let mut text = Vec::new();
-        unzip(&original.bytes[..])?.read_to_end(&mut text)?;
+        unzip(&original.as_saved().0[..])?.read_to_end(&mut text)?;
         let mut utf16 = None;
         if let Some((encoding, _)) =
             Encoding::for_bom(&text).filter(|it| [UTF_16LE, UTF_16BE].contains(&it.0))
@@ -41,24 +43,47 @@ impl<'a> Patcher<'a> {
             utf16 = Some(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes });
         }
         let start = Encoding::for_bom(&text).map_or(0, |(_, len)| len);
-        Ok(Self { original, text, utf16, copied: 0, line: (1, start), out })
+        Ok(Self {
+            original,
+            text,
+            utf16,
+            copied: 0,
+            line: (1, start),
+            waiting: BTreeMap::new(),
+            out,
+        })
     }
 
     /// Changes cells of a row. Their columns must rise.
     pub fn change(&mut self, row: usize, cells: &[(usize, Filling)]) -> Result<()> {
         let line = self.original.lines[row];
-        let places = self.cells_of(line);
-        for (column, filling) in cells {
-            let place = places.get(*column).with_context(|| format!("line {line} has changed"))?;
-            self.copy_to(place.start)?;
-            self.put(self.spelled(filling).as_bytes())?;
-            self.copied = place.end;
+        let spelled =
+            |(column, filling): &(usize, Filling)| (*column, self.spelled(*column, filling));
+        let cells = Vec::from_iter(cells.iter().map(spelled));
+        let Some(transposed) = &self.original.transposed else { return self.replace(line, &cells) };
+        for (column, text) in cells {
+            let (line, place) = transposed.locate(line, column);
+            self.waiting.entry(line).or_default().push((place, text));
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
+        for (line, cells) in std::mem::take(&mut self.waiting) {
+            self.replace(line, &cells)?;
+        }
         self.copy_to(self.text.len())
+    }
+
+    fn replace(&mut self, line: u32, cells: &[(usize, String)]) -> Result<()> {
+        let places = self.cells_of(line);
+        for (column, text) in cells {
+            let place = places.get(*column).with_context(|| format!("line {line} has changed"))?;
+            self.copy_to(place.start)?;
+            self.put(text.as_bytes())?;
+            self.copied = place.end;
+        }
+        Ok(())
     }
 
     /// Where each cell of a row lies, without the spaces around it.
@@ -70,7 +95,7 @@ impl<'a> Patcher<'a> {
             let ending = if self.text[self.line.1 + len..].starts_with(b"\r\n") { 2 } else { 1 };
             self.line = (self.line.0 + 1, self.line.1 + len + ending);
         }
-        let separator = self.original.dialect.separator;
+        let separator = self.original.as_saved().1.separator;
         let (mut reader, mut spare) =
             (ReaderBuilder::new().delimiter(separator).build(), [0; 1024]);
         let (mut cells, mut start, mut end) = (Vec::new(), self.line.1, self.line.1);
@@ -95,15 +120,12 @@ impl<'a> Patcher<'a> {
         }
     }
 
-    fn spelled(&self, filling: &Filling) -> String {
+    fn spelled(&self, column: usize, filling: &Filling) -> String {
         let text = match filling {
             Filling::Text(text) => guarded(text),
-            Filling::Number(number) if self.original.has_commas => {
-                digits(*number).replace('.', ",")
-            }
-            Filling::Number(number) => digits(*number),
+            Filling::Number(number) => self.original.styles[column].spell(*number),
         };
-        match text.contains(['"', self.original.dialect.separator.into()]) {
+        match text.contains(['"', self.original.as_saved().1.separator.into()]) {
             true => format!("\"{}\"", text.replace('"', "\"\"")),
             false => text,
         }

@@ -1,0 +1,41 @@
+//! Recognises dates and times.
+
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
+
+fn is_digits(part: &str) -> bool {
+    !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit())
+}
+
+/// Whether it is written like a date or a time, as some scores and versions also are.
+pub fn is_date(cell: &str) -> bool {
+    let first_word = cell.split([' ', 'T']).next().unwrap_or_default();
+    let parts: Vec<_> = first_word.split(['-', '/', '.', ':']).collect();
+    let is_in_digits = match parts[..] {
+        [first, middle, _, ..] => is_digits(first) && is_digits(middle) && middle.len() <= 2,
+        [hours, minutes] if first_word.contains(':') => is_digits(hours) && is_digits(minutes),
+        [year, month] if first_word.contains('-') => {
+            is_digits(year) && (year.len(), month.len()) == (4, 2)
+        }
+        _ => false,
+    };
+    let lower = cell.to_lowercase();
+    let mut words = lower.split(|letter: char| !letter.is_alphanumeric());
+    let has_month = words
+        .clone()
+        .any(|word| word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word)));
+    is_in_digits || (has_month && words.any(|word| is_digits(word) && word.len() % 2 == 0))
+}
+
+pub fn has_year(cell: &str) -> bool {
+    cell.split(|letter: char| !letter.is_ascii_digit()).any(|digits| digits.len() == 4)
+}
+
+/// Whether it is a date such as 20180412.
+pub fn is_compact_date(number: f64) -> bool {
+    let digits = number as u32;
+    f64::from(digits) == number
+        && (1900..2100).contains(&(digits / 10_000))
+        && (1..=12).contains(&(digits / 100 % 100))
+        && (1..=31).contains(&(digits % 100))
+}
