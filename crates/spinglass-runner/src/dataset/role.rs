@@ -93,7 +93,8 @@ impl Role {
         let are_few = distinct.len() <= FEW_WORDS && 2 * distinct.len() <= count;
         let are_most =
             |is: fn(&str) -> bool| 2 * texts.iter().filter(|it| is(it)).count() > texts.len();
-        let are_codes = numbers.iter().all(|it| it.bytes().all(|byte| byte.is_ascii_digit()))
+        let are_codes = !numbers.is_empty()
+            && numbers.iter().all(|it| it.bytes().all(|byte| byte.is_ascii_digit()))
             && (column.has_padding || (texts.len() > 1 && are_most(is_code)));
         let is_mostly_text = column.texts + column.truths > column.numbers - column.truths;
         let are_amounts = !is_mostly_text

@@ -1,3 +1,5 @@
+use spinglass_runner::dataset::Blanks;
+
 use crate::support::*;
 
 #[test]
@@ -46,4 +48,12 @@ fn an_unnamed_input_is_not_taken_for_the_unnamed_row_names() {
     let content = ",a,\nx,1.5,2.5\ny,3,4\n";
     let schema = schema_of(&read(content).unwrap());
     assert_eq!(encoded(&schema, &read_for(&schema, content).unwrap()).unwrap()[0], [1.5, 2.5]);
+}
+
+#[test]
+fn a_model_of_version_1_keeps_its_markers() {
+    let stored = serde_json::to_string(&schema_of(&read("c\nK\nCl\nK\n").unwrap())).unwrap();
+    let old = serde_json::from_str(&stored.replace(r#""missing":"usual","#, "")).unwrap();
+    let new = read_for(&old, "c\nNa\nNA\n").unwrap();
+    assert_refused(old.encode(&new, Blanks::Refuse), &["line 2", "is missing"]);
 }

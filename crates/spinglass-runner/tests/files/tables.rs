@@ -164,7 +164,7 @@ fn a_split_keeps_every_row_once() {
 fn rising_numbers_far_from_those_below_are_names() {
     let rows = String::from_iter((0..9).map(|row| format!("{row},{}.5,1{row},7\n", row % 4)));
     let dataset = read(format!(",400,410,420\n{rows}")).unwrap();
-    assert_eq!((dataset.rows(), schema_of(&dataset).unit_names().len()), (9, 2));
+    assert_eq!((dataset.rows(), schema_of(&dataset).unit_names().len()), (9, 3));
     assert_eq!(read(format!("1,2,13,14\n{rows}")).unwrap().rows(), 10);
 }
 

@@ -115,6 +115,10 @@ fn the_stored_form_is_fixed() {
     );
     let dataset = read("id,a,b,c\n5,0,1,0.1\n2,1,0,7\n").unwrap();
     let (schema, _) = Schema::infer(&dataset, &visible("c=categorical")).unwrap();
-    assert_eq!(serde_json::to_string(&schema).unwrap(), stored);
-    assert_eq!(serde_json::from_str::<Schema>(stored).unwrap(), schema);
+    let with = |rule| stored.replace(r#""inputs""#, &format!(r#""missing":"{rule}","inputs""#));
+    assert_eq!(serde_json::to_string(&schema).unwrap(), with("usual"));
+    assert_eq!(serde_json::from_str::<Schema>(&with("usual")).unwrap(), schema);
+    // Version 1 stored no rule for missing values, and keeps the one that it had.
+    let old = serde_json::from_str::<Schema>(stored).unwrap();
+    assert_eq!(serde_json::to_string(&old).unwrap(), with("any_case"));
 }

@@ -62,7 +62,7 @@ impl<'a> Patcher<'a> {
         let cells = Vec::from_iter(cells.iter().map(spelled));
         let Some(transposed) = &self.original.transposed else { return self.replace(line, &cells) };
         for (column, text) in cells {
-            let (line, place) = transposed.locate(line, column);
+            let Some((line, place)) = transposed.locate(line, column) else { continue };
             self.waiting.entry(line).or_default().push((place, text));
         }
         Ok(())

@@ -54,9 +54,9 @@ impl Transposed {
         Ok((Self { bytes: bytes.clone(), dialect, lines, lacks_corner }, text))
     }
 
-    /// The line of the saved file, and the place in it, of a cell of the new text.
-    pub fn locate(&self, line: u32, column: usize) -> (u32, usize) {
+    /// The line of the saved file, and the place in it, of a cell of the new text that it has.
+    pub fn locate(&self, line: u32, column: usize) -> Option<(u32, usize)> {
         let lacking = usize::from(self.lacks_corner && column == 0);
-        (self.lines[column], (line as usize - 1).saturating_sub(lacking))
+        Some((self.lines[column], (line as usize).checked_sub(1 + lacking)?))
     }
 }
