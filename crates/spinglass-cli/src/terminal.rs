@@ -1,8 +1,10 @@
-//! Notes and progress on standard error. The bar is drawn only on a terminal.
+//! Notes and progress on standard error. The bar is drawn only on a terminal, and a log gets a
+//! line with the time left now and then.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use spinglass::learn::Progress;
 use spinglass_runner::{Event, Monitor};
 
@@ -25,10 +27,15 @@ macro_rules! report {
 const TICKS: f64 = 1e9;
 const TRAINING: &str = "{prefix} [{wide_bar}] {msg}, {eta} left";
 const DOWNLOAD: &str = "downloading {msg} [{bar:30}] {percent}%";
+/// Lines with the time left come at doubling intervals, between these.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(10);
+const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub struct Terminal {
     bar: Mutex<Option<ProgressBar>>,
+    /// The bar's age when the time left was last printed.
+    last_estimate: Mutex<Duration>,
 }
 
 impl Terminal {
@@ -66,6 +73,27 @@ impl Terminal {
     fn advance(&self, template: &str, share: f64) {
         self.bar(template).set_position((TICKS * share) as u64);
     }
+
+    /// Prints the time left, if no bar shows it and a line is due.
+    fn estimate(&self, progress: &Progress, share: f64) {
+        let bar = self.bar(TRAINING);
+        let mut last = self.last_estimate.lock().unwrap_or_else(PoisonError::into_inner);
+        if bar.is_hidden() && bar.elapsed() >= next_estimate(*last) {
+            *last = bar.elapsed();
+            note!(
+                "{} {}/{}: {:.0}% of the run is done, about {} left",
+                progress.stage,
+                progress.epoch(),
+                progress.epochs,
+                (100.0 * share).floor(),
+                HumanDuration(bar.eta())
+            );
+        }
+    }
+}
+
+fn next_estimate(last: Duration) -> Duration {
+    last + last.clamp(SHORTEST_SILENCE, LONGEST_SILENCE)
 }
 
 impl Monitor for Terminal {
@@ -87,7 +115,10 @@ impl Monitor for Terminal {
                 // The jump to where it left off says nothing about speed.
                 self.bar(TRAINING).reset_eta();
             }
-            Event::Step { share, .. } => self.advance(TRAINING, share),
+            Event::Step { progress, share } => {
+                self.advance(TRAINING, share);
+                self.estimate(progress, share);
+            }
             Event::Epoch { progress, point } => {
                 self.show(progress, point.headline());
                 if progress.step == progress.steps() && progress.step > 0 {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use image::ImageFormat;
 use same_file::is_same_file;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, PersistError};
 use walkdir::WalkDir;
 
 /// A path that has been found safe and possible to write.
@@ -88,14 +88,40 @@ impl Destination {
 
     fn replace_with(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let file = self.temporary()?;
+        self.keep_access(file.as_file());
         let mut buffered = BufWriter::with_capacity(1 << 16, file.as_file());
         fill(&mut buffered)?;
         buffered.into_inner().map_err(|failure| failure.into_error())?;
-        file.as_file().sync_all()?;
-        let renamed =
-            if self.force { file.persist(&self.path) } else { file.persist_noclobber(&self.path) };
+        match file.as_file().sync_all() {
+            // Some network and user-space file systems cannot sync.
+            Err(it) if matches!(it.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => {}
+            synced => synced?,
+        }
+        let renamed = match self.force {
+            true => file.persist(&self.path),
+            false => file.persist_noclobber(&self.path).or_else(|it| self.without_links(it)),
+        };
         renamed.map_err(|failure| failure.error)?;
         Ok(())
+    }
+
+    /// A rename that spares an existing file may need a hard link, which not every file system has.
+    fn without_links(&self, failure: PersistError) -> Result<File, PersistError> {
+        match self.path.symlink_metadata() {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => failure.file.persist(&self.path),
+            _ => Err(failure),
+        }
+    }
+
+    /// Gives `file` the group and the mode of the one that it replaces, where the file system can.
+    fn keep_access(&self, file: &File) {
+        let Ok(old) = self.path.metadata() else { return };
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(file, None, Some(old.gid()));
+        }
+        let _ = file.set_permissions(old.permissions());
     }
 
     /// Opened by us, because `tempfile` would make it private to its owner.

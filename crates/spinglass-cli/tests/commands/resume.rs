@@ -132,3 +132,23 @@ fn noise_widths_and_dropout_resume_exactly() {
         assert!(desk.tensors("m") == desk.tensors("alone"), "{job}");
     }
 }
+
+#[test]
+fn sigterm_saves_a_run_and_one_under_nohup_outlives_a_hangup() {
+    let desk = Desk::new();
+    let job = format!("{JOB} --epochs 100 --out m --resume");
+    let mut child = start_until(&desk, &job, r#""pretraining":0"#);
+    signal(&child, "TERM");
+    assert!(child.wait().unwrap().code() == Some(1) && desk.path("m.partial").exists());
+
+    let mut nohup = Command::new("nohup");
+    nohup.arg(env!("CARGO_BIN_EXE_spinglass")).args(job.split(' ')).args(["--log", "later"]);
+    nohup.current_dir(desk.path("")).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = nohup.env("RAYON_NUM_THREADS", "1").spawn().unwrap();
+    while !std::fs::read_to_string(desk.path("later")).is_ok_and(|log| log.contains("epoch")) {
+        assert!(child.try_wait().unwrap().is_none(), "the run ended before it logged anything");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    signal(&child, "HUP");
+    assert!(child.wait().unwrap().success() && desk.path("m").exists());
+}

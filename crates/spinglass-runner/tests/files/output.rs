@@ -55,3 +55,17 @@ fn rows_come_back_in_their_own_form() {
         assert_eq!(fs::read_to_string(path).unwrap(), expected);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_mode() {
+    use std::os::unix::fs::PermissionsExt;
+    for mode in [0o600, 0o664] {
+        let folder = Folder::new();
+        let path = folder.file("private.csv", "old");
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+        let destination = Destination::new(Path::new(&path), true, &[]).unwrap();
+        destination.write(|file| Ok(write!(file, "new")?)).unwrap();
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, mode);
+    }
+}

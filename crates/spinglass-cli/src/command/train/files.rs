@@ -54,15 +54,15 @@ impl RunFiles {
             inputs,
         )?;
         let partial = Destination::new(&partial_path, true, inputs)?;
-        Ok(Self {
-            model_path: out,
-            partial_path,
-            model: model.unshared(),
-            partial: partial.unshared(),
-            resume,
-            force,
-            _lock: lock,
-        })
+        let (model, partial) = match &lock.failure {
+            None => (model.unshared(), partial.unshared()),
+            Some(cause) => {
+                let out = out.display();
+                note!("warning: cannot lock {out} ({cause}), so see that no other run writes it");
+                (model, partial)
+            }
+        };
+        Ok(Self { model_path: out, partial_path, model, partial, resume, force, _lock: lock })
     }
 
     /// Checks that a log at `path` would harm no other file.
@@ -132,9 +132,9 @@ fn unused_name(stem: &str) -> Result<(PathBuf, Lock)> {
     for number in 1.. {
         let suffix = if number == 1 { String::new() } else { format!("-{number}") };
         let name = PathBuf::from(format!("{stem}{suffix}.safetensors"));
-        if let Some(lock) =
-            Lock::take(&name)?.filter(|_| !name.exists() && !partial_path(&name).exists())
-        {
+        let is_free =
+            |lock: &Lock| !lock.is_doubtful() && !name.exists() && !partial_path(&name).exists();
+        if let Some(lock) = Lock::take(&name)?.filter(is_free) {
             return Ok((name, lock));
         }
     }

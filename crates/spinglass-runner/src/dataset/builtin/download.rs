@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use etcetera::BaseStrategy;
 use sha2::{Digest, Sha256};
 use ureq::Agent;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::format::unzip;
 use crate::{Destination, Event, Monitor};
@@ -46,6 +47,7 @@ impl Mirror {
         };
         let address = env::var("SPINGLASS_MIRROR").unwrap_or_else(|_| usual_address.into());
         let config = Agent::config_builder()
+            .tls_config(TlsConfig::builder().root_certs(root_certificates()).build())
             .timeout_connect(Some(Duration::from_secs(20)))
             .timeout_recv_response(Some(Duration::from_secs(30)))
             .timeout_recv_body(Some(Duration::from_secs(1800)));
@@ -86,6 +88,15 @@ impl Mirror {
         }
         ensure!(remote.matches(content.as_slice())?, "what arrived has the wrong SHA-256");
         Ok(content)
+    }
+}
+
+/// The system's, among which a company keeps that of its proxy, or Mozilla's if it has none.
+fn root_certificates() -> RootCerts {
+    let found = rustls_native_certs::load_native_certs().certs;
+    match found.is_empty() {
+        true => RootCerts::WebPki,
+        false => found.iter().map(|der| Certificate::from_der(der).to_owned()).into(),
     }
 }
 

@@ -1,17 +1,19 @@
 //! Refuses data and jobs that cannot fit, before the system has to end the process.
 
+mod cgroup;
+
 use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use sysinfo::System;
 
-/// The bytes of memory that this machine, or our container on it, has.
+/// The bytes of memory that this machine has, or that our container, job or service may use.
 pub fn limit() -> u64 {
     static LIMIT: LazyLock<u64> = LazyLock::new(|| {
         let mut system = System::new();
         system.refresh_memory();
-        let total = system.cgroup_limits().map_or(system.total_memory(), |it| it.total_memory);
-        if total == 0 { u64::MAX } else { total }
+        let limits = cgroup::limit().into_iter().chain([system.total_memory()]);
+        limits.filter(|&bytes| bytes > 0).min().unwrap_or(u64::MAX)
     });
     *LIMIT
 }
