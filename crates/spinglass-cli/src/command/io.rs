@@ -122,7 +122,7 @@ pub fn destination<'a>(
 /// Where results go.
 #[derive(clap::Args)]
 pub struct Output {
-    /// A .csv, .npy, .png or .fasta file to write [default: CSV on standard output]
+    /// A .csv, .parquet, .npy, .png or .fasta file to write [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Replace the file if it exists

@@ -124,10 +124,16 @@ impl Array {
         Ok(Self::plain(rows, columns, store))
     }
 
-    /// Every value in turn, as a label. NaN is none.
-    pub fn as_labels(&self) -> Result<Vec<String>> {
+    /// Every value in turn.
+    pub fn values(&self) -> Vec<f64> {
         let mut values = vec![0.0; self.rows * self.columns];
         values.chunks_mut(self.columns).enumerate().for_each(|(row, out)| self.read(row, out));
+        values
+    }
+
+    /// The same, as labels. NaN is none.
+    pub fn as_labels(&self) -> Result<Vec<String>> {
+        let values = self.values();
         ensure!(
             !values.iter().any(|value| value.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64),
             "labels past 2^53 would be rounded in an array; save them as text"
@@ -165,7 +171,7 @@ impl Header {
 }
 
 /// The rows and columns of a shape.
-fn flattened(shape: &[u64]) -> Result<(usize, usize)> {
+pub(super) fn flattened(shape: &[u64]) -> Result<(usize, usize)> {
     let Some((&rows, rest)) = shape.split_first() else {
         bail!("it holds a single number; save an array with a row for each case");
     };

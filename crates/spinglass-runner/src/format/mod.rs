@@ -1,31 +1,37 @@
 //! File formats. A reader reports what a file holds; `dataset` decides what that means.
 
+pub(crate) mod alignment;
 pub(crate) mod array;
 pub(crate) mod bytes;
 pub(crate) mod delimited;
 mod element;
-pub(crate) mod fasta;
+mod foreign;
 mod idx;
 pub(crate) mod images;
+mod matrix_market;
 pub(crate) mod npy;
 mod npz;
+pub(crate) mod parquet;
 pub(crate) mod picture;
+mod scipy;
 pub(crate) mod sparse;
 mod svmlight;
 mod text;
 pub(crate) mod values;
+mod workbook;
 
 use std::io::{BufRead, BufReader, Cursor, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 
 use crate::memory;
+use alignment::{Alignment, LowerCase, bare, blocks, fasta};
 use array::{Array, DAMAGED};
 use bytes::Bytes;
 use delimited::{Expect, Known, Missing, Sheet};
-use fasta::{Alignment, LowerCase};
 use images::Fit;
 use sparse::Sparse;
 
@@ -43,7 +49,7 @@ pub(crate) enum Contents {
 /// What a file cannot tell of itself.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Hints<'a> {
-    /// The array to take from an `.npz`.
+    /// The array to take from an `.npz`, or the sheet from a workbook.
     pub array: Option<&'a str>,
     pub fit: Fit,
     pub expect: Expect,
@@ -62,21 +68,21 @@ pub(crate) fn read(
     hints: Hints,
     notes: &mut Vec<String>,
 ) -> Result<Contents> {
-    if bytes.starts_with(npz::MAGIC) {
-        return npz::read(Cursor::new(&bytes[..]), hints.array, notes).map(Contents::Array);
-    }
     let mut stream = unzip(&bytes[..])?;
     let start = stream.fill_buf().context(DAMAGED)?;
     ensure!(!start.is_empty(), "the file is empty");
-    if start.starts_with(npz::MAGIC) {
-        let mut archive = Vec::new();
-        stream.take(memory::limit() / 2).read_to_end(&mut archive).context(DAMAGED)?;
-        return npz::read(Cursor::new(archive), hints.array, notes).map(Contents::Array);
+    foreign::refuse_binary(start)?;
+    if start.starts_with(npz::MAGIC) || start.starts_with(workbook::OLD_MAGIC) {
+        return read_archive(&unzipped(bytes)?, hints, notes);
     }
     ensure!(
         hints.array.is_none(),
-        "only an .npz file has named arrays; leave out the colon and name"
+        "only an .npz file has named arrays, and a workbook sheets; leave out the colon and name"
     );
+    if parquet::recognises(start) {
+        let frame = contained(|| parquet::read(&unzipped(bytes)?))?;
+        return frame.sheet().map(Contents::Sheet);
+    }
     let header = match start {
         _ if images::recognises(bytes) => {
             return images::read(path, hints.fit, notes).map(Contents::Array);
@@ -92,6 +98,15 @@ pub(crate) fn read(
     }))
 }
 
+fn read_archive(bytes: &Bytes, hints: Hints, notes: &mut Vec<String>) -> Result<Contents> {
+    if !workbook::recognises(bytes) {
+        return npz::read(Cursor::new(&bytes[..]), hints.array, notes);
+    }
+    let csv = Bytes::from(contained(|| workbook::to_csv(bytes, hints.array, notes))?);
+    let opening = text::opening(&mut text::decode(&csv[..]))?;
+    delimited::read(&opening, &csv, hints, notes).map(Contents::Sheet)
+}
+
 fn read_text(
     bytes: &Bytes,
     extension: &str,
@@ -100,24 +115,52 @@ fn read_text(
 ) -> Result<Contents> {
     let mut text = text::decode(unzip(&bytes[..])?);
     let opening = text::opening(&mut text)?;
-    if opening.contains('\0') {
+    let is_table = matches!(extension, "csv" | "tsv");
+    let is_fasta = !is_table && fasta::recognises(&opening);
+    if opening.contains('\0') && !is_fasta {
         bail!(
-            "it is not text, IDX, .npy, .npz, PNG or JPEG; save the data as UTF-8 CSV or as .npy"
+            "it is not text, Parquet, a workbook, IDX, .npy, .npz, PNG or JPEG; \
+             save the data as UTF-8 CSV or as .npy"
         );
     }
-    let first_line = opening.lines().map(str::trim).find(|line| !fasta::is_filler(line));
-    let begins_with_a_name = first_line.is_some_and(|line| line.starts_with('>'));
-    let (whole, is_table) = (opening.as_bytes().chain(text), matches!(extension, "csv" | "tsv"));
-    let lower_case = match extension {
-        "a2m" | "a3m" => LowerCase::Insertions,
-        "fasta" | "fa" | "afa" | "faa" | "fna" => LowerCase::Unknown,
-        _ if begins_with_a_name && !is_table => LowerCase::Unknown,
+    foreign::refuse_text(&opening)?;
+    let whole = opening.as_bytes().chain(text);
+    if matrix_market::recognises(&opening) {
+        return matrix_market::read(whole);
+    }
+    let may_be_bare = !is_table && hints.expect == Expect::Table;
+    let alignment = match (blocks::Style::of(&opening), extension) {
+        (Some(style), _) if !is_table => blocks::read(whole, style, notes),
+        (_, "a2m" | "a3m") => fasta::read(whole, LowerCase::Insertions, notes),
+        _ if is_fasta => fasta::read(whole, LowerCase::Unknown, notes),
+        _ if may_be_bare && bare::recognises(&opening) => bare::read(whole, notes),
+        (_, "fasta" | "fa" | "afa" | "faa" | "fna") => {
+            fasta::read(whole, LowerCase::Unknown, notes)
+        }
+        (_, "sto" | "stk" | "stockholm") => blocks::read(whole, blocks::Style::Stockholm, notes),
+        (_, "aln") => bare::read(whole, notes),
+        (_, "mtx") => bail!("it lacks a first line such as `{}`", matrix_market::BANNER),
         _ if extension.contains("svm") || (!is_table && svmlight::recognises(&opening)) => {
             return svmlight::read(whole).map(Contents::Sparse);
         }
         _ => return delimited::read(&opening, bytes, hints, notes).map(Contents::Sheet),
     };
-    fasta::read(whole, lower_case, notes).map(Contents::Alignment)
+    alignment.map(Contents::Alignment)
+}
+
+/// Runs a reader from another crate, which may panic on a damaged file.
+fn contained<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).ok().context(DAMAGED)?
+}
+
+/// A whole file, for a format that is not read from its start to its end.
+fn unzipped(bytes: &Bytes) -> Result<Bytes> {
+    if !bytes.starts_with(GZIP_MAGIC) {
+        return Ok(bytes.clone());
+    }
+    let mut whole = Vec::new();
+    unzip(&bytes[..])?.take(memory::limit() / 2).read_to_end(&mut whole).context(DAMAGED)?;
+    Ok(whole.into())
 }
 
 /// The bytes of a stream, gzipped or not.

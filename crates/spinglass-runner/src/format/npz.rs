@@ -3,28 +3,30 @@
 use std::io::{BufReader, Read, Seek};
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::NpyHeader;
 use zip::ZipArchive;
 
 use super::array::{Array, DAMAGED};
-use super::npy;
+use super::{Contents, npy, scipy};
 use crate::wording::{listed, quoted};
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
 const LABELS: [&str; 2] = ["labels", "y"];
 
-/// Reads the array `wanted`, or else the only one that can be rows of data.
+/// Reads the array `wanted`, or else the sparse matrix or the only array that can be rows of data.
 pub fn read(
     file: impl Read + Seek,
     wanted: Option<&str>,
     notes: &mut Vec<String>,
-) -> Result<Array> {
+) -> Result<Contents> {
     let mut archive = ZipArchive::new(file).context(DAMAGED)?;
     let mut names = Vec::new();
     for member in archive.file_names() {
         names.extend(member.context(DAMAGED)?.strip_suffix(".npy").map(str::to_owned));
     }
-    ensure!(!names.is_empty(), "it is a workbook or an archive with no arrays; save it as CSV");
+    ensure!(!names.is_empty(), "it is a zip archive with no arrays; unpack it, and name the data");
+    if wanted.is_none() && scipy::recognises(&names) {
+        return scipy::read(&mut archive).map(Contents::Sparse);
+    }
     let choices = listed(names.iter().map(|name| quoted(name)));
     let name = match (wanted, names.as_slice()) {
         (Some(wanted), _) => names
@@ -48,15 +50,15 @@ pub fn read(
     array.labels = labels
         .filter(|it| (it.rows, it.columns) == (array.rows, 1))
         .and_then(|it| it.as_labels().ok());
-    Ok(array)
+    Ok(Contents::Array(array))
 }
 
-fn member(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Result<Array> {
+pub fn member(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Result<Array> {
     let mut stream = BufReader::new(archive.by_name(&format!("{name}.npy")).context(DAMAGED)?);
     Array::streamed(&npy::header(&mut stream)?, stream)
 }
 
 fn rank(archive: &mut ZipArchive<impl Read + Seek>, name: &str) -> Option<usize> {
-    let member = archive.by_name(&format!("{name}.npy")).ok()?;
-    Some(NpyHeader::from_reader(member).ok()?.shape().len())
+    let mut member = archive.by_name(&format!("{name}.npy")).ok()?;
+    Some(npy::raw_header(&mut member).ok()?.shape().len())
 }

@@ -41,6 +41,28 @@ impl Sparse {
         Ok(Self { first_index: 0, end_index: columns, labels: None, lines: None, entries, bounds })
     }
 
+    /// From a row, a column and a value for each entry, in any order. Repeated entries add up.
+    pub(super) fn from_coordinates(
+        mut entries: Vec<(u32, u32, f32)>,
+        [rows, columns]: [usize; 2],
+    ) -> Result<Self> {
+        // Empty rows take no room in a file, so nothing else bounds what a header can promise.
+        ensure!(
+            rows <= 100 * (entries.len() + 10),
+            "it has {rows} rows and only {} values; leave out the empty rows, or check that the \
+             file is not damaged",
+            entries.len()
+        );
+        entries.sort_by_key(|&(row, column, _)| (row, column));
+        ensure!(
+            entries.last().is_none_or(|&(row, ..)| (row as usize) < rows),
+            "the row indices must be below the number of rows, {rows}"
+        );
+        let start = |row| entries.partition_point(|entry| (entry.0 as usize) < row);
+        let bounds = (0..=rows).map(start).collect();
+        Self::from_csr(bounds, entries.into_iter().map(|it| (it.1, it.2)).collect(), columns)
+    }
+
     pub fn rows(&self) -> usize {
         self.bounds.len() - 1
     }

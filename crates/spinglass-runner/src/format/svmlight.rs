@@ -26,7 +26,13 @@ pub fn recognises(opening: &str) -> bool {
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
-    line.split_whitespace().take_while(|word| !word.starts_with('#'))
+    // A label such as `C#` keeps its mark.
+    let begins_comment = |&at: &usize| {
+        let word = line[..at].rsplit(char::is_whitespace).next().unwrap_or_default();
+        word.is_empty() || word.contains(':') || word.parse::<f64>().is_ok()
+    };
+    let comment = line.match_indices('#').map(|(at, _)| at).find(begins_comment);
+    line[..comment.unwrap_or(line.len())].split_whitespace()
 }
 
 pub fn read(text: impl BufRead) -> Result<Sparse> {

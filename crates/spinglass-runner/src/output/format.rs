@@ -15,6 +15,8 @@ pub enum Format {
     Csv,
     /// A two-dimensional array of f32, in which a word or a letter is its place, from 0.
     Npy,
+    /// Named and typed columns. A filled Parquet file keeps its own columns and types.
+    Parquet,
     Fasta,
     /// A sheet of pictures.
     Png,
@@ -28,11 +30,12 @@ impl Format {
         Ok(match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("csv") => Self::Csv,
             Some("npy") => Self::Npy,
+            Some("parquet") => Self::Parquet,
             Some("fasta" | "fa") => Self::Fasta,
             Some("png") => Self::Png,
             Some("tsv" | "txt" | "dat" | "data") => Self::OtherText,
             _ => bail!(Usage(format!(
-                "{} names no format; end it in .csv, .npy, .png or .fasta",
+                "{} names no format; end it in .csv, .npy, .parquet, .png or .fasta",
                 path.display()
             ))),
         })

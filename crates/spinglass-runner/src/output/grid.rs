@@ -9,7 +9,7 @@ use npyz::AutoSerialize;
 use super::png::Shades;
 use crate::Monitor;
 use crate::dataset::{CellFormat, Dataset, Schema};
-use crate::format::{delimited, fasta, npy};
+use crate::format::{alignment::fasta, delimited, npy};
 
 /// Pictures in one sheet.
 const MOST_PICTURES: usize = 2500;

@@ -2,6 +2,7 @@
 
 mod format;
 mod grid;
+mod parquet;
 pub(crate) mod png;
 mod results;
 

@@ -60,3 +60,50 @@ fn identical_sequences_stay_on_one_side() {
     let held_out = held_out.row_names().unwrap();
     assert!(training.row_names().unwrap().iter().all(|name| !held_out.contains(name)));
 }
+
+#[test]
+fn stockholm_clustal_bare_lines_and_annotated_a3m_give_the_fasta_s_alignment() {
+    let clean = read(">a\nAC-WKL\n>b\nMCDW-L\n").unwrap();
+    let blocks = "# STOCKHOLM 1.0\n#=GS a DE one\n\na  AC..-\n#=GR a SS HH..E\nb  MCklD\n\
+                  #=GC RF xx..x\n\na  WKL\nb  W-L\n//\n";
+    for (name, content) in [
+        ("blocks.sto", blocks),
+        ("seed", "# STOCKHOLM 1.0\r\na AC.WKL\r\nb MCDW.L\r\n//"),
+        ("search.sto", "# STOCKHOLM 1.0\na AC--WKL\nb MCkDW-L\n//\n"),
+        (
+            "clustal.aln",
+            "CLUSTAL W (1.83)\n\na  AC- 2\nb  MCD 3\n    * \n\na  WKL\nb  W-L\n   * *\n",
+        ),
+        ("bare.aln", "AC-WKL\nMCDW-L\n"),
+        ("bare.txt", "AC-WKL\r\n\r\nMCklDW-L"),
+        (
+            "hh.a3m",
+            "#6\t1\n>ss_pred PSIPRED\nCCHHEC\n>ss_conf\n987\n012\n>a\nAC-WKL\n>b\nMCkDW-L\n\0",
+        ),
+        ("entry", ">a\nAC-WKL\n\0>b\nMCkDW-L\n\0"),
+    ] {
+        let dataset = load(&[Folder::new().file(name, content)], &ReadOptions::default()).unwrap();
+        assert_eq!(dataset.fingerprint(), clean.fingerprint(), "{name}");
+        let names = if name.starts_with("bare") { ["1", "2"] } else { ["a", "b"] };
+        assert_eq!(dataset.row_names().unwrap(), names, "{name}");
+    }
+}
+
+#[test]
+fn bad_stockholm_is_refused() {
+    let stockholm = |rest: &str| read(format!("# STOCKHOLM 1.0\n{rest}"));
+    assert_refused(stockholm("a ACD\nb ACE\n"), &["`//`", "cut short"]);
+    assert_refused(stockholm("a ACD\n//\n# STOCKHOLM 1.0\nb ACE\n//\n"), &["line 5", "second"]);
+    assert_refused(
+        stockholm("a AC\nb AC\nc AC\n\na D\nc D\n//\n"),
+        &["line 3", "`b` has length 2"],
+    );
+    assert_refused(stockholm("a  A1D\n//\n"), &["line 2, column 5"]);
+    assert_refused(stockholm("//\n"), &["no sequences"]);
+}
+
+#[test]
+fn a_column_of_words_is_no_alignment() {
+    let schema = schema_of(&read("POSITIVE\nNEGATIVE\n".repeat(5)).unwrap());
+    assert!(schema.alphabet().is_none());
+}

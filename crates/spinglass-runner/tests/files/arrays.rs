@@ -21,6 +21,7 @@ fn every_type_and_layout_gives_the_same_table() {
     assert_eq!(values(&expected), [[1.0, 1.0, 0.0, 1.0], [0.0, 0.0, 1.0, 0.0]]);
     let files = [
         npy("|i1", 'C', "2, 4", &BITS),
+        npy("|u1", 'C', "2L, 4L", &BITS),
         npy("|b1", 'C', "2, 4", &BITS),
         npy("|u1", 'C', "2, 2, 2", &BITS),
         npy("|u1", 'F', "2, 4", &[1, 0, 1, 0, 0, 1, 1, 0]),

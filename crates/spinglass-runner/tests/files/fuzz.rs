@@ -41,6 +41,17 @@ const PIECES: &[&[u8]] = &[
     b",,",
 ];
 
+const BINARY_SEEDS: [&str; 8] = [
+    "lz4.parquet",
+    "nested.parquet",
+    "parcels.parquet",
+    "polars.parquet",
+    "sales.xls",
+    "sales.xlsx",
+    "coo.npz",
+    "csr.npz",
+];
+
 fn seeds() -> Vec<Vec<u8>> {
     let texts = [
         "Title\nid,a,b,kind\nx,1.5,2,cat\ny,,3,dog\nz,4,NA,cat\n",
@@ -49,6 +60,12 @@ fn seeds() -> Vec<Vec<u8>> {
         "p,x\ne,x\np,y\n",
         "1 1:2 3:1 # c\n0 qid:2 2:5\n",
         ">a\nAC-w.\n>b\nXCDk.\n",
+        ">ss_conf\n987\n>a\nAC-\n>b\nMkCD\n\0",
+        "# STOCKHOLM 1.0\na AC.\nb MCk\n\na -W\nb DW\n//\n",
+        "CLUSTAL W\n\na AC- 2\nb MCD 3\n   *\n",
+        "AC-WK\nMCkDW-\n",
+        "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 3\n2 1 1\n",
+        "%%MatrixMarket matrix array real general\n2 2\n1\n.5\n-2\n3\n",
     ];
     let arrays = [
         b"\0\0\x08\x02\0\0\0\x02\0\0\0\x02abcd".to_vec(),
@@ -75,6 +92,15 @@ fn mutated(seed: &[u8], key: Key) -> Vec<u8> {
     content
 }
 
+/// The same length, since a binary file with its parts moved is refused at once.
+fn overwritten(seed: &[u8], key: Key) -> Vec<u8> {
+    let mut content = seed.to_vec();
+    for (round, &at) in (0..=key.permutation(3)[0]).zip(&key.permutation(seed.len())) {
+        content[at as usize] = key.fold(round).permutation(256)[0] as u8;
+    }
+    content
+}
+
 /// As training data, and as new rows for a model of `known`.
 fn use_as_data(path: &str, known: &Schema) -> anyhow::Result<()> {
     let (sources, options) = ([path.to_owned()], ReadOptions::default());
@@ -92,10 +118,13 @@ fn use_as_data(path: &str, known: &Schema) -> anyhow::Result<()> {
 fn no_file_causes_a_panic_and_one_that_trains_is_read_back_the_same() {
     let trials = std::env::var("SPINGLASS_FUZZ").map_or(400, |count| count.parse().unwrap());
     let (folder, mut faults) = (Folder::new(), Vec::new());
-    for (number, seed) in (0..).zip(seeds()) {
+    let saved = BINARY_SEEDS.map(|name| std::fs::read(fixture(name)).unwrap());
+    let small = seeds().into_iter().map(|seed| (seed, mutated as fn(&[u8], Key) -> _));
+    let all = small.chain(saved.into_iter().map(|seed| (seed, overwritten as _)));
+    for (number, (seed, mutate)) in (0..).zip(all) {
         let known = schema_of(&read(&seed).unwrap());
         for trial in 0..trials {
-            let content = mutated(&seed, Key::new(number).fold(trial));
+            let content = mutate(&seed, Key::new(number).fold(trial));
             let path = folder.file("data", &content);
             if catch_unwind(|| use_as_data(&path, &known)).is_err() {
                 faults.push(content.escape_ascii().to_string());

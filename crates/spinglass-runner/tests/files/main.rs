@@ -2,12 +2,15 @@
 
 mod alignments;
 mod arrays;
+mod foreign;
 mod fuzz;
 mod guesses;
 mod new_rows;
 mod output;
+mod parquet;
 mod sparse;
 mod support;
 mod tables;
 mod units;
 mod words;
+mod workbooks;

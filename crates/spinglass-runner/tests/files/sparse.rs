@@ -1,5 +1,5 @@
 use spinglass::units::{Kind, Units};
-use spinglass_runner::dataset::{ReadOptions, Schema, load};
+use spinglass_runner::dataset::{Dataset, ReadOptions, Schema, load};
 
 use crate::support::*;
 
@@ -52,4 +52,60 @@ fn other_values_are_real_valued_and_faults_are_named() {
     assert_refused(faulty("b 1:1 2:x"), &["line 2, column 3", "`2:x`"]);
     assert_refused(faulty("b 1:inf"), &["line 2, column 2"]);
     assert_refused(faulty("b 99999999999:1"), &["line 2", "limit"]);
+}
+
+#[test]
+fn a_comment_needs_no_space_before_it() {
+    let dataset = read("C# 1:2 3:2#note 5:5\nb 2:1 3:1#\nC# 1:4 2:4 #x\n").unwrap();
+    assert_eq!(values(&dataset), values(&read(CLEAN).unwrap()));
+    assert_eq!(dataset.labels().unwrap().classes(), ["C#", "b"]);
+}
+
+fn matrix_market(kind: &str, rest: &str) -> anyhow::Result<Dataset> {
+    read(format!("%%MatrixMarket matrix {kind}\n% a comment\n{rest}"))
+}
+
+#[test]
+fn scipy_and_matrix_market_files_keep_their_width() {
+    let expected = [[2.0, 0.0, 2.0, 0.0], [0.0, 2.0, 2.0, 0.0], [2.0, 2.0, 0.0, 0.0]];
+    for name in ["csr.npz", "csc.npz", "coo.npz"] {
+        assert_eq!(values(&read_fixture(name).unwrap()), expected, "{name}");
+    }
+    assert_refused(read_fixture("dia.npz"), &["`dia`", "tocsr"]);
+    let entries = "3 4 7\n3 1 4\n1 1 2\n2 2 1\n3 2 1\n\n1 3 2\n2 3 1\n3 2 3e0\n";
+    assert_eq!(values(&matrix_market("coordinate integer general", entries).unwrap()), expected);
+}
+
+#[test]
+fn a_triangle_is_mirrored_and_a_dense_matrix_runs_by_columns() {
+    let same = |kind, rest, general_kind, general| {
+        let [left, right] = [(kind, rest), (general_kind, general)]
+            .map(|(kind, rest)| matrix_market(kind, rest).unwrap().fingerprint());
+        assert_eq!(left, right, "{kind}");
+    };
+    let (sparse, dense) = ("coordinate real general", "array real general");
+    same(
+        "coordinate pattern symmetric",
+        "2 2 2\n1 1\n2 1\n",
+        sparse,
+        "2 2 3\n1 1 1\n1 2 1\n2 1 1\n",
+    );
+    same("coordinate real skew-symmetric", "2 2 1\n2 1 5\n", sparse, "2 2 2\n1 2 -5\n2 1 5\n");
+    same("array real symmetric", "2 2\n1\n2\n3\n", dense, "2 2\n1\n2\n2\n3\n");
+    same("array real skew-symmetric", "2 2\n4\n", dense, "2 2\n0\n4\n-4\n0\n");
+    let bits = matrix_market(dense, "2 3\n1\n0\n1\n0\n0\n1\n").unwrap();
+    assert_eq!(values(&bits), [[1.0, 1.0, 0.0], [0.0, 0.0, 1.0]]);
+}
+
+#[test]
+fn bad_matrix_market_files_are_refused() {
+    let sparse = |rest| matrix_market("coordinate real general", rest);
+    assert_refused(sparse("2 2 1000000000000\n1 1 1\n"), &["1 of 1000000000000", "cut short"]);
+    assert_refused(sparse("4000000000 2 1\n1 1 1\n"), &["4000000000 rows"]);
+    assert_refused(sparse("2 2 1\n1 1 1\n2 2 1\n"), &["promises 1"]);
+    assert_refused(sparse("2 2 1\n0 1 1\n"), &["line 4", "count from 1"]);
+    assert_refused(sparse("2 2 1\n1 1 x\n"), &["line 4", "`1 1 x`"]);
+    assert_refused(sparse("2 2 1\n1 1 inf\n"), &["infinite"]);
+    assert_refused(matrix_market("array real general", "900000000 900000\n1\n"), &["cut short"]);
+    assert_refused(matrix_market("coordinate complex general", "1 1 1\n1 1 1 1\n"), &["`complex`"]);
 }

@@ -81,3 +81,12 @@ pub fn npy(dtype: &str, order: char, shape: &str, data: &[u8]) -> Vec<u8> {
 pub fn float_npy(shape: &str, numbers: &[f32]) -> Vec<u8> {
     npy("<f4", 'C', shape, &numbers.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>())
 }
+
+/// A file that `fixtures/make.py` wrote, as a source.
+pub fn fixture(name: &str) -> String {
+    format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn read_fixture(name: &str) -> Result<Dataset> {
+    load(&[fixture(name)], &ReadOptions::default())
+}

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::number::{Mark, Number, Style};
 use super::{Filling, Missing, Origin, Sheet, TextColumn};
 use crate::format::MOST_COLUMNS;
+use crate::format::bytes::Bytes;
 use crate::format::values::is_among;
 use crate::wording::quoted;
 
@@ -69,9 +70,9 @@ impl Column {
     }
 }
 
-/// Named columns of one length.
+/// Named columns of one length, and any Parquet file that they were read from.
 #[derive(Clone)]
-pub struct Frame(Arc<[(String, Column)]>);
+pub struct Frame(Arc<[(String, Column)]>, Option<Bytes>);
 
 impl Frame {
     pub fn new(columns: Vec<(String, Column)>) -> Result<Self> {
@@ -82,7 +83,15 @@ impl Frame {
         }
         ensure!(rows > 0, "it has no rows of data");
         ensure!(u32::try_from(rows).is_ok(), "it has {rows} rows, past the limit of 2^32");
-        Ok(Self(columns.into()))
+        Ok(Self(columns.into(), None))
+    }
+
+    pub fn with_parquet(self, file: Bytes) -> Self {
+        Self(self.0, Some(file))
+    }
+
+    pub fn parquet(&self) -> Option<&Bytes> {
+        self.1.as_ref()
     }
 
     pub fn columns(&self) -> &[(String, Column)] {

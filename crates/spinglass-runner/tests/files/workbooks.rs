@@ -1,0 +1,25 @@
+use crate::support::*;
+
+const CLEAN: &str = "day,mass,\"kind, roughly\",sold\n2024-02-29,1.25,a,TRUE\n2024-02-29,,b,FALSE\n\
+                     2024-02-29,-3,a,TRUE\n2024-02-29,0.1,b,FALSE\n";
+
+#[test]
+fn a_sheet_gives_the_table_of_its_csv_whatever_stands_above_it() {
+    let clean = read(CLEAN).unwrap();
+    for name in ["sales.xlsx", "sales.xls", "sales.ods", "sheets.xlsx:sales"] {
+        let dataset = read_fixture(name).unwrap();
+        assert_eq!(dataset.fingerprint(), clean.fingerprint(), "{name}");
+        assert_eq!(dataset.row_names(), clean.row_names(), "{name}");
+        assert_eq!(schema_of(&dataset).column_names(), schema_of(&clean).column_names(), "{name}");
+    }
+}
+
+#[test]
+fn faults_name_the_sheets_or_the_row() {
+    assert_refused(read_fixture("sheets.xlsx"), &["`Sales`, `Faulty`", "FILE.xlsx:NAME"]);
+    assert_refused(read_fixture("sheets.xlsx:2023"), &["no sheet `2023`"]);
+    assert_refused(read_fixture("sheets.xlsx:Faulty"), &["line 4", "`#DIV/0!`"]);
+    for name in ["sales.xlsx", "sales.xls"] {
+        assert_refused(read(&std::fs::read(fixture(name)).unwrap()[..900]), &["damaged"]);
+    }
+}
