@@ -36,6 +36,7 @@ mod source;
 mod table;
 mod vocabulary;
 mod weights;
+mod whole;
 
 pub use crate::format::delimited::Column;
 pub use crate::format::picture::Picture;

@@ -5,18 +5,31 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::Results;
-use crate::format::delimited::{Column, Frame};
+use crate::dataset::TableRows;
+use crate::format::delimited::{Column, Origin};
 use crate::format::parquet;
 
-/// `filled` is the table of columns that these results fill in, which comes back whole.
-pub(super) fn write(results: Results, filled: Option<Frame>, out: &mut dyn Write) -> Result<()> {
-    let names = results.row_names().filter(|_| filled.is_none());
-    let names = names.map(|names| Column::Words(names.iter().cloned().map(Some).collect()));
-    let mut columns = results.columns()?;
-    columns.splice(..0, names.map(|names| ("name".to_owned(), names)));
-    let bytes = match filled.as_ref().and_then(|frame| Some((frame, frame.parquet()?))) {
-        Some((frame, file)) => parquet::patch(file, frame.columns(), &columns)?,
-        None => parquet::write(&columns)?,
+/// `filled` are the rows that these results fill in. A single table of them comes back whole.
+pub(super) fn write(
+    results: Results,
+    filled: Option<&TableRows>,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let bytes = match filled.and_then(|rows| Some((rows, rows.origin()?))) {
+        Some((_, Origin::Memory(frame))) => match frame.parquet() {
+            Some(file) => parquet::patch(file, frame.columns(), &results.columns()?)?,
+            None => parquet::write(&results.columns()?)?,
+        },
+        Some((rows, Origin::File(file))) => {
+            parquet::write(&rows.whole_table(file, results.columns()?)?)?
+        }
+        None => parquet::write(&with_row_names(results)?)?,
     };
     Ok(out.write_all(&bytes)?)
+}
+
+fn with_row_names(results: Results) -> Result<Vec<(String, Column)>> {
+    let words = |names: &[String]| Column::Words(names.iter().cloned().map(Some).collect());
+    let names = results.row_names().map(|names| ("name".to_owned(), words(names)));
+    Ok(names.into_iter().chain(results.columns()?).collect())
 }

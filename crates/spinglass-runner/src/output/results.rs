@@ -147,11 +147,8 @@ impl Results {
     pub fn write(self, format: Format, out: &mut dyn Write) -> Result<()> {
         self.ensure_suits(format)?;
         if format == Format::Parquet {
-            let frame = match self.filled.as_ref().and_then(|rows| rows.origin()) {
-                Some(Origin::Memory(frame)) => Some(frame.clone()),
-                _ => None,
-            };
-            return super::parquet::write(self, frame, out);
+            let filled = self.filled.clone();
+            return super::parquet::write(self, filled.as_deref(), out);
         }
         let Self { grid, produce, filled, monitor } = self;
         let origin = filled.as_ref().and_then(|rows| Some((rows, rows.origin()?)));

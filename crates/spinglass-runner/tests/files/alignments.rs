@@ -105,5 +105,5 @@ fn bad_stockholm_is_refused() {
 #[test]
 fn a_column_of_words_is_no_alignment() {
     let schema = schema_of(&read("POSITIVE\nNEGATIVE\n".repeat(5)).unwrap());
-    assert!(schema.alphabet().is_none());
+    assert_eq!(schema.units(), [Categorical(2)].into_iter().collect());
 }

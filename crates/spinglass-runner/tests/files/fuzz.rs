@@ -119,7 +119,7 @@ fn no_file_causes_a_panic_and_one_that_trains_is_read_back_the_same() {
     let trials = std::env::var("SPINGLASS_FUZZ").map_or(400, |count| count.parse().unwrap());
     let (folder, mut faults) = (Folder::new(), Vec::new());
     let saved = BINARY_SEEDS.map(|name| std::fs::read(fixture(name)).unwrap());
-    let small = seeds().into_iter().map(|seed| (seed, mutated as fn(&[u8], Key) -> _));
+    let small = seeds().into_iter().map(|seed| (seed, mutated as fn(&[u8], Key) -> Vec<u8>));
     let all = small.chain(saved.into_iter().map(|seed| (seed, overwritten as _)));
     for (number, (seed, mutate)) in (0..).zip(all) {
         let known = schema_of(&read(&seed).unwrap());

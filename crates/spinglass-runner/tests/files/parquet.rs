@@ -93,6 +93,18 @@ fn fill_keeps_the_order_of_a_factor_s_levels() {
 }
 
 #[test]
+fn a_text_table_that_is_filled_into_parquet_keeps_all_its_columns() {
+    let (folder, source) = (Folder::new(), fixture("parcels.csv"));
+    let filled = saved(&folder, trained(&source).fill(&Table::read(&source).unwrap()).unwrap());
+    let cells = cells(&filled);
+    assert_eq!(cells.len(), 24 * 9);
+    assert_eq!(cells[1], ("mass".into(), Field::Double(2.67)));
+    assert_eq!(cells[6], ("sent".into(), Field::Str("2024-02-20".into())));
+    assert_eq!(cells[17], ("order_id".into(), Field::Long((1 << 60) + 7)));
+    assert!(cells.iter().all(|(_, cell)| *cell != Field::Null));
+}
+
+#[test]
 fn results_have_names_and_types() {
     let (folder, source) = (Folder::new(), fixture("parcels.csv"));
     let (model, table) = (trained(&source), Table::read(&source).unwrap());

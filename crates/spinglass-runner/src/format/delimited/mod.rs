@@ -9,6 +9,7 @@ mod missing;
 mod number;
 mod numeric_header;
 mod patch;
+mod reread;
 mod totals;
 mod transpose;
 mod write;
