@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::sizes::PANEL;
+use super::line;
+use super::prefetch::prefetch_at;
+use super::sizes::{PANEL, PANELS};
 
 /// A rectangle of the output, which no other block overlaps.
 pub struct Block<'a> {
@@ -52,34 +54,31 @@ impl<'a> Block<'a> {
         self.columns.clone()
     }
 
-    /// The cells of one panel in one of the block's rows. The last panel may be narrow.
+    /// The block's part of one of its rows.
     #[inline(always)]
-    fn cells(&mut self, row: usize, panel: usize) -> &mut [f32] {
-        let start = self.columns.start + panel * PANEL;
-        assert!(self.rows.contains(&row) && start < self.columns.end);
-        let len = PANEL.min(self.columns.end - start);
+    pub fn row(&mut self, row: usize) -> &mut [f32] {
+        assert!(self.rows.contains(&row));
+        let start = row * self.stride + self.columns.start;
         // SAFETY: the cells are inside this block's rectangle, which `split` cut from the output.
-        unsafe { std::slice::from_raw_parts_mut(self.output.add(row * self.stride + start), len) }
+        unsafe { std::slice::from_raw_parts_mut(self.output.add(start), self.columns.len()) }
+    }
+
+    /// Asks for a row ahead of its use. Any row will do.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize) {
+        let start = self.output.wrapping_add(row * self.stride + self.columns.start);
+        for panel in 0..=PANELS {
+            prefetch_at(start.wrapping_add(panel * PANEL));
+        }
     }
 
     #[inline(always)]
     pub fn load<S: Simd>(&mut self, simd: S, row: usize, panel: usize) -> f32x16<S> {
-        let cells = self.cells(row, panel);
-        if cells.len() == PANEL {
-            return f32x16::from_slice(simd, cells);
-        }
-        let mut padded = [0.0; PANEL];
-        padded[..cells.len()].copy_from_slice(cells);
-        f32x16::load_array(simd, padded)
+        line::load(simd, &self.row(row)[panel * PANEL..])
     }
 
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, row: usize, panel: usize, sums: f32x16<S>) {
-        let cells = self.cells(row, panel);
-        if cells.len() == PANEL {
-            sums.store_slice(cells);
-        } else {
-            cells.copy_from_slice(&sums.to_array()[..cells.len()]);
-        }
+        line::store(sums, &mut self.row(row)[panel * PANEL..]);
     }
 }

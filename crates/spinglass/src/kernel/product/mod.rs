@@ -8,7 +8,9 @@
 
 mod block;
 mod dense;
+mod line;
 mod matrix;
+mod nonzeros;
 mod pack;
 mod packed;
 mod prefetch;
@@ -119,12 +121,12 @@ impl Kernel for Product<'_> {
         let rounds =
             self.precision.rounds_on_cpu() && rows.min(columns).min(depth) >= SHORTEST_ROUNDED;
         let (mut copy, mut lists, mut rounded) = SPARE.take();
-        let left = if left.density() < DENSEST {
-            lists.fill(left.by_rows(&mut copy), depth);
-            Left::Sparse(&lists)
-        } else if rounds {
+        let left = if rounds {
             rounded.fill(left);
             Left::Rounded(&rounded)
+        } else if left.density() < DENSEST {
+            lists.fill(left.by_rows(&mut copy), depth);
+            Left::Sparse(&lists)
         } else {
             Left::Dense(left.by_rows(&mut copy))
         };
@@ -155,6 +157,10 @@ enum Left<'a> {
 
 impl Product<'_> {
     fn fill_block(&self, block: &mut Block, left: Left, right: Matrix) {
+        if let Left::Rounded(left) = left {
+            let &Self { scale, accumulate, .. } = self;
+            return dispatch!(Level::new(), simd => left.multiply(simd, block, right, scale, accumulate));
+        }
         let depth = right.rows;
         for start in (0..depth).step_by(DEPTH) {
             let (terms, adds) = (start..depth.min(start + DEPTH), self.accumulate || start > 0);
@@ -164,7 +170,7 @@ impl Product<'_> {
                     match left {
                         Left::Dense(rows) => dense::multiply(simd, block, &rows[start..], depth, strip, adds),
                         Left::Sparse(lists) => sparse::multiply(simd, block, lists, start, strip, adds),
-                        Left::Rounded(rows) => rounded::multiply(simd, block, rows, start, strip, adds),
+                        Left::Rounded(_) => unreachable!(),
                     }
                 })
             });

@@ -6,6 +6,7 @@ use std::ops::Range;
 use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::line::Lines;
 use super::matrix::Matrix;
 use super::prefetch::prefetch;
 use super::sizes::{Line, PANEL, PANELS};
@@ -16,7 +17,7 @@ const PREFETCH_ROWS: usize = 12;
 /// Panels, one after another, each with a line for every term of the sum.
 #[derive(Default)]
 pub struct Strip {
-    memory: Vec<f32>,
+    lines: Lines,
     pub panels: usize,
     pub depth: usize,
 }
@@ -30,7 +31,7 @@ impl Strip {
 
     #[inline(always)]
     pub fn panel(&self, panel: usize) -> &[Line] {
-        &self.memory[self.first_line()..].as_chunks().0[panel * self.depth..][..self.depth]
+        &self.lines.get()[panel * self.depth..][..self.depth]
     }
 
     #[inline(always)]
@@ -49,11 +50,6 @@ impl Strip {
         S::f32s::LEN == PANEL && self.panels == PANELS
     }
 
-    #[inline(always)]
-    fn first_line(&self) -> usize {
-        self.memory.as_ptr().align_offset(size_of::<Line>())
-    }
-
     /// Takes these rows and columns of `right`, times `scale`.
     #[simd]
     pub fn pack<S: Simd>(
@@ -66,9 +62,8 @@ impl Strip {
     ) {
         let (panels, depth) = (columns.len().div_ceil(PANEL), terms.len());
         (self.panels, self.depth) = (panels, depth);
-        self.memory.resize(self.memory.len().max((panels * depth + 1) * PANEL), 0.0);
-        let first = self.first_line();
-        let lines: &mut [Line] = &mut self.memory[first..].as_chunks_mut().0[..panels * depth];
+        self.lines.resize(panels * depth);
+        let lines = self.lines.get_mut();
         if !columns.len().is_multiple_of(PANEL) {
             lines[(panels - 1) * depth..].fill([0.0; PANEL]);
         }

@@ -3,61 +3,78 @@
 use std::cell::RefCell;
 
 use candle_core::Tensor;
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use super::line::{self, Lines};
 use super::matrix::{Matrix, stored};
-use super::pack::Strip;
-use super::sizes::{Line, PANEL, PANELS, STRIP};
-use super::sparse::{Entry, add_entries, list};
+use super::nonzeros::Nonzeros;
+use super::prefetch::prefetch;
+use super::sizes::{Line, PANEL, PANELS};
+use super::transpose::transpose;
 use crate::Result;
 use crate::kernel::host;
 
 thread_local! {
     /// Memory from earlier packings, which saves the page faults of fresh memory.
-    static SPARE: RefCell<Vec<Strip>> = RefCell::default();
+    static SPARE: RefCell<Vec<Lines>> = RefCell::default();
 }
 
 /// Rows of the factor in a tile, which then fits the first-level cache.
 const TILE_DEPTH: usize = 64;
 
 pub struct Packed {
-    /// Strip by strip, and down each strip.
-    tiles: Vec<Strip>,
+    /// Tiles: strip by strip, and down each strip.
+    lines: Lines,
+    strips: usize,
+    /// Panels in a strip.
+    width: usize,
 }
 
 /// The left factor: for each stretch of [`TILE_DEPTH`] columns, the non-zero entries of its rows.
 pub struct SparseRows {
-    stretches: Vec<Stretch>,
-}
-
-#[derive(Clone, Default)]
-struct Stretch {
-    entries: Vec<Entry>,
-    /// Where each row's entries end.
-    ends: Vec<usize>,
+    stretches: Vec<Nonzeros>,
 }
 
 impl SparseRows {
     pub fn new(columns: usize) -> Self {
-        Self { stretches: vec![Stretch::default(); columns.div_ceil(TILE_DEPTH)] }
+        Self { stretches: vec![Nonzeros::default(); columns.div_ceil(TILE_DEPTH)] }
     }
 
     pub fn clear(&mut self) {
-        self.stretches.iter_mut().for_each(|stretch| stretch.ends.clear());
+        self.stretches.iter_mut().for_each(Nonzeros::clear);
     }
 
+    /// Adds the row `new` − `old`, and then copies `new` to `old`.
     #[simd]
-    pub fn push<S: Simd>(&mut self, simd: S, row: &[f32]) {
-        for (Stretch { entries, ends }, values) in
-            self.stretches.iter_mut().zip(row.chunks(TILE_DEPTH))
-        {
-            let start = ends.last().copied().unwrap_or(0);
-            entries.resize(entries.len().max(start + values.len()), Entry::default());
-            ends.push(start + list(simd, values, &mut entries[start..]));
+    pub fn push_change<S: Simd>(&mut self, simd: S, old: &mut [f32], new: &[f32]) {
+        let stretches = old.chunks_mut(TILE_DEPTH).zip(new.chunks(TILE_DEPTH));
+        for (stretch, (old, new)) in self.stretches.iter_mut().zip(stretches) {
+            if let (Some(old), Some(new)) =
+                (old.first_chunk_mut::<TILE_DEPTH>(), new.first_chunk::<TILE_DEPTH>())
+            {
+                push_change(simd, stretch, old, new);
+            } else {
+                push_change(simd, stretch, old, new);
+            }
         }
     }
+}
+
+#[inline(always)]
+fn push_change<S: Simd>(simd: S, stretch: &mut Nonzeros, old: &mut [f32], new: &[f32]) {
+    stretch.push(
+        simd,
+        new.len().div_ceil(PANEL),
+        #[inline(always)]
+        |number| {
+            let (old, new) = (&mut old[number * PANEL..], line::load(simd, &new[number * PANEL..]));
+            let change = new - line::load(simd, old);
+            line::store(new, old);
+            change.bitcast()
+        },
+    );
 }
 
 impl Packed {
@@ -65,67 +82,42 @@ impl Packed {
         let (stored, (depth, columns)) = (stored(factor)?, factor.dims2()?);
         let values = host::read(&stored)?;
         let (matrix, down) = (Matrix::new(&values, factor)?, depth.div_ceil(TILE_DEPTH));
-        let spare = |_| SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
-        let mut tiles: Vec<Strip> = (0..columns.div_ceil(STRIP) * down).map(spare).collect();
-        tiles.par_iter_mut().enumerate().with_min_len(4).for_each(|(number, tile)| {
-            let (term, column) = (number % down * TILE_DEPTH, number / down * STRIP);
-            let (terms, columns) =
-                (term..depth.min(term + TILE_DEPTH), column..columns.min(column + STRIP));
-            dispatch!(Level::new(), simd => tile.pack(simd, matrix, terms, columns, 1.0));
+        let panels = columns.div_ceil(PANEL).max(1);
+        let strips = panels.div_ceil(dispatch!(Level::new(), simd => widest(simd)));
+        let width = panels.div_ceil(strips);
+        let mut lines = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        lines.resize(strips * down * TILE_DEPTH * width);
+        let tiles = lines.get_mut().par_chunks_mut(TILE_DEPTH * width).enumerate();
+        tiles.with_min_len(2).for_each(|(number, tile)| {
+            let corner = (number % down * TILE_DEPTH, number / down * width * PANEL);
+            dispatch!(Level::new(), simd => pack(simd, matrix, corner, tile.as_flattened_mut()));
         });
-        Ok(Self { tiles })
+        Ok(Self { lines, strips, width })
+    }
+
+    /// Room for so many rows of a product.
+    pub fn sums(&self, rows: usize) -> Sums {
+        let mut lines = Lines::default();
+        lines.resize(self.strips * rows * self.width);
+        Sums { lines, rows, width: self.width }
     }
 
     /// Adds `left` times the factor to `sums`.
     #[simd]
     pub fn add_to<S: Simd>(&self, simd: S, sums: &mut Sums, left: &SparseRows) {
-        for (tiles, sums) in
-            self.tiles.chunks(left.stretches.len()).zip(sums.cells.chunks_mut(sums.rows))
-        {
-            for (tile, stretch) in tiles.iter().zip(&left.stretches) {
-                match tile.panels {
+        let mut tiles = self.lines.get().chunks(TILE_DEPTH * self.width);
+        for sums in sums.lines.get_mut().chunks_mut(sums.rows * self.width) {
+            for (stretch, tile) in left.stretches.iter().zip(&mut tiles) {
+                match self.width.min(widest(simd)) {
                     1 => add::<S, 1>(simd, sums, stretch, tile),
                     2 => add::<S, 2>(simd, sums, stretch, tile),
                     3 => add::<S, 3>(simd, sums, stretch, tile),
-                    _ => add::<S, PANELS>(simd, sums, stretch, tile),
+                    4 => add::<S, 4>(simd, sums, stretch, tile),
+                    5 => add::<S, 5>(simd, sums, stretch, tile),
+                    6 => add::<S, 6>(simd, sums, stretch, tile),
+                    7 => add::<S, 7>(simd, sums, stretch, tile),
+                    _ => add::<S, 8>(simd, sums, stretch, tile),
                 }
-            }
-        }
-    }
-}
-
-/// A product's output, strip by strip, so that one tile's sums lie together.
-pub struct Sums {
-    cells: Vec<StripOfRow>,
-    rows: usize,
-}
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct StripOfRow([Line; PANELS]);
-
-impl Sums {
-    pub fn new(rows: usize, columns: usize) -> Self {
-        Self {
-            cells: vec![StripOfRow([[0.0; PANEL]; PANELS]); rows * columns.div_ceil(STRIP)],
-            rows,
-        }
-    }
-
-    pub fn set_each_row(&mut self, values: &[f32]) {
-        for (cells, values) in self.cells.chunks_mut(self.rows).zip(values.chunks(STRIP)) {
-            cells
-                .iter_mut()
-                .for_each(|cell| cell.0.as_flattened_mut()[..values.len()].copy_from_slice(values));
-        }
-    }
-
-    /// Writes `scale` times one row.
-    #[inline(always)]
-    pub fn read(&self, row: usize, scale: f32, out: &mut [f32]) {
-        for (out, cell) in out.chunks_mut(STRIP).zip(self.cells[row..].iter().step_by(self.rows)) {
-            for (out, sum) in out.iter_mut().zip(cell.0.as_flattened()) {
-                *out = scale * sum;
             }
         }
     }
@@ -133,28 +125,85 @@ impl Sums {
 
 impl Drop for Packed {
     fn drop(&mut self) {
-        SPARE.with_borrow_mut(|spare| spare.append(&mut self.tiles));
+        SPARE.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.lines)));
     }
 }
 
+/// The most panels in a strip. It takes eight registers of sums to hide an addition's latency.
 #[inline(always)]
-fn add<S: Simd, const WIDTH: usize>(
-    simd: S,
-    rows: &mut [StripOfRow],
-    stretch: &Stretch,
-    tile: &Strip,
-) {
-    let (panels, mut start) = (tile.first_panels(), 0);
-    for (StripOfRow(lines), &end) in rows.iter_mut().zip(&stretch.ends) {
-        let entries = &stretch.entries[std::mem::replace(&mut start, end)..end];
-        let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
-        for (sums, line) in sums.iter_mut().zip(&lines[..WIDTH]) {
-            *sums = f32x16::load_array_ref(simd, line);
+fn widest<S: Simd>(_: S) -> usize {
+    if S::f32s::LEN == PANEL { 2 * PANELS } else { PANELS }
+}
+
+/// Fills a tile from this corner of the factor. Columns past its edge are zeros.
+#[simd]
+fn pack<S: Simd>(simd: S, factor: Matrix, corner: (usize, usize), tile: &mut [f32]) {
+    let ((top, left), stride) = (corner, tile.len() / TILE_DEPTH);
+    let (rows, columns) = (TILE_DEPTH.min(factor.rows - top), stride.min(factor.columns - left));
+    if columns < stride {
+        tile.fill(0.0);
+    }
+    if factor.transposed {
+        let from = &factor.values[left * factor.rows + top..];
+        transpose(simd, from, factor.rows, (columns, rows), tile, stride, 1.0);
+    } else {
+        for (row, out) in (top..top + rows).zip(tile.chunks_mut(stride)) {
+            out[..columns]
+                .copy_from_slice(&factor.values[row * factor.columns + left..][..columns]);
         }
-        for (sums, line) in
-            add_entries(simd, sums, entries, panels).into_iter().zip(&mut lines[..WIDTH])
-        {
-            sums.store_array(line);
+    }
+}
+
+#[simd]
+#[inline(never)]
+#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
+fn add<S: Simd, const WIDTH: usize>(simd: S, rows: &mut [Line], stretch: &Nonzeros, tile: &[Line]) {
+    let tile = &tile.as_chunks::<WIDTH>().0[..TILE_DEPTH];
+    for (lines, (places, words)) in rows.as_chunks_mut::<WIDTH>().0.iter_mut().zip(stretch.rows()) {
+        let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
+        for j in 0..WIDTH {
+            sums[j] = f32x16::load_array_ref(simd, &lines[j]);
+        }
+        for (&place, &word) in places.iter().zip(words) {
+            let factor: f32x16<S> = i32x16::splat(simd, word).bitcast();
+            let terms = &tile[usize::from(place) % TILE_DEPTH];
+            for j in 0..WIDTH {
+                sums[j] = f32x16::load_array_ref(simd, &terms[j]).mul_add(factor, sums[j]);
+            }
+        }
+        for j in 0..WIDTH {
+            sums[j].store_array(&mut lines[j]);
+        }
+    }
+}
+
+/// A product's output, strip by strip, so that one tile's sums lie together.
+pub struct Sums {
+    lines: Lines,
+    rows: usize,
+    width: usize,
+}
+
+impl Sums {
+    pub fn set_each_row(&mut self, values: &[f32]) {
+        let strips = self.lines.get_mut().chunks_mut(self.rows * self.width);
+        for (strip, values) in strips.zip(values.chunks(self.width * PANEL)) {
+            for row in strip.chunks_mut(self.width) {
+                row.as_flattened_mut()[..values.len()].copy_from_slice(values);
+            }
+        }
+    }
+
+    /// Writes `scale` times one row.
+    #[inline(always)]
+    pub fn read<S: Simd>(&self, simd: S, row: usize, scale: f32, out: &mut [f32]) {
+        let lines = self.lines.get();
+        for (strip, out) in out.chunks_mut(self.width * PANEL).enumerate() {
+            let first = (strip * self.rows + row) * self.width;
+            for (number, out) in (first..).zip(out.chunks_mut(PANEL)) {
+                prefetch(lines, number + self.width);
+                line::store(f32x16::load_array_ref(simd, &lines[number]) * scale, out);
+            }
         }
     }
 }

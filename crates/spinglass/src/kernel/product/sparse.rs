@@ -116,7 +116,7 @@ fn add_lines<S: Simd, const WIDTH: usize>(
 /// The sums, with each entry's lines of the panels added in times its value.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
-pub fn add_entries<S: Simd, const WIDTH: usize>(
+fn add_entries<S: Simd, const WIDTH: usize>(
     simd: S,
     mut sums: [f32x16<S>; WIDTH],
     entries: &[Entry],

@@ -1,10 +1,58 @@
-//! Turns a matrix over, a tile at a time.
+//! Turns a matrix over, a square of vector registers at a time.
 
-use fearless_simd::{f32x4, prelude::*};
+use fearless_simd::{i32x16, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::line;
 use super::prefetch::prefetch;
 use super::sizes::PANEL;
+
+/// As many lines as a line has lanes, each of 32 bits.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Square(pub [[i32; PANEL]; PANEL]);
+
+impl Square {
+    #[inline(always)]
+    pub fn lines(squares: &[Self]) -> &[[i32; PANEL]] {
+        // SAFETY: a square is exactly its lines, with no padding.
+        unsafe { std::slice::from_raw_parts(squares.as_ptr().cast(), squares.len() * PANEL) }
+    }
+
+    #[inline(always)]
+    pub fn lines_mut(squares: &mut [Self]) -> &mut [[i32; PANEL]] {
+        // SAFETY: as above.
+        unsafe {
+            std::slice::from_raw_parts_mut(squares.as_mut_ptr().cast(), squares.len() * PANEL)
+        }
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
+    pub fn transposed<S: Simd>(&self, simd: S) -> Self {
+        let (side, mut out) = (S::i32s::LEN, Self::default());
+        for top in 0..PANEL / side {
+            for left in 0..PANEL / side {
+                let mut rows = [S::i32s::splat(simd, 0); PANEL];
+                for i in 0..side {
+                    rows[i] =
+                        S::i32s::from_slice(simd, &self.0[top * side + i][left * side..][..side]);
+                }
+                // Each perfect shuffle moves one bit of the row's number into the column's.
+                for _ in 0..side.ilog2() {
+                    let before = rows;
+                    for i in 0..side / 2 {
+                        (rows[2 * i], rows[2 * i + 1]) = before[i].interleave(before[i + side / 2]);
+                    }
+                }
+                for i in 0..side {
+                    rows[i].store_slice(&mut out.0[left * side + i][top * side..][..side]);
+                }
+            }
+        }
+        out
+    }
+}
 
 /// Writes `scale` × the transpose of a matrix of this shape. Each side has its own row stride.
 #[simd]
@@ -17,32 +65,21 @@ pub fn transpose<S: Simd>(
     to_stride: usize,
     scale: f32,
 ) {
-    let (rows, columns) = shape;
-    assert!((rows - 1) * from_stride + columns <= from.len());
-    assert!((columns - 1) * to_stride + rows <= to.len());
-    let (tiled_rows, tiled_columns) = (rows / 4 * 4, columns / 4 * 4);
-    for row in (0..tiled_rows).step_by(4) {
-        for column in (0..tiled_columns).step_by(4) {
-            // Every four tiles ask between them for a line of each of the next four rows.
-            prefetch(from, (row + 4 + column / 4 % 4) * from_stride + column / PANEL * PANEL);
-            let mut tile = [f32x4::splat(simd, 0.0); 4];
-            for (i, four) in tile.iter_mut().enumerate() {
-                let at = (row + i) * from_stride + column;
-                // SAFETY: the tile is inside the shape, whose last cell the assertion covers.
-                *four = f32x4::from_slice(simd, unsafe { from.get_unchecked(at..at + 4) }) * scale;
+    let ((rows, columns), mut square) = (shape, Square::default());
+    for row in (0..rows).step_by(PANEL) {
+        let height = PANEL.min(rows - row);
+        for column in (0..columns).step_by(PANEL) {
+            for (i, bits) in square.0[..height].iter_mut().enumerate() {
+                let start = (row + i) * from_stride + column;
+                prefetch(from, start + PANEL * from_stride);
+                let values = line::load(simd, &from[start..]) * scale;
+                values.bitcast::<i32x16<S>>().store_array(bits);
             }
-            let (even, odd) = (tile[0].interleave(tile[2]), tile[1].interleave(tile[3]));
-            let (low, high) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
-            for (i, four) in [low.0, low.1, high.0, high.1].into_iter().enumerate() {
-                let at = (column + i) * to_stride + row;
-                // SAFETY: as above.
-                four.store_slice(unsafe { to.get_unchecked_mut(at..at + 4) });
+            let turned = square.transposed(simd);
+            for (i, bits) in turned.0[..PANEL.min(columns - column)].iter().enumerate() {
+                let values = i32x16::load_array_ref(simd, bits).bitcast();
+                line::store(values, &mut to[(column + i) * to_stride + row..][..height]);
             }
-        }
-    }
-    for row in 0..rows {
-        for column in if row < tiled_rows { tiled_columns } else { 0 }..columns {
-            to[column * to_stride + row] = from[row * from_stride + column] * scale;
         }
     }
 }

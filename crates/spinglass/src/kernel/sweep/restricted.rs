@@ -173,7 +173,7 @@ impl<'a> Layer<'a> {
         let columns = side.bias.len();
         Self {
             side,
-            inputs: Sums::new(chains, columns),
+            inputs: side.weights.sums(chains),
             states: vec![0.0; chains * columns],
             changes: SparseRows::new(columns),
             fresh: vec![0.0; columns],
@@ -189,15 +189,15 @@ impl<'a> Layer<'a> {
 
     /// The product of `fresh` with one chain's inputs.
     #[inline(always)]
-    fn alignment(&mut self, chain: usize) -> f64 {
-        self.inputs.read(chain, 1.0, &mut self.spare);
+    fn alignment<S: Simd>(&mut self, simd: S, chain: usize) -> f64 {
+        self.inputs.read(simd, chain, 1.0, &mut self.spare);
         dot(&self.fresh, &self.spare)
     }
 
     /// Draws one chain's states into `fresh`.
     #[inline(always)]
     fn draw<S: Simd>(&mut self, simd: S, chain: usize, beta: f32, key: Key, stream: usize) {
-        self.inputs.read(chain, beta, &mut self.spare);
+        self.inputs.read(simd, chain, beta, &mut self.spare);
         take_means(simd, self.side.units, self.side.base, &mut self.spare);
         draw(simd, self.side.units, &self.spare, &mut self.fresh, key, stream);
     }
@@ -205,14 +205,11 @@ impl<'a> Layer<'a> {
     /// Makes `fresh` one chain's states, and lists what that changes. Chains come in order.
     #[inline(always)]
     fn adopt<S: Simd>(&mut self, simd: S, chain: usize) {
-        let states = &mut self.states[chain * self.fresh.len()..];
-        for ((change, state), &fresh) in self.spare.iter_mut().zip(states).zip(&self.fresh) {
-            (*change, *state) = (fresh - *state, fresh);
-        }
         if chain == 0 {
             self.changes.clear();
         }
-        self.changes.push(simd, &self.spare);
+        let states = &mut self.states[chain * self.fresh.len()..][..self.fresh.len()];
+        self.changes.push_change(simd, states, &self.fresh);
     }
 }
 
@@ -243,7 +240,7 @@ impl RestrictedSweep<'_> {
             for (number, chain) in chains.iter_mut().enumerate() {
                 visible.draw(simd, number, beta * chain.rung, visible_key, chain.stream);
                 clamp(&mut visible.fresh, chain.known);
-                chain.excess += if weighs { visible.alignment(number) } else { 0.0 };
+                chain.excess += if weighs { visible.alignment(simd, number) } else { 0.0 };
                 if is_last_before_refresh {
                     chain.state.copy_from_slice(&visible.fresh);
                 } else {
