@@ -133,7 +133,7 @@ impl Centred for CentredBoltzmann {
                     left,
                     right: centred,
                     scale,
-                    accumulate: true,
+                    keep: 1.0,
                     precision: phases.precision,
                 }
                 .run()?;

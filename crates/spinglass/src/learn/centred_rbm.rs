@@ -50,7 +50,7 @@ impl CentredRbm {
         let (out, biases) = (&self.learning.gradient.weights[0], &self.learning.gradient.biases);
         let left = &Tensor::stack(&[&self.visible_centre, &biases[0]], 0)?.t()?;
         let right = &Tensor::stack(&[&biases[1], &self.hidden_centre], 0)?;
-        Product { out, left, right, scale: -1.0, accumulate: true, precision: Precision::F32 }.run()
+        Product { out, left, right, scale: -1.0, keep: 1.0, precision: Precision::F32 }.run()
     }
 }
 

@@ -41,10 +41,10 @@ impl RbmGradient {
     /// Sets the gradient of −log P: the model's averages less the data's, each over its own rows.
     pub fn contrast(&self, data: Phase, model: Phase, precision: Precision) -> Result<()> {
         let Parts { weights, biases } = &self.gradient;
-        for (phase, sign, accumulate) in [(data, -1.0, false), (model, 1.0, true)] {
-            let (scale, keep) = (sign / phase.visible.dim(0)? as f32, f32::from(accumulate));
+        for (phase, sign, keep) in [(data, -1.0, 0.0), (model, 1.0, 1.0)] {
+            let scale = sign / phase.visible.dim(0)? as f32;
             let (left, right) = (&phase.visible.t()?, phase.hidden);
-            Product { out: &weights[0], left, right, scale, accumulate, precision }.run()?;
+            Product { out: &weights[0], left, right, scale, keep, precision }.run()?;
             ColumnSums { out: &biases[0], keep, scale, values: phase.visible }.run()?;
             ColumnSums { out: &biases[1], keep, scale, values: phase.hidden }.run()?;
         }

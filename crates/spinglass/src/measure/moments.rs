@@ -35,7 +35,7 @@ impl Moments {
                 left: &right.t()?,
                 right,
                 scale: 1.0,
-                accumulate: true,
+                keep: 1.0,
                 precision: Precision::F32,
             }
             .run()

@@ -32,7 +32,7 @@ impl Basis {
 
     pub fn observe(&self, gradient: &Tensor, precision: Precision) -> Result<()> {
         let (out, right) = (&self.statistics, &gradient.t()?);
-        Product { out, left: gradient, right, scale: 1.0, accumulate: true, precision }.run()
+        Product { out, left: gradient, right, scale: 1.0, keep: 1.0, precision }.run()
     }
 
     /// One round of power iteration. Returns the matrix that takes old coordinates to new ones.

@@ -93,12 +93,7 @@ impl Soap {
                 (half, right)
             }
         };
-        // A product can add to its output, but not shrink it first.
-        let accumulate = keep != 0.0;
-        if accumulate {
-            Combine { out, keep, scale: 0.0, values }.run()?;
-        }
-        Product { out, left: &left, right: &right, scale, accumulate, precision }.run()
+        Product { out, left: &left, right: &right, scale, keep, precision }.run()
     }
 
     pub fn state(&self) -> NamedTensors {

@@ -62,15 +62,8 @@ fn scatter(trial: &mut Trial) -> Result<Vec<Tensor>> {
 fn product(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, depth, columns) = (trial.size(), trial.size(), trial.size());
     let (left, right) = (&trial.factor(rows, depth)?, &trial.factor(depth, columns)?);
-    let (out, accumulate) = (trial.matrix(rows, columns)?, trial.either());
-    trial.run(Product {
-        out: &out,
-        left,
-        right,
-        scale: -0.5,
-        accumulate,
-        precision: Precision::F32,
-    })?;
+    let (out, keep) = (trial.matrix(rows, columns)?, trial.pick(&[0.0, 1.0, 0.75]));
+    trial.run(Product { out: &out, left, right, scale: -0.5, keep, precision: Precision::F32 })?;
     Ok(vec![out])
 }
 
@@ -85,9 +78,9 @@ fn coarse_product(trial: &mut Trial) -> Result<Vec<Tensor>> {
         })
     };
     let (left, right) = (&factor(rows, depth)?, &factor(depth, columns)?);
-    let (out, accumulate) = (trial.matrix(rows, columns)?, trial.either());
+    let (out, keep) = (trial.matrix(rows, columns)?, trial.pick(&[0.0, 1.0, 0.75]));
     let precision = trial.pick(&[Precision::Auto, Precision::Bf16]);
-    trial.run(Product { out: &out, left, right, scale: -0.5, accumulate, precision })?;
+    trial.run(Product { out: &out, left, right, scale: -0.5, keep, precision })?;
     Ok(vec![out])
 }
 

@@ -62,7 +62,7 @@ impl Gpu {
             alpha: product.scale,
             a: self.factor(product.right)?,
             b: self.factor(product.left)?,
-            beta: f32::from(product.accumulate),
+            beta: product.keep,
             c: self.matrix(product.out)?,
             precision: product.precision,
         };

@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 
 use super::block::Block;
 use super::pack::Strip;
-use super::sizes::PANELS;
+use super::sizes::{PANEL, PANELS};
 
 const ROWS: usize = 6;
 
@@ -17,7 +17,7 @@ pub fn multiply<S: Simd>(
     left: &[f32],
     stride: usize,
     strip: &Strip,
-    accumulate: bool,
+    keep: f32,
 ) {
     for row in block.rows().step_by(ROWS) {
         // A tile that hangs over the end repeats the last row.
@@ -25,12 +25,16 @@ pub fn multiply<S: Simd>(
         for (i, terms) in rows.iter_mut().enumerate() {
             *terms = &left[(row + i).min(block.rows().end - 1) * stride..];
         }
-        if strip.fits_registers::<S>() {
-            tile::<S, PANELS>(simd, block, row, 0, rows, strip, accumulate);
-        } else {
-            for panel in 0..strip.panels {
-                tile::<S, 1>(simd, block, row, panel, rows, strip, accumulate);
+        // Where one register holds a whole line, there are enough for a tile across the strip.
+        match if S::f32s::LEN == PANEL { strip.panels } else { 1 } {
+            1 => {
+                for panel in 0..strip.panels {
+                    tile::<S, 1>(simd, block, row, panel, rows, strip, keep);
+                }
             }
+            2 => tile::<S, 2>(simd, block, row, 0, rows, strip, keep),
+            3 => tile::<S, 3>(simd, block, row, 0, rows, strip, keep),
+            _ => tile::<S, PANELS>(simd, block, row, 0, rows, strip, keep),
         }
     }
 }
@@ -44,7 +48,7 @@ fn tile<S: Simd, const WIDTH: usize>(
     panel: usize,
     mut left: [&[f32]; ROWS],
     strip: &Strip,
-    accumulate: bool,
+    keep: f32,
 ) {
     let (depth, height) = (strip.depth, ROWS.min(block.rows().end - row));
     let zero = f32x16::splat(simd, 0.0);
@@ -56,8 +60,8 @@ fn tile<S: Simd, const WIDTH: usize>(
     for i in 0..ROWS {
         left[i] = &left[i][..depth];
         for j in 0..WIDTH {
-            if accumulate && i < height {
-                sums[i][j] = block.load(simd, row + i, panel + j);
+            if keep != 0.0 && i < height {
+                sums[i][j] = block.load(simd, row + i, panel + j) * keep;
             }
         }
     }
@@ -101,7 +105,7 @@ mod tests {
         let rows = std::array::from_fn(|row| &left[row * TERMS..]);
         dispatch!(Level::new(), simd => {
             strip.pack(simd, matrix, 0..TERMS, 0..STRIP, 1.0);
-            tile::<_, PANELS>(simd, block, 0, 0, rows, &strip, true);
+            tile::<_, PANELS>(simd, block, 0, 0, rows, &strip, 1.0);
         });
         for (i, &sum) in out.iter().enumerate() {
             let terms =

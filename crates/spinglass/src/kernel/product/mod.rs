@@ -2,9 +2,9 @@
 //!
 //! On the CPU each thread takes a strip of the output's columns, packs the matching strip of the
 //! right factor into its own cache, and runs the left factor's rows over it. A left factor that is
-//! mostly zeros, as pixels and drawn states are, is read as lists of its other entries. In f32 an
-//! output adds its terms in one order either way, so the choice never changes a bit. Training may
-//! have large dense factors rounded to 16 bits instead.
+//! mostly zeros, as pixels and drawn states are, is read as lists of its other entries. An
+//! output's sum is the same either way, so the choice never changes a bit. Training may have large
+//! factors rounded to 16 bits.
 
 mod block;
 mod dense;
@@ -31,13 +31,16 @@ use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
 use block::Block;
+pub(super) use line::Lines;
 use matrix::Matrix;
 use pack::Strip;
 pub(super) use packed::{Packed, SparseRows, Sums};
 use rounded::Rounded;
 use sizes::{DEPTH, STRIP};
+pub(super) use sizes::{Line, PANEL};
 use sparse::Lists;
 pub(super) use sparse::{Entry, list};
+pub(super) use transpose::transpose;
 
 /// Multiplications below which a second thread costs more than it saves.
 const SMALL: usize = 200_000;
@@ -67,7 +70,7 @@ impl Precision {
     }
 }
 
-/// `out` = `scale` × `left` · `right`, added to what `out` held if `accumulate` is set.
+/// `out` = `keep` × `out` + `scale` × `left` · `right`, where a `keep` of 0 wipes out even NaN.
 pub struct Product<'a> {
     pub out: &'a Tensor,
     /// Contiguous, or the transpose of a contiguous matrix.
@@ -75,14 +78,14 @@ pub struct Product<'a> {
     /// Likewise.
     pub right: &'a Tensor,
     pub scale: f32,
-    pub accumulate: bool,
+    pub keep: f32,
     pub precision: Precision,
 }
 
 impl<'a> Product<'a> {
     /// `out` = `left` · `right`.
     pub fn new(out: &'a Tensor, left: &'a Tensor, right: &'a Tensor, precision: Precision) -> Self {
-        Self { out, left, right, scale: 1.0, accumulate: false, precision }
+        Self { out, left, right, scale: 1.0, keep: 0.0, precision }
     }
 
     /// The output's rows and columns, and the length of each sum.
@@ -106,7 +109,7 @@ impl Kernel for Product<'_> {
 
     fn reference(&self) -> Result<()> {
         let product = (self.left.matmul(self.right)? * f64::from(self.scale))?;
-        blend(self.out, f32::from(self.accumulate), product)
+        blend(self.out, self.keep, product)
     }
 
     fn cpu(&self) -> Result<()> {
@@ -121,23 +124,21 @@ impl Kernel for Product<'_> {
         let rounds =
             self.precision.rounds_on_cpu() && rows.min(columns).min(depth) >= SHORTEST_ROUNDED;
         let (mut copy, mut lists, mut rounded) = SPARE.take();
-        let left = if rounds {
+        let &Self { scale, keep, .. } = self;
+        if rounds {
             rounded.fill(left);
-            Left::Rounded(&rounded)
-        } else if left.density() < DENSEST {
-            lists.fill(left.by_rows(&mut copy), depth);
-            Left::Sparse(&lists)
+            self.for_each_block(|block| {
+                dispatch!(Level::new(), simd => rounded.multiply(simd, block, right, scale, keep));
+            })?;
         } else {
-            Left::Dense(left.by_rows(&mut copy))
-        };
-        host::write(self.out, |out| {
-            let small = rows * columns * depth < SMALL;
-            let blocks = Block::split(out, columns, STRIP, rayon::current_num_threads());
-            let (fewest, most) = if small { (usize::MAX, usize::MAX) } else { (1, 1) };
-            let blocks = blocks.into_par_iter().with_min_len(fewest).with_max_len(most);
-            blocks.for_each(|mut block| self.fill_block(&mut block, left, right));
-            Ok(())
-        })?;
+            let left = if left.density() < DENSEST {
+                lists.fill(left.by_rows(&mut copy), depth);
+                Left::Sparse(&lists)
+            } else {
+                Left::Dense(left.by_rows(&mut copy))
+            };
+            self.for_each_block(|block| self.fill_block(block, left, right))?;
+        }
         SPARE.set((copy, lists, rounded));
         Ok(())
     }
@@ -147,30 +148,38 @@ impl Kernel for Product<'_> {
     }
 }
 
-/// The left factor, in the form that is fastest for it.
+/// A left factor in f32, in the form that is fastest for it.
 #[derive(Clone, Copy)]
 enum Left<'a> {
     Dense(&'a [f32]),
     Sparse(&'a Lists),
-    Rounded(&'a Rounded),
 }
 
 impl Product<'_> {
+    /// Shares the output among the threads.
+    fn for_each_block(&self, fill: impl Fn(&mut Block) + Sync) -> Result<()> {
+        let (rows, columns, depth) = self.sizes()?;
+        let small = rows * columns * depth < SMALL;
+        let (fewest, most) = if small { (usize::MAX, usize::MAX) } else { (1, 1) };
+        host::write(self.out, |out| {
+            let blocks = Block::split(out, columns, STRIP, rayon::current_num_threads());
+            let blocks = blocks.into_par_iter().with_min_len(fewest).with_max_len(most);
+            blocks.for_each(|mut block| fill(&mut block));
+            Ok(())
+        })
+    }
+
     fn fill_block(&self, block: &mut Block, left: Left, right: Matrix) {
-        if let Left::Rounded(left) = left {
-            let &Self { scale, accumulate, .. } = self;
-            return dispatch!(Level::new(), simd => left.multiply(simd, block, right, scale, accumulate));
-        }
         let depth = right.rows;
         for start in (0..depth).step_by(DEPTH) {
-            let (terms, adds) = (start..depth.min(start + DEPTH), self.accumulate || start > 0);
+            let terms = start..depth.min(start + DEPTH);
+            let keep = if start == 0 { self.keep } else { 1.0 };
             Strip::with_spare(|strip| {
                 dispatch!(Level::new(), simd => {
                     strip.pack(simd, right, terms, block.columns(), self.scale);
                     match left {
-                        Left::Dense(rows) => dense::multiply(simd, block, &rows[start..], depth, strip, adds),
-                        Left::Sparse(lists) => sparse::multiply(simd, block, lists, start, strip, adds),
-                        Left::Rounded(_) => unreachable!(),
+                        Left::Dense(rows) => dense::multiply(simd, block, &rows[start..], depth, strip, keep),
+                        Left::Sparse(lists) => sparse::multiply(simd, block, lists, start, strip, keep),
                     }
                 })
             });

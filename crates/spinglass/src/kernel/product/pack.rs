@@ -44,12 +44,6 @@ impl Strip {
         panels
     }
 
-    /// Where one register holds a whole line, there are enough for a tile across the whole strip.
-    #[inline(always)]
-    pub fn fits_registers<S: Simd>(&self) -> bool {
-        S::f32s::LEN == PANEL && self.panels == PANELS
-    }
-
     /// Takes these rows and columns of `right`, times `scale`.
     #[simd]
     pub fn pack<S: Simd>(

@@ -80,15 +80,15 @@ pub fn multiply<S: Simd>(
     lists: &Lists,
     start: usize,
     strip: &Strip,
-    accumulate: bool,
+    keep: f32,
 ) {
     for row in block.rows() {
         let entries = lists.of(row, start);
         match strip.panels {
-            1 => add_lines::<S, 1>(simd, block, row, entries, strip, accumulate),
-            2 => add_lines::<S, 2>(simd, block, row, entries, strip, accumulate),
-            3 => add_lines::<S, 3>(simd, block, row, entries, strip, accumulate),
-            _ => add_lines::<S, PANELS>(simd, block, row, entries, strip, accumulate),
+            1 => add_lines::<S, 1>(simd, block, row, entries, strip, keep),
+            2 => add_lines::<S, 2>(simd, block, row, entries, strip, keep),
+            3 => add_lines::<S, 3>(simd, block, row, entries, strip, keep),
+            _ => add_lines::<S, PANELS>(simd, block, row, entries, strip, keep),
         }
     }
 }
@@ -101,11 +101,11 @@ fn add_lines<S: Simd, const WIDTH: usize>(
     row: usize,
     entries: &[Entry],
     strip: &Strip,
-    accumulate: bool,
+    keep: f32,
 ) {
     let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
-    for j in 0..if accumulate { WIDTH } else { 0 } {
-        sums[j] = block.load(simd, row, j);
+    for j in 0..if keep != 0.0 { WIDTH } else { 0 } {
+        sums[j] = block.load(simd, row, j) * keep;
     }
     let sums = add_entries(simd, sums, entries, strip.first_panels());
     for j in 0..WIDTH {

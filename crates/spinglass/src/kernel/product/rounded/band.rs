@@ -16,7 +16,7 @@ pub struct Band<'a> {
     pub left: &'a Panel,
     /// One for each panel of the block.
     pub right: &'a [Panel],
-    pub accumulate: bool,
+    pub keep: f32,
 }
 
 impl Band<'_> {
@@ -143,8 +143,8 @@ impl Band<'_> {
             let (out, units) =
                 (&mut out[j * PANEL..], f32x16::load_array_ref(simd, &right[j].units));
             let mut values = sums[j].to_float::<f32x16<S>>() * unit * units;
-            if self.accumulate {
-                values += line::load(simd, out);
+            if self.keep != 0.0 {
+                values += line::load(simd, out) * self.keep;
             }
             line::store(values, out);
         }

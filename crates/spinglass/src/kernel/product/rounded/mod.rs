@@ -52,7 +52,7 @@ impl Rounded {
         });
     }
 
-    /// Sets the block to `scale` × this factor · `right`, or adds that to it.
+    /// block = `keep` × block + `scale` × this factor · `right`.
     #[simd]
     pub fn multiply<S: Simd>(
         &self,
@@ -60,7 +60,7 @@ impl Rounded {
         block: &mut Block,
         right: Matrix,
         scale: f32,
-        accumulate: bool,
+        keep: f32,
     ) {
         thread_local!(static RIGHT: Cell<[Panel; PANELS]> = Default::default());
         let mut spare = RIGHT.take();
@@ -73,8 +73,8 @@ impl Rounded {
             }
             for row in block.rows().step_by(PANEL) {
                 let strip = &self.strips[row / STRIP * self.stretches + start / DEPTH];
-                let (number, accumulate) = (row / PANEL % PANELS, accumulate || start > 0);
-                let band = Band { row, left: &strip.panels[number], right: panels, accumulate };
+                let (number, keep) = (row / PANEL % PANELS, if start == 0 { keep } else { 1.0 });
+                let band = Band { row, left: &strip.panels[number], right: panels, keep };
                 match band.left.order {
                     Order::ByTerm => band.write_dense(simd, block),
                     Order::ByColumn => band.write_sparse(simd, block, &strip.lists[number]),
@@ -163,6 +163,31 @@ mod tests {
         assert_eq!(rows[0], [0.0; 50]);
         assert!(rows[1..3].iter().flatten().all(|x| !x.is_finite()));
         assert!(rows[3..].iter().flatten().all(|x| x.is_finite()));
+        Ok(())
+    }
+
+    /// Whole numbers this small are rounded exactly, so plain loops give the very same product.
+    #[test]
+    fn lists_and_tiles_are_exact_at_every_width_and_density() -> Result<()> {
+        let (rows, depth) = (53, DEPTH + 37);
+        let whole = |seed, shape| Ok::<_, crate::Error>((normal(seed, shape)? * 9.0)?.round()?);
+        // The rows grow denser, from all zeros to none.
+        let shares = (Tensor::arange(0f32, rows as f32, &Device::Cpu)? / 45.0)?.unsqueeze(1)?;
+        let kept = Key::new(2).uniform((rows, depth), &Device::Cpu)?.broadcast_lt(&shares)?;
+        let left = (whole(0, (rows, depth))? * kept.to_dtype(DType::F32)?)?;
+        let by_columns = |factor: &Tensor| factor.t()?.contiguous()?.t();
+        for columns in [48, 64, 65, 90, 111, 127] {
+            let right = whole(1, (depth, columns))?;
+            let (a, b) = (left.to_vec2::<f32>()?, right.t()?.to_vec2::<f32>()?);
+            let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+            let expected = a.iter().map(|a| b.iter().map(|b| dot(a, b)).collect::<Vec<_>>());
+            let expected = Vec::from_iter(expected);
+            for left in [&left, &by_columns(&left)?] {
+                for right in [&right, &by_columns(&right)?] {
+                    assert_eq!(product(left, right)?.to_vec2::<f32>()?, expected);
+                }
+            }
+        }
         Ok(())
     }
 }
