@@ -45,6 +45,7 @@ use cuda::Gpu;
 pub(crate) use cumulant::{Cumulant, cumulant};
 pub(crate) use exchange::Exchange;
 pub(crate) use gather::Gather;
+pub(crate) use host::read as read_in_place;
 pub(crate) use loss::Loss;
 pub(crate) use mask::Mask;
 pub(crate) use momentum::MomentumUpdate;

@@ -1,15 +1,14 @@
 //! Finding rows by the cosine of their codes.
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::require;
-use crate::kernel::multiply;
-use crate::rows::in_parts;
+use crate::kernel::{Kernel, Precision, Product, read_in_place, zeros};
 
-/// Cosines held at a time.
-const MOST_HELD: usize = 1 << 22;
+/// Queries and rows that are compared at a time, so that their cosines stay in the cache.
+const TILE: (usize, usize) = (256, 768);
 
 /// A row that lies near another.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,17 +66,36 @@ impl Index {
         selves: &[u32],
         count: usize,
     ) -> Result<Vec<Vec<Neighbour>>> {
-        let (len, mut found) = (self.directions.dim(0)?, Vec::new());
-        let others = len - usize::from(!selves.is_empty());
+        let others = self.directions.dim(0)? - usize::from(!selves.is_empty());
         require!((1..=others).contains(&count), "there are {others} rows to find {count} among");
-        for part in in_parts(queries, len, MOST_HELD)? {
-            let cosines = multiply(&part, &self.directions.t()?)?.flatten_all()?.to_vec1()?;
-            let first = found.len();
-            found.par_extend(cosines.par_chunks(len).enumerate().map(|(query, cosines)| {
-                largest(cosines, selves.get(first + query).copied(), count)
-            }));
+        require!(queries.dim(0)? > 0, "there are no rows");
+        let shortlist = |query| Shortlist::new(count, selves.get(query).copied());
+        let mut shortlists: Vec<_> = (0..queries.dim(0)?).map(shortlist).collect();
+        // From inside the thread pool, each tile hands out its work without a sleep and a wake-up.
+        match queries.device().is_cpu() {
+            true => rayon::scope(|_| self.compare(queries, &mut shortlists)),
+            false => self.compare(queries, &mut shortlists),
+        }?;
+        Ok(shortlists.into_iter().map(Shortlist::finish).collect())
+    }
+
+    /// Offers every row to each query's shortlist.
+    fn compare(&self, queries: &Tensor, shortlists: &mut [Shortlist]) -> Result<()> {
+        let (len, buffer) = (self.directions.dim(0)?, zeros(TILE.0 * TILE.1, queries.device())?);
+        for (part, shortlists) in shortlists.chunks_mut(TILE.0).enumerate() {
+            let queries = queries.narrow(0, part * TILE.0, shortlists.len())?;
+            for first in (0..len).step_by(TILE.1) {
+                let shape = (shortlists.len(), TILE.1.min(len - first));
+                let cosines = buffer.narrow(0, 0, shape.0 * shape.1)?.reshape(shape)?;
+                let rows = self.directions.narrow(0, first, shape.1)?.t()?;
+                Product::new(&cosines, &queries, &rows, Precision::F32).run()?;
+                let cosines = cosines.to_device(&Device::Cpu)?;
+                let cosines = read_in_place::<f32>(&cosines)?;
+                let offers = shortlists.par_iter_mut().zip(cosines.par_chunks(shape.1));
+                offers.with_min_len(32).for_each(|(list, cosines)| list.offer(first, cosines));
+            }
         }
-        Ok(found)
+        Ok(())
     }
 }
 
@@ -86,24 +104,76 @@ fn directions(codes: &Tensor) -> Result<Tensor> {
     Ok(codes.broadcast_div(&lengths)?.contiguous()?)
 }
 
-/// Gathers those that beat the least of the best so far, and thins them out now and then.
-fn largest(cosines: &[f32], own: Option<u32>, count: usize) -> Vec<Neighbour> {
-    let thin = |best: &mut Vec<Neighbour>| {
-        best.sort_by(|a, b| b.cosine.total_cmp(&a.cosine));
-        best.truncate(count);
-        best[count - 1].cosine
-    };
-    let (mut best, mut least) = (Vec::new(), f32::NEG_INFINITY);
-    for (row, &cosine) in (0..).zip(cosines) {
-        // A code that has overflowed is as far as can be from any.
-        let cosine = cosine.max(-1.0);
-        if cosine > least && Some(row) != own {
-            best.push(Neighbour { row, cosine: cosine.min(1.0) });
-            if best.len() == 2 * count {
-                least = thin(&mut best);
+/// Gathers the rows that beat the least of the best so far, and thins them out now and then.
+struct Shortlist {
+    best: Vec<Neighbour>,
+    least: f32,
+    count: usize,
+    own: Option<u32>,
+}
+
+impl Shortlist {
+    fn new(count: usize, own: Option<u32>) -> Self {
+        Self { best: Vec::new(), least: f32::NEG_INFINITY, count, own }
+    }
+
+    /// The cosines of the rows from `first` on.
+    fn offer(&mut self, first: usize, cosines: &[f32]) {
+        // Most runs hold no candidate, and a test without branches finds that out in vectors.
+        const RUN: usize = 64;
+        for (first, run) in (first as u32..).step_by(RUN).zip(cosines.chunks(RUN)) {
+            let least = self.least;
+            if least < -1.0 || run.iter().fold(0, |any, &it| any | u32::from(it > least)) != 0 {
+                (first..).zip(run).for_each(|(row, &cosine)| self.consider(row, cosine));
             }
         }
     }
-    thin(&mut best);
-    best
+
+    fn consider(&mut self, row: u32, cosine: f32) {
+        // A code that has overflowed is as far as can be from any.
+        let cosine = cosine.max(-1.0);
+        if cosine > self.least && Some(row) != self.own {
+            self.best.push(Neighbour { row, cosine: cosine.min(1.0) });
+            if self.best.len() == 2 * self.count {
+                self.thin();
+            }
+        }
+    }
+
+    fn thin(&mut self) {
+        self.best.sort_by(|a, b| b.cosine.total_cmp(&a.cosine));
+        self.best.truncate(self.count);
+        self.least = self.best[self.count - 1].cosine;
+    }
+
+    fn finish(mut self) -> Vec<Neighbour> {
+        self.thin();
+        self.best
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Key;
+
+    #[test]
+    fn a_search_across_several_tiles_finds_what_sorting_every_cosine_does() -> Result<()> {
+        let codes = Key::new(0).normal((2 * TILE.1 + 9, 5), &Device::Cpu)?;
+        let queries = Vec::from_iter((0..TILE.0 as u32 + 3).map(|query| 5 * query));
+        let (found, codes) = (Index::new(&codes)?.around(&queries, 7)?, codes.to_vec2::<f32>()?);
+        let dot = |a: usize, b: usize| -> f64 {
+            codes[a].iter().zip(&codes[b]).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+        };
+        for (query, found) in queries.iter().map(|&query| query as usize).zip(found) {
+            let cosine = |row| dot(query, row) / (dot(query, query) * dot(row, row)).sqrt();
+            let mut all = Vec::from_iter((0..codes.len()).filter(|&row| row != query).map(cosine));
+            all.sort_by(|a, b| b.total_cmp(a));
+            assert_eq!(found.len(), 7);
+            for (found, expected) in found.iter().zip(all) {
+                assert!((cosine(found.row as usize) - expected).abs() < 1e-6);
+            }
+        }
+        Ok(())
+    }
 }
