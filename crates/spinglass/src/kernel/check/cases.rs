@@ -70,12 +70,9 @@ fn product(trial: &mut Trial) -> Result<Vec<Tensor>> {
 /// Eighths are exact in bf16, so no precision has an excuse.
 fn coarse_product(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, depth, columns) = (trial.size(), trial.size(), trial.size());
-    let eighths = |values: Tensor| (values * 8.0)?.floor()? / 8.0;
     let mut factor = |rows, columns| -> Result<Tensor> {
-        Ok(match trial.either() {
-            true => eighths(trial.matrix(columns, rows)?)?.t()?,
-            false => eighths(trial.matrix(rows, columns)?)?,
-        })
+        let eighths = ((trial.factor(rows, columns)? * 8.0)?.floor()? / 8.0)?;
+        Ok(if trial.either() { eighths.t()?.contiguous()?.t()? } else { eighths })
     };
     let (left, right) = (&factor(rows, depth)?, &factor(depth, columns)?);
     let (out, keep) = (trial.matrix(rows, columns)?, trial.pick(&[0.0, 1.0, 0.75]));

@@ -4,6 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::block::Block;
+use super::line;
 use super::pack::Strip;
 use super::sizes::{PANEL, PANELS};
 
@@ -39,29 +40,39 @@ pub fn multiply<S: Simd>(
     }
 }
 
-#[inline(always)]
+#[simd]
+#[inline(never)]
 #[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
 fn tile<S: Simd, const WIDTH: usize>(
     simd: S,
     block: &mut Block,
     row: usize,
     panel: usize,
-    mut left: [&[f32]; ROWS],
+    left: [&[f32]; ROWS],
     strip: &Strip,
     keep: f32,
 ) {
     let (depth, height) = (strip.depth, ROWS.min(block.rows().end - row));
-    let zero = f32x16::splat(simd, 0.0);
+    let (zero, mut left) = (f32x16::splat(simd, 0.0), left);
     let mut panels = [strip.panel(panel); WIDTH];
-    let mut sums = [[zero; WIDTH]; ROWS];
     for j in 0..WIDTH {
         panels[j] = &strip.panel(panel + j)[..depth];
     }
-    for i in 0..ROWS {
-        left[i] = &left[i][..depth];
-        for j in 0..WIDTH {
-            if keep != 0.0 && i < height {
-                sums[i][j] = block.load(simd, row + i, panel + j) * keep;
+    for terms in &mut left {
+        *terms = &terms[..depth];
+    }
+    // Cells are indexed at run time, so they lie in memory, and the sums must be a copy of them.
+    let (mut cells, mut sums) = ([[zero; WIDTH]; ROWS], [[zero; WIDTH]; ROWS]);
+    if keep != 0.0 {
+        for i in 0..height {
+            let values = &block.row(row + i)[panel * PANEL..];
+            for j in 0..WIDTH {
+                cells[i][j] = line::load(simd, &values[j * PANEL..]);
+            }
+        }
+        for i in 0..ROWS {
+            for j in 0..WIDTH {
+                sums[i][j] = cells[i][j] * keep;
             }
         }
     }
@@ -77,11 +88,23 @@ fn tile<S: Simd, const WIDTH: usize>(
             }
         }
     }
+    if height == ROWS && block.columns().len() >= (panel + WIDTH) * PANEL {
+        for i in 0..ROWS {
+            let out = &mut block.row(row + i).as_chunks_mut().0[panel..][..WIDTH];
+            for j in 0..WIDTH {
+                sums[i][j].store_array(&mut out[j]);
+            }
+        }
+        return;
+    }
     for i in 0..ROWS {
         for j in 0..WIDTH {
-            if i < height {
-                block.store(row + i, panel + j, sums[i][j]);
-            }
+            cells[i][j] = sums[i][j];
+        }
+    }
+    for i in 0..height {
+        for j in 0..WIDTH {
+            block.store(row + i, panel + j, cells[i][j]);
         }
     }
 }

@@ -156,7 +156,6 @@ fn pack<S: Simd>(simd: S, factor: Matrix, corner: (usize, usize), tile: &mut [f3
 
 #[simd]
 #[inline(never)]
-#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
 fn add<S: Simd, const WIDTH: usize>(simd: S, rows: &mut [Line], stretch: &Nonzeros, tile: &[Line]) {
     let tile = &tile.as_chunks::<WIDTH>().0[..TILE_DEPTH];
     for (lines, (places, words)) in rows.as_chunks_mut::<WIDTH>().0.iter_mut().zip(stretch.rows()) {

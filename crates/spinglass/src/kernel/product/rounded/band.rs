@@ -85,7 +85,6 @@ impl Band<'_> {
 
     #[simd]
     #[inline(never)]
-    #[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
     fn add_lists<S: Simd, const WIDTH: usize>(&self, simd: S, block: &mut Block, lists: &Nonzeros) {
         let right = self.right_lines::<WIDTH>(0, self.left.pairs);
         let zeros = [i32x16::splat(simd, 0); WIDTH];
@@ -124,7 +123,6 @@ impl Band<'_> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
     fn write_row<S: Simd, const WIDTH: usize>(
         &self,
         block: &mut Block,
@@ -152,7 +150,6 @@ impl Band<'_> {
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
 fn add_lines<S: Simd, const WIDTH: usize>(
     sums: &mut [i32x16<S>; WIDTH],
     right: &[&[Pairs]; WIDTH],

@@ -78,7 +78,6 @@ pub fn round<S: Simd>(
 
 /// For a factor that is stored term by term. Panels go together, since they share cache lines.
 #[simd]
-#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
 fn round_rows<S: Simd, const WIDTH: usize>(
     simd: S,
     values: &[f32],
@@ -121,7 +120,6 @@ fn round_rows<S: Simd, const WIDTH: usize>(
 
 /// They may run on into the next row, and only the factor's last rows can fall short.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "fixed indices unroll into registers")]
 fn load_lines<S: Simd, const WIDTH: usize>(simd: S, values: &[f32]) -> [f32x16<S>; WIDTH] {
     let mut lines = [f32x16::splat(simd, 0.0); WIDTH];
     if let Some(whole) = values.get(..WIDTH * PANEL) {
