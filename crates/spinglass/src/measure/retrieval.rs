@@ -8,7 +8,7 @@ use crate::error::require;
 use crate::kernel::{Kernel, Precision, Product, read_in_place, zeros};
 
 /// Queries and rows that are compared at a time, so that their cosines stay in the cache.
-const TILE: (usize, usize) = (256, 768);
+const TILE: (usize, usize) = (512, 384);
 
 /// A row that lies near another.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -120,13 +120,16 @@ impl Shortlist {
     /// The cosines of the rows from `first` on.
     fn offer(&mut self, first: usize, cosines: &[f32]) {
         // Most runs hold no candidate, and a test without branches finds that out in vectors.
-        const RUN: usize = 64;
-        for (first, run) in (first as u32..).step_by(RUN).zip(cosines.chunks(RUN)) {
+        const RUN: usize = 32;
+        let (runs, rest) = cosines.as_chunks::<RUN>();
+        for (first, run) in (first as u32..).step_by(RUN).zip(runs) {
             let least = self.least;
-            if least < -1.0 || run.iter().fold(0, |any, &it| any | u32::from(it > least)) != 0 {
+            if least < -1.0 || run.iter().fold(false, |any, &it| any | (it > least)) {
                 (first..).zip(run).for_each(|(row, &cosine)| self.consider(row, cosine));
             }
         }
+        let first = (first + runs.len() * RUN) as u32;
+        (first..).zip(rest).for_each(|(row, &cosine)| self.consider(row, cosine));
     }
 
     fn consider(&mut self, row: u32, cosine: f32) {
@@ -159,8 +162,8 @@ mod tests {
 
     #[test]
     fn a_search_across_several_tiles_finds_what_sorting_every_cosine_does() -> Result<()> {
-        let codes = Key::new(0).normal((2 * TILE.1 + 9, 5), &Device::Cpu)?;
-        let queries = Vec::from_iter((0..TILE.0 as u32 + 3).map(|query| 5 * query));
+        let codes = Key::new(0).normal((3 * TILE.1 + 9, 5), &Device::Cpu)?;
+        let queries = Vec::from_iter((0..TILE.0 as u32 + 3).map(|query| 2 * query));
         let (found, codes) = (Index::new(&codes)?.around(&queries, 7)?, codes.to_vec2::<f32>()?);
         let dot = |a: usize, b: usize| -> f64 {
             codes[a].iter().zip(&codes[b]).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
