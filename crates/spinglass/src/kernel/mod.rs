@@ -55,7 +55,7 @@ pub use product::Precision;
 pub(crate) use product::Product;
 pub(crate) use scatter::Scatter;
 pub use sweep::Chains;
-pub(crate) use sweep::{GeneralSweep, RestrictedSweep, Sweeps};
+pub(crate) use sweep::{GeneralSweep, RestrictedSweep, SmallRbm, Sweeps, Tempering, Turn};
 pub(crate) use total::Total;
 pub(crate) use warp::Warp;
 pub(crate) use weight_cost::WeightCost;

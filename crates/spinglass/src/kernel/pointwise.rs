@@ -1,11 +1,16 @@
-//! Scalar functions without branches or calls, so that loops over them become vector code.
+//! Functions without branches or calls, so that loops over them become vector code.
 
-use std::f32::consts::{LN_2, LOG2_E};
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
+
+use fearless_simd::{f32x16, prelude::*, u32x16};
 
 /// Smaller values count as zero. Their products would be denormal, and a hundred times slower.
 pub const NEGLIGIBLE: f32 = 1e-18;
 /// Adding this rounds to a whole number, which is left in the low bits.
 pub const ROUND: f32 = 12_582_912.0;
+/// ln 2 in two parts, the first of which has exact multiples.
+const LN_2_HIGH: f32 = 355.0 / 512.0;
+const LN_2_LOW: f32 = -2.121_944_4e-4;
 
 #[inline(always)]
 pub fn flush(x: f32) -> f32 {
@@ -15,8 +20,6 @@ pub fn flush(x: f32) -> f32 {
 /// eˣ to a few units in the last place, for |x| up to 80, and level beyond.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    const LN_2_HIGH: f32 = 355.0 / 512.0;
-    const LN_2_LOW: f32 = -2.121_944_4e-4;
     let x = x.clamp(-80.0, 80.0);
     let rounded = x * LOG2_E + ROUND;
     let twos = rounded - ROUND;
@@ -29,6 +32,37 @@ pub fn exp(x: f32) -> f32 {
 #[inline(always)]
 pub fn sigmoid(x: f32) -> f32 {
     flush(1.0 / (1.0 + exp(-x)))
+}
+
+/// Replaces each value with its [`sigmoid`]. Vectors can fuse its multiply-adds, at twice the speed.
+#[inline(always)]
+pub fn sigmoid_each<S: Simd>(simd: S, values: &mut [f32]) {
+    let (lines, rest) = values.as_chunks_mut();
+    for line in lines {
+        sigmoid_lanes(f32x16::load_array_ref(simd, line)).store_array(line);
+    }
+    if !rest.is_empty() {
+        let mut line = [0.0; 16];
+        line[..rest.len()].copy_from_slice(rest);
+        sigmoid_lanes(f32x16::load_array(simd, line)).store_array(&mut line);
+        rest.copy_from_slice(&line[..rest.len()]);
+    }
+}
+
+#[inline(always)]
+fn sigmoid_lanes<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    let (x, zero) = (-x, f32x16::splat(x.simd, 0.0));
+    // Unlike `min` and `max`, these keep a NaN on every processor.
+    let x = x.simd_lt(-80.0).select(zero - 80.0, x);
+    let x = x.simd_gt(80.0).select(zero + 80.0, x);
+    let rounded = x.mul_add(LOG2_E, ROUND);
+    let twos = rounded - ROUND;
+    let r = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
+    let tail = r.mul_add(1.0 / 720.0, 1.0 / 120.0).mul_add(r, 1.0 / 24.0).mul_add(r, 1.0 / 6.0);
+    let series = tail.mul_add(r, 0.5).mul_add(r, 1.0).mul_add(r, 1.0);
+    let power: f32x16<S> = ((rounded.bitcast::<u32x16<S>>() << 23) + 1f32.to_bits()).bitcast();
+    let mean = (zero + 1.0) / series.mul_add(power, 1.0);
+    mean.simd_lt(NEGLIGIBLE).select(zero, mean)
 }
 
 #[inline(always)]
@@ -49,13 +83,27 @@ pub fn ln(x: f32) -> f32 {
     twos as f32 * LN_2 + ln_1p(fraction as i32 as f32 * f32::EPSILON)
 }
 
-/// log(1 + e) for e from 0 to 1: 2 atanh z, whose series is short because z is at most 1/3.
+/// log(1 + e) for e from −½ to 1: 2 atanh z, whose series is short because z is at most 1/3.
 #[inline(always)]
 fn ln_1p(e: f32) -> f32 {
     let z = e / (2.0 + e);
     let s = z * z;
     let tail = 1.0 / 7.0 + s * (1.0 / 9.0 + s * (1.0 / 11.0 + s * (1.0 / 13.0)));
     2.0 * z * (1.0 + s * (1.0 / 3.0 + s * (1.0 / 5.0 + s * tail)))
+}
+
+/// The normal number that the Box-Muller transform makes of two uniform ones.
+#[inline(always)]
+pub fn box_muller([radius, angle]: [f32; 2]) -> f32 {
+    // With a fraction from √½ to √2, a logarithm near 0 keeps its digits.
+    let twos = (radius.to_bits() as i32 - FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let fraction = f32::from_bits((radius.to_bits() as i32 - (twos << 23)) as u32);
+    let log = twos as f32 * LN_2 + ln_1p(fraction - 1.0);
+    // The cosine, as the sine of at most a quarter turn.
+    let x = TAU * ((angle - 0.5).abs() - 0.25);
+    let s = x * x;
+    let tail = -1.0 / 5040.0 + s * (1.0 / 362_880.0 - s * (1.0 / 39_916_800.0));
+    (-2.0 * log).sqrt() * x * (1.0 + s * (-1.0 / 6.0 + s * (1.0 / 120.0 + s * tail)))
 }
 
 /// Turns each unit's inputs into shares of `total`.
@@ -100,6 +148,32 @@ mod tests {
             assert!(close(sigmoid(x), exact / (1.0 + exact)), "sigmoid({x})");
             assert!((ln(exact as f32) - x).abs() < 1e-5, "ln at {x}");
             assert!(close(softplus(x), exact.ln_1p()), "softplus({x})");
+        }
+    }
+
+    #[test]
+    fn the_sigmoid_in_vectors_matches_f64_saturates_and_keeps_nan() {
+        let inputs = Vec::from_iter((-4000..=4000).map(|i| i as f32 / 100.0));
+        let (mut means, mut ends) = (inputs.clone(), [-100.0, 100.0, f32::NAN]);
+        fearless_simd::dispatch!(fearless_simd::Level::new(), simd => {
+            sigmoid_each(simd, &mut means);
+            sigmoid_each(simd, &mut ends);
+        });
+        for (x, mean) in inputs.into_iter().zip(means) {
+            assert!((f64::from(mean) * (1.0 + f64::from(-x).exp()) - 1.0).abs() < 1e-6, "{x}");
+        }
+        assert!(ends[..2] == [0.0, 1.0] && ends[2].is_nan());
+    }
+
+    #[test]
+    fn box_muller_matches_f64_even_at_the_ends_of_the_unit_interval() {
+        let least = f32::EPSILON / 2.0;
+        let uniforms = (1..500).map(|i| i as f32 / 500.0).chain([least, 1.0 - least]);
+        for (radius, angle) in uniforms.clone().flat_map(|a| uniforms.clone().map(move |b| (a, b)))
+        {
+            let length = (-2.0 * f64::from(radius).ln()).sqrt();
+            let exact = length * (std::f64::consts::TAU * f64::from(angle)).cos();
+            assert!((f64::from(box_muller([radius, angle])) - exact).abs() < 1e-6 * length);
         }
     }
 

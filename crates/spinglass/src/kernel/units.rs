@@ -1,9 +1,12 @@
-//! The CPU bodies of each kind of unit, for one row. cuda/units.cuh has the CUDA ones.
+//! The CPU bodies of each kind of unit, for a row or a few. cuda/units.cuh has the CUDA ones.
 
-use fearless_simd::Simd;
+use fearless_simd::{f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 
-use super::pointwise::{flush, log_normaliser, sigmoid, softmax_each, softplus, tanh};
+use super::pointwise::{
+    box_muller, exp, flush, log_normaliser, sigmoid, sigmoid_each, softmax_each, softplus, tanh,
+};
+use super::product::{Line, PANEL};
 use super::total::sum;
 use crate::Key;
 use crate::units::{Kind, Units, draw_words};
@@ -21,16 +24,12 @@ pub fn cuda_number(kind: Kind) -> u32 {
 
 /// Adds the bias to the inputs, and replaces them with their means.
 #[simd]
-pub fn take_means<S: Simd>(_: S, units: &Units, bias: &[f32], values: &mut [f32]) {
+pub fn take_means<S: Simd>(simd: S, units: &Units, bias: &[f32], values: &mut [f32]) {
     values.iter_mut().zip(bias).for_each(|(x, bias)| *x += bias);
     for span in units.spans() {
         let values = &mut values[span.columns];
         match span.kind {
-            Kind::Bernoulli => {
-                for x in values {
-                    *x = sigmoid(*x);
-                }
-            }
+            Kind::Bernoulli => sigmoid_each(simd, values),
             Kind::Spin => {
                 for x in values {
                     *x = tanh(*x);
@@ -79,6 +78,90 @@ pub fn draw<S: Simd>(_: S, units: &Units, means: &[f32], states: &mut [f32], key
             }
         }
     }
+}
+
+/// Replaces the inputs of a run of units with drawn states, for a row in each lane. The lines are
+/// those of these `columns`, and `noise` is twice as many more to work in. No unit may be a document.
+#[simd]
+pub fn draw_lanes<S: Simd>(
+    simd: S,
+    kind: Kind,
+    lines: &mut [Line],
+    noise: &mut [Line],
+    columns: &[usize],
+    key: Key,
+    rows: &[u32; PANEL],
+) {
+    let (rows, (noise, angles)) =
+        (u32x16::load_array_ref(simd, rows), noise.split_at_mut(lines.len()));
+    let (mut block, mut four) = (None, [f32x16::splat(simd, 0.0); 4]);
+    for (place, &column) in columns.iter().enumerate().step_by(kind.columns()) {
+        if kind == Kind::Gaussian {
+            let [radius, angle] = key.polar_lanes(rows, column);
+            radius.store_array(&mut noise[place]);
+            angle.store_array(&mut angles[place]);
+            continue;
+        }
+        if block.replace(column / 4) != Some(column / 4) {
+            four = key.uniform_lanes(rows, column / 4);
+        }
+        four[column % 4].store_array(&mut noise[place]);
+    }
+    let (values, uniforms) = (lines.as_flattened_mut(), noise.as_flattened());
+    match kind {
+        Kind::Bernoulli => {
+            sigmoid_each(simd, values);
+            for (x, &uniform) in values.iter_mut().zip(uniforms) {
+                *x = if uniform < *x { 1.0 } else { 0.0 };
+            }
+        }
+        Kind::Spin => {
+            for (x, &uniform) in values.iter_mut().zip(uniforms) {
+                *x = draw_binary(Kind::Spin, *x, uniform);
+            }
+        }
+        Kind::Gaussian => {
+            for ((x, &radius), &angle) in values.iter_mut().zip(uniforms).zip(angles.as_flattened())
+            {
+                *x += box_muller([radius, angle]);
+            }
+        }
+        Kind::Categorical(states) => {
+            for (unit, noise) in lines.chunks_mut(states).zip(noise.chunks(states)) {
+                choose_lanes(unit, f32x16::load_array_ref(simd, &noise[0]));
+            }
+        }
+        Kind::Counts { .. } => unreachable!("a document is drawn a row at a time"),
+    }
+}
+
+/// Replaces a category's inputs with the state that [`choose`] gives, in each lane.
+#[inline(always)]
+fn choose_lanes<S: Simd>(unit: &mut [Line], uniform: f32x16<S>) {
+    let (simd, zero) = (uniform.simd, f32x16::splat(uniform.simd, 0.0));
+    let (mut largest, mut total) = (f32x16::load_array(simd, unit[0]), zero);
+    for line in &*unit {
+        largest = largest.max(f32x16::load_array_ref(simd, line));
+    }
+    for line in &mut *unit {
+        (f32x16::load_array_ref(simd, line) - largest).store_array(line);
+    }
+    for x in unit.as_flattened_mut() {
+        *x = flush(exp(*x));
+    }
+    for line in &*unit {
+        total += f32x16::load_array_ref(simd, line);
+    }
+    // `pending` is 1 until a lane has its state.
+    let (mut sum, mut pending, last) = (zero, zero + 1.0, unit.len() - 1);
+    let share = pending / total;
+    for line in &mut unit[..last] {
+        sum += f32x16::load_array_ref(simd, line) * share;
+        let state = sum.simd_le(uniform).select(zero, pending);
+        pending -= state;
+        state.store_array(line);
+    }
+    pending.store_array(&mut unit[last]);
 }
 
 /// The state of a category: the number of partial sums of its means that `uniform` reaches.

@@ -4,7 +4,7 @@ use candle_core::{DType, Tensor};
 
 use crate::kernel::{Chains, cumulant};
 use crate::model::Gibbs;
-use crate::sample::{log_sum_exp, row_streams};
+use crate::sample::{log_sum_exp, side_by_side};
 use crate::units::Kind;
 use crate::{Key, Result, streams};
 
@@ -73,22 +73,14 @@ pub(super) fn reverse(
 /// For each row, the log normaliser of whatever it leaves free.
 pub(super) fn clamped(gibbs: &Gibbs, known: &Tensor, key: Key) -> Result<Vec<f64>> {
     const EFFORT: Annealing = Annealing { runs: 12, temperatures: 500 };
-    let (len, streams) = (known.dim(0)?, row_streams(known, EFFORT.runs)?);
-    let chains = gibbs.start_given(
-        &known.repeat((EFFORT.runs, 1))?,
-        Some(streams),
-        key.fold(Stream::Start),
-    )?;
+    let (copies, streams) = side_by_side(known, 1, EFFORT.runs)?;
+    let chains = gibbs.start_given(&copies, Some(streams), key.fold(Stream::Start))?;
     let log_weights =
         gibbs.anneal(&chains, 0.0, 1.0, EFFORT.temperatures, key.fold(Stream::Annealing))?;
     let log_z = base_log_z(gibbs)?;
-    let rows = base_log_probabilities(gibbs, known)?.into_iter().enumerate().map(
-        |(row, log_probability)| {
-            let own: Vec<f64> = log_weights[row..].iter().step_by(len).copied().collect();
-            log_z + log_probability + log_mean_exp(&own)
-        },
-    );
-    Ok(rows.collect())
+    let rows =
+        base_log_probabilities(gibbs, known)?.into_iter().zip(log_weights.chunks(EFFORT.runs));
+    Ok(rows.map(|(log_probability, own)| log_z + log_probability + log_mean_exp(own)).collect())
 }
 
 fn base_log_z(gibbs: &Gibbs) -> Result<f64> {

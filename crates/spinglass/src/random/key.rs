@@ -1,10 +1,11 @@
 //! Addresses of random numbers.
 
 use candle_core::{Device, Tensor};
+use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
 use rand::{RngCore, rand_core::impls, seq::SliceRandom};
 
 use super::Label;
-use super::philox::philox;
+use super::philox::{philox, philox_lanes};
 use crate::Result;
 
 /// The last word of a counter, which keeps the uses of one key apart.
@@ -132,6 +133,32 @@ impl Key {
         let [radius, angle, ..] = self.words(column as u32, row as u32, Purpose::Normal);
         let radius = (-2.0 * unit_interval(radius).ln()).sqrt();
         radius * (std::f32::consts::TAU * unit_interval(angle)).cos()
+    }
+
+    /// The uniform numbers of the four columns from 4 × `block`, for a row in each lane.
+    #[inline(always)]
+    pub(crate) fn uniform_lanes<S: Simd>(self, rows: u32x16<S>, block: usize) -> [f32x16<S>; 4] {
+        self.lanes(block as u32, rows, Purpose::Uniform)
+    }
+
+    /// The two uniform numbers that a column's normal number is made from, for a row in each lane.
+    #[inline(always)]
+    pub(crate) fn polar_lanes<S: Simd>(self, rows: u32x16<S>, column: usize) -> [f32x16<S>; 2] {
+        let [radius, angle, ..] = self.lanes(column as u32, rows, Purpose::Normal);
+        [radius, angle]
+    }
+
+    /// The [`unit_interval`] of each of the [`words`](Self::words).
+    #[inline(always)]
+    fn lanes<S: Simd>(self, low: u32, high: u32x16<S>, purpose: Purpose) -> [f32x16<S>; 4] {
+        let zero = u32x16::splat(high.simd, 0);
+        let words = philox_lanes([zero + low, high, zero, zero + purpose as u32], self.0);
+        let mut numbers = [f32x16::splat(high.simd, 0.0); 4];
+        for (number, word) in numbers.iter_mut().zip(words) {
+            let bin: f32x16<S> = (word >> 9).bitcast::<i32x16<S>>().to_float();
+            *number = (bin + 0.5) * (1.0 / (1 << 23) as f32);
+        }
+        numbers
     }
 
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! Philox4x32-10, the counter-based generator of Salmon, Moraes, Dror and Shaw (2011).
 
+use fearless_simd::{prelude::*, u32x16, u64x8};
+
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
 
@@ -16,6 +18,35 @@ pub fn philox(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
             first as u32,
         ];
         key = [key[0].wrapping_add(KEY_STEPS[0]), key[1].wrapping_add(KEY_STEPS[1])];
+    }
+    counter
+}
+
+/// The same, for a counter in each lane.
+#[inline(always)]
+pub fn philox_lanes<S: Simd>(mut counter: [u32x16<S>; 4], mut key: [u32; 2]) -> [u32x16<S>; 4] {
+    const LOW: u64 = u32::MAX as u64;
+    // Even and odd lanes go apart, each in the low half of 64 bits. The high half holds anything.
+    let mut halves = [[u64x8::splat(counter[0].simd, 0); 4]; 2];
+    for (word, lanes) in counter.into_iter().enumerate() {
+        halves[0][word] = lanes.bitcast();
+        halves[1][word] = halves[0][word] >> 32;
+    }
+    for _ in 0..10 {
+        for half in &mut halves {
+            let first = (half[0] & LOW) * MULTIPLIERS[0];
+            let second = (half[2] & LOW) * MULTIPLIERS[1];
+            *half = [
+                (second >> 32) ^ half[1] ^ u64::from(key[0]),
+                second,
+                (first >> 32) ^ half[3] ^ u64::from(key[1]),
+                first,
+            ];
+        }
+        key = [key[0].wrapping_add(KEY_STEPS[0]), key[1].wrapping_add(KEY_STEPS[1])];
+    }
+    for (word, lanes) in counter.iter_mut().enumerate() {
+        *lanes = ((halves[0][word] & LOW) | (halves[1][word] << 32)).bitcast();
     }
     counter
 }

@@ -7,7 +7,6 @@ use candle_core::{Device, Tensor};
 
 use super::gibbs::LOWEST_BETA;
 use super::{Enumeration, Ladder, Mixture, Routes, pick};
-use crate::kernel::{Combine, Kernel};
 use crate::model::{Gibbs, Machine, replace_missing};
 use crate::progress::{Task, track};
 use crate::{Key, Result, streams};
@@ -44,14 +43,11 @@ impl Gibbs {
         // A small machine can afford more ladders, and so less noise.
         let ladders = (3000.0 / self.machine.cost_of_a_state()).clamp(1.0, 8.0) as usize;
         let tempered = |_: &[u32], known: &Tensor| {
-            let ladder = self.settled_ladder(known, row_streams(known, RUNGS * ladders)?, key)?;
-            let (cold, scale) = (ladder.cold()?, 1.0 / (SWEEPS_TO_AVERAGE * ladders) as f32);
-            let sums = cold.zeros_like()?;
-            track(Task::Sampling, 0..SWEEPS_TO_AVERAGE, |turn| {
-                ladder.advance(self, turn, 1, key.fold(Stream::Sweeps).fold(turn))?;
-                Combine { out: &sums, keep: 1.0, scale: 1.0, values: &cold }.run()
-            })?;
-            Ok((sums.reshape((ladders, known.dim(0)?, ()))?.sum(0)? * f64::from(scale))?)
+            let (copies, streams) = side_by_side(known, RUNGS, ladders)?;
+            let ladder = self.settled_ladder(&copies, streams, key)?;
+            let sums = ladder.sum_cold(self, SWEEPS_TO_AVERAGE, key.fold(Stream::Sweeps))?;
+            let scale = 1.0 / (SWEEPS_TO_AVERAGE * ladders) as f32;
+            Ok((sums.reshape((known.dim(0)?, ladders, ()))?.sum(1)? * f64::from(scale))?)
         };
         let mixed = |mixture: &Mixture, known: &Tensor| Ok(mixture.posterior(known)?.visible_means);
         self.row_by_row(
@@ -68,8 +64,8 @@ impl Gibbs {
         let tempered = |numbers: &[u32], known: &Tensor| {
             let streams = (0..RUNGS as u32)
                 .flat_map(|rung| numbers.iter().map(move |row| row * RUNGS as u32 + rung));
-            let ladder =
-                self.settled_ladder(known, Tensor::from_iter(streams, known.device())?, key)?;
+            let streams = Tensor::from_iter(streams, known.device())?;
+            let ladder = self.settled_ladder(&known.repeat((RUNGS, 1))?, streams, key)?;
             ladder.advance(self, 0, SWEEPS_TO_AVERAGE, key.fold(Stream::Sweeps))?;
             ladder.cold()
         };
@@ -88,11 +84,10 @@ impl Gibbs {
         self.visible_part(&chains.states)
     }
 
-    /// A chain for each stream, which go through the rows again and again.
+    /// A chain for each row, rung by rung.
     fn settled_ladder(&self, known: &Tensor, streams: Tensor, key: Key) -> Result<Ladder> {
-        let copies = known.repeat((streams.elem_count() / known.dim(0)?, 1))?;
         let ladder = Ladder::new(
-            self.start_given(&copies, Some(streams), key.fold(Stream::Start))?,
+            self.start_given(known, Some(streams), key.fold(Stream::Start))?,
             RUNGS,
             LOWEST_BETA,
         )?;
@@ -129,6 +124,16 @@ impl Gibbs {
         track(Task::Sampling, parts, |rows| keep(rows, tempered(rows, &pick(known, rows)?)?))?;
         Ok(Tensor::new(states, &Device::Cpu)?.to_device(known.device())?)
     }
+}
+
+/// The rows and the [`row_streams`] of `groups` × `copies` chains for each row. In a group the copies
+/// of a row lie side by side, since a sweep skips the units that neighbouring chains all clamp.
+pub fn side_by_side(known: &Tensor, groups: usize, copies: usize) -> Result<(Tensor, Tensor)> {
+    let len = known.dim(0)?;
+    let streams = row_streams(known, groups * copies)?.reshape((groups, copies, len))?;
+    let rows =
+        Vec::from_iter((0..groups * len * copies).map(|chain| (chain / copies % len) as u32));
+    Ok((pick(known, &rows)?, streams.transpose(1, 2)?.flatten_all()?))
 }
 
 /// Streams for `copies` chains of each row, a copy of all the rows at a time. They are hashes of

@@ -20,7 +20,7 @@ pub use draws::Draws;
 pub(crate) use enumeration::{Enumeration, smaller_side};
 
 pub(crate) use global_flip::GlobalFlip;
-pub(crate) use impute::row_streams;
+pub(crate) use impute::{row_streams, side_by_side};
 pub(crate) use log_weights::{log_sum_exp, to_tensor, weigh};
 pub(crate) use mixture::Mixture;
 pub use mixture::Posterior;

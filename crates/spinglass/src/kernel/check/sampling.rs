@@ -127,7 +127,7 @@ fn sweep(
     count: usize,
     run: impl Fn(&Trial, Sweeps) -> Result<()>,
 ) -> Result<Vec<Tensor>> {
-    let len = trial.pick(&[1, 2, 7]);
+    let len = trial.pick(&[1, 2, 7, 19]);
     let mut draw = |units: &Units| {
         units.sample(&units.mean(&trial.matrix(len, units.columns())?)?, trial.key())
     };

@@ -2,9 +2,13 @@
 //!
 //! Few units change in a sweep. So on the CPU a thread takes a group of chains through all their
 //! sweeps, keeps the units' inputs, and adds a row of weights only for a unit that has changed.
+//! A small RBM is faster with a chain in each lane of a vector.
 
 mod general;
+mod lanes;
 mod restricted;
+mod small;
+mod tempering;
 
 use candle_core::Tensor;
 use rayon::prelude::*;
@@ -18,6 +22,8 @@ use crate::units::Units;
 use crate::{Key, Result};
 pub use general::GeneralSweep;
 pub use restricted::RestrictedSweep;
+pub use small::SmallRbm;
+pub use tempering::{Tempering, Turn};
 
 /// Sweeps after which a chain's inputs are summed afresh, so that rounding cannot build up.
 const REFRESH: usize = 64;
@@ -190,4 +196,9 @@ fn clamp(state: &mut [f32], known: &[f32]) {
     for (state, &known) in state.iter_mut().zip(known) {
         *state = if known.is_nan() { *state } else { known };
     }
+}
+
+/// For the hidden and the visible draw of an RBM's sweep.
+fn half_keys(key: Key, sweep: usize) -> [Key; 2] {
+    [0, 1].map(|half| key.fold(2 * sweep as u64 + half))
 }

@@ -4,13 +4,13 @@ use candle_core::{Device, Tensor};
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::{Chain, REFRESH, Sweeps, clamp};
+use super::{Chain, REFRESH, SmallRbm, Sweeps, clamp, half_keys, lanes};
 use crate::kernel::cuda::Argument::{In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::product::{Packed, SparseRows, Sums};
 use crate::kernel::total::dot;
 use crate::kernel::units::{draw, take_means};
-use crate::kernel::{Kernel, Precision, Product, assign, host, zeros};
+use crate::kernel::{Kernel, Precision, Product, assign, zeros};
 use crate::units::Units;
 use crate::{Key, Result};
 
@@ -22,13 +22,6 @@ pub struct RestrictedSweep<'a> {
     pub visible: &'a Units,
     pub hidden: &'a Units,
     pub sweeps: Sweeps<'a>,
-}
-
-impl RestrictedSweep<'_> {
-    /// For the hidden and the visible draw of a sweep.
-    fn keys(&self, sweep: usize) -> [Key; 2] {
-        [0, 1].map(|half| self.sweeps.key.fold(2 * sweep as u64 + half))
-    }
 }
 
 impl Kernel for RestrictedSweep<'_> {
@@ -43,7 +36,7 @@ impl Kernel for RestrictedSweep<'_> {
         let mut excess = zeros(sweeps.len(self.visible.columns())?, self.device())?;
         let mut v = sweeps.clamp(&sweeps.chains.states)?;
         for sweep in 0..sweeps.count {
-            let [hidden_key, visible_key] = self.keys(sweep);
+            let [hidden_key, visible_key] = half_keys(self.sweeps.key, sweep);
             let inputs = v.matmul(&weight.t()?)?.broadcast_add(hidden_bias)?;
             let h =
                 sweeps.draw(self.hidden, &inputs, &hidden_bias.zeros_like()?, sweep, hidden_key)?;
@@ -63,22 +56,11 @@ impl Kernel for RestrictedSweep<'_> {
     }
 
     fn cpu(&self) -> Result<()> {
-        let sweeps = self.sweeps;
-        sweeps.len(self.visible.columns())?;
-        let (visible_bias, hidden_bias) =
-            (host::read::<f32>(self.visible_bias)?, host::read(self.hidden_bias)?);
-        let base = host::read::<f32>(sweeps.base)?;
-        let above_base: Vec<f32> =
-            visible_bias.iter().zip(&*base).map(|(bias, base)| bias - base).collect();
-        let hidden_base = vec![0.0; hidden_bias.len()];
-        let (upward, downward) = (Packed::new(&self.weight.t()?)?, Packed::new(self.weight)?);
-        let sides = [
-            Side { units: self.hidden, bias: &hidden_bias, base: &hidden_base, weights: upward },
-            Side { units: self.visible, bias: &above_base, base: &base, weights: downward },
-        ];
-        sweeps.for_each_group(
-            |chains| dispatch!(Level::new(), simd => self.run_group(simd, &sides, chains)),
-        )
+        self.sweeps.len(self.visible.columns())?;
+        match self.small()? {
+            Some(rbm) => lanes::sweep(&rbm, self.sweeps),
+            None => self.sweep_by_changes(),
+        }
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
@@ -89,7 +71,7 @@ impl Kernel for RestrictedSweep<'_> {
             (&buffer(hidden_columns)?, &buffer(hidden_columns)?, &buffer(visible_columns)?);
         sweeps.begin_on(gpu)?;
         for sweep in 0..sweeps.count {
-            let [hidden_key, visible_key] = self.keys(sweep);
+            let [hidden_key, visible_key] = half_keys(self.sweeps.key, sweep);
             let halves = [
                 (
                     h,
@@ -214,6 +196,25 @@ impl<'a> Layer<'a> {
 }
 
 impl RestrictedSweep<'_> {
+    fn small(&self) -> Result<Option<SmallRbm<'_>>> {
+        let (biases, units) = ([self.visible_bias, self.hidden_bias], [self.visible, self.hidden]);
+        SmallRbm::new(self.weight, biases, units, self.sweeps.base)
+    }
+
+    fn sweep_by_changes(&self) -> Result<()> {
+        let (base, hidden_bias) = (self.sweeps.base.to_vec1()?, self.hidden_bias.to_vec1()?);
+        let above_base = (self.visible_bias - self.sweeps.base)?.to_vec1()?;
+        let hidden_base = vec![0.0; hidden_bias.len()];
+        let (upward, downward) = (Packed::new(&self.weight.t()?)?, Packed::new(self.weight)?);
+        let sides = [
+            Side { units: self.hidden, bias: &hidden_bias, base: &hidden_base, weights: upward },
+            Side { units: self.visible, bias: &above_base, base: &base, weights: downward },
+        ];
+        self.sweeps.for_each_group(
+            |chains| dispatch!(Level::new(), simd => self.run_group(simd, &sides, chains)),
+        )
+    }
+
     #[simd]
     fn run_group<S: Simd>(&self, simd: S, sides: &[Side; 2], chains: &mut [Chain]) {
         let [mut hidden, mut visible] = sides.each_ref().map(|side| Layer::new(side, chains.len()));
@@ -227,7 +228,8 @@ impl RestrictedSweep<'_> {
                     visible.adopt(simd, number);
                 }
             }
-            let (beta, [hidden_key, visible_key]) = (self.sweeps.beta_at(sweep), self.keys(sweep));
+            let (beta, [hidden_key, visible_key]) =
+                (self.sweeps.beta_at(sweep), half_keys(self.sweeps.key, sweep));
             hidden.side.weights.add_to(simd, &mut hidden.inputs, &visible.changes);
             for (number, chain) in chains.iter_mut().enumerate() {
                 hidden.draw(simd, number, beta * chain.rung, hidden_key, chain.stream);
@@ -248,5 +250,57 @@ impl RestrictedSweep<'_> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::Chains;
+    use crate::units::Kind;
+
+    /// Sums of sixteenths are exact, so the two draw from the very same inputs.
+    #[test]
+    fn both_cpu_bodies_take_chains_along_the_same_path_past_a_refresh() -> Result<()> {
+        let (device, key, len) = (&Device::Cpu, Key::new(0), 37);
+        let kinds = Kind::EXAMPLES.iter().filter(|kind| kind.is_discrete());
+        let units = |each| kinds.clone().flat_map(|&kind| vec![kind; each]).collect::<Units>();
+        let (visible, hidden) = (&units(21), &units(6));
+        let sixteenths = |label: u64, shape| {
+            Ok::<_, crate::Error>(
+                ((key.fold(label).normal(shape, device)? * 4.0)?.round()? / 16.0)?,
+            )
+        };
+        let vector = |label, units: &Units| {
+            Ok::<_, crate::Error>(sixteenths(label, (1, units.columns()))?.squeeze(0)?)
+        };
+        let weight = &sixteenths(0, (hidden.columns(), visible.columns()))?;
+        let (visible_bias, hidden_bias, base) =
+            (&vector(1, visible)?, &vector(2, hidden)?, &vector(3, visible)?);
+        let start =
+            visible.sample(&visible.mean(&sixteenths(4, (len, visible.columns()))?)?, key)?;
+        // Each chain clamps about half of the first units, which are not categories.
+        let known = (start.narrow(1, 0, 20)? + (sixteenths(5, (len, 20))?.sqrt()? * 0.0)?)?;
+        let after = |body: fn(&RestrictedSweep) -> Result<()>| -> Result<_> {
+            let chains =
+                &Chains { known: Some(known.clone()), ..Chains::free(start.force_contiguous()?) };
+            let (excess, count) = (&zeros(len, device)?, REFRESH + 6);
+            let sweeps = Sweeps {
+                chains,
+                base,
+                count,
+                beta: 0.5,
+                beta_step: 1.0 / 128.0,
+                key,
+                excess: Some(excess),
+            };
+            body(&RestrictedSweep { weight, visible_bias, hidden_bias, visible, hidden, sweeps })?;
+            Ok((chains.states.to_vec2::<f32>()?, excess.to_vec1::<f32>()?))
+        };
+        assert_eq!(
+            after(|it| lanes::sweep(&it.small()?.unwrap(), it.sweeps))?,
+            after(|it| it.sweep_by_changes())?
+        );
+        Ok(())
     }
 }
