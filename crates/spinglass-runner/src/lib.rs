@@ -69,7 +69,3 @@ pub use history::{CurvePoint, Measures, Outcome};
 pub use monitor::{Cancel, Event, Monitor};
 pub use output::{Format, Results};
 pub use train::{Checkpoints, Plan, train};
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-}

@@ -147,12 +147,9 @@ fn for_imputing(mut settings: Finetuning, data: &TrainingData) -> Result<Finetun
     let between = |from: f32, to: f32| from + degree * (to - from);
     settings.noise.masking = between(MASKING[0], MASKING[1]);
     if let Optimizer::Adamw { rate, decay } = &mut settings.optimizer {
-        let highest = (crate::knob("RATE", 0.2) as f32 / (rows.units().columns() as f32).sqrt())
-            .clamp(*rate, crate::knob("TOP", 0.03) as f32);
-        (*rate, *decay) =
-            (between(*rate, highest), between(*decay, crate::knob("DECAY", 0.02) as f32));
-        settings.epochs =
-            (settings.epochs as f32 * between(1.0, crate::knob("LONG", 2.0) as f32)) as usize;
+        let highest = (0.2 / (rows.units().columns() as f32).sqrt()).min(0.03).max(*rate);
+        (*rate, *decay) = (between(*rate, highest), between(*decay, 0.02));
+        settings.epochs = (settings.epochs as f32 * between(1.0, 2.0)) as usize;
     }
     Ok(settings)
 }

@@ -30,6 +30,6 @@ pub(super) fn write(
 
 fn with_row_names(results: Results) -> Result<Vec<(String, Column)>> {
     let words = |names: &[String]| Column::Words(names.iter().cloned().map(Some).collect());
-    let names = results.row_names().map(|names| ("name".to_owned(), words(names)));
+    let names = results.row_names().map(|names| (results.names_heading().to_owned(), words(names)));
     Ok(names.into_iter().chain(results.columns()?).collect())
 }

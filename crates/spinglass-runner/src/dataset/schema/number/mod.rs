@@ -114,8 +114,7 @@ impl Number {
 fn is_very_skewed(tally: &Tally) -> bool {
     let [low, median, high] = [0.1, 0.5, 0.9].map(|share| tally.quantile(share));
     let (below, above) = (median - low, high - median);
-    tally.levels.len() >= 20
-        && below.max(above) > crate::knob("SKEW", VERY_SKEWED) * below.min(above)
+    tally.levels.len() >= 20 && below.max(above) > VERY_SKEWED * below.min(above)
 }
 
 /// The identity between the fences. An isolated value is put one `width` beyond its neighbour.

@@ -12,6 +12,8 @@ use crate::dataset::schema::rare::roundest;
 const MOST_BINS: f64 = 100.0;
 /// The share of a row that a stretch with no rows is given, so that the map still rises there.
 const EMPTY: f64 = 0.01;
+/// The standard errors by which a straight line may miss a knot.
+const TOLERANCE: f64 = 0.5;
 
 #[derive(Clone, Copy)]
 struct Knot {
@@ -85,7 +87,7 @@ fn keep_needed(knots: &[Knot], kept: &mut Vec<Knot>) {
         (first.score + along * (last.score - first.score) - score).abs() / standard_error
     };
     match (1..knots.len() - 1).max_by(|&a, &b| miss(a).total_cmp(&miss(b))) {
-        Some(worst) if miss(worst) > crate::knob("TOL", 0.5) => {
+        Some(worst) if miss(worst) > TOLERANCE => {
             keep_needed(&knots[..=worst], kept);
             keep_needed(&knots[worst..], kept);
         }

@@ -21,8 +21,7 @@ pub struct Ordinal {
 
 impl Ordinal {
     pub fn of(domain: &Domain) -> Option<Self> {
-        let most = crate::knob("ORD", MOST_VALUES as f64) as usize;
-        let values = domain.values().filter(|values| (2..=most).contains(&values.len()))?;
+        let values = domain.values().filter(|values| (2..=MOST_VALUES).contains(&values.len()))?;
         Some(Self { values, isolated: domain.isolated.clone() })
     }
 
