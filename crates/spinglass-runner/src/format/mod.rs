@@ -81,7 +81,7 @@ pub(crate) fn read(
     );
     if parquet::recognises(start) {
         let frame = contained(|| parquet::read(&unzipped(bytes)?))?;
-        return frame.sheet().map(Contents::Sheet);
+        return frame.sheet(hints.missing).map(Contents::Sheet);
     }
     let header = match start {
         _ if images::recognises(bytes) => {
