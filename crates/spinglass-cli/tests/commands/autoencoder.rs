@@ -42,7 +42,8 @@ fn a_model_file_has_the_tensors_of_the_contract_and_so_has_its_export() {
 fn pixels_as_bytes_and_as_fractions_give_one_model() {
     let desk = Desk::new();
     let bytes = rows(40, |_, noise| {
-        noise.iter().map(|x| (128.0 + 90.0 * x).clamp(0.0, 255.0).round()).collect()
+        let shade = |pixel: usize| 128.0 + 60.0 * (noise[pixel % 8 / 3] + noise[3 + pixel / 24]);
+        (0..64).map(|pixel| shade(pixel).clamp(0.0, 255.0).round()).collect()
     });
     desk.npy("bytes.npy", &bytes);
     desk.npy(

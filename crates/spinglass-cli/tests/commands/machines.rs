@@ -81,7 +81,7 @@ fn a_boltzmann_lists_its_couplings_and_fills_and_draws_by_them() {
     let share = drawn[..1000].iter().filter(|row| row[1] == 1.0).count() as f32 / 1000.0;
     assert!(
         (share - chances[0][1]).abs() < 0.05
-            && drawn[1000..2000].iter().all(|row| row == &[-1., 1., 1., 1.])
+            && drawn[1000..2000].iter().all(|row| row[..5] == [-1., 1., 1., 1., 2.])
     );
     let scores = desk.grid("score m blanks.csv").concat();
     assert!(scores[0] < scores[1] && scores[2].is_nan(), "{scores:?}");

@@ -93,7 +93,7 @@ fn model_files_that_are_damaged_foreign_or_from_the_future() {
     rewritten(&|header, _| drop(header.insert("format_version".into(), "3".into())));
     desk.refuses("info other", 1, &["version 3", "upgrade"]);
     for (from, to) in
-        [(r#""width":6"#, r#""width":9"#), (r#""count":6"#, r#""count":6000000000000"#)]
+        [(r#""width":6"#, r#""width":9"#), (r#""count":1"#, r#""count":6000000000000"#)]
     {
         rewritten(&move |header, _| {
             drop(header.insert("columns".into(), header["columns"].replace(from, to)))

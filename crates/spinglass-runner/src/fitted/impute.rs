@@ -8,7 +8,7 @@ use super::{Fitted, Job};
 use crate::checkpoint::Imputer;
 use crate::dataset::TableRows;
 use crate::family::score_table;
-use crate::output::Grid;
+use crate::output::{Grid, cells};
 use crate::wording::counted;
 use crate::{Results, Table};
 
@@ -21,7 +21,9 @@ impl Fitted {
         // Scores are given as f32, and the wildest row must still get a number.
         let scores = scores.into_iter().map(|score| score.clamp(f32::MIN.into(), f32::MAX.into()));
         let scores = Tensor::from_iter(scores, &Device::Cpu)?;
-        Results::of_numbers(&["score".into()], rows.dataset().row_names(), &scores)
+        let (grid, scores) =
+            (Grid::of_numbers_for(vec!["score".into()], rows.dataset()), cells(&scores)?);
+        Ok(Results::new(grid, self.monitor.clone(), move |emit| emit(&scores)))
     }
 
     /// The rows, with each missing value imputed: a number by the possible value nearest to its

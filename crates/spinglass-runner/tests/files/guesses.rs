@@ -196,17 +196,17 @@ fn one_new_row_is_read_in_the_training_style() {
 #[test]
 fn tables_and_arrays_are_transposed() {
     let options = ReadOptions { transpose: true, ..ReadOptions::default() };
-    let numbers = [1.5, 2.0, -3.0, 4.0, 9.0, 6.5];
+    let numbers = [1.5, 2.0, 1.0, 4.0, 9.0, 6.5];
     let by_columns =
-        Vec::from_iter([1.5f32, 4.0, 2.0, 9.0, -3.0, 6.5].map(f32::to_le_bytes).concat());
+        Vec::from_iter([1.5f32, 4.0, 2.0, 9.0, 1.0, 6.5].map(f32::to_le_bytes).concat());
     for content in [
-        Vec::from("Assay\ngene,s1,s2,s3\na,1.5,2,-3\nb,4,9,6.5\n"),
-        Vec::from("s1 s2 s3\na 1.5 2 -3\nb 4 9 6.5\n"),
+        Vec::from("Assay\ngene,s1,s2,s3\na,1.5,2,1\nb,4,9,6.5\n"),
+        Vec::from("s1 s2 s3\na 1.5 2 1\nb 4 9 6.5\n"),
         float_npy("2, 3", &numbers),
         npy("<f4", 'F', "2, 3", &by_columns),
     ] {
         let dataset = read_with(content, &options).unwrap();
-        assert_eq!(values(&dataset), [[1.5, 4.0], [2.0, 9.0], [-3.0, 6.5]]);
+        assert_eq!(values(&dataset), [[1.5, 4.0], [2.0, 9.0], [1.0, 6.5]]);
     }
     let sparse = Table::from_csr(&[0, 2, 3], &[0, 2, 1], &[1.5f32, -3.0, 9.0], 3).unwrap();
     let dataset = sparse.with_options(options.clone()).dataset(&SchemaOptions::default(), &());

@@ -13,7 +13,7 @@ fn columns_are_matched_by_name() {
 
 #[test]
 fn names_that_differ_only_in_case_stay_apart() {
-    let schema = schema_of(&read("t,T\n1.5,2\n").unwrap());
+    let schema = schema_of(&read("t,T\n1.5,2\n9,8\n").unwrap());
     assert_eq!(encoded(&schema, &read_for(&schema, "T,t\n6,5\n").unwrap()).unwrap(), [[5.0, 6.0]]);
 }
 
@@ -30,7 +30,7 @@ fn ignored_columns_may_be_present_or_absent() {
 #[test]
 fn values_must_suit_the_model() {
     let given = |training: [f32; 2], content: &str| {
-        let schema = schema_of(&read(float_npy("1, 2", &training)).unwrap());
+        let schema = schema_of(&read(float_npy("1, 1, 2", &training)).unwrap());
         encoded(&schema, &read_for(&schema, content).unwrap())
     };
     assert_refused(given([-1.0, 1.0], "1,0"), &["spins (-1 and +1)"]);

@@ -58,7 +58,7 @@ fn other_values_are_real_valued_and_faults_are_named() {
 fn a_comment_needs_no_space_before_it() {
     let dataset = read("C# 1:2 3:2#note 5:5\nb 2:1 3:1#\nC# 1:4 2:4 #x\n").unwrap();
     assert_eq!(values(&dataset), values(&read(CLEAN).unwrap()));
-    assert_eq!(dataset.labels().unwrap().classes(), ["C#", "b"]);
+    assert_eq!(dataset.labels().unwrap().classes(), ["b", "C#"]);
 }
 
 fn matrix_market(kind: &str, rest: &str) -> anyhow::Result<Dataset> {

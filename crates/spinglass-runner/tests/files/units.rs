@@ -44,7 +44,9 @@ fn flat_rows_are_grey_levels_only_if_they_show_that_they_are_pictures() {
     };
     assert!(is_grey(20, &|row, place| row[place]) && is_grey(500, &|row, place| row[place] / 16.0));
     // The same values with no lines in them, and a smooth curve.
-    assert!(!is_grey(500, &|row, place| row[(place * place + place) / 2 % 64]));
+    for order in (0..5).map(|seed| spinglass::Key::new(seed).permutation(64)) {
+        assert!(!is_grey(500, &|row, place| row[order[place] as usize]));
+    }
     assert!(!is_grey(500, &|row, place| (row[20] * place as f32 + row[43] * (63 - place) as f32)
         / 1008.0));
 }
@@ -53,7 +55,7 @@ fn flat_rows_are_grey_levels_only_if_they_show_that_they_are_pictures() {
 fn any_other_rows_are_judged_by_column_whether_table_or_array() {
     assert_judged(&read("1 -1\n1 1\n").unwrap(), &[Spin; 2], &[1.0; 2]);
     assert_judged(&read("0 0\n0 1\n").unwrap(), &[Bernoulli; 2], &[1.0; 2]);
-    assert_judged(&read("age,height\n8,120\n90,180\n").unwrap(), &[Gaussian; 2], &[41.0, 30.0]);
+    assert_judged(&read("age,height\n10,120\n90,180\n").unwrap(), &[Gaussian; 2], &[40.0, 30.0]);
     assert_judged(&read("0.001,0.4\n0.003,0.6\n").unwrap(), &[Gaussian; 2], &[0.001, 0.1]);
     let array = read(float_npy("2, 2", &[0.001, 0.4, 0.003, 0.6])).unwrap();
     assert_judged(&array, &[Gaussian; 2], &[0.001, 0.1]);

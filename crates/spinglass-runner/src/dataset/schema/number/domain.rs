@@ -13,6 +13,8 @@ const ROWS_FOR_EACH_VALUE: usize = 5;
 const ROWS_BESIDE_A_GAP: usize = 10;
 /// The most of its range by which a bound moves inward to be round.
 const ROUNDING: f64 = 0.02;
+/// A bound lies among the last few rows only where there is room for it to be far from theirs.
+const FEWEST_STEPS_TO_HIDE_IN: f64 = 20.0;
 /// The share of the rows from which a value is very common.
 const VERY_COMMON: f64 = 0.25;
 
@@ -96,7 +98,7 @@ fn few_values(tally: &Tally) -> Option<Vec<[f64; 2]>> {
     are_few.then(|| shared.iter().map(|level| [level.index; 2]).collect())
 }
 
-/// The ranges between gaps, without the few most extreme rows of each.
+/// The ranges between gaps.
 fn stretches(tally: &Tally) -> Vec<[f64; 2]> {
     let levels = &tally.levels[..];
     let is_gap_before = |&place: &usize| {
@@ -113,28 +115,35 @@ fn stretches(tally: &Tally) -> Vec<[f64; 2]> {
     let cuts = Vec::from_iter(
         [0].into_iter().chain((1..levels.len()).filter(is_gap_before)).chain([levels.len()]),
     );
-    let ranges =
-        cuts.windows(2).filter_map(|cut| rounded_bounds(&levels[cut[0]..cut[1]], tally.fewest));
+    let ranges = cuts.windows(2).filter_map(|cut| rounded_bounds(&levels[cut[0]..cut[1]], tally));
     let ranges = Vec::from_iter(ranges);
-    if ranges.is_empty() { Vec::from_iter(rounded_bounds(levels, tally.fewest)) } else { ranges }
+    if ranges.is_empty() { Vec::from_iter(rounded_bounds(levels, tally)) } else { ranges }
 }
 
-/// Bounds that are no one row's value: enough rows lie at or beyond each, and it is round.
-fn rounded_bounds(levels: &[Level], fewest: usize) -> Option<[f64; 2]> {
+/// Round bounds that stop short of the most extreme rows, unless enough rows share their value.
+fn rounded_bounds(levels: &[Level], tally: &Tally) -> Option<[f64; 2]> {
+    let (fewest, [floor, ceiling]) = (tally.fewest, tally.fences());
     let (low, high) = (reaching(levels.iter(), fewest)?, reaching(levels.iter().rev(), fewest)?);
+    let (least, largest) = (levels[0].index, levels[levels.len() - 1].index);
     let is_shared = |level: &Level| level.rows >= fewest.max(2);
     if low.index >= high.index && !is_shared(low) {
-        return Some([roundest(levels[0].index, levels[levels.len() - 1].index); 2]);
+        return Some([roundest(least, largest); 2]);
     }
-    let slack = |end: &Level, inner: Option<&Level>| match inner.filter(|_| !is_shared(end)) {
-        Some(inner) => {
-            (ROUNDING * (high.index - low.index)).min((inner.index - end.index).abs()).floor()
-        }
-        None => 0.0,
+    // Each is measured outward, so that one rule serves both ends.
+    let bound = |end: &Level, inner: Option<&Level>, outermost: f64, sign: f64| {
+        let (at, room) = (sign * end.index, sign * (outermost - end.index));
+        let slack = inner.filter(|_| !is_shared(end)).map_or(0.0, |inner| {
+            (ROUNDING * (high.index - low.index)).min(at - sign * inner.index).floor()
+        });
+        sign * match room >= FEWEST_STEPS_TO_HIDE_IN {
+            true => roundest((at + 0.6 * room).round(), (at + 0.9 * room).floor()),
+            false => roundest(at - slack, at),
+        } + 0.0
     };
-    let up = slack(low, reaching(levels.iter(), 2 * fewest));
-    let down = slack(high, reaching(levels.iter().rev(), 2 * fewest));
-    Some([roundest(low.index, low.index + up), roundest(high.index - down, high.index)])
+    Some([
+        bound(low, reaching(levels.iter(), 2 * fewest), least.max(floor), -1.0),
+        bound(high, reaching(levels.iter().rev(), 2 * fewest), largest.min(ceiling), 1.0),
+    ])
 }
 
 /// The more common the value and the further off the rest, the further it reaches.

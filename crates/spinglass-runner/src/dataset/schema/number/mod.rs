@@ -76,6 +76,9 @@ impl Number {
 
     /// The image of a value, or of a point in its step of the grid if the unit is a density.
     pub fn spread(&self, value: f64, noise: f64) -> f64 {
+        // A value that came by way of f32 is the same value.
+        let exact = self.domain.grid.nearest(value);
+        let value = if grid::is_same_number(exact, value) { exact } else { value };
         let shift = if self.dequantised { self.domain.grid.value(noise) } else { 0.0 };
         self.map.forward(value + shift)
     }
@@ -112,9 +115,14 @@ impl Number {
 }
 
 fn is_very_skewed(tally: &Tally) -> bool {
-    let [low, median, high] = [0.1, 0.5, 0.9].map(|share| tally.quantile(share));
-    let (below, above) = (median - low, high - median);
-    tally.levels.len() >= 20 && below.max(above) > VERY_SKEWED * below.min(above)
+    let has_long_tail = |shares: [f64; 4]| {
+        let [short, median, long, longer] = shares.map(|share| tally.quantile(share));
+        let reach = (long - median).abs();
+        // A second cluster lies as far off as a tail does, but ends there.
+        reach > VERY_SKEWED * (short - median).abs() && (longer - long).abs() > reach / 4.0
+    };
+    tally.levels.len() >= 20
+        && (has_long_tail([0.1, 0.5, 0.9, 0.97]) || has_long_tail([0.9, 0.5, 0.1, 0.03]))
 }
 
 /// The identity between the fences. An isolated value is put one `width` beyond its neighbour.
