@@ -74,7 +74,7 @@ fn skewed_whole_and_mostly_zero_columns_keep_their_sign_digits_and_distribution(
         .join(",")
     });
     let real = given(&desk);
-    for job in [AUTOENCODER, RBM] {
+    for job in ["autoencoder", RBM] {
         desk.ok(&format!("train {job} data.csv --out m --force"));
         desk.ok("encode m data.csv --out codes.csv --force");
         let draws = ["sample m --count 2000", "sample m --given data.csv"];

@@ -30,8 +30,9 @@ fn ignored_columns_may_be_present_or_absent() {
 #[test]
 fn values_must_suit_the_model() {
     let given = |training: [f32; 2], content: &str| {
-        let schema = schema_of(&read(float_npy("1, 1, 2", &training)).unwrap());
-        encoded(&schema, &read_for(&schema, content).unwrap())
+        let schema = schema_of(&read(float_npy("1, 8, 8", &training.repeat(32))).unwrap());
+        let rows = encoded(&schema, &read_for(&schema, [content; 32].join(",")).unwrap());
+        rows.map(|rows| [[rows[0][0], rows[0][1]]])
     };
     assert_refused(given([-1.0, 1.0], "1,0"), &["spins (-1 and +1)"]);
     assert_refused(given([0.0, 1.0], "0,255"), &["line 1, column 2", "bits (0 and 1)"]);

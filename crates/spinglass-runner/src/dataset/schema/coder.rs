@@ -209,7 +209,7 @@ impl Coder {
         for (input, (rule, &value)) in self.rules.iter().zip(inputs).enumerate() {
             match (rule, rule.read(value)) {
                 (Rule::Map(map), Reading::Number(value)) => columns.push(match self.purpose {
-                    Use::Answers => map.map.forward(value),
+                    Use::Answers => map.map.forward(map.exact(value)),
                     Use::Likelihood => map.spread(value, noise(number, input)),
                     Use::Training => map.for_training(value, noise(number, input)),
                 } as f32),

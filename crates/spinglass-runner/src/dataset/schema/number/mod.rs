@@ -76,11 +76,14 @@ impl Number {
 
     /// The image of a value, or of a point in its step of the grid if the unit is a density.
     pub fn spread(&self, value: f64, noise: f64) -> f64 {
-        // A value that came by way of f32 is the same value.
-        let exact = self.domain.grid.nearest(value);
-        let value = if grid::is_same_number(exact, value) { exact } else { value };
         let shift = if self.dequantised { self.domain.grid.value(noise) } else { 0.0 };
-        self.map.forward(value + shift)
+        self.map.forward(self.exact(value) + shift)
+    }
+
+    /// A value that came by way of f32 is the same value.
+    pub fn exact(&self, value: f64) -> f64 {
+        let point = self.domain.grid.nearest(value);
+        if grid::is_same_number(point, value) { point } else { value }
     }
 
     /// The value for a state that was drawn.
