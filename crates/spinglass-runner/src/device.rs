@@ -35,7 +35,7 @@ impl DeviceChoice {
                 anyhow!("{cause}; see that nvidia-smi lists one and shows a CUDA version no older than this build's, or pass ‹device cpu›")
             }),
             Self::Cuda => bail!(
-                "this build has no CUDA support; make one with scripts/build-cuda, or pass ‹device cpu›"
+                "this build has no CUDA support; scripts/build-cuda makes a command or a Python wheel that has, or else pass ‹device cpu›"
             ),
         }
     }

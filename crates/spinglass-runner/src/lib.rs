@@ -68,4 +68,4 @@ pub use fitted::{Evaluation, Fitted, Job, Neighbours, Sampling};
 pub use history::{CurvePoint, Measures, Outcome};
 pub use monitor::{Cancel, Event, Monitor};
 pub use output::{Format, Results};
-pub use train::{Checkpoints, Plan, train};
+pub use train::{Checkpoints, Plan, train, train_plain_rbm};

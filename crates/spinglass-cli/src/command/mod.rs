@@ -13,9 +13,9 @@ mod sample;
 mod train;
 mod values;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::num::NonZeroU16;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -122,28 +122,29 @@ enum Command {
     Completions { shell: Shell },
 }
 
-/// Runs the command that the process was started with.
-pub fn main() -> ExitCode {
-    let Err(error) = run(parse()).map_err(device::explain) else { return ExitCode::SUCCESS };
+/// Runs a command line, whose first word is the program, and gives its exit code. The command owns
+/// the process: it sets up signals and threads, and may exit.
+pub fn run(words: Vec<OsString>) -> u8 {
+    let Err(error) = dispatch(parse(words)).map_err(device::explain) else { return 0 };
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
     if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
         // Whoever was reading, such as `head`, has all that it wanted.
-        return ExitCode::SUCCESS;
+        return 0;
     }
     // Under RUST_BACKTRACE, candle puts a backtrace below its message.
     note!("error: {}", respell(&format!("{error:#}"), flag).lines().next().unwrap_or_default());
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    if error.is::<Usage>() { 2 } else { 1 }
 }
 
-fn parse() -> Cli {
+fn parse(words: Vec<OsString>) -> Cli {
     let mut command = Cli::command();
-    if let Some(family) = train::family_in(std::env::args_os()) {
+    if let Some(family) = train::family_in(words.iter().cloned()) {
         command = command.mut_subcommand("train", |train| train::help_for(family, train));
     }
-    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    Cli::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit())
 }
 
-fn run(Cli { command, device, threads }: Cli) -> Result<()> {
+fn dispatch(Cli { command, device, threads }: Cli) -> Result<()> {
     // A write past a limit on file sizes then fails like any other, and does not kill us.
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;

@@ -1,13 +1,15 @@
 //! The options that say how to read data.
 
 use anyhow::{Result, bail};
+use serde::Deserialize;
 
 use crate::format::Hints;
 use crate::format::delimited::Missing;
 use crate::wording::quoted;
 
 /// How to read a table. Columns are given by name, by number from 1, or as a range such as `3-5`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct ReadOptions {
     /// Lists of columns to leave out, such as `id,3-5`.
     pub ignore: Vec<String>,

@@ -30,6 +30,9 @@ pub fn checked(weights: Vec<f32>, dataset: &Dataset) -> Result<Vec<f32>> {
         let (place, weight) = (dataset.row_place(row), weights[row]);
         bail!("the weight for {place} is {weight}; give a number that is 0 or more");
     }
-    ensure!(weights.iter().any(|&weight| weight > 0.0), "every weight is 0; give some row weight");
+    ensure!(
+        weights.iter().any(|&weight| weight > 0.0),
+        "every weight is zero; give some row weight"
+    );
     Ok(weights)
 }

@@ -1,6 +1,7 @@
 //! What the probability models share when they are asked for a likelihood.
 
 use anyhow::{Result, anyhow, ensure};
+use serde::Deserialize;
 use serde_json::Value;
 use spinglass::Key;
 use spinglass::measure::{Annealed, Annealing, LogLikelihood, Method};
@@ -13,7 +14,8 @@ use crate::wording::figure;
 use crate::{Monitor, Usage, memory};
 
 /// How a model is evaluated.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct EvalOptions {
     /// How to find a likelihood. By default it is exact where that takes seconds.
     pub method: Option<Method>,

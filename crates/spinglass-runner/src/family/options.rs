@@ -17,8 +17,9 @@ const LONGEST_SIDE: usize = 512;
 
 /// The options of training. Each is the command's flag of the same name, and `None` is its default.
 ///
-/// Start from [`Options::new`], since fields will be added.
-#[derive(Clone, Debug)]
+/// Start from [`Options::new`], since fields will be added. They also deserialise by name.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default = "Options::unset", deny_unknown_fields)]
 pub struct Options {
     pub family: Family,
     /// Hidden layer sizes, from the data upward.
@@ -128,6 +129,10 @@ impl Options {
             seed: 0,
             device: DeviceChoice::Auto,
         }
+    }
+
+    fn unset() -> Self {
+        Self::new(Family::Autoencoder)
     }
 
     /// Refuses, as [`Usage`], a value that is out of range or an option that the family would ignore.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor};
+use serde::Deserialize;
 use spinglass::Key;
 use spinglass::model::Scaling;
 use spinglass::rows::Rows;
@@ -19,7 +20,8 @@ use crate::{Results, Table, Usage, memory};
 const COLDEST: f32 = 1000.0;
 
 /// How rows are drawn. A bare number converts to one that draws that many.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Sampling {
     /// The rows to draw: in all, or for each given row.
     pub count: usize,

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use candle_core::{DType, Tensor};
+use num_traits::AsPrimitive;
 
 use super::grid::Produce;
 use super::{Emit, Format, Grid};
 use crate::dataset::{CellFormat, Column, Schema, TableRows};
 use crate::format::delimited::{self, Filling, Frame, Origin, Patcher};
-use crate::{Destination, Monitor};
+use crate::{Destination, Monitor, memory};
 
 /// Rows of results, in the order of the input's rows.
 ///
@@ -84,11 +85,29 @@ impl Results {
 
     /// Every cell, row by row, as [`Format::Npy`] holds it.
     pub fn values(self) -> Result<Vec<f64>> {
-        let mut values = Vec::with_capacity(self.shape().iter().product());
-        self.grid.each_number(self.produce, |number| {
-            values.push(number);
-            Ok(())
-        })?;
+        self.values_as()
+    }
+
+    /// The same, cast to another type of number.
+    pub fn values_as<T: Copy + 'static>(self) -> Result<Vec<T>>
+    where
+        f64: AsPrimitive<T>,
+    {
+        let [rows, columns] = self.shape();
+        let bytes = rows as f64 * columns as f64 * size_of::<T>() as f64;
+        memory::ensure_room("holding the results", bytes, "give fewer rows at a time")?;
+        let mut values = Vec::with_capacity(rows * columns);
+        if self.grid.outputs.iter().all(|output| matches!(output, CellFormat::Number)) {
+            (self.produce)(&mut |cells| {
+                values.extend(cells.iter().map(|cell| cell.as_()));
+                Ok(())
+            })?;
+        } else {
+            self.grid.each_number(self.produce, |number| {
+                values.push(number.as_());
+                Ok(())
+            })?;
+        }
         Ok(values)
     }
 

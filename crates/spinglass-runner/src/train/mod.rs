@@ -1,6 +1,7 @@
 //! From a table and options to a fitted model.
 
 mod difference;
+mod plain_rbm;
 mod run;
 mod trainer;
 
@@ -12,6 +13,7 @@ use crate::checkpoint::{Checkpoint, Metadata};
 use crate::family::{Options, TrainingData};
 use crate::wording::sizes;
 use crate::{Fitted, Monitor, Table, device, memory};
+pub use plain_rbm::train_plain_rbm;
 use trainer::{Planning, Trainer};
 
 spinglass::streams! { enum Stream { Data = 0, Training = 1 } }

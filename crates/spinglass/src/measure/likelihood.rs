@@ -25,7 +25,8 @@ pub(super) const QUICK_FOR_A_ROW: f64 = 2e6;
 const SETTLING_SWEEPS: usize = 200;
 
 /// How the partition function is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Method {
     /// By enumerating states.
     Exact,

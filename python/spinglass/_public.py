@@ -1,0 +1,12 @@
+"""What `import spinglass` offers."""
+
+from ._bars import show_progress as show_progress
+from ._bernoulli import BernoulliRBM as BernoulliRBM
+from ._estimator import load as load
+from ._report import Report as Report
+from ._supervised import Classifier as Classifier
+from ._unsupervised import DBN as DBN
+from ._unsupervised import RBM as RBM
+from ._unsupervised import Autoencoder as Autoencoder
+from ._unsupervised import BeliefNet as BeliefNet
+from ._unsupervised import BoltzmannMachine as BoltzmannMachine

@@ -1,0 +1,90 @@
+"""The estimators that predict labels."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from ._abilities import Encodes
+from ._inputs import Rows, paths_in
+from ._labels import labels_in, parsed
+from ._model import Model
+from ._network import Network
+from ._parameters import with_parameters
+
+
+class Supervised(Encodes, Network):
+    def _ensure_labels_in(self, X: Rows) -> None:
+        if self.labels is None and not paths_in(X):
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None; "
+                "pass it, or name a column in `labels`"
+            )
+
+
+@with_parameters
+class Classifier(ClassifierMixin, Supervised):
+    """A softmax classifier on a pretrained stack of RBMs.
+
+    Pretraining needs no labels, so a row whose label is None or NaN still helps.
+
+    {parameters}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = Classifier(hidden=16).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    _kind = "classifier"
+
+    def fit(
+        self, X: Rows, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Train the model, just as `spinglass train classifier` would on the same rows.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, path or list of paths
+        y : array of shape (n_samples,), default=None
+            Each row's class. It may be left out if `X` is a file with labels, or if the parameter
+            `labels` names a column.
+        sample_weight : array of shape (n_samples,), default=None
+            How many times each row counts.
+        """
+        if y is None:
+            self._ensure_labels_in(X)
+            return self._fit(X, None, sample_weight)
+        words, known = labels_in(y)
+        check_classification_targets(known)
+        classes = np.unique(known)
+        if len(classes) < 2:
+            raise ValueError(f"y has {len(classes)} class(es), and a classifier needs at least 2")
+        self._fit(X, words, sample_weight)
+        # The model leaves out the rarest classes, which then get a probability of 0.
+        places = {str(label): place for place, label in enumerate(classes)}
+        self.classes_ = classes
+        self._class_places = np.array([places[word] for word in self._model.info["classes"]])
+        return self
+
+    def predict(self, X: Rows) -> NDArray[Any]:
+        """Each row's likeliest class."""
+        places = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[places])
+
+    def predict_proba(self, X: Rows) -> NDArray[np.float64]:
+        """The probability of each of the `classes_`, for each row."""
+        learned = self._numbers_for("predict_probabilities", X)
+        probabilities = np.zeros((len(learned), len(self.classes_)))
+        probabilities[:, self._class_places] = learned
+        return probabilities
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        labels = parsed(model.info["classes"])
+        self.classes_, self._class_places = np.unique(labels, return_inverse=True)

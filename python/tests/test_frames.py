@@ -1,0 +1,144 @@
+import datetime
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from support import quick
+
+ROWS = 120
+GAPS = [3, 40, 77]
+
+
+@pytest.fixture(scope="module")
+def complete():
+    random = np.random.default_rng(0)
+
+    def pick(*values):
+        return [values[place] for place in random.integers(len(values), size=ROWS)]
+
+    columns = {
+        "id": 2**60 + np.arange(ROWS),
+        "when": pd.date_range("2020-01-01", periods=ROWS),
+        "mass": random.normal(50, 5, ROWS),
+        "single": random.normal(size=ROWS).astype(np.float32),
+        "count": pd.array(random.integers(100, size=ROWS), "Int16"),
+        "plain": random.integers(100, size=ROWS),
+        "region": pd.array(pick("NA", "EU", "<b>"), "string"),
+        " soil ": pd.Categorical(pick("clay", "loam"), ["sand", "loam", "clay"], ordered=True),
+        "zip": pd.Categorical(pick(10115, 20095, 80331)),
+        "band": pd.cut(random.random(ROWS), [0, 0.5, 1]),
+        "flag": pick(True, False),
+        "answer": pd.array(pick(True, False), "boolean"),
+        "loose": np.array(pick(True, False), object),
+    }
+    return pd.DataFrame(columns, index=pd.Index(pick("a", "b", "c"), name="plot"))
+
+
+@pytest.fixture(scope="module")
+def frame(complete):
+    frame = complete.copy()
+    for name in frame.columns.difference(["id", "when", "plain", "flag"]):
+        frame.iloc[GAPS, frame.columns.get_loc(name)] = None
+    return frame
+
+
+@pytest.fixture(scope="module")
+def model(frame):
+    return quick("rbm").fit(frame)
+
+
+def test_filling_keeps_the_index_names_types_and_known_cells(model, frame):
+    before, filled = frame.copy(), model.fill(frame)
+    pd.testing.assert_frame_equal(frame, before)
+    assert not filled.isna().any(axis=None)
+    known = np.delete(np.arange(ROWS), GAPS)
+    pd.testing.assert_frame_equal(filled.iloc[known], frame.iloc[known], check_exact=True)
+    assert set(map(type, filled["loose"])) == {bool}
+
+
+def test_samples_have_the_training_types_even_after_pickling(model, frame):
+    drawn = pickle.loads(pickle.dumps(model)).sample(50, steps=3)
+    expected = frame.drop(columns=["id", "when"]).astype({"loose": "boolean"})
+    pd.testing.assert_series_equal(drawn.dtypes, expected.dtypes)
+    assert not drawn.isna().any(axis=None)
+    assert set(drawn["region"]) == {"NA", "EU", "<b>"}
+
+
+def test_other_results_keep_the_index(model, frame):
+    codes = pickle.loads(pickle.dumps(model)).set_output(transform="pandas").transform(frame)
+    assert list(codes.columns) == ["rbm0", "rbm1", "rbm2"]
+    chances = model.fill(frame, probabilities=True)
+    for result in [codes, chances, model.inverse_transform(codes), model.reconstruct(frame)]:
+        pd.testing.assert_index_equal(result.index, frame.index)
+    np.testing.assert_allclose(chances.filter(like="region_").sum(axis=1), 1, rtol=1e-5)
+
+    draws = model.sample(2, given=frame.iloc[2:4], steps=3)
+    pd.testing.assert_index_equal(draws.index, frame.index[[2, 2, 3, 3]])
+    assert draws["draw"].tolist() == [1, 2, 1, 2]
+    assert draws["mass"].iloc[:2].tolist() == [frame["mass"].iloc[2]] * 2
+
+
+def test_numeric_categories_are_categories_unless_the_parameters_say_otherwise(model, frame):
+    assert "zip_20095" in model.unit_names_
+    assert "zip" in quick("rbm", visible={"zip": "gaussian"}).fit(frame).unit_names_
+    assert not any("zip" in name for name in quick("rbm", ignore="zip").fit(frame).unit_names_)
+
+
+def test_columns_are_matched_by_name(model, frame):
+    shuffled = frame[frame.columns[::-1]].drop(columns="id").assign(extra=1.5)
+    np.testing.assert_array_equal(model.transform(shuffled), model.transform(frame))
+    assert list(model.fill(shuffled).columns) == list(shuffled.columns)
+    with pytest.raises(ValueError, match="lacks column `mass`"):
+        model.transform(frame.drop(columns="mass"))
+
+
+def test_a_type_widens_where_it_cannot_hold_what_is_filled_in(model, frame):
+    row = frame.iloc[[3]].assign(region=np.nan, zip=pd.Categorical([None], [1]))
+    filled = model.fill(row).iloc[0]
+    assert filled["region"] in ("NA", "EU", "<b>") and filled["zip"] in (10115, 20095, 80331)
+
+
+def test_a_frame_of_plain_numbers_is_matched_by_name_too(complete):
+    numbers = complete[["mass", "single", "plain"]]
+    model = quick("rbm").fit(numbers)
+    expected = model.score_samples(numbers[["plain", "mass", "single"]])
+    for rows in [numbers, numbers.to_numpy(), pl.DataFrame(numbers.to_numpy(), list(numbers))]:
+        np.testing.assert_array_equal(model.score_samples(rows), expected)
+
+
+def test_labels_need_not_be_strings():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)))
+    model = quick("rbm").fit(frame)
+    assert not hasattr(model, "feature_names_in_")
+    assert list(model.sample(2, steps=1).columns) == [0, 1, 2]
+
+
+def test_polars_frames_come_back_with_their_types():
+    random = np.random.default_rng(0)
+
+    def gappy(values, dtype):
+        return pl.Series(values).cast(dtype).scatter(GAPS, None)
+
+    frame = pl.DataFrame(
+        {
+            "day": [datetime.date(2020, 1, 1) + datetime.timedelta(day) for day in range(ROWS)],
+            "mass": gappy(random.normal(size=ROWS), pl.Float32),
+            "count": gappy(random.integers(100, size=ROWS), pl.UInt8),
+            "price": gappy(random.integers(1000, size=ROWS) / 100, pl.Decimal(6, 2)),
+            "word": gappy(random.choice(["north", "south"], ROWS), pl.String),
+            "kind": gappy(random.choice(["10", "20", "30"], ROWS), pl.Categorical),
+            "soil": gappy(random.choice(["clay", "loam"], ROWS), pl.Enum(["loam", "clay"])),
+            "flag": gappy(random.random(ROWS) < 0.5, pl.Boolean),
+        }
+    )
+    model = quick("rbm").fit(frame)
+    filled, is_known = model.fill(frame), frame["mass"].is_not_null()
+    assert_frame_equal(filled.filter(is_known), frame.filter(is_known), check_exact=True)
+    assert filled.null_count().sum_horizontal().item() == 0
+    assert model.sample(20, steps=3).schema == model.reconstruct(frame).schema
+    assert model.reconstruct(frame).schema == frame.drop("day").schema
+    with pytest.raises(TypeError, match="collect"):
+        model.fill(frame.lazy())

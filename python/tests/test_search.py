@@ -1,0 +1,46 @@
+"""Pipelines and searches, in one process and in several."""
+
+import joblib
+import numpy as np
+import pandas as pd
+from dask.distributed import Client, LocalCluster
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from support import PLANTS, clustered_bits, quick
+
+X, Y = clustered_bits()
+
+
+def search(jobs):
+    pipeline = make_pipeline(quick("rbm", learning_rate=0.05), LogisticRegression())
+    grid = GridSearchCV(pipeline, {"rbm__epochs": [0, 40]}, cv=2, scoring="neg_log_loss")
+    return grid.set_params(n_jobs=jobs, error_score="raise").fit(X, Y).cv_results_
+
+
+def test_a_search_gives_the_same_scores_under_joblib_and_dask():
+    expected = search(None)["mean_test_score"]
+    assert expected[1] > expected[0]
+    np.testing.assert_array_equal(search(2)["mean_test_score"], expected)
+
+    model = quick("rbm").fit(X)
+    cluster = LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address="127.0.0.1:0")
+    with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
+        np.testing.assert_array_equal(search(-1)["mean_test_score"], expected)
+        parts = client.gather(client.map(model.score_samples, np.array_split(X, 3)))
+    np.testing.assert_allclose(np.concatenate(parts), model.score_samples(X), rtol=1e-5)
+
+
+def test_a_search_needs_no_labels_or_scorer():
+    for kind in ["rbm", "autoencoder"]:
+        grid = GridSearchCV(quick(kind, learning_rate=0.05), {"epochs": [0, 60]}, cv=2).fit(X)
+        assert grid.best_params_ == {"epochs": 60}
+
+
+def test_a_pipeline_takes_a_mixed_frame():
+    plants = pd.read_csv(PLANTS).dropna(subset="species")
+    species = plants.pop("species")
+    pipeline = make_pipeline(quick("autoencoder", hidden=[16, 4], epochs=50), LogisticRegression())
+    pipeline.set_output(transform="pandas").fit(plants, species)
+    assert pipeline.score(plants, species) > 0.8
+    assert pipeline[-1].feature_names_in_[0] == "autoencoder0"
