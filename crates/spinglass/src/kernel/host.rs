@@ -49,6 +49,7 @@ pub fn write_rows(
     body: impl Fn(usize, &mut [f32], Option<&mut [f32]>) + Sync,
 ) -> Result<()> {
     let columns = first.dims2()?.1.max(1);
+    let others = second.map_or(Ok(1), |second| second.dim(1))?.max(1);
     let piece = PIECE.div_ceil(columns);
     write(first, |first| {
         let rows = first.par_chunks_mut(columns).enumerate();
@@ -58,7 +59,7 @@ pub fn write_rows(
                 Ok(())
             }
             Some(second) => write(second, |second| {
-                let rows = rows.zip_eq(second.par_chunks_mut(columns)).with_min_len(piece);
+                let rows = rows.zip_eq(second.par_chunks_mut(others)).with_min_len(piece);
                 rows.for_each(|((number, row), other)| body(number, row, Some(other)));
                 Ok(())
             }),

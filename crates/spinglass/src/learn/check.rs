@@ -5,10 +5,10 @@ use candle_core::{DType, Device, Tensor};
 use super::*;
 use crate::kernel::check::{Finding, worst_difference};
 use crate::model::{
-    Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, NamedTensors, Rbm, Scaling,
+    Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, Nade, NamedTensors, Rbm, Scaling,
 };
 use crate::rows::{Rows, TensorRows, smoothed_means};
-use crate::units::{Kind, Units};
+use crate::units::{Bins, Coding, Kind, Units};
 use crate::{Error, Key, Precision, Result, streams};
 
 /// Few, so that no draw is likely to fall within rounding of its threshold.
@@ -33,6 +33,7 @@ const CASES: &[(&str, Case, f64)] = &[
     ("an RBM by tempering", |device| density(device, false, Sampler::Tempering(3)), 1e-4),
     ("a general machine", |device| density(device, true, Sampler::Pcd), 1e-4),
     ("a belief net", beliefs, 1e-4),
+    ("a NADE", nade, 1e-3),
 ];
 const ADAMW: Optimizer = Optimizer::Adamw { rate: 0.1, decay: 0.05 };
 const CONJUGATE: Optimizer = Optimizer::ConjugateGradient { line_searches: 2 };
@@ -166,6 +167,26 @@ fn beliefs(device: &Device) -> Result<NamedTensors> {
     let suited = DeltaRule { precision: Precision::F32, ..DeltaRule::suited_to(ROWS, &[4, 3]) };
     let settings = DeltaRule { epochs: 2, chains: 2, rate: 0.01, ..suited };
     Ok(train_belief_net(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?.tensors())
+}
+
+fn nade(device: &Device) -> Result<NamedTensors> {
+    let (key, kinds) =
+        (Key::new(9), [Kind::Bernoulli, Kind::Gaussian, Kind::Categorical(3), Kind::Gaussian]);
+    let units = Units::from_iter(kinds);
+    let means = units.mean(&key.fold(Stream::Data).normal((ROWS, units.columns()), device)?)?;
+    let rows = TensorRows::new(units.sample(&means, Key::new(10))?, units.clone())?;
+    let coding = Coding::new(&units, vec![Bins::even(20)?; 2])?;
+    let start = Nade::independent(
+        coding,
+        &smoothed_means(&rows, 1.0)?,
+        &[9, 5],
+        key.fold(Stream::Weights),
+    )?;
+    let suited =
+        Orderless { precision: Precision::F32, ..Orderless::suited_to(ROWS, kinds.len(), &[9, 5]) };
+    let settings =
+        Orderless { epochs: 2, batch_size: BATCH_SIZE, rate: 0.03, dropout: 0.2, ..suited };
+    Ok(train_nade(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?.parameters())
 }
 
 #[cfg(test)]

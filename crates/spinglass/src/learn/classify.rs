@@ -34,6 +34,21 @@ impl Classifying {
         };
         Self { finetuning, smoothing: 0.1 }
     }
+
+    /// The same for a table of numbers. Its classes may part along narrow differences between
+    /// correlated columns, which SOAP finds soonest and noise would blur.
+    pub fn for_numbers(rows: usize, visible: &Units) -> Self {
+        let (suited, steps) = (Self::suited_to(rows, visible).finetuning, 800 + 15 * rows.isqrt());
+        // A handful of labels leaves the boundaries loose, and noise then centres them.
+        let scarcity = 1.0 / (1.0 + (rows as f32 / 50.0).powi(2));
+        let finetuning = Finetuning {
+            epochs: budget::epochs(steps, rows, suited.batch_size, 3..=200),
+            optimizer: Optimizer::soap(visible),
+            noise: Noise { dropout: [suited.noise.dropout[0], 0.1 * scarcity], ..suited.noise },
+            ..suited
+        };
+        Self { finetuning, smoothing: 0.02 + 0.08 * scarcity }
+    }
 }
 
 /// Trains a copy of `start` on the cross-entropy of `classes`, which has a number for each row.

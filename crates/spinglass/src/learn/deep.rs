@@ -25,6 +25,17 @@ pub fn train_dbn(
     key: Key,
     observer: &mut dyn Observer<DeepBeliefNet>,
 ) -> Result<DeepBeliefNet> {
+    continue_dbn(&[], rows, layers, key, observer)
+}
+
+/// The same, where the lowest RBMs start as the `earlier` ones.
+pub fn continue_dbn(
+    earlier: &[Gibbs],
+    rows: &dyn Rows,
+    layers: &[(usize, Likelihood)],
+    key: Key,
+    observer: &mut dyn Observer<DeepBeliefNet>,
+) -> Result<DeepBeliefNet> {
     streams! { enum Stream { Chains = 0, Training = 1, Weights = 2, NextLayer = 3, PassUp = 4 } }
     require!(!layers.is_empty(), "a deep belief net needs at least one hidden layer");
     let (mut below, mut stack, mut kept) = (Vec::new(), Stack { layers: Vec::new() }, Vec::new());
@@ -35,7 +46,8 @@ pub fn train_dbn(
             rows,
             below.first().and_then(|first: &Gibbs| first.std_devs.as_ref()),
         );
-        let start = starting_point(rows, &stack, *size, key.fold(Stream::Weights))?;
+        let fresh = || starting_point(rows, &stack, *size, key.fold(Stream::Weights));
+        let start = earlier.get(n).cloned().map_or_else(fresh, Ok)?;
         let top = LikelihoodLearner::new(
             &start,
             rows,

@@ -8,6 +8,7 @@ mod exact;
 mod inference;
 mod likelihood;
 mod moments;
+mod nade;
 mod pca;
 mod pseudo;
 mod reconstruction;

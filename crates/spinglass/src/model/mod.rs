@@ -12,8 +12,10 @@ mod layered;
 mod machine;
 mod matrix;
 mod missing;
+mod nade;
 mod network;
 mod rbm;
+mod regressor;
 mod scaling;
 mod stack;
 
@@ -29,8 +31,11 @@ pub use machine::Machine;
 pub(crate) use matrix::{from_matrix, to_matrix};
 pub use missing::replace_missing;
 pub(crate) use missing::uniform_means;
+pub(crate) use nade::Activities;
+pub use nade::Nade;
 pub use network::Network;
 pub use rbm::Rbm;
+pub use regressor::Regressor;
 pub use scaling::Scaling;
 pub use stack::Stack;
 

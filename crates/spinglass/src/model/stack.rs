@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::{Autoencoder, Classifier, Layer, Network, Rbm, uniform_means};
+use super::{Autoencoder, Classifier, Layer, Network, Rbm, Regressor, uniform_means};
 use crate::error::require;
 use crate::kernel::zeros;
 use crate::units::{Kind, Units};
@@ -45,6 +45,11 @@ impl Stack {
             units: Units::new(Kind::Categorical(classes), 1),
         };
         Ok(Classifier { encoder: self.upward(), head, means })
+    }
+
+    /// The pass up, under a linear unit that predicts `mean` for every row.
+    pub fn with_linear_head(&self, mean: f64) -> Result<Regressor> {
+        Regressor::from(self.with_head(1)?).rescaled(1.0, mean)
     }
 
     /// The passes up and down as an autoencoder, whose halves are copies that share nothing.

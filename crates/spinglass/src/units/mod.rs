@@ -1,6 +1,9 @@
 //! The kinds of unit, and layers that mix them.
 
+mod bins;
+mod coding;
 mod kind;
+pub mod normal;
 mod properties;
 mod unit;
 
@@ -10,6 +13,10 @@ use candle_core::{DType, Device, Result, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
+pub(crate) use bins::{AXES, LANES};
+pub use bins::{Bin, Bins};
+pub use coding::Coding;
+pub(crate) use coding::{Form, Run};
 pub use kind::Kind;
 pub(crate) use kind::draw_words;
 pub use unit::Activation;

@@ -7,6 +7,7 @@ mod deep_belief;
 mod documents;
 mod likelihoods;
 mod machine_training;
+mod nade;
 mod networks;
 mod pca;
 mod progress;

@@ -2,8 +2,8 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use super::sampling;
 use super::trial::Trial;
+use super::{nade, sampling};
 use crate::kernel::*;
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -33,6 +33,11 @@ pub const CASES: &[(&str, Case)] = &[
     ("general sweep", sampling::general_sweep),
     ("posterior sweep", sampling::posterior_sweep),
     ("scatter", scatter),
+    ("conceal", nade::conceal),
+    ("embed", nade::embed),
+    ("rectify", nade::rectify),
+    ("conditionals", nade::conditionals),
+    ("log loss", nade::log_loss),
 ];
 
 fn gather(trial: &mut Trial) -> Result<Vec<Tensor>> {

@@ -1,6 +1,7 @@
 //! Holds each kernel's fastest body on a device to its reference.
 
 mod cases;
+mod nade;
 mod sampling;
 mod trial;
 

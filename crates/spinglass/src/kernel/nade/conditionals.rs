@@ -1,0 +1,68 @@
+//! From a NADE's outputs to the distribution of each unit.
+
+use candle_core::{Device, Tensor};
+use fearless_simd::{Level, dispatch};
+
+use super::{binned, columns_of};
+use crate::Result;
+use crate::kernel::cuda::Gpu;
+use crate::kernel::units::take_means;
+use crate::kernel::{Kernel, assign, host};
+use crate::units::{Coding, Form};
+
+pub struct Conditionals<'a> {
+    /// Receives the mean of each discrete column, and the probability of each bin.
+    pub out: &'a Tensor,
+    /// Without their bias.
+    pub outputs: &'a Tensor,
+    pub bias: &'a Tensor,
+    pub coding: &'a Coding,
+}
+
+impl Kernel for Conditionals<'_> {
+    type Output = ();
+
+    fn device(&self) -> &Device {
+        self.out.device()
+    }
+
+    fn reference(&self) -> Result<()> {
+        let outputs = self.outputs.broadcast_add(self.bias)?;
+        let parts = self.coding.runs.iter().map(|run| {
+            let own = columns_of(&outputs, &run.outputs)?;
+            Ok(match &run.form {
+                Form::Discrete(units) => units.mean(&own)?,
+                Form::Binned(bins) => binned::log_probabilities(bins, &own)?.0.exp()?,
+            })
+        });
+        assign(self.out, &Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 1)?)
+    }
+
+    fn cpu(&self) -> Result<()> {
+        let (outputs, bias) = (host::read::<f32>(self.outputs)?, host::read::<f32>(self.bias)?);
+        let (outputs, bias) = (&*outputs, &*bias);
+        host::write_rows(self.out, None, |number, out, _| {
+            let (mut row, mut shares) =
+                (outputs[number * bias.len()..][..bias.len()].to_vec(), Vec::new());
+            dispatch!(Level::new(), simd => for run in &self.coding.runs {
+                let (own, bias) = (&mut row[run.outputs.clone()], &bias[run.outputs.clone()]);
+                let states = match &run.form {
+                    Form::Discrete(units) => {
+                        take_means(simd, units, bias, own);
+                        &own[..]
+                    }
+                    Form::Binned(bins) => {
+                        own.iter_mut().zip(bias).for_each(|(x, bias)| *x += bias);
+                        binned::take_probabilities(bins, own, 0, &mut shares);
+                        &shares[..bins.count()]
+                    }
+                };
+                out[run.states.clone()].copy_from_slice(states);
+            });
+        })
+    }
+
+    fn cuda(&self, _: &Gpu) -> Result<()> {
+        self.reference()
+    }
+}

@@ -1,0 +1,74 @@
+//! The exact likelihood of a NADE, and the loss that it learns from.
+
+use candle_core::Tensor;
+
+use crate::kernel::{Conceal, Kernel, LogLoss};
+use crate::model::Nade;
+use crate::progress::{Task, track};
+use crate::sample::{Walker, log_sum_exp};
+use crate::units::Bins;
+use crate::{Key, Result};
+
+/// In a score, no bin counts as narrower than this, however finely its column is written.
+const NARROWEST: f32 = 0.025;
+
+impl Nade {
+    /// Each row's exact log-likelihood, which is a density in its real-valued columns. The missing
+    /// units of a row are taken to come last in every order.
+    pub fn log_likelihoods(&self, rows: &Tensor) -> Result<Vec<f64>> {
+        self.log_probabilities_plus(rows, Bins::log_density_within)
+    }
+
+    /// A number for each row that is larger for more anomalous ones: −log of its probability, where
+    /// each bin's is divided by both its widths.
+    ///
+    /// The width in normal scores keeps a value that many rows share from outweighing the rest of
+    /// its row. The width in the column's own units brings back the long tails that normal scores hide.
+    pub fn anomaly_scores(&self, rows: &Tensor) -> Result<Vec<f64>> {
+        let each = self.log_probabilities_plus(rows, |bins, score| {
+            let widths = bins.widths_at(score).map(|width| width.max(NARROWEST));
+            -bins.excess(score) - f64::from(widths[0] * widths[1] / NARROWEST.powi(2)).ln()
+        })?;
+        Ok(each.into_iter().map(|value| -value).collect())
+    }
+
+    /// Hides a random half of each row on average, and predicts it from the rest. This gives the
+    /// sum of −log P over the hidden units, and their number.
+    pub fn log_loss(&self, rows: &Tensor, key: Key) -> Result<(f64, usize)> {
+        let (shown, targets, coding) = (&rows.zeros_like()?, &rows.zeros_like()?, &self.coding);
+        Conceal { shown, targets, rows: &rows.contiguous()?, coding, skew: 1.0, key }.run()?;
+        let losses = LogLoss::of(&self.outputs(shown)?, self.output_bias(), coding, targets)?;
+        let hidden =
+            |row: Vec<f32>| coding.firsts.iter().filter(|&&it| !row[it as usize].is_nan()).count();
+        Ok((
+            losses.into_iter().map(f64::from).sum(),
+            targets.to_vec2()?.into_iter().map(hidden).sum(),
+        ))
+    }
+
+    /// The log-probability of each row's states and bins, plus a `term` for each known real value.
+    fn log_probabilities_plus(
+        &self,
+        rows: &Tensor,
+        term: impl Fn(&Bins, f32) -> f64,
+    ) -> Result<Vec<f64>> {
+        let (walker, count) = (Walker::new(self)?, rows.dim(0)?);
+        let by_order = track(Task::Enumerating, &self.orders, |order| {
+            let (walk, mut sums) = (walker.start(count)?, vec![0.0; count]);
+            for unit in order.iter().map(|&unit| unit as usize) {
+                let cells = walker.cells(rows, unit)?;
+                let losses = walk.losses(unit, &cells)?;
+                sums.iter_mut().zip(losses).for_each(|(sum, loss)| *sum -= f64::from(loss));
+                walk.show(unit, &cells)?;
+            }
+            Ok(sums)
+        })?;
+        let each = rows.to_vec2::<f32>()?.into_iter().enumerate().map(|(number, row)| {
+            let known = self.coding.bins().filter(|&(column, _)| !row[column].is_nan());
+            let terms: f64 = known.map(|(column, bins)| term(bins, row[column])).sum();
+            log_sum_exp(by_order.iter().map(|sums| sums[number])) - (by_order.len() as f64).ln()
+                + terms
+        });
+        Ok(each.collect())
+    }
+}
