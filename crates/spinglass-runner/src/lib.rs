@@ -65,7 +65,7 @@ pub use destination::Destination;
 pub use error::{Cancelled, Usage};
 pub use family::{EvalOptions, Family, OptimizerChoice, Options, Recipe, SamplerChoice};
 pub use fitted::{Evaluation, Fitted, Job, Neighbours, Sampling};
-pub use history::{CurvePoint, Measures, Outcome};
+pub use history::{CurvePoint, Measures, Outcome, Percentiles};
 pub use monitor::{Cancel, Event, Monitor};
 pub use output::{Format, Results};
 pub use train::{Checkpoints, Plan, train, train_plain_rbm};

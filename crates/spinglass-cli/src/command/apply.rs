@@ -1,8 +1,8 @@
 //! The commands that give a row of results for each row of data.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::Device;
-use spinglass_runner::{Fitted, Job, Neighbours, Results, Table};
+use spinglass_runner::{Fitted, Job, Neighbours, Results, Table, Usage};
 
 use super::io::{Inputs, Output, Sink};
 
@@ -21,6 +21,15 @@ pub struct RowFlags {
     /// Write the probability of 1, of +1 or of each category, in place of the likeliest value
     #[arg(long)]
     probabilities: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ScoreFlags {
+    #[command(flatten)]
+    common: Flags,
+    /// Add each row's percentile among the held-out rows, and its three least expected columns with the values expected
+    #[arg(long)]
+    explain: bool,
 }
 
 #[derive(clap::Args)]
@@ -73,10 +82,14 @@ pub fn run(
     sink.write(answer(&model, &table)?)
 }
 
-pub fn score(flags: &Flags, device: &Device) -> Result<()> {
-    let (model, table, sink) = flags.open(device, Job::Score, None)?;
+pub fn score(ScoreFlags { common, explain }: &ScoreFlags, device: &Device) -> Result<()> {
+    let (model, table, sink) = common.open(device, Job::Score, None)?;
     sink.ensure_holds(None)?;
-    sink.write(model.score(&table)?)
+    ensure!(
+        !(*explain && sink.is_array()),
+        Usage("‹explain› writes names, which .npy cannot hold; end the file's name in .csv or .parquet".into())
+    );
+    sink.write(if *explain { model.explain(&table) } else { model.score(&table) }?)
 }
 
 pub fn reconstruct(RowFlags { common, probabilities }: &RowFlags, device: &Device) -> Result<()> {

@@ -150,6 +150,10 @@ impl Sink {
         self.0.as_ref().map_or(Ok(()), |(_, format)| format.ensure_holds(columns))
     }
 
+    pub fn is_array(&self) -> bool {
+        matches!(self.0, Some((_, Format::Npy)))
+    }
+
     pub fn write(&self, results: Results) -> Result<()> {
         if let Some((destination, format)) = &self.0 {
             return results.save_to(destination, *format);

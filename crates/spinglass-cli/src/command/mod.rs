@@ -78,7 +78,7 @@ enum Command {
     Reconstruct(apply::RowFlags),
     /// Give each row an anomaly score, which is larger for more unusual rows
     #[command(after_help = "Example:\n  spinglass score digits.safetensors digits:test")]
-    Score(apply::Flags),
+    Score(apply::ScoreFlags),
     /// Draw synthetic rows from a probability model
     #[command(after_help = "Example:\n  spinglass sample shifter.safetensors --count 10")]
     Sample(sample::Flags),
@@ -87,7 +87,7 @@ enum Command {
         after_help = "Example:\n  spinglass fill family.safetensors partial.fasta --out whole.fasta"
     )]
     Fill(apply::RowFlags),
-    /// Predict each row's label with a classifier
+    /// Predict each row's label with a classifier or a regressor
     #[command(after_help = "Example:\n  spinglass predict classifier.safetensors digits:test")]
     Predict(apply::PredictFlags),
     /// Find each row's nearest neighbours, by the cosine similarity of their codes

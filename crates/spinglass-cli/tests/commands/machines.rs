@@ -21,6 +21,8 @@ fn each_kind_has_the_commands_of_the_contract_and_names_another_for_the_rest() {
     let kinds = [
         ("autoencoder --pretrain-epochs 1", CODES.into()),
         ("classifier --pretrain-epochs 1 --labels 4", "encode predict neighbours".into()),
+        ("regressor --pretrain-epochs 1 --labels 4", "encode predict neighbours".into()),
+        ("nade", "score fill sample".into()),
         ("rbm", format!("{CODES} sample")),
         ("boltzmann", "score fill sample".into()),
         ("boltzmann --hidden 2", "encode score fill sample".into()),

@@ -3,12 +3,16 @@
 mod autoencoder;
 mod belief_nets;
 mod classifier;
+mod continuing;
 mod documents;
+mod explain;
 mod fixtures;
 mod images;
 mod machines;
+mod nade;
 mod reading;
 mod refusals;
+mod regressor;
 mod resume;
 mod runner;
 mod support;

@@ -118,6 +118,8 @@ fn noise_widths_and_dropout_resume_exactly() {
     for (job, logged) in [
         ("dbn --hidden 5,4 --pretrain-epochs 30 --steps 2", r#""training","epoch":2"#),
         ("rbm --steps 2", r#""epoch":2"#),
+        ("nade", r#""epoch":2"#),
+        ("regressor --pretrain-epochs 2 --hidden 300,300", r#""finetuning","epoch":2"#),
         ("classifier --pretrain-epochs 2 --hidden 300,300", r#""finetuning","epoch":2"#),
     ] {
         let desk = Desk::new();

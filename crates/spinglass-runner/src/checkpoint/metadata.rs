@@ -10,7 +10,7 @@ use spinglass::units::Kind;
 
 use crate::dataset::Schema;
 use crate::family::{Family, Shape};
-use crate::history::{CurvePoint, Outcome};
+use crate::history::{CurvePoint, Outcome, Percentiles};
 
 const FORMAT: &str = "spinglass";
 pub const FORMAT_VERSION: u64 = 2;
@@ -36,6 +36,9 @@ pub struct Metadata {
     /// How many passes an autoencoder takes to impute. Without it, three.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filling_passes: Option<usize>,
+    /// The scores of held-out rows, or of training rows if there were none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub percentiles: Option<Percentiles>,
     /// How it was trained. Opening a model never depends on these, so they are free to change.
     pub settings: Map<String, Value>,
     pub curves: Vec<CurvePoint>,
@@ -104,6 +107,7 @@ impl Metadata {
             .context("the metadata is damaged or from a later spinglass")?;
         ensure!(
             metadata.columns.is_sound()
+                && metadata.percentiles.as_ref().is_none_or(Percentiles::is_sound)
                 && metadata.filling_passes <= Some(100)
                 && metadata.progress.is_none_or(|progress| progress.steps_per_epoch > 0),
             "the metadata is damaged; copy or train the model again"

@@ -1,5 +1,6 @@
 //! The model file: one safetensors file, with all that is needed to treat new rows as the old.
 
+mod explain;
 mod metadata;
 mod summary;
 
@@ -13,9 +14,10 @@ use safetensors::{SafeTensors, View};
 use sha2::{Digest, Sha256};
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
-pub use crate::family::{Capabilities, Couplings, Generator, Imputer, Model, Predictor};
+pub use crate::family::{Capabilities, Couplings, Estimator, Generator, Imputer, Model, Predictor};
 use crate::output::cells;
 use crate::{Destination, Monitor};
+pub(crate) use explain::Explanation;
 pub use metadata::{FORMAT_VERSION, Metadata};
 
 /// A model with its scaling and its history.
@@ -128,7 +130,12 @@ impl Checkpoint {
     pub(crate) fn values_for(&self, means: &Tensor) -> Result<Vec<f64>> {
         let (schema, scaling) = (&self.metadata.columns, &self.scaling);
         let columns = cells(&scaling.undo(&means.to_device(scaling.scale.device())?)?)?;
-        Ok(schema.decode_means(&columns, &cells(&scaling.scale)?, schema.picture().is_some()))
+        Ok(schema.decode_means(&columns, &self.std_devs()?, schema.picture().is_some()))
+    }
+
+    /// Of each Gaussian unit's noise, which is 1 before the scaling is undone, if the model has any.
+    pub(crate) fn std_devs(&self) -> Result<Vec<f64>> {
+        cells(&(&self.scaling.scale * f64::from(self.model.has_gaussian_noise()))?)
     }
 
     fn checksum(&self) -> String {

@@ -1,5 +1,6 @@
 //! Rows of inputs, in their own units.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -129,7 +130,17 @@ impl Dataset {
         hash.update(format!("{} {} ", self.rows(), self.columns()));
         let are_bytes = Range::union(self.ranges().iter().copied()).is_bytes();
         let wide = |value: f64| if value.is_nan() { f32::NAN } else { value as f32 }.to_le_bytes();
+        // Words are numbered as they are met, whatever model the rows were read for.
+        let mut met = BTreeMap::from_iter(self.vocabularies.keys().map(|&it| (it, HashMap::new())));
         self.scan(|_, inputs| {
+            let mut inputs = Cow::from(inputs);
+            for (&input, places) in &mut met {
+                if !inputs[input].is_nan() {
+                    let next = places.len();
+                    inputs.to_mut()[input] =
+                        *places.entry(inputs[input] as usize).or_insert(next) as f64;
+                }
+            }
             match are_bytes {
                 true => bytes.extend(inputs.iter().map(|&value| value as u8)),
                 false => bytes.extend(inputs.iter().copied().flat_map(wide)),

@@ -13,8 +13,8 @@ use spinglass::rows::{Rows, map, visits_per_epoch};
 use super::capabilities::sizes_of;
 use super::network::{self, Stream, finetuning, pretraining};
 use super::{
-    About, Capabilities, Definition, Imputer, InTraining, OptimizerChoice, Options, Recipe, Shape,
-    Supervisor, TrainingData, Work,
+    About, Capabilities, Definition, Imputer, InTraining, Model, OptimizerChoice, Options, Recipe,
+    Shape, Supervisor, TrainingData, Work,
 };
 use crate::Monitor;
 use crate::dataset::{Purpose, TableRows};
@@ -69,7 +69,7 @@ impl Definition for AutoencoderPlan {
         }
         Ok(Self {
             hidden: options.sizes(|| default_sizes(data))?,
-            pretraining: pretraining(options, rows),
+            pretraining: pretraining(options, data)?,
             finetuning: finetuning(options, suited, data)?,
         })
     }
@@ -94,9 +94,12 @@ impl Definition for AutoencoderPlan {
     ) -> Result<Autoencoder> {
         let (rows, keys) =
             (&data.rows, [Stream::Pretraining, Stream::Finetuning].map(|it| key.fold(it)));
-        let unrolled =
-            pretrain(rows, &self.hidden, &self.pretraining, keys[0], run.observer())?.unroll()?;
-        Ok(finetune(&unrolled, rows, &self.finetuning, keys[1], run.observer())?)
+        let start = match &data.start {
+            Some(Model::Autoencoder(net)) => net.clone(),
+            _ => pretrain(rows, &self.hidden, &self.pretraining, keys[0], run.observer())?
+                .unroll()?,
+        };
+        Ok(finetune(&start, rows, &self.finetuning, keys[1], run.observer())?)
     }
 
     fn calibrate(&self, net: &Autoencoder, data: &TrainingData) -> Result<Autoencoder> {

@@ -20,8 +20,8 @@ use super::evaluator::{name_of, offer_ais};
 use super::machine::PASSES_TO_SAMPLE;
 use super::machine_plan::{INITIAL_STD_DEV, bytes_for, default_hidden};
 use super::{
-    About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Options,
-    Recipe, Shape, Supervisor, TrainingData,
+    About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Model,
+    Options, Recipe, Shape, Supervisor, TrainingData,
 };
 use crate::dataset::{Purpose, TableRows};
 use crate::history::curves::LIKELIHOOD_BOUND;
@@ -100,8 +100,10 @@ impl Definition for BeliefNetPlan {
         key: Key,
         run: &mut impl Supervisor<LayeredNet>,
     ) -> Result<LayeredNet> {
-        let start =
-            independent_units(data, &self.hidden, INITIAL_STD_DEV, key.fold(Stream::Weights))?;
+        let start = match &data.start {
+            Some(Model::BeliefNet(net)) => net.clone(),
+            _ => independent_units(data, &self.hidden, INITIAL_STD_DEV, key.fold(Stream::Weights))?,
+        };
         let key = key.fold(Stream::Learning);
         Ok(train_belief_net(&start, &data.rows, &self.training, key, run.observer())?)
     }

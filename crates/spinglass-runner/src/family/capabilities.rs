@@ -30,6 +30,11 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
         None
     }
 
+    /// Whether a real-valued column is a mean with Gaussian noise, which temperature then scales.
+    fn has_gaussian_noise(&self) -> bool {
+        true
+    }
+
     /// How many passes through it imputation takes, where that was chosen in training.
     fn filling_passes(&self) -> Option<usize> {
         None
@@ -68,6 +73,12 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
         1
     }
 
+    /// How many rows it can encode or score in a few seconds.
+    fn affordable_rows(&self, has_missing: bool) -> usize {
+        let work = self.passes_per_row(has_missing) * self.parameter_count().max(50_000);
+        (200_000_000_000 / work).max(50)
+    }
+
     /// What to call the first stage's model, if only that stage shows how the whole one fits rows.
     fn stand_in(&self) -> Option<&'static str> {
         None
@@ -82,6 +93,10 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
     }
 
     fn as_predictor(&self) -> Option<&dyn Predictor> {
+        None
+    }
+
+    fn as_estimator(&self) -> Option<&dyn Estimator> {
         None
     }
 
@@ -101,6 +116,13 @@ pub trait Imputer {
 
     /// What the model expects of every value, given its row.
     fn expect_all(&self, rows: &Tensor, key: Key) -> Result<Tensor>;
+
+    /// The same, and for each value a number that is larger the less it is expected.
+    fn misfits(&self, rows: &Tensor, key: Key) -> Result<(Tensor, Vec<Vec<f32>>)> {
+        let expected = self.expect_all(rows, key)?;
+        let squares = (rows - &expected)?.sqr()?.to_vec2()?;
+        Ok((expected, squares))
+    }
 }
 
 /// A probability model.
@@ -121,7 +143,7 @@ pub trait Generator: Send {
     fn likelihood(&self, evaluator: &Evaluator) -> anyhow::Result<Figures>;
 }
 
-/// A model of the rows' labels.
+/// A model of the rows' classes.
 pub trait Predictor {
     /// The layer above the code.
     fn head(&self) -> &Layer;
@@ -130,6 +152,15 @@ pub trait Predictor {
 
     /// The place of each row's likeliest class.
     fn predict(&self, rows: &Tensor) -> Result<Vec<u32>>;
+}
+
+/// A model of labels that are quantities.
+pub trait Estimator {
+    /// The layer above the code.
+    fn head(&self) -> &Layer;
+
+    /// A number for each row, in the labels' own units.
+    fn predict(&self, rows: &Tensor) -> Result<Vec<f32>>;
 }
 
 /// A model whose units are coupled to each other directly.

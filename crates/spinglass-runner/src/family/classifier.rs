@@ -10,14 +10,15 @@ use spinglass::Key;
 use spinglass::learn::{Classifying, Pretraining, Stage, classify, pretrain};
 use spinglass::model::{Classifier, Layer, NamedTensors, Network, Stack};
 use spinglass::rows::{Rows, for_each_batch, visits_per_epoch, weighted_mean};
+use spinglass::units::Kind;
 
 use super::capabilities::sizes_of;
 use super::network::{self, Stream, finetuning, pretraining};
 use super::{
-    About, Capabilities, Definition, InTraining, Options, Predictor, Shape, Supervisor,
+    About, Capabilities, Definition, InTraining, Model, Options, Predictor, Shape, Supervisor,
     TrainingData, Work,
 };
-use crate::dataset::{Purpose, TableRows};
+use crate::dataset::{Labels, Purpose, TableRows};
 use crate::history::curves::ERROR_RATE;
 use crate::history::{Measures, Outcome};
 use crate::wording::{counted, listed, quoted};
@@ -67,10 +68,18 @@ impl Definition for ClassifierPlan {
         let (mut classes, count) = (labels.classes(), labels.labelled_rows().len());
         ensure!(
             classes.len() <= 20 || 10 * classes.len() < 9 * count,
-            "nearly every row has a label of its own, as real values or names would; check ‹labels›"
+            "nearly every row has a label of its own, as names would; check ‹labels›, or for numbers train a regressor"
+        );
+        ensure!(
+            !labels.are_quantities(),
+            "the labels are {} different numbers, which look like quantities; train a regressor, or write them as words if they are classes",
+            classes.len()
         );
         let mut counts = labels.counts(&classes).into_iter();
         classes.retain(|_| counts.next() >= Some(FEWEST_OF_A_CLASS) || count < MANY_LABELLED);
+        if data.start.is_some() {
+            classes = among_earlier(labels, classes, &data.classes)?;
+        }
         let kept: usize = labels.counts(&classes).iter().sum();
         if kept < count {
             monitor.note(format!(
@@ -86,11 +95,17 @@ impl Definition for ClassifierPlan {
             classes.len()
         );
         monitor.note(format!("{kept} rows have one of {} labels.", classes.len()));
-        let suited = Classifying::suited_to(visits_per_epoch(&labelled), labelled.units());
+        let (units, visits) = (labelled.units(), visits_per_epoch(&labelled));
+        let (suited, sizes) = match data.schema.picture() {
+            None if units.any(Kind::is_real_valued) && options.recipe.is_none() => {
+                (Classifying::for_numbers(visits, units), vec![units.columns().clamp(64, 256); 2])
+            }
+            _ => (Classifying::suited_to(visits, units), default_sizes(&data.rows)),
+        };
         Ok(Self {
-            hidden: options.sizes(|| default_sizes(&data.rows))?,
+            hidden: options.sizes(|| sizes)?,
             classes,
-            pretraining: Pretraining { linear_code: false, ..pretraining(options, &data.rows) },
+            pretraining: Pretraining { linear_code: false, ..pretraining(options, data)? },
             classifying: Classifying {
                 finetuning: finetuning(options, suited.finetuning, data)?,
                 ..suited
@@ -123,8 +138,12 @@ impl Definition for ClassifierPlan {
         run: &mut impl Supervisor<Classifier>,
     ) -> Result<Classifier> {
         let keys = [Stream::Pretraining, Stream::Finetuning].map(|it| key.fold(it));
-        let stack = pretrain(&data.rows, &self.hidden, &self.pretraining, keys[0], run.observer())?;
-        let (start, some) = (stack.with_head(self.classes.len())?, labelled(data, &self.classes));
+        let start = match &data.start {
+            Some(Model::Classifier(net)) => net.clone(),
+            _ => pretrain(&data.rows, &self.hidden, &self.pretraining, keys[0], run.observer())?
+                .with_head(self.classes.len())?,
+        };
+        let some = labelled(data, &self.classes);
         // The whole set may be on a GPU already.
         let rows = if some.len() == data.rows.len() { &data.rows } else { &some };
         let classes = self.classes_of(rows);
@@ -169,6 +188,21 @@ impl ClassifierPlan {
     }
 }
 
+/// The classes of the model that training starts from, which must include those `wanted`.
+fn among_earlier(labels: &Labels, wanted: Vec<String>, earlier: &[String]) -> Result<Vec<String>> {
+    let places = labels.among(&wanted).into_iter().zip(labels.among(earlier));
+    let new = places.filter_map(|(own, old)| {
+        wanted.get(own? as usize).filter(|_| old >= Some(earlier.len() as u32))
+    });
+    let new = BTreeSet::from_iter(new);
+    ensure!(
+        new.is_empty(),
+        "the model in ‹from› has no class for {}; train a new one on the old and new rows together",
+        listed(new.into_iter().map(|class| quoted(class)))
+    );
+    Ok(earlier.to_vec())
+}
+
 /// Each row's place among the classes. A row with any other label counts as unlabelled.
 fn places(rows: &TableRows, classes: &[String]) -> Vec<Option<u32>> {
     let each = rows.dataset().labels().into_iter().flat_map(|labels| labels.among(classes));
@@ -181,7 +215,7 @@ fn labelled(data: &TrainingData, classes: &[String]) -> TableRows {
 }
 
 /// The paper's net for rows as wide as its images, and two layers for the rest.
-fn default_sizes(rows: &dyn Rows) -> Vec<usize> {
+pub fn default_sizes(rows: &dyn Rows) -> Vec<usize> {
     match rows.units().columns() {
         500.. => vec![500, 500, 2000],
         columns => vec![(4 * columns).clamp(64, 500); 2],

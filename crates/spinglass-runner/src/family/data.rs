@@ -2,16 +2,17 @@
 
 use anyhow::Result;
 use candle_core::Device;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use spinglass::Key;
 use spinglass::model::Scaling;
 use spinglass::rows::{Rows, shuffled_visits};
 
-use super::Options;
+use super::{Model, Options};
 use crate::Monitor;
 use crate::dataset::{Dataset, Labels, Schema, Table, TableRows};
 use crate::history::Outcome;
 
+spinglass::streams! { pub enum RunStream { Data = 0, Training = 1 } }
 spinglass::streams! { enum Stream { Split = 0, Sample = 1 } }
 
 /// With fewer rows, all are needed for learning, and a held-out figure would be mostly noise.
@@ -35,17 +36,34 @@ pub struct TrainingData {
     /// What a resume must find unchanged.
     pub identity: Value,
     pub holdout: f64,
+    /// The model that training goes on from, if it does, and its classes.
+    pub start: Option<Model>,
+    pub classes: Vec<String>,
+}
+
+/// A model to go on from.
+pub struct Start {
+    pub model: Model,
+    pub schema: Schema,
+    pub scaling: Scaling,
+    pub classes: Vec<String>,
+    /// Of its parameters.
+    pub checksum: String,
 }
 
 impl TrainingData {
     pub fn read(
         table: &Table,
         options: &Options,
+        start: Option<Start>,
         key: Key,
         device: &Device,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let mut dataset = table.dataset(&options.for_schema(), monitor)?;
+        let mut dataset = match &start {
+            Some(start) => start.schema.inputs_of(table, monitor)?,
+            None => table.dataset(&options.for_schema(), monitor)?,
+        };
         dataset.notes().iter().for_each(|line| monitor.note(line));
         if let Some(identity) = options.reweight {
             let effective = dataset.reweight(identity)?;
@@ -53,10 +71,18 @@ impl TrainingData {
                 "After reweighting, the effective number of rows is {effective:.0}."
             ));
         }
-        let (schema, scaling) =
-            Schema::infer_for(options.family.about().purpose, &dataset, &options.for_schema())?;
+        let (schema, scaling) = match &start {
+            Some(start) => (start.schema.clone(), start.scaling.clone()),
+            None => {
+                Schema::infer_for(options.family.about().purpose, &dataset, &options.for_schema())?
+            }
+        };
         let (scaling, labels) = (scaling.to_device(device)?, dataset.labels().cloned());
-        let identity = json!({ "rows": dataset.rows(), "sha256": dataset.fingerprint() });
+        let mut identity = json!({ "rows": dataset.rows(), "sha256": dataset.fingerprint() });
+        if dataset.weights().is_some() {
+            identity["unweighted"] = dataset.clone().unweighted().fingerprint().into();
+        }
+        start.iter().for_each(|start| identity["from"] = start.checksum.clone().into());
         let holdout = options.holdout.unwrap_or_else(|| default_holdout(&dataset));
         let [training, held_out] = dataset.split(holdout, key.fold(Stream::Split));
         monitor.note(format!(
@@ -67,6 +93,9 @@ impl TrainingData {
         ));
 
         let all = schema.stream(dataset, &scaling)?.for_training();
+        if start.is_some() {
+            all.notes().iter().for_each(|line| monitor.note(line));
+        }
         let rows = all.select(&training);
         let mut sample = shuffled_visits(&rows, key.fold(Stream::Sample));
         sample.truncate(SAMPLE_ROWS);
@@ -74,7 +103,8 @@ impl TrainingData {
             training: rows.select(&sample).unweighted(),
             held_out: (!held_out.is_empty()).then(|| all.select(&held_out)),
         };
-        Ok(Self { rows, samples, labels, schema, scaling, identity, holdout })
+        let (start, classes) = start.map(|it| (Some(it.model), it.classes)).unwrap_or_default();
+        Ok(Self { rows, samples, labels, schema, scaling, identity, holdout, start, classes })
     }
 
     /// How many there are in a row. A category is one.
@@ -122,6 +152,15 @@ impl TrainingData {
             baseline_figure: figures[1],
         }
     }
+}
+
+/// The training and held-out rows of a data set, if a model with these settings was trained on it.
+pub fn split_as_trained(dataset: &Dataset, settings: &Map<String, Value>) -> Option<[Vec<u32>; 2]> {
+    let (identity, seed) = (settings.get("data")?, settings.get("seed")?.as_u64()?);
+    let fingerprint = identity.get("unweighted").or(identity.get("sha256"))?;
+    let (holdout, key) = (settings.get("holdout")?.as_f64()?, Key::new(seed).fold(RunStream::Data));
+    (*fingerprint == dataset.clone().unweighted().fingerprint())
+        .then(|| dataset.split(holdout, key.fold(Stream::Split)))
 }
 
 fn default_holdout(dataset: &Dataset) -> f64 {

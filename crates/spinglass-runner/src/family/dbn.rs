@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::{Likelihood, Stage, train_dbn};
+use spinglass::learn::{Likelihood, Stage, continue_dbn};
 use spinglass::measure::{deep_free_energies, likelihood_bound};
 use spinglass::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Network, Rbm};
 use spinglass::rows::{Adjusted, Rows, TensorRows, map, visits_per_epoch};
@@ -16,8 +16,8 @@ use super::capabilities::per_word;
 use super::machine::{self, PASSES_TO_SAMPLE, beside_independent_units};
 use super::machine_plan::{default_hidden, memory_for, with_options};
 use super::{
-    About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Options,
-    Shape, Supervisor, TrainingData, Work,
+    About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Model,
+    Options, Shape, Supervisor, TrainingData, Work,
 };
 use crate::dataset::{Purpose, TableRows};
 use crate::history::{Measures, Outcome};
@@ -109,7 +109,8 @@ impl Definition for DbnPlan {
         key: Key,
         run: &mut impl Supervisor<DeepBeliefNet>,
     ) -> Result<DeepBeliefNet> {
-        Ok(train_dbn(&data.rows, &self.layers, key, run.observer())?)
+        let earlier = if let Some(Model::Dbn(net)) = &data.start { net.layers() } else { &[] };
+        Ok(continue_dbn(earlier, &data.rows, &self.layers, key, run.observer())?)
     }
 
     fn compare(&self, net: &DeepBeliefNet, data: &TrainingData) -> Result<Outcome> {

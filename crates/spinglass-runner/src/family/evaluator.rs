@@ -13,6 +13,9 @@ use crate::output::cells;
 use crate::wording::figure;
 use crate::{Monitor, Usage, memory};
 
+const NO_GREY_LIKELIHOOD: &str =
+    "grey levels have no likelihood under binary units; train with ‹binarize› to get one";
+
 /// How a model is evaluated.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -62,13 +65,11 @@ impl Evaluator<'_> {
         estimate: impl FnOnce(Option<Method>, Annealing) -> spinglass::Result<LogLikelihood>,
     ) -> Result<Figures> {
         if self.schema.has_grey_levels() || !are_states(self.rows)? {
-            return self.no_likelihood(
-                "grey levels have no likelihood under binary units; train with ‹binarize› to get one",
-            );
+            return self.no_likelihood(NO_GREY_LIKELIHOOD);
         }
         let annealing = self.annealing(Annealing::default())?;
         let found = estimate(self.options.method, annealing).map_err(offer_ais)?;
-        let log_jacobian = self.log_jacobian()?;
+        let log_jacobian = log_jacobian(self.rows, self.schema, self.scaling)?;
         let mut figures: Figures = vec![("log_likelihood", (found.value - log_jacobian).into())];
         if let Some(Annealed { standard_error, reverse }) = found.annealed {
             figures.extend([
@@ -92,28 +93,44 @@ impl Evaluator<'_> {
         Ok(figures)
     }
 
+    /// The figures of a model that gives each row's likelihood exactly.
+    pub(super) fn exact(&self, mean: impl FnOnce() -> spinglass::Result<f64>) -> Result<Figures> {
+        let EvalOptions { method, steps, chains, .. } = *self.options;
+        ensure!(
+            method != Some(Method::Ais) && (steps, chains) == (None, None),
+            Usage(
+                "this model's likelihood is exact; leave out ‹method›, ‹steps› and ‹chains›".into()
+            )
+        );
+        if self.schema.has_grey_levels() || !are_states(self.rows)? {
+            return self.no_likelihood(NO_GREY_LIKELIHOOD);
+        }
+        let value = mean()? - log_jacobian(self.rows, self.schema, self.scaling)?;
+        Ok(vec![("log_likelihood", value.into()), ("method", name_of(Method::Exact).into())])
+    }
+
     /// No figures, which is an error only if the user insisted on a method.
     pub(super) fn no_likelihood(&self, reason: &str) -> Result<Figures> {
         ensure!(self.options.method.is_none(), Usage(reason.into()));
         self.monitor.note(format!("There is no log-likelihood: {reason}."));
         Ok(Figures::new())
     }
+}
 
-    /// The mean of what a row's known values are stretched by, which takes a density from the
-    /// model's units to the data's.
-    fn log_jacobian(&self) -> Result<f64> {
-        let (scales, mut sums) = (cells(&self.scaling.scale)?, Vec::new());
-        let of_row = |row: &[f64]| {
-            let known = row.iter().zip(&scales).filter(|(value, _)| !value.is_nan());
-            known.map(|(_, scale)| scale.ln()).sum::<f64>() - self.schema.log_slope(row)
-        };
-        let batches = Batches::in_order(self.rows)?;
-        for index in 0..batches.count() {
-            let columns = cells(&self.scaling.undo(&batches.get(index)?.values)?)?;
-            sums.extend(columns.chunks(scales.len()).map(of_row));
-        }
-        Ok(weighted_mean(self.rows, &sums))
+/// The mean of what a row's known values are stretched by, which takes a density from the
+/// model's units to the data's.
+pub fn log_jacobian(rows: &TableRows, schema: &Schema, scaling: &Scaling) -> Result<f64> {
+    let (scales, mut sums) = (cells(&scaling.scale)?, Vec::new());
+    let of_row = |row: &[f64]| {
+        let known = row.iter().zip(&scales).filter(|(value, _)| !value.is_nan());
+        known.map(|(_, scale)| scale.ln()).sum::<f64>() - schema.log_slope(row)
+    };
+    let batches = Batches::in_order(rows)?;
+    for index in 0..batches.count() {
+        let columns = cells(&scaling.undo(&batches.get(index)?.values)?)?;
+        sums.extend(columns.chunks(scales.len()).map(of_row));
     }
+    Ok(weighted_mean(rows, &sums))
 }
 
 pub fn name_of(method: Method) -> &'static str {

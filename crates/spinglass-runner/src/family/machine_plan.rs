@@ -14,7 +14,7 @@ use spinglass::units::{Kind, Units};
 
 use super::machine::beside_independent_units;
 use super::{
-    About, Capabilities, Definition, Options, Recipe, SamplerChoice, Shape, Supervisor,
+    About, Capabilities, Definition, Model, Options, Recipe, SamplerChoice, Shape, Supervisor,
     TrainingData,
 };
 use crate::history::Outcome;
@@ -59,7 +59,12 @@ impl<A: Architecture> Definition for MachinePlan<A> {
 
     fn new(options: &Options, data: &TrainingData, key: Key, _: &dyn Monitor) -> Result<Self> {
         let (machine, means) = (A::start(options, data, key)?, smoothed_means(&data.rows, 1.0)?);
-        let start = Gibbs::new(machine, &means)?.biased_to_base()?;
+        let start = match &data.start {
+            Some(Model::Rbm(earlier) | Model::Boltzmann(earlier)) => {
+                Gibbs::new(earlier.machine.clone(), &means)?
+            }
+            _ => Gibbs::new(machine, &means)?.biased_to_base()?,
+        };
         let (rows, machine, hidden) =
             (visits_per_epoch(&data.rows), &start.machine, start.hidden_sizes());
         let suited = match options.recipe {

@@ -15,9 +15,11 @@ mod evaluator;
 mod in_training;
 mod machine;
 mod machine_plan;
+mod nade;
 mod network;
 mod options;
 mod rbm;
+mod regressor;
 mod unseen;
 
 use std::fmt;
@@ -27,13 +29,14 @@ use anyhow::Result;
 use candle_nn::VarBuilder;
 use serde::{Deserialize, Serialize};
 
-pub use capabilities::{Capabilities, Couplings, Generator, Imputer, Predictor};
+pub use capabilities::{Capabilities, Couplings, Estimator, Generator, Imputer, Predictor};
 pub use classifier::error_rate;
-pub use data::{Samples, TrainingData};
+pub use data::{RunStream, Samples, Start, TrainingData, split_as_trained};
 pub use definition::{About, Definition, Shape, Work};
 pub use evaluator::{EvalOptions, Evaluator, Figures};
 pub use in_training::{InTraining, Supervisor};
 pub use options::{OptimizerChoice, Options, Recipe, SamplerChoice, ensure_count};
+pub use regressor::regression_errors;
 pub use unseen::score_table;
 
 /// A job that can be done for any family, with that family's own types.
@@ -98,10 +101,12 @@ macro_rules! families {
 families! {
     Autoencoder(spinglass::model::Autoencoder) by autoencoder::AutoencoderPlan,
     Classifier(spinglass::model::Classifier) by classifier::ClassifierPlan,
+    Regressor(spinglass::model::Regressor) by regressor::RegressorPlan,
     Rbm(spinglass::model::Gibbs) by machine_plan::MachinePlan<rbm::Restricted>,
     Boltzmann(spinglass::model::Gibbs) by machine_plan::MachinePlan<boltzmann::General>,
     BeliefNet(spinglass::model::LayeredNet) by belief_net::BeliefNetPlan,
     Dbn(spinglass::model::DeepBeliefNet) by dbn::DbnPlan,
+    Nade(spinglass::model::Nade) by nade::NadePlan,
 }
 
 impl Family {

@@ -1,4 +1,4 @@
-//! What autoencoders and classifiers share: a pretrained stack that is then fine-tuned.
+//! What autoencoders, classifiers and regressors share: a pretrained stack that is then fine-tuned.
 
 use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
@@ -20,17 +20,25 @@ const EVALUATIONS_PER_SEARCH: f64 = 3.0;
 /// Under half a pixel, on a side of 28.
 const JITTER: f32 = 0.03;
 
-pub fn pretraining(options: &Options, rows: &dyn Rows) -> Pretraining {
+pub fn pretraining(options: &Options, data: &TrainingData) -> Result<Pretraining> {
+    let rows = &data.rows;
     let mut settings = match options.recipe {
         Some(Recipe::Paper) => Pretraining::paper(rows.units()),
         Some(Recipe::Best) | None => Pretraining::suited_to(visits_per_epoch(rows), rows.units()),
     };
     let divergence = &mut settings.divergence;
     divergence.epochs = options.pretrain_epochs.unwrap_or(divergence.epochs);
+    if data.start.is_some() {
+        ensure!(
+            options.pretrain_epochs.unwrap_or(0) == 0,
+            Usage("the model in ‹from› is past pretraining; leave out ‹pretrain_epochs›".into())
+        );
+        divergence.epochs = 0;
+    }
     divergence.steps = options.steps.unwrap_or(divergence.steps);
     divergence.reconstruction = options.confabulate.unwrap_or(divergence.reconstruction);
     divergence.precision = options.precision.unwrap_or(divergence.precision);
-    settings
+    Ok(settings)
 }
 
 /// The `suited` settings, or a recipe's, with what the options override.

@@ -48,7 +48,7 @@ pub struct Options {
     pub optimizer: Option<OptimizerChoice>,
     /// The share of known cells that a network sees as missing while it trains.
     pub hide: Option<f64>,
-    /// The share of a network's inputs that are set to zero at each step.
+    /// The share of a network's inputs, or of a nade's hidden units, that are set to zero at each step.
     pub dropout: Option<f64>,
     /// Whether images are augmented by small shifts, rotations and stretches.
     pub jitter: bool,

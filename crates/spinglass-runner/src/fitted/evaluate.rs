@@ -11,7 +11,7 @@ use spinglass::rows::{Rows, TensorRows, map};
 use super::{Fitted, Job};
 use crate::Table;
 use crate::dataset::TableRows;
-use crate::family::{EvalOptions, Evaluator, Figures, ensure_count, error_rate};
+use crate::family::{EvalOptions, Evaluator, Figures, ensure_count, error_rate, regression_errors};
 use crate::wording::figure;
 
 const DEPTHS: [(&str, usize); 4] = [
@@ -20,6 +20,8 @@ const DEPTHS: [(&str, usize); 4] = [
     ("precision_at_31", 31),
     ("precision_at_127", 127),
 ];
+const NO_LABELS: &str =
+    "these rows have no labels; name their column or file with ‹labels›, or use predict";
 /// Retrieval takes time in the square of the rows.
 const MOST_QUERIES: usize = 10_000;
 
@@ -73,10 +75,13 @@ impl Fitted {
         let (model, monitor) = (self.model(), &*self.monitor);
         let mut figures: Figures = vec![("rows", rows.len().into())];
         if let Some(predictor) = model.as_predictor() {
-            let rate = error_rate(predictor, &self.metadata().classes, rows, monitor)?.context(
-                "these rows have no labels; name their column or file with ‹labels›, or use predict",
-            )?;
+            let rate = error_rate(predictor, &self.metadata().classes, rows, monitor)?
+                .context(NO_LABELS)?;
             figures.push(("error_rate", rate.into()));
+        }
+        if let Some(estimator) = model.as_estimator() {
+            figures.extend(regression_errors(estimator, rows)?.context(NO_LABELS)?);
+            return Ok(figures);
         }
         if let Some(generator) = model.as_generator() {
             let (schema, scaling) = (self.schema(), &self.checkpoint.scaling);

@@ -1,14 +1,13 @@
 //! Anomaly scores, and missing values filled in.
 
 use anyhow::Result;
-use candle_core::{Device, Tensor};
 use spinglass::rows::Batch;
 
 use super::{Fitted, Job};
 use crate::checkpoint::Imputer;
 use crate::dataset::TableRows;
 use crate::family::score_table;
-use crate::output::{Grid, cells};
+use crate::output::Grid;
 use crate::wording::counted;
 use crate::{Results, Table};
 
@@ -16,14 +15,21 @@ impl Fitted {
     /// A number for each row that is larger for more anomalous ones: an autoencoder's error, or
     /// else the free energy. For documents it is per word.
     pub fn score(&self, table: &Table) -> Result<Results> {
-        let (model, rows) = (self.imputer_for(Job::Score)?, self.rows(table)?);
-        let scores = self.monitor.watching(|| score_table(model, &rows, self.key))?;
-        // Scores are given as f32, and the wildest row must still get a number.
-        let scores = scores.into_iter().map(|score| score.clamp(f32::MIN.into(), f32::MAX.into()));
-        let scores = Tensor::from_iter(scores, &Device::Cpu)?;
+        self.ensure_can(Job::Score)?;
+        let rows = self.rows(table)?;
         let (grid, scores) =
-            (Grid::of_numbers_for(vec!["score".into()], rows.dataset()), cells(&scores)?);
+            (Grid::of_numbers_for(vec!["score".into()], rows.dataset()), self.scores(&rows)?);
         Ok(Results::new(grid, self.monitor.clone(), move |emit| emit(&scores)))
+    }
+
+    pub(super) fn scores(&self, rows: &TableRows) -> Result<Vec<f64>> {
+        let model = self.imputer_for(Job::Score)?;
+        let scores = self.monitor.watching(|| score_table(model, rows, self.key))?;
+        // Scores are given as f32, and the wildest row must still get a number.
+        Ok(scores
+            .into_iter()
+            .map(|score| (score as f32).clamp(f32::MIN, f32::MAX).into())
+            .collect())
     }
 
     /// The rows, with each missing value imputed: a number by the possible value nearest to its
@@ -69,7 +75,7 @@ impl Fitted {
         self.unscaled(&self.imputer_for(Job::Fill)?.expect_missing(&batch.values, self.key)?)
     }
 
-    fn imputer_for(&self, job: Job) -> Result<&dyn Imputer> {
+    pub(super) fn imputer_for(&self, job: Job) -> Result<&dyn Imputer> {
         self.model().as_imputer().ok_or_else(|| self.lacks(job))
     }
 }

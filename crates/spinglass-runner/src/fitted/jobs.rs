@@ -31,7 +31,7 @@ impl Fitted {
             Job::Decode | Job::Reconstruct => model.decoder()?.is_some(),
             Job::Score | Job::Fill => model.as_imputer().is_some(),
             Job::Sample | Job::Likelihood => model.as_generator().is_some(),
-            Job::Predict => model.as_predictor().is_some(),
+            Job::Predict => model.as_predictor().is_some() || model.as_estimator().is_some(),
             Job::Neighbours | Job::Onnx => model.encoder().is_some(),
             Job::Couplings => model.as_couplings().is_some(),
         };
@@ -41,16 +41,19 @@ impl Fitted {
 
     pub(super) fn lacks(&self, job: Job) -> Error {
         let (job, other) = match job {
+            Job::Encode if self.metadata().hidden != [0] => ("codes", "an autoencoder or an rbm"),
             Job::Encode => ("codes without hidden units", "one with ‹hidden›, or an rbm"),
             Job::Decode => ("decode", "an rbm"),
             Job::Reconstruct => ("reconstruct", "an rbm"),
-            Job::Score => ("score", "an autoencoder or an rbm"),
-            Job::Fill => ("fill", "an autoencoder or an rbm"),
-            Job::Sample => ("sample", "an rbm"),
-            Job::Predict => ("predict", "a classifier"),
+            Job::Score => ("score", "a nade, an autoencoder or an rbm"),
+            Job::Fill => ("fill", "a nade, an autoencoder or an rbm"),
+            Job::Sample => ("sample", "a nade or an rbm"),
+            Job::Predict => ("predict", "a classifier or a regressor"),
             Job::Neighbours => ("neighbours", "an autoencoder or an rbm"),
-            Job::Likelihood => ("likelihood", "an rbm"),
-            Job::Onnx => ("ONNX form", "an autoencoder, a classifier, an rbm or a dbn"),
+            Job::Likelihood => ("likelihood", "a nade or an rbm"),
+            Job::Onnx => {
+                ("ONNX form", "an autoencoder, a classifier, a regressor, an rbm or a dbn")
+            }
             Job::Couplings => ("couplings to list", "a boltzmann"),
         };
         Usage(format!("{} has no {job}; train {other}", self.family().with_article())).into()

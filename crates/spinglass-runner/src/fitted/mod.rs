@@ -2,6 +2,7 @@
 
 mod codes;
 mod evaluate;
+mod explain;
 mod export;
 mod impute;
 mod jobs;
@@ -161,8 +162,7 @@ impl Fitted {
         cells(&self.checkpoint.scaling.undo(scaled)?)
     }
 
-    /// Of each Gaussian unit's noise, which is 1 before the scaling is undone.
     fn std_devs(&self) -> Result<Vec<f64>> {
-        cells(&self.checkpoint.scaling.scale)
+        self.checkpoint.std_devs()
     }
 }

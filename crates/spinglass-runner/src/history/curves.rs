@@ -10,6 +10,8 @@ use crate::wording::figure;
 pub const SQUARED_ERROR: &str = "squared_error";
 pub const WORD_ERROR: &str = "word_error";
 pub const ERROR_RATE: &str = "error_rate";
+pub const RMS_ERROR: &str = "rms_error";
+pub const LOG_LOSS: &str = "log_loss";
 pub const PSEUDO_LIKELIHOOD: &str = "pseudo_likelihood";
 pub const LIKELIHOOD_BOUND: &str = "log_likelihood_bound";
 pub const FREE_ENERGY: &str = "free_energy";
@@ -18,10 +20,12 @@ pub const RECONSTRUCTION_ERROR: &str = "reconstruction_error";
 pub const GIVEN_HIDDEN: &str = "pseudo_likelihood_given_hidden_states";
 
 /// What to call each figure but the free energy.
-pub const WORDS: [(&str, &str); 7] = [
+pub const WORDS: [(&str, &str); 9] = [
     (SQUARED_ERROR, "error"),
     (WORD_ERROR, "error per word"),
     (ERROR_RATE, "error rate"),
+    (RMS_ERROR, "RMS error"),
+    (LOG_LOSS, "log loss"),
     (RECONSTRUCTION_ERROR, "error"),
     (PSEUDO_LIKELIHOOD, "pseudo-likelihood"),
     (GIVEN_HIDDEN, "fit"),
@@ -67,8 +71,9 @@ impl CurvePoint {
     pub fn loss(&self) -> Option<f64> {
         let measures = self.watched().1;
         let likelihood = measures.get(PSEUDO_LIKELIHOOD).or(self.held_out.get(LIKELIHOOD_BOUND));
-        let error =
-            [SQUARED_ERROR, WORD_ERROR, ERROR_RATE].into_iter().find_map(|it| measures.get(it));
+        let error = [SQUARED_ERROR, WORD_ERROR, ERROR_RATE, RMS_ERROR, LOG_LOSS]
+            .into_iter()
+            .find_map(|it| measures.get(it));
         error.copied().or(likelihood.map(|value| -value))
     }
 
@@ -81,7 +86,9 @@ impl CurvePoint {
     pub fn is_clearly_worse_than(&self, other: &Self) -> bool {
         // The likelihoods are rough, and blind to what the last, small steps settle.
         let has = |name| self.training.contains_key(name);
-        let margin = if has(SQUARED_ERROR) || has(WORD_ERROR) { 1.02 } else { 1.05 };
+        let margin =
+            if has(SQUARED_ERROR) || has(WORD_ERROR) || has(RMS_ERROR) { 1.02 } else { 1.05 };
+        let margin = if has(LOG_LOSS) { 1.01 } else { margin };
         // A short annealing falls further short of a sharper net, on the training rows as on any.
         let bounds = other.training.get(LIKELIHOOD_BOUND).zip(self.training.get(LIKELIHOOD_BOUND));
         let slack = bounds.map_or(0.0, |(then, now)| (then - now).max(0.0));

@@ -2,11 +2,13 @@
 
 pub mod curves;
 mod outcome;
+mod percentiles;
 
 use spinglass::learn::Progress;
 
 pub use curves::{CurvePoint, Measures};
 pub use outcome::Outcome;
+pub use percentiles::Percentiles;
 
 /// How far a run got, in words.
 pub fn stopping_point(progress: &Progress) -> String {

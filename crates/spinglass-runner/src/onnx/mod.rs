@@ -43,6 +43,10 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
         let rows = decode_rows(&mut graph, checkpoint, &decoder, code.clone())?;
         graph.expose("reconstruction", &rows, inputs, row_type);
     }
+    if let Some(estimator) = model.as_estimator() {
+        let prediction = forward(&mut graph, std::slice::from_ref(estimator.head()), code.clone())?;
+        graph.expose("prediction", &prediction, 1, FLOAT);
+    }
     if let Some(predictor) = model.as_predictor() {
         let probabilities = forward(&mut graph, std::slice::from_ref(predictor.head()), code)?;
         graph.expose("probabilities", &probabilities, metadata.classes.len(), FLOAT);

@@ -2,13 +2,12 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use spinglass::rows::Rows;
+use spinglass::rows::{Batches, Rows};
 
 use super::Subject;
 use super::show::{sheet, short};
-use super::subject::values;
-use crate::checkpoint::Imputer;
-use crate::dataset::{Schema, TableRows};
+use crate::checkpoint::{Explanation, Imputer};
+use crate::dataset::TableRows;
 use crate::family::score_table;
 use crate::output::png::Shades;
 use crate::wording::{counted, figure};
@@ -44,36 +43,20 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
 }
 
 fn reasons(subject: &Subject, model: &dyn Imputer, rows: &TableRows) -> Result<Vec<Markup>> {
-    let (schema, scaled) = (subject.schema(), values(rows)?);
-    let expected = model.expect_all(&scaled, subject.key)?;
-    let (given, mut guessed) = (subject.given(rows), subject.checkpoint.values_for(&expected)?);
-    rows.restore_lengths(&Vec::from_iter(0..rows.len() as u32), &mut guessed);
+    let (schema, batches) = (subject.schema(), Batches::in_order(rows)?);
     let (names, spell) = (schema.unit_names(), subject.formatter());
-    let pairs = given.chunks(names.len()).zip(guessed.chunks(names.len()));
-    if let Some(shades) = Shades::of(schema) {
-        return pairs
-            .map(|(given, guessed)| sheet(shades, &[given, guessed].concat(), 2, "the row"))
-            .collect();
-    }
-    let misses = (scaled - expected)?.sqr()?.to_vec2::<f32>()?;
-    let reasons = pairs.zip(misses).map(|((given, guessed), misses)| html! {
-        @for input in culprits(schema, given, guessed, &misses) {
-            div { b { (short(&names[input])) } ": " (spell(input, given[input])) ", expected " (spell(input, guessed[input])) }
-        }
-    });
-    Ok(reasons.collect())
+    let reason = |it: Explanation| match Shades::of(schema) {
+        Some(shades) => sheet(shades, &[it.given, it.expected].concat(), 2, "the row"),
+        None => Ok(html! { @for input in culprits(&it) {
+            div { b { (short(&names[input])) } ": " (spell(input, it.given[input])) ", expected " (spell(input, it.expected[input])) }
+        } }),
+    };
+    let explained = subject.checkpoint.explain(model, rows, &batches.get(0)?, subject.key)?;
+    explained.into_iter().map(reason).collect()
 }
 
-/// The inputs that are furthest off, given the squared miss of each of the model's columns.
-fn culprits(schema: &Schema, given: &[f64], guessed: &[f64], mut misses: &[f32]) -> Vec<usize> {
-    let mut found = Vec::new();
-    for (input, variable) in schema.variables().enumerate() {
-        let miss: f32 = misses.split_off(..variable.width()).unwrap_or_default().iter().sum();
-        if !given[input].is_nan() && given[input] != guessed[input] {
-            // A known value with no miss is a category that training never saw.
-            found.push((input, if miss.is_nan() { f32::INFINITY } else { miss }));
-        }
-    }
-    found.sort_by(|a, b| b.1.total_cmp(&a.1));
-    found.iter().take(CULPRITS).filter(|it| it.1 >= found[0].1 / 10.0).map(|it| it.0).collect()
+/// The few inputs that are furthest off.
+fn culprits(Explanation { given, expected, ranked }: &Explanation) -> Vec<usize> {
+    let off = Vec::from_iter(ranked.iter().filter(|&&(input, _)| given[input] != expected[input]));
+    off.iter().take(CULPRITS).filter(|it| it.1 >= off[0].1 / 10.0).map(|it| it.0).collect()
 }

@@ -44,6 +44,13 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     let labels = data.rows.dataset().labels();
     let classes = labels.map_or(Vec::new(), |labels| labels.classes());
     let places = labels.map(|labels| labels.among(&classes));
+    // Quantities are in order, which a run from blue to red shows.
+    let is_ordered = subject.model().as_estimator().is_some();
+    let colour = |class: Option<u32>| match class.filter(|_| is_ordered) {
+        Some(rank) => format!("hsl({} 75% 45%)", 220 + 140 * rank as usize / classes.len()),
+        None => colour(class),
+    };
+    let stride = if is_ordered { classes.len().div_ceil(5).max(1) } else { 1 };
     let chart = Chart::around(points.iter().copied(), 0.85);
     let dots = html! {
         @for ((point, &row), line) in points.iter().zip(&data.order).zip(&lines) {
@@ -60,9 +67,9 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
             @if width > 2 { ", on the two directions in which their codes of " (width) " vary most" }
             ". Point at one to see it."
         }
-        p.legend { @for (class, name) in (0..).zip(&classes).take(MOST_IN_LEGEND) {
+        p.legend { @for (class, name) in (0..).zip(&classes).step_by(stride).take(MOST_IN_LEGEND) {
             span { i style={ "background:" (colour(Some(class))) } {} (short(name)) }
-        } @if classes.len() > MOST_IN_LEGEND { "and " (classes.len() - MOST_IN_LEGEND) " more" } }
+        } @if classes.len() / stride > MOST_IN_LEGEND { "and " (classes.len() - MOST_IN_LEGEND) " more" } }
         #map {
             (chart.draw(axes, dots))
             #tip hidden {

@@ -2,6 +2,7 @@
 
 mod anomalies;
 mod chart;
+mod columns;
 mod couplings;
 mod curves;
 mod filters;
@@ -9,6 +10,8 @@ mod heat;
 mod logo;
 mod map;
 mod mistakes;
+mod nearness;
+mod predictions;
 mod reconstructions;
 mod samples;
 mod show;
@@ -27,12 +30,15 @@ const POLICY: &str =
 
 type Section = fn(&Subject) -> Result<Option<Markup>>;
 
-const SECTIONS: [(&str, Section); 10] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("Learning curves", curves::section),
     ("Reconstructions", reconstructions::section),
     ("Map of the codes", map::section),
     ("Mistakes", mistakes::section),
+    ("Predictions", predictions::section),
     ("Samples", samples::section),
+    ("Columns", columns::section),
+    ("Distance to training rows", nearness::section),
     ("Correlations", samples::correlations),
     ("Couplings", couplings::section),
     ("Sequence logos", logo::section),

@@ -51,7 +51,7 @@ impl<'a> Subject<'a> {
             model.as_generator().map(|it| it.sample(count, sweeps, key.fold(Stream::Samples)));
         let data = rows.map(|rows| -> Result<Data> {
             let (order, affordable) =
-                (shuffled_without_empty(&rows, key)?, affordable(model, &rows));
+                (shuffled_without_empty(&rows, key)?, model.affordable_rows(rows.has_missing()));
             let mut data = Data { rows, order, affordable, codes: None };
             if model.code_width() > 0 {
                 let sample = data.sample(SAMPLE_ROWS.min(affordable));
@@ -112,10 +112,4 @@ fn shuffled_without_empty(rows: &TableRows, key: Key) -> Result<Vec<u32>> {
 fn affordable_sweeps(model: &Model) -> Option<usize> {
     let weights = model.as_generator()?.swept_parameters()?;
     (weights > 600_000).then(|| (3_000_000_000 / weights).clamp(20, 2000))
-}
-
-/// Some models must run chains for each row.
-fn affordable(model: &Model, rows: &TableRows) -> usize {
-    let (weights, passes) = (model.parameter_count(), model.passes_per_row(rows.has_missing()));
-    (200_000_000_000 / (passes * weights.max(50_000))).max(50)
 }

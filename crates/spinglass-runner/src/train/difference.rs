@@ -9,6 +9,10 @@ pub fn difference(saved: &Metadata, wanted: &Metadata) -> Option<String> {
     if saved.kind != wanted.kind {
         return Some(format!("its kind is {}, not {}", saved.kind, wanted.kind));
     }
+    let start = |run: &Metadata| run.settings.get("data").and_then(|it| it.get("from")).cloned();
+    if start(saved) != start(wanted) {
+        return Some("it had another start, or none, in ‹from›".into());
+    }
     if saved.settings.get("data") != wanted.settings.get("data") {
         return Some("it was trained on other data".into());
     }

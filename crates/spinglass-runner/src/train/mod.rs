@@ -3,6 +3,7 @@
 mod difference;
 mod plain_rbm;
 mod run;
+mod start;
 mod trainer;
 
 use anyhow::Result;
@@ -10,13 +11,11 @@ use candle_core::Device;
 use spinglass::Key;
 
 use crate::checkpoint::{Checkpoint, Metadata};
-use crate::family::{Options, TrainingData};
+use crate::family::{Options, RunStream, TrainingData};
 use crate::wording::sizes;
 use crate::{Fitted, Monitor, Table, device, memory};
 pub use plain_rbm::train_plain_rbm;
 use trainer::{Planning, Trainer};
-
-spinglass::streams! { enum Stream { Data = 0, Training = 1 } }
 
 /// Trains a model on a table, just as the command would.
 pub fn train(table: &Table, options: &Options, monitor: &dyn Monitor) -> Result<Fitted> {
@@ -44,10 +43,39 @@ impl Plan {
     /// Whatever can be refused without training is refused here.
     pub fn new(table: &Table, options: &Options, monitor: &dyn Monitor) -> Result<Self> {
         options.check()?;
+        Self::starting_at(None, table, options, monitor)
+    }
+
+    /// A run that starts from a model's parameters and columns, as `--from` does. The model itself
+    /// is left as it is.
+    pub fn from_model(
+        model: &Fitted,
+        table: &Table,
+        options: &Options,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        options.check()?;
+        let earlier = model.checkpoint();
+        Self::starting_at(Some(earlier), table, &start::settled_by(earlier, options)?, monitor)
+    }
+
+    fn starting_at(
+        earlier: Option<&Checkpoint>,
+        table: &Table,
+        options: &Options,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         let (device, root) = (options.device.open(monitor)?, Key::new(options.seed));
-        let mut data =
-            TrainingData::read(table, options, root.fold(Stream::Data), &device, monitor)?;
-        let key = root.fold(Stream::Training);
+        let start = earlier.map(|earlier| start::on(&device, earlier)).transpose()?;
+        let mut data = TrainingData::read(
+            table,
+            options,
+            start,
+            root.fold(RunStream::Data),
+            &device,
+            monitor,
+        )?;
+        let key = root.fold(RunStream::Training);
         let (trainer, metadata) =
             options.family.accept(Planning { options, data: &data, key, monitor })?;
 

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, bail, ensure};
 use candle_core::{DType, Tensor};
 use candle_nn::VarBuilder;
-use spinglass::Stop;
 use spinglass::learn::{KEPT, Learner, Observer, Progress};
 use spinglass::model::{Scaling, prefixed};
+use spinglass::rows::{Rows, shuffled_visits};
+use spinglass::{Key, Stop};
 
 use super::{Checkpoints, Plan};
 use crate::checkpoint::{Capabilities, Checkpoint, Metadata, Model};
-use crate::family::{Definition, InTraining, Samples, Supervisor, Work};
-use crate::history::{CurvePoint, Measures, stopping_point};
+use crate::family::{Definition, InTraining, Samples, Supervisor, TrainingData, Work, score_table};
+use crate::history::{CurvePoint, Measures, Percentiles, stopping_point};
 use crate::{Cancelled, Event, Monitor};
 
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
@@ -118,7 +119,11 @@ impl<'a, D: Definition> Run<'a, D> {
         let tensors = HashMap::from_iter(kept.tensors());
         let tensors = VarBuilder::from_tensors(tensors, DType::F32, self.plan.device());
         let model = (self.wrap)(D::load(&metadata.shape(), tensors)?);
-        Ok(Checkpoint { metadata, model, scaling, training: HashMap::new() })
+        let mut checkpoint = Checkpoint { metadata, model, scaling, training: HashMap::new() };
+        // Cancelling now must not lose the model.
+        let percentiles = self.monitor.watching(|| percentiles(&checkpoint, data));
+        checkpoint.metadata.percentiles = percentiles.ok().flatten();
+        Ok(checkpoint)
     }
 
     fn scaling_for(&self, model: &D::Model) -> Result<Scaling> {
@@ -238,6 +243,17 @@ impl<'a, D: Definition> Run<'a, D> {
     fn stop(&mut self, failure: Error) -> Stop {
         self.failure.insert(failure).to_string().into()
     }
+}
+
+/// Of the scores of the held-out rows, or else of some training rows, as `score` would give them.
+fn percentiles(checkpoint: &Checkpoint, data: &TrainingData) -> Result<Option<Percentiles>> {
+    const MOST_ROWS: usize = 2000;
+    let (model, rows, key) = (&checkpoint.model, data.judged_on(), Key::new(0));
+    let Some(imputer) = model.as_imputer() else { return Ok(None) };
+    let mut chosen = shuffled_visits(rows, key);
+    chosen.truncate((model.affordable_rows(rows.has_missing()) / 4).clamp(100, MOST_ROWS));
+    let rows = data.schema.stream(rows.dataset().select(&chosen), &checkpoint.scaling)?;
+    Ok(Percentiles::of(&score_table(imputer, &rows, key)?))
 }
 
 fn restore(

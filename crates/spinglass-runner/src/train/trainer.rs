@@ -76,6 +76,7 @@ impl Visitor for Planning<'_> {
             classes: definition.classes().to_vec(),
             means: Vec::new(),
             filling_passes: None,
+            percentiles: None,
             settings,
             curves: Vec::new(),
             checksum: None,

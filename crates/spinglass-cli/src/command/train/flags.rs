@@ -53,6 +53,9 @@ pub struct Flags {
     /// The model file to write [default: a new name in this folder]
     #[arg(long, value_name = "MODEL")]
     pub out: Option<PathBuf>,
+    /// Start from this model's parameters and columns, to go on learning from new rows
+    #[arg(long, value_name = "MODEL")]
+    pub from: Option<PathBuf>,
     /// Continue the unfinished run in MODEL.partial
     #[arg(long, requires = "out")]
     pub resume: bool,
@@ -111,7 +114,7 @@ struct Learning {
     /// The share of known cells that are masked as missing in fine-tuning [default: 0.05 for an autoencoder on a table]
     #[arg(long, value_name = "FRACTION")]
     hide: Option<f64>,
-    /// Input dropout: the share of inputs that are set to zero at each step
+    /// The share of inputs, or of a nade's hidden units, that are set to zero at each step
     #[arg(long, value_name = "FRACTION")]
     dropout: Option<f64>,
     /// Augment images with small random shifts, rotations and stretches, and fine-tune for up to twice the epochs

@@ -10,9 +10,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
+use candle_core::Device;
 use spinglass_runner::device::DeviceChoice;
 use spinglass_runner::{Cancelled, Checkpoints, Event, Monitor, Plan};
 
+use super::io::open_model;
 use crate::interrupt;
 use crate::terminal::Terminal;
 use files::{RunFiles, Start};
@@ -25,7 +27,7 @@ pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
     options.check()?;
     let table = flags.columns.table(&flags.data)?;
     let inputs = table.files();
-    let inputs: Vec<&Path> = inputs.iter().map(PathBuf::as_path).collect();
+    let inputs: Vec<&Path> = inputs.iter().chain(&flags.from).map(PathBuf::as_path).collect();
     let files = RunFiles::new(
         flags.out.clone(),
         &flags.kind.to_string(),
@@ -36,7 +38,13 @@ pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
     let log = flags.log.as_ref().map(|path| files.log(path, &inputs)).transpose()?;
     let monitor = RunMonitor { terminal: Terminal::default(), log: Mutex::new(log) };
 
-    let (plan, out) = (Plan::new(&table, &options, &monitor)?, files.model_path.display());
+    let plan = match &flags.from {
+        Some(path) => {
+            Plan::from_model(&open_model(path, &Device::Cpu)?, &table, &options, &monitor)
+        }
+        None => Plan::new(&table, &options, &monitor),
+    };
+    let (plan, out) = (plan?, files.model_path.display());
     let resume = match files.start(&plan)? {
         Start::Afresh => None,
         Start::From(partial) => Some(*partial),

@@ -20,7 +20,7 @@ use std::iter::repeat_n;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use spinglass::model::Scaling;
-use spinglass::units::{Kind, Units};
+use spinglass::units::{Bins, Kind, Units};
 
 use super::layout::{Form, Layout};
 use super::load::load_as;
@@ -34,6 +34,7 @@ pub(super) use coder::{Coder, Unseen, Use};
 pub(crate) use decode::CellFormat;
 pub(crate) use number::Number;
 pub(crate) use numbers::Purpose;
+pub(crate) use rare::fewest_sharing;
 pub(crate) use variable::Variable;
 
 /// The columns of the training data, and the kind of unit that each input became.
@@ -88,6 +89,16 @@ impl Schema {
             Some(length) => Units::new(Kind::Counts { words: self.model_columns(), length }, 1),
             None => self.variables().filter_map(Variable::kind).collect(),
         }
+    }
+
+    /// The bins of each real-valued unit, for a model of so many rows.
+    pub(crate) fn bins(&self, rows: usize) -> spinglass::Result<Vec<Bins>> {
+        let each = self.variables().filter_map(|variable| match variable {
+            Variable::Number(number) => Some(number.bins(rows)),
+            Variable::Real => Some(Bins::even(80)),
+            _ => None,
+        });
+        each.collect()
     }
 
     /// What each row's counts are scaled to add up to, if the rows are documents.

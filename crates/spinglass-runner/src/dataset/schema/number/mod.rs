@@ -1,5 +1,6 @@
 //! A column of numbers as a Gaussian unit: the values that it can hold, and a map to the unit's.
 
+mod bins;
 mod domain;
 mod grid;
 mod map;
@@ -10,11 +11,11 @@ mod tally;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+use spinglass::units::normal;
 
 use super::rare::roundest;
 pub use domain::Domain;
 pub use map::Map;
-use normal_scores::normal_quantile;
 pub use ordinal::Ordinal;
 pub use tally::Tally;
 
@@ -29,7 +30,7 @@ const ALL_BUT_SURE: f64 = 0.9;
 
 /// Equally likely values of a standard normal.
 static QUANTILES: LazyLock<[f64; 32]> =
-    LazyLock::new(|| std::array::from_fn(|place| normal_quantile((place as f64 + 0.5) / 32.0)));
+    LazyLock::new(|| std::array::from_fn(|place| normal::quantile((place as f64 + 0.5) / 32.0)));
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Number {
@@ -96,6 +97,9 @@ impl Number {
     pub fn expected(&self, mean: f64, std_dev: f64) -> f64 {
         if !self.dequantised {
             return self.domain.for_mean(self.map.inverse(mean));
+        }
+        if std_dev == 0.0 {
+            return self.domain.for_mean(self.drawn(mean));
         }
         let draws = QUANTILES.iter().map(|noise| self.drawn(mean + std_dev * noise));
         let usual = Vec::from_iter(draws.filter(|value| !self.domain.isolated.contains(value)));

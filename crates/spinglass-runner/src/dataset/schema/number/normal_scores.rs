@@ -3,7 +3,7 @@
 //! Each row is taken as spread over its step of the grid. So even a value that most rows have is a
 //! steep stretch of one continuous map, and normal draws come back with the column's distribution.
 
-use std::f64::consts::{SQRT_2, TAU};
+use spinglass::units::normal;
 
 use super::tally::Tally;
 use crate::dataset::schema::rare::roundest;
@@ -40,11 +40,11 @@ pub fn knots(tally: &Tally, ranges: &[[f64; 2]]) -> Vec<[f64; 2]> {
         // Half a row lies beyond each end, where the score would otherwise be infinite.
         let count = 0.5 + rows * (below + here / 2.0) / total + EMPTY * number as f64;
         let share = count / (1.0 + rows + EMPTY * (places.len() - 1) as f64);
-        let score = normal_quantile(share);
+        let score = normal::quantile(share);
         Knot {
             index,
             score,
-            standard_error: (share * (1.0 - share) / rows).sqrt() / normal_density(score),
+            standard_error: (share * (1.0 - share) / rows).sqrt() / normal::density(score),
         }
     }));
 
@@ -92,30 +92,5 @@ fn keep_needed(knots: &[Knot], kept: &mut Vec<Knot>) {
             keep_needed(&knots[worst..], kept);
         }
         _ => kept.push(last),
-    }
-}
-
-fn normal_density(score: f64) -> f64 {
-    (-score * score / 2.0).exp() / TAU.sqrt()
-}
-
-/// By Newton's method, which from 0 never overshoots.
-pub fn normal_quantile(share: f64) -> f64 {
-    let step = |score: f64| (libm::erfc(-score / SQRT_2) / 2.0 - share) / normal_density(score);
-    let next = |&score: &f64| Some(step(score)).filter(|it| it.abs() > 1e-9).map(|it| score - it);
-    std::iter::successors(Some(0.0), next).take(100).last().unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn quantiles_are_those_of_the_tables() {
-        for (share, score) in
-            [(0.5, 0.0), (0.975, 1.959_964), (0.001, -3.090_232), (1e-7, -5.199_338)]
-        {
-            assert!((normal_quantile(share) - score).abs() < 1e-5);
-        }
     }
 }

@@ -1,0 +1,255 @@
+//! The orderless NADE: one network that predicts any column from any others.
+
+use anyhow::{Result, ensure};
+use candle_core::Tensor;
+use candle_nn::VarBuilder;
+use serde::Serialize;
+use spinglass::Key;
+use spinglass::learn::{Orderless, Stage, train_nade};
+use spinglass::model::{Nade, NamedTensors, parameter_count};
+use spinglass::rows::{
+    Batches, Rows, for_each_batch, shuffled_visits, smoothed_means, visits_per_epoch, weighted_mean,
+};
+use spinglass::sample::Draws;
+use spinglass::units::Coding;
+
+use super::evaluator::log_jacobian;
+use super::{
+    About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Model,
+    Options, Shape, Supervisor, TrainingData,
+};
+use crate::dataset::{Purpose, TableRows};
+use crate::history::curves::LOG_LOSS;
+use crate::history::{Measures, Outcome};
+use crate::{Monitor, Usage};
+
+/// Each epoch is measured on at least this many random splits of a row, however few the rows are.
+const FEWEST_SPLITS: usize = 400;
+
+spinglass::streams! { enum Stream { Weights = 0, Learning = 1 } }
+
+#[derive(Serialize)]
+pub struct NadePlan {
+    #[serde(skip)]
+    hidden: Vec<usize>,
+    #[serde(skip)]
+    coding: Coding,
+    training: Orderless,
+}
+
+impl Definition for NadePlan {
+    type Model = Nade;
+
+    const ABOUT: About = About {
+        article: "a",
+        summary: "A neural autoregressive distribution estimator: imputes, samples and scores tables, with exact likelihoods",
+        hidden: "Hidden layer sizes from the data upward, such as 256,256",
+        purpose: Purpose::Density,
+        options: &["dropout"],
+        implied: &["optimizer adamw"],
+    };
+
+    fn new(options: &Options, data: &TrainingData, _: Key, _: &dyn Monitor) -> Result<Self> {
+        ensure!(
+            data.schema.document_length().is_none(),
+            Usage(
+                "a nade takes columns, and not the word counts of documents; train an rbm".into()
+            )
+        );
+        ensure!(
+            options.steps.is_none(),
+            Usage("‹steps› does not apply to a nade, which runs no chains; leave it out".into())
+        );
+        let coding = match &data.start {
+            Some(Model::Nade(net)) => net.coding.clone(),
+            _ => Coding::new(data.rows.units(), data.schema.bins(data.rows.len())?)?,
+        };
+        let hidden = options.sizes(|| vec![256; 2])?;
+        let suited = Orderless::suited_to(visits_per_epoch(&data.rows), coding.count(), &hidden);
+        let training = Orderless {
+            epochs: options.epochs.unwrap_or(suited.epochs),
+            batch_size: options.batch_size.unwrap_or(suited.batch_size),
+            rate: options.learning_rate.unwrap_or(suited.rate),
+            decay: options.weight_decay.unwrap_or(suited.decay),
+            dropout: options.dropout.map_or(suited.dropout, |share| share as f32),
+            precision: options.precision.unwrap_or(suited.precision),
+            ..suited
+        };
+        Ok(Self { hidden, coding, training })
+    }
+
+    fn hidden(&self) -> &[usize] {
+        &self.hidden
+    }
+
+    fn memory(&self, data: &TrainingData) -> f64 {
+        let (features, outputs) = (self.coding.features(), self.coding.outputs());
+        let sizes = [&[features + self.coding.count()], &self.hidden[..], &[outputs]].concat();
+        let layers = sizes.windows(2).map(|pair| pair[0] as f64 * pair[1] as f64);
+        let weights = layers.sum::<f64>() + features as f64 * outputs as f64;
+        let batch = self.training.batch_size.min(visits_per_epoch(&data.rows)).max(1000) as f64;
+        // The values, their gradient, moments and mean, the best epoch, and the copies made to save them.
+        4.0 * (16.0 * weights + 3.0 * batch * sizes.iter().sum::<usize>() as f64)
+    }
+
+    fn train(
+        &self,
+        data: &TrainingData,
+        key: Key,
+        run: &mut impl Supervisor<Nade>,
+    ) -> Result<Nade> {
+        let start = match &data.start {
+            Some(Model::Nade(net)) => net.clone(),
+            _ => self.independent(data, &self.hidden, key.fold(Stream::Weights))?,
+        };
+        let key = key.fold(Stream::Learning);
+        Ok(train_nade(&start, &data.rows, &self.training, key, run.observer())?)
+    }
+
+    fn compare(&self, net: &Nade, data: &TrainingData) -> Result<Outcome> {
+        let (rows, mut baseline) = (data.judged_on(), self.independent(data, &[1], Key::new(0))?);
+        baseline.orders.truncate(1);
+        let figures = [log_likelihood(net, rows)?, log_likelihood(&baseline, rows)?];
+        if data.schema.has_grey_levels() {
+            let errors = figures.map(|figure| -figure);
+            return Ok(data.outcome("cross-entropy error", errors, "independent columns"));
+        }
+        let stretch = log_jacobian(rows, &data.schema, &data.scaling)?;
+        Ok(data.outcome("log-likelihood", figures.map(|it| it - stretch), "independent columns"))
+    }
+
+    fn load(shape: &Shape, tensors: VarBuilder) -> Result<Nade> {
+        Ok(Nade::load(&shape.visible, shape.hidden, tensors)?)
+    }
+}
+
+impl NadePlan {
+    fn independent(&self, data: &TrainingData, hidden: &[usize], key: Key) -> Result<Nade> {
+        Ok(Nade::independent(self.coding.clone(), &smoothed_means(&data.rows, 1.0)?, hidden, key)?)
+    }
+}
+
+/// What `measure` gives for each row, or NaN if nothing in it is known.
+fn for_each_row(
+    rows: &dyn Rows,
+    measure: impl Fn(&Tensor) -> spinglass::Result<Vec<f64>>,
+) -> spinglass::Result<Vec<f64>> {
+    let mut each = Vec::new();
+    for_each_batch(rows, |batch| {
+        let known = batch.values.eq(&batch.values)?.max(1)?.to_vec1::<u8>()?;
+        let figures = measure(&batch.values)?.into_iter().zip(known);
+        each.extend(figures.map(|(figure, known)| if known == 1 { figure } else { f64::NAN }));
+        Ok(())
+    })?;
+    Ok(each)
+}
+
+fn log_likelihood(net: &Nade, rows: &dyn Rows) -> spinglass::Result<f64> {
+    Ok(weighted_mean(rows, &for_each_row(rows, |batch| net.log_likelihoods(batch))?))
+}
+
+impl InTraining<Nade> for Nade {
+    fn snapshot(&self, _: &[String]) -> Result<Nade> {
+        Ok(self.clone())
+    }
+
+    fn measure(&self, _: Stage, rows: &TableRows, _: &[String]) -> Result<Measures> {
+        let visits = shuffled_visits(rows, Key::new(0));
+        let visits = visits.repeat(FEWEST_SPLITS.div_ceil(visits.len()));
+        let (batches, mut total, mut cells) = (Batches::new(rows, visits, FEWEST_SPLITS)?, 0.0, 0);
+        for index in 0..batches.count() {
+            let (loss, count) =
+                self.log_loss(&batches.get(index)?.values, Key::new(1).fold(index))?;
+            (total, cells) = (total + loss, cells + count);
+        }
+        Ok([(LOG_LOSS.into(), total / cells as f64)].into())
+    }
+}
+
+impl Capabilities for Nade {
+    fn tensors(&self) -> NamedTensors {
+        Nade::tensors(self)
+    }
+
+    fn parameter_count(&self) -> usize {
+        parameter_count(&self.parameters())
+    }
+
+    fn hidden_sizes(&self) -> Vec<usize> {
+        self.sizes()
+    }
+
+    fn means(&self) -> spinglass::Result<Vec<f32>> {
+        Ok(Vec::new())
+    }
+
+    fn has_gaussian_noise(&self) -> bool {
+        false
+    }
+
+    fn code_width(&self) -> usize {
+        0
+    }
+
+    fn encode(&self, _: &Tensor, _: Key) -> spinglass::Result<Tensor> {
+        Err(spinglass::Error::Invalid("a nade has no codes".into()))
+    }
+
+    fn passes_per_row(&self, _: bool) -> usize {
+        self.orders.len() * self.coding.count()
+    }
+
+    fn as_imputer(&self) -> Option<&dyn Imputer> {
+        Some(self)
+    }
+
+    fn as_generator(&self) -> Option<&dyn Generator> {
+        Some(self)
+    }
+}
+
+impl Imputer for Nade {
+    fn scores(&self, rows: &dyn Rows, _: Key) -> spinglass::Result<Vec<f64>> {
+        for_each_row(rows, |batch| self.anomaly_scores(batch))
+    }
+
+    fn expect_missing(&self, known: &Tensor, _: Key) -> spinglass::Result<Tensor> {
+        self.fill(known)
+    }
+
+    fn expect_all(&self, rows: &Tensor, _: Key) -> spinglass::Result<Tensor> {
+        Ok(self.leave_one_out(rows)?.0)
+    }
+
+    fn misfits(&self, rows: &Tensor, _: Key) -> spinglass::Result<(Tensor, Vec<Vec<f32>>)> {
+        self.leave_one_out(rows)
+    }
+}
+
+impl Generator for Nade {
+    fn at(&self, beta: f64) -> spinglass::Result<Box<dyn Generator>> {
+        Ok(Box::new(self.tempered(beta)))
+    }
+
+    fn swept_parameters(&self) -> Option<usize> {
+        None
+    }
+
+    fn sample(&self, count: usize, _: Option<usize>, key: Key) -> spinglass::Result<Draws> {
+        let rows = Nade::sample(self, count, key)?;
+        Ok(Draws { rows, poorly_mixed: false })
+    }
+
+    fn sample_missing(
+        &self,
+        known: &Tensor,
+        _: Option<usize>,
+        key: Key,
+    ) -> spinglass::Result<Tensor> {
+        Nade::sample_missing(self, known, key)
+    }
+
+    fn likelihood(&self, evaluator: &Evaluator) -> Result<Figures> {
+        evaluator.exact(|| log_likelihood(self, evaluator.rows))
+    }
+}
