@@ -16,12 +16,15 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = [  # noqa: F405
     "DBN",
+    "NADE",
     "RBM",
     "Autoencoder",
     "BeliefNet",
     "BernoulliRBM",
     "BoltzmannMachine",
     "Classifier",
+    "Imputer",
+    "Regressor",
     "Report",
     "load",
     "show_progress",

@@ -67,6 +67,15 @@ class Imputes(Estimator):
         """
         return -self._numbers_for("score", X)[:, 0]
 
+    def explain(self, X: Rows) -> Any:
+        """A table with each row's anomaly score, as `spinglass score --explain` gives it.
+
+        Its `score` is larger for stranger rows, and `percentile` places that among the held-out
+        rows. Then come the three least expected columns, with their values and those expected.
+        """
+        rows = self._new_rows(X)
+        return _outputs.table(self._apply("explain", rows), self._fitted, rows)
+
 
 class Generates(DensityMixin, Imputes):
     def sample(
@@ -112,5 +121,11 @@ class Generates(DensityMixin, Imputes):
         """The mean log-likelihood of the rows in nats, by which a search can compare models.
 
         Where it cannot be exact it is estimated by annealing, which takes seconds or minutes.
+        Grey levels have no likelihood, so for them this is minus the squared error.
         """
-        return float(self.evaluate(X, None, sample_weight, samples=0)["log_likelihood"])
+        figures = self.evaluate(X, None, sample_weight, samples=0)
+        if "log_likelihood" in figures:
+            return float(figures["log_likelihood"])
+        if "squared_error" in figures:
+            return -float(figures["squared_error"])
+        raise ValueError("these rows have no likelihood; for grey levels, pass binarize=True")

@@ -17,7 +17,15 @@ from . import _native
 from ._inputs import Input, Rows, library_of, read
 from ._labels import labels_in
 from ._model import Model
-from ._options import OF_THE_TABLE, READING, Seed, as_list, kinds_of_unit, seed_for, to_json
+from ._options import (
+    OF_THE_TABLE,
+    READING,
+    Seed,
+    as_list,
+    kinds_of_unit,
+    seed_for,
+    to_json,
+)
 from ._outputs import Take
 from ._parameters import with_parameters
 from ._report import Report
@@ -26,6 +34,8 @@ from ._watcher import Watcher
 Path = str | os.PathLike[str]
 Device = Literal["auto", "cpu", "cuda"]
 
+# The parameters that do not reach the runner under their own names.
+NOT_OPTIONS = ("random_state", "threads", "warm_start")
 # The class that opens each kind of model file.
 CLASSES: dict[str, type["Estimator"]] = {}
 
@@ -53,11 +63,14 @@ class Estimator(BaseEstimator):
     header: bool | None = None
     transpose: bool = False
     random_state: Seed = None
+    warm_start: bool = False
     device: Device | None = None
     threads: int | None = None
 
     # The command's name for this kind of model.
     _kind: ClassVar[str]
+    # The parameters whose work the first fit has done, so that a warm start has no use for them.
+    _of_a_first_fit: ClassVar[tuple[str, ...]] = ("visible", "binarize", "size")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -170,19 +183,36 @@ class Estimator(BaseEstimator):
             check_is_fitted(self)
         return self._model
 
+    @property
+    def _start(self) -> Model | None:
+        """The model that `fit` goes on from, if it does."""
+        if not isinstance(self.warm_start, bool | np.bool_ | None):
+            raise TypeError(f"`warm_start` must be True or False, but it is {self.warm_start!r}")
+        return self._model if self.warm_start and self.__sklearn_is_fitted__() else None
+
     def _fit(self, X: Rows, labels: list[str] | None, sample_weight: ArrayLike | None) -> Self:
-        rows = self._training_rows(X)
+        start = self._start
+        rows = self._new_rows(X) if start else self._training_rows(X)
         library = library_of(rows.frame)
+        reading = to_json({name: getattr(self, name) for name in OF_THE_TABLE})
+        table = _attach(rows.table.with_options(reading), labels, sample_weight)
+
         options = self.get_params(deep=False)
-        of_the_table = {name: options.pop(name) for name in OF_THE_TABLE}
-        table = _attach(rows.table.with_options(to_json(of_the_table)), labels, sample_weight)
-        options.update(family=self._kind, seed=seed_for(options.pop("random_state")))
+        options.update(family=self._kind, seed=seed_for(self.random_state))
         if library:
             options["visible"] = self._visible_with(library.coded(rows.frame))
-        with Watcher(options.pop("threads")) as watcher:
-            native = _native.Model.train(table, to_json(options), watcher)
-        template = library.template(rows.frame) if library else None
-        self._adopt(Model(native, template, has_names=rows.array is None))
+        for name in [*OF_THE_TABLE, *(self._of_a_first_fit if start else ()), *NOT_OPTIONS]:
+            options.pop(name, None)
+        with Watcher(self.threads) as watcher:
+            native = _native.Model.train(
+                table, to_json(options), start.native if start else None, watcher
+            )
+
+        if start:
+            self._adopt(Model(native, start.template, start.has_names))
+        else:
+            template = library.template(rows.frame) if library else None
+            self._adopt(Model(native, template, has_names=rows.array is None))
         self.notes_ = watcher.notes
         return self
 

@@ -17,3 +17,5 @@ class Network(Estimator):
     dropout: float | None = None
     jitter: bool = False
     confabulate: Literal["mean", "sample"] | None = None
+
+    _of_a_first_fit = (*Estimator._of_a_first_fit, "pretrain_epochs")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -35,16 +36,17 @@ def like_input(take: Take, rows: Input, model: Model, repeats: int = 1) -> Any:
 
 def like_training(take: Take, model: Model, codes: Input | None = None) -> Any:
     """Rows of the model's columns, which stand for any `codes` that are given."""
-    library = library_of(model.template)
-    if not library and model.has_names and find_spec("pandas"):
-        library = import_module("._pandas", __package__)
-    if not library:
-        floats = codes.floats if codes else "float64"
-        return _objects(take("columns")[0]) if model.has_words else take(floats)
-    columns, row_names = take("columns")
-    if codes and library_of(codes.frame) is library:
-        return library.build(columns, model.template, library.index_of(codes.frame, 1))
-    return library.build(columns, model.template, row_names and library.named_index(*row_names))
+    if library := library_of(model.template) or (model.has_names and _pandas()):
+        return _frame(library, take, model.template, codes)
+    if model.has_words:
+        return _objects(take("columns")[0])
+    return take(codes.floats if codes else "float64")
+
+
+def table(take: Take, model: Model, rows: Input | None = None) -> Any:
+    """Results with headings of their own, which only a frame can show."""
+    library = (rows and library_of(rows.frame)) or library_of(model.template) or _pandas()
+    return _frame(library, take, None, rows) if library else _objects(take("columns")[0])
 
 
 def filled(take: Take, rows: Input, model: Model) -> Any:
@@ -66,6 +68,18 @@ def probabilities(take: Take, rows: Input) -> Any:
     if library := library_of(rows.frame):
         return library.build(take("columns")[0], None, library.index_of(rows.frame, 1))
     return take(rows.floats)
+
+
+def _pandas() -> ModuleType | None:
+    return import_module("._pandas", __package__) if find_spec("pandas") else None
+
+
+def _frame(library: ModuleType, take: Take, like: Any, rows: Input | None) -> Any:
+    """Its index is that of the rows, or else the names that their file gave them."""
+    columns, row_names = take("columns")
+    if rows and library_of(rows.frame) is library:
+        return library.build(columns, like, library.index_of(rows.frame, 1))
+    return library.build(columns, like, row_names and library.named_index(*row_names))
 
 
 def _objects(columns: Columns) -> NDArray[np.object_]:

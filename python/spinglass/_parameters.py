@@ -40,6 +40,10 @@ MEANINGS = {
         "int, RandomState or Generator",
         "The seed. The default is a fixed one, so the same rows give the same model.",
     ),
+    "warm_start": (
+        "bool",
+        "Whether `fit` goes on from the fitted model, whose columns and classes it keeps.",
+    ),
     "device": ("{'auto', 'cpu', 'cuda'}", "Where to compute. 'cuda' needs a wheel built for it."),
     "threads": (
         "int",
@@ -50,7 +54,7 @@ MEANINGS = {
     "pretrain_epochs": ("int", "Passes over the rows to pretrain each layer. 0 skips that."),
     "optimizer": ("{'adamw', 'soap', 'cg'}", "The optimiser for backpropagation."),
     "hide": ("float", "The share of known cells that are masked as missing in fine-tuning."),
-    "dropout": ("float", "The share of inputs that are set to zero at each step."),
+    "dropout": ("float", "The share of inputs, or of a NADE's hidden units, zeroed at each step."),
     "jitter": ("bool", "Whether images are augmented by small shifts, rotations and stretches."),
     "confabulate": ("{'mean', 'sample'}", "What contrastive divergence reconstructs with."),
     "sampler": ("{'cd', 'pcd', 'tempering'}", "How the negative phase is sampled."),

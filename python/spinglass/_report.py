@@ -12,6 +12,12 @@ class Report:
     ----------
     html : str
         The whole page.
+
+    Examples
+    --------
+    >>> import spinglass
+    >>> model = spinglass.Autoencoder(hidden=2, epochs=1, pretrain_epochs=0).fit("digits")
+    >>> model.report("digits:test").save("digits.html")
     """
 
     def __init__(self, page: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from ._abilities import Encodes
@@ -62,13 +62,15 @@ class Classifier(ClassifierMixin, Supervised):
             return self._fit(X, None, sample_weight)
         words, known = labels_in(y)
         check_classification_targets(known)
-        classes = np.unique(known)
+        # Whatever the new rows have, a warm start keeps the classes.
+        is_warm = self._start is not None
+        classes = self.classes_ if is_warm else np.unique(known)
         if len(classes) < 2:
             raise ValueError(f"y has {len(classes)} class(es), and a classifier needs at least 2")
         self._fit(X, words, sample_weight)
         # The model leaves out the rarest classes, which then get a probability of 0.
         places = {str(label): place for place, label in enumerate(classes)}
-        self.classes_ = classes
+        self.classes_: NDArray[Any] = classes
         self._class_places = np.array([places[word] for word in self._model.info["classes"]])
         return self
 
@@ -88,3 +90,38 @@ class Classifier(ClassifierMixin, Supervised):
         super()._adopt(model)
         labels = parsed(model.info["classes"])
         self.classes_, self._class_places = np.unique(labels, return_inverse=True)
+
+
+@with_parameters
+class Regressor(RegressorMixin, Supervised):
+    """A regressor on a pretrained stack of RBMs.
+
+    Pretraining needs no targets, so a row whose target is NaN still helps.
+
+    {parameters}
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(300, 3))
+    >>> y = X[:, 0] * X[:, 1] + X[:, 2]
+    >>> Regressor(hidden=32).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.8
+    True
+    """
+
+    _kind = "regressor"
+
+    def fit(
+        self, X: Rows, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Train the model to predict the numbers `y`, or else those that `labels` names."""
+        if y is None:
+            self._ensure_labels_in(X)
+            return self._fit(X, None, sample_weight)
+        words, known = labels_in(y)
+        if len(known) < 2:
+            raise ValueError(f"y has {len(known)} sample(s), and a regressor needs at least 2")
+        return self._fit(X, words, sample_weight)
+
+    def predict(self, X: Rows) -> NDArray[np.float64]:
+        """Each row's expected target."""
+        return self._numbers_for("predict", X)[:, 0]

@@ -17,6 +17,8 @@ PATIENCE = 300
 KINDS = {
     "autoencoder": (spinglass.Autoencoder, {"hidden": [4, 2], "epochs": 2, "pretrain_epochs": 1}),
     "classifier": (spinglass.Classifier, {"hidden": 4, "epochs": 2, "pretrain_epochs": 1}),
+    "regressor": (spinglass.Regressor, {"hidden": 4, "epochs": 2, "pretrain_epochs": 1}),
+    "nade": (spinglass.NADE, {"hidden": 8, "epochs": 2}),
     "rbm": (spinglass.RBM, {"hidden": 3, "epochs": 2}),
     "boltzmann": (spinglass.BoltzmannMachine, {"epochs": 2}),
     "belief-net": (spinglass.BeliefNet, {"hidden": 2, "epochs": 2}),

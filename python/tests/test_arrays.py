@@ -106,6 +106,13 @@ def test_classes_keep_their_type_and_order_even_through_a_file(names):
         assert each.score(X, y) > 0.95
 
 
+def test_a_warm_start_keeps_classes_that_the_new_rows_lack():
+    model = quick("classifier", warm_start=True).fit(X, np.arange(len(X)) % 3)
+    assert model.fit(X, Y).classes_.tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match="no class for `7`"):
+        model.fit(X, Y * 7)
+
+
 def test_rows_may_lack_labels_and_a_class_too_rare_to_learn_gets_no_probability():
     y = np.array(["even", "odd"], object)[Y]
     y[:50], y[50] = None, "lone"

@@ -9,6 +9,9 @@ import spinglass
 ESTIMATORS = [
     quick("autoencoder"),
     quick("classifier", epochs=30, learning_rate=0.05),
+    quick("regressor", epochs=30, learning_rate=0.05),
+    quick("nade"),
+    spinglass.Imputer(hidden=8, epochs=2),
     quick("rbm"),
     # The checks pass small whole numbers to these, where they take categories and bits.
     quick("boltzmann", visible="categorical"),
@@ -43,7 +46,7 @@ def test_check(estimator, check):
     check(estimator)
 
 
-@pytest.mark.filterwarnings("ignore:X .* feature names")
+@pytest.mark.filterwarnings("ignore:X .*feature names")
 @pytest.mark.parametrize(
     "estimator", [it for it in ESTIMATORS if hasattr(it, "transform")], ids=str
 )

@@ -78,6 +78,22 @@ def test_a_table_gives_the_same_tensors_from_a_path_or_any_frame(kind):
     assert_same_tensors(quick(kind).fit(frame.drop(columns=labels), frame[labels]), theirs)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_warm_start_goes_on_as_the_command_does(kind):
+    (X, y), (new_X, new_y) = clustered_bits(), clustered_bits(seed=1)
+    model = quick(kind, visible="bernoulli", warm_start=True).fit(X, y)
+    model.save("first.safetensors")
+    np.save("X.npy", new_X)
+    np.save("y.npy", new_y)
+    flags = ["--labels=y.npy", "--from=first.safetensors", "--out=theirs.safetensors"]
+    # Only a DBN's lower layers go on learning by themselves.
+    settings = {"epochs": 2, "pretrain_epochs": 1} if kind == "dbn" else {"epochs": 2}
+    command("train", kind, "X.npy", *flags, *flags_for(settings))
+    loaded = spinglass.load("first.safetensors").set_params(warm_start=True, **settings)
+    for each in [model, loaded]:
+        assert_same_tensors(each.fit(new_X, new_y), spinglass.load("theirs.safetensors"))
+
+
 def test_weights_and_sparse_matrices_give_the_same_tensors():
     random = np.random.default_rng(0)
     counts, weights = sparse.csr_array(random.poisson(0.8, (60, 12))), random.integers(1, 4, 60)
@@ -102,6 +118,9 @@ def test_methods_give_what_the_commands_print():
         model.sample(9, steps=5, beta=1.5, random_state=3),
         printed("sample", file, "--count=9", "--steps=5", "--beta=1.5", "--seed=3"),
     )
+    explained = printed("score", file, PLANTS, "--explain").set_index("id")
+    reasons = ["score", "percentile", "column_1"]
+    pd.testing.assert_frame_equal(model.explain(PLANTS)[reasons], explained[reasons])
     assert model.info_ == json.loads(command("info", file, "--json"))
 
 

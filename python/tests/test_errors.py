@@ -47,7 +47,7 @@ def test_no_value_of_any_parameter_does_worse_than_that(kind):
             except (ValueError, TypeError) as error:
                 assert "--" not in str(error)
             else:
-                assert name in ("missing", "warm_start"), (name, value)
+                assert name == "missing", (name, value)
 
 
 def corrupt_matrix():

@@ -3,11 +3,14 @@
 import joblib
 import numpy as np
 import pandas as pd
+import pytest
 from dask.distributed import Client, LocalCluster
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from support import PLANTS, clustered_bits, quick
+
+import spinglass
 
 X, Y = clustered_bits()
 
@@ -35,6 +38,26 @@ def test_a_search_needs_no_labels_or_scorer():
     for kind in ["rbm", "autoencoder"]:
         grid = GridSearchCV(quick(kind, learning_rate=0.05), {"epochs": [0, 60]}, cv=2).fit(X)
         assert grid.best_params_ == {"epochs": 60}
+
+
+def test_grey_levels_are_scored_by_their_error():
+    model = quick("rbm").fit("digits")
+    assert model.score("digits") == -model.evaluate("digits", samples=0)["squared_error"]
+
+
+def test_an_imputer_lets_a_pipeline_take_missing_values():
+    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.3, np.nan, X)
+    pipeline = make_pipeline(spinglass.Imputer(hidden=16, epochs=40), LogisticRegression())
+    assert pipeline.fit(gappy, Y).score(gappy, Y) > 0.95
+    assert (pipeline[0].transform(gappy) == X)[np.isnan(gappy)].mean() > 0.9
+
+
+def test_an_imputer_never_passes_on_columns_in_another_order():
+    plants = pd.read_csv(PLANTS)
+    imputer = spinglass.Imputer(hidden=8, epochs=2).fit(plants)
+    pd.testing.assert_frame_equal(imputer.transform(plants), imputer.fill(plants))
+    with pytest.raises(ValueError, match="same order"):
+        imputer.transform(plants.iloc[:, ::-1])
 
 
 def test_a_pipeline_takes_a_mixed_frame():

@@ -23,6 +23,7 @@ pub fn keyword(option: &str, value: Option<&str>) -> String {
     let option = parameter(option);
     match (option, value) {
         ("warm_start", _) | ("binarize" | "jitter" | "transpose", None) => format!("{option}=True"),
+        ("labels", None) => "`labels` (or `y`)".into(),
         (_, None) => format!("`{option}`"),
         ("header", Some(answer @ ("yes" | "no"))) => {
             format!("header={}", if answer == "yes" { "True" } else { "False" })

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde_json::Value;
 use spinglass_runner::device::DeviceChoice;
-use spinglass_runner::{Destination, Fitted, Options, Results, Sampling, train};
+use spinglass_runner::{Destination, Fitted, Options, Plan, Results, Sampling};
 
 use crate::errors::raised;
 use crate::job::{self, Watcher};
@@ -35,9 +35,22 @@ impl Model {
 #[pymethods]
 impl Model {
     #[staticmethod]
-    fn train(table: &Table, options: &str, watcher: &Watcher) -> PyResult<Self> {
+    fn train(
+        table: &Table,
+        options: &str,
+        start: Option<&Self>,
+        watcher: &Watcher,
+    ) -> PyResult<Self> {
         let (table, options): (_, Options) = (table.0.clone(), by_name(options)?);
-        job::run(watcher, move |monitor| train(&table, &options, &*monitor)).map(Self)
+        let start = start.map(|model| model.0.clone());
+        let fitted = job::run(watcher, move |monitor| {
+            let plan = match start {
+                Some(start) => Plan::from_model(&start, &table, &options, &*monitor),
+                None => Plan::new(&table, &options, &*monitor),
+            };
+            plan?.train(&*monitor)
+        });
+        fitted.map(Self)
     }
 
     /// Of the options, only the device counts.
@@ -151,6 +164,7 @@ fn method(name: &str) -> Result<fn(&Fitted, &spinglass_runner::Table) -> Result<
         "reconstruct" => Fitted::reconstruct,
         "reconstruct_probabilities" => Fitted::reconstruct_probabilities,
         "score" => Fitted::score,
+        "explain" => Fitted::explain,
         "fill" => Fitted::fill,
         "fill_probabilities" => Fitted::fill_probabilities,
         "predict" => Fitted::predict,
