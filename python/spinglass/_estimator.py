@@ -55,7 +55,7 @@ class Estimator(BaseEstimator):
     visible: str | Sequence[str] | Mapping[str, str] | None = None
     binarize: bool = False
     size: int | tuple[int, int] | None = None
-    reweight: float | None = None
+    reweight: float | Literal["none"] | None = None
     ignore: str | Sequence[str] | None = None
     labels: Path | None = None
     weights: Path | None = None

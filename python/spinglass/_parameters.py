@@ -24,8 +24,9 @@ MEANINGS = {
     "binarize": ("bool", "Whether grey levels are thresholded into bits."),
     "size": ("int or (int, int)", "The width and height that image files are scaled to."),
     "reweight": (
-        "float",
-        "Weights each sequence by one over the number that have this identity with it.",
+        "float or 'none'",
+        "Weights each sequence by one over the number that have this identity with it. For an "
+        "alignment the default is 0.8.",
     ),
     "ignore": (
         "str or list of str",
@@ -59,6 +60,11 @@ MEANINGS = {
     "confabulate": ("{'mean', 'sample'}", "What contrastive divergence reconstructs with."),
     "sampler": ("{'cd', 'pcd', 'tempering'}", "How the negative phase is sampled."),
     "chains": ("int", "The number of persistent chains, which for a belief net is for each row."),
+    "l1": ("float", "The L1 penalty, which makes weights sparse."),
+    "objective": (
+        "{'likelihood', 'pseudo'}",
+        "What a fully visible machine maximises. 'pseudo' is much faster, and samples less well.",
+    ),
     "order": ("{2, 3}", "2 for couplings between pairs of units, or 3 for triples too."),
     "hidden_units": ("{'bernoulli', 'spin', 'gaussian'}", "The kind of hidden unit."),
 }

@@ -66,6 +66,7 @@ class RBM(Decodes, Generates):
     chains: int | None = None
     confabulate: Literal["mean", "sample"] | None = None
     hidden_units: Literal["bernoulli", "spin", "gaussian"] | None = None
+    l1: float | None = None
 
     @property
     def components_(self) -> NDArray[np.float32]:
@@ -108,6 +109,8 @@ class BoltzmannMachine(Encodes, Generates):
     sampler: Sampler | None = None
     chains: int | None = None
     order: Literal[2, 3] | None = None
+    objective: Literal["likelihood", "pseudo"] | None = None
+    l1: float | None = None
 
     @property
     def couplings_(self) -> NDArray[np.float32]:
@@ -188,3 +191,4 @@ class DBN(Decodes, Generates):
     sampler: Sampler | None = None
     chains: int | None = None
     confabulate: Literal["mean", "sample"] | None = None
+    l1: float | None = None

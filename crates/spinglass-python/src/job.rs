@@ -137,6 +137,7 @@ impl<T: Send> Monitor for Relay<T> {
                     Task::Sampling => "sampling",
                     Task::Annealing => "annealing",
                     Task::Enumerating => "enumerating",
+                    Task::Fitting => "fitting",
                 };
                 self.advance(Activity::Other(words), step.done as f64 / step.total as f64)
             }

@@ -60,10 +60,12 @@ mod fitted;
 
 mod train;
 
-pub use dataset::{Column, Table};
+pub use dataset::{Column, Focus, Table, read_mutants};
 pub use destination::Destination;
 pub use error::{Cancelled, Usage};
-pub use family::{EvalOptions, Family, OptimizerChoice, Options, Recipe, SamplerChoice};
+pub use family::{
+    EvalOptions, Family, Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice,
+};
 pub use fitted::{Evaluation, Fitted, Job, Neighbours, Sampling};
 pub use history::{CurvePoint, Measures, Outcome, Percentiles};
 pub use monitor::{Cancel, Event, Monitor};

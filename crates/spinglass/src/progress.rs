@@ -34,6 +34,8 @@ pub enum Task {
     Annealing,
     /// Summing exactly over states.
     Enumerating,
+    /// Fitting by pseudo-likelihood.
+    Fitting,
 }
 
 /// How far a loop has got. One call may run several in turn, and each counts up from 0.

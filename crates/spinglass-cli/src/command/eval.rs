@@ -25,6 +25,9 @@ pub struct Flags {
     /// Rows to sample and compare with the data; 0 skips that
     #[arg(long, value_name = "N", default_value_t = EvalOptions::default().samples)]
     samples: usize,
+    /// The inverse temperature at which a probability model is evaluated
+    #[arg(long, value_name = "B", default_value_t = 1.0)]
+    beta: f32,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -39,13 +42,14 @@ enum MethodChoice {
 }
 
 pub fn run(flags: &Flags, device: &Device) -> Result<()> {
-    let Flags { steps, chains, samples, .. } = *flags;
+    let Flags { steps, chains, samples, beta, .. } = *flags;
     let method = flags.method.map(|choice| match choice {
         MethodChoice::Exact => Method::Exact,
         MethodChoice::Ais => Method::Ais,
     });
     let (model, table) = (flags.inputs.model(device)?, flags.inputs.table()?);
-    let evaluation = model.evaluate(&table, &EvalOptions { method, steps, chains, samples })?;
+    let evaluation =
+        model.evaluate(&table, &EvalOptions { method, steps, chains, samples, beta })?;
     Ok(match flags.json {
         true => report!("{}", Value::Object(evaluation.to_json())),
         false => report!("{evaluation}"),

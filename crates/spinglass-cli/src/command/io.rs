@@ -139,6 +139,12 @@ impl Output {
         let Some(path) = &self.out else { return Ok(Sink(None)) };
         Ok(Sink(Some((destination(path, self.force, model, tables)?, Format::of(path)?))))
     }
+
+    /// The same, for a command that reads these files and no table.
+    pub fn beside(&self, inputs: &[&Path]) -> Result<Sink> {
+        let Some(path) = &self.out else { return Ok(Sink(None)) };
+        Ok(Sink(Some((Destination::new(path, self.force, inputs)?, Format::of(path)?))))
+    }
 }
 
 /// A file that is ready to take results, or else standard output.

@@ -6,10 +6,12 @@ mod check;
 mod data;
 mod eval;
 mod export;
+mod import;
 mod info;
 mod io;
 mod report;
 mod sample;
+mod sequences;
 mod train;
 mod values;
 
@@ -95,6 +97,14 @@ enum Command {
         after_help = "Example:\n  spinglass neighbours digits.safetensors digits:test --count 3"
     )]
     Neighbours(apply::NeighboursFlags),
+    /// List the pairs of a protein's or an RNA's residues that are likeliest to touch
+    #[command(
+        after_help = "Example:\n  spinglass contacts family.safetensors --focus family.fasta"
+    )]
+    Contacts(sequences::ContactsFlags),
+    /// Give the energy change of each mutant of a sequence
+    #[command(after_help = "Example:\n  spinglass mutants family.safetensors --focus family.fasta")]
+    Mutants(sequences::MutantsFlags),
     /// Describe a model file
     #[command(after_help = "Example:\n  spinglass info digits.safetensors --json")]
     Info(info::Flags),
@@ -108,6 +118,9 @@ enum Command {
         after_help = "Example:\n  spinglass export digits.safetensors --out weights.safetensors"
     )]
     Export(export::Flags),
+    /// Make a model of bits or spins from a table of couplings
+    #[command(after_help = "Example:\n  spinglass import couplings.csv --out ising.safetensors")]
+    Import(import::Flags),
     /// Write a built-in data set as .npy files
     #[command(after_help = "Example:\n  spinglass data digits --out data")]
     Data(data::Flags),
@@ -162,6 +175,9 @@ fn dispatch(Cli { command, device, threads }: Cli) -> Result<()> {
         Command::Fill(flags) => apply::fill(&flags, &open()?),
         Command::Predict(flags) => apply::predict(&flags, &open()?),
         Command::Neighbours(flags) => apply::neighbours(&flags, &open()?),
+        Command::Contacts(flags) => sequences::contacts(&flags, &open()?),
+        Command::Mutants(flags) => sequences::mutants(&flags, &open()?),
+        Command::Import(flags) => import::run(&flags),
         Command::Data(flags) => data::run(&flags),
         Command::Info(flags) => info::run(&flags),
         Command::Report(flags) => report::run(&flags, &open()?),

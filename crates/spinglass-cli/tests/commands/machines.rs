@@ -69,10 +69,15 @@ fn a_boltzmann_lists_its_couplings_and_fills_and_draws_by_them() {
     desk.ok("export m --out couplings.csv");
     let text = String::from_utf8(desk.read("couplings.csv")).unwrap();
     let rounded = |line: &str| {
-        line.split(',').map(|cell| cell.parse::<f32>().unwrap().round() as i32).collect()
+        line.split(',').take(3).map(|cell| cell.parse::<f32>().unwrap().round() as i32).collect()
     };
-    let listed: Vec<Vec<i32>> =
-        text.strip_prefix("i,j,value\n").unwrap().lines().map(rounded).collect();
+    let listed: Vec<Vec<i32>> = text
+        .strip_prefix("i,j,value,name_i,name_j,units\n")
+        .unwrap()
+        .lines()
+        .take(6)
+        .map(rounded)
+        .collect();
     assert_eq!(listed, [[1, 2, 1], [1, 3, 0], [1, 4, 0], [2, 3, 0], [2, 4, 0], [3, 4, -1]]);
 
     desk.write("blanks.csv", "1,NA,,-1\n-1,1,1,1\nNA,NA,NA,NA\n");
@@ -111,7 +116,7 @@ fn sequences_keep_their_names_and_unknown_residues_are_blanks() {
     desk.write("family.fasta", family() + ">partly read\nMKXEI\n");
     for kind in ["rbm --hidden 6", "boltzmann"] {
         desk.ok(&format!(
-            "train {kind} family.fasta --epochs 150 --learning-rate 0.03 --out m --force"
+            "train {kind} family.fasta --reweight none --epochs 150 --learning-rate 0.03 --out m --force"
         ));
         desk.write("new.fasta", ">one\nMXF-Z\n>two\nMRBEL\n>novel\nPRFEL\n>usual\nMRFEL\n");
         desk.ok("fill m new.fasta --out filled.fasta --force");
@@ -146,10 +151,12 @@ fn weights_and_reweighting_change_what_is_learned() {
         "family.fasta",
         ">close\nAAAAC\n>kin\nAAAAG\n".repeat(45) + &">far\nTTTTT\n".repeat(10),
     );
-    assert!(
-        (share_of("--reweight 0.8", "family.fasta", &|line| line.starts_with('T')) - 0.5).abs()
-            < 0.08
-    );
+    for (flags, expected) in [("", 0.5), ("--reweight none", 0.1)] {
+        assert!(
+            (share_of(flags, "family.fasta", &|line| line.starts_with('T')) - expected).abs()
+                < 0.08
+        );
+    }
 }
 
 #[test]
@@ -227,4 +234,33 @@ fn a_resume_is_exact_on_any_number_of_threads() {
         desk.ok(&format!("{job} --out m --resume"));
         assert!(desk.tensors("m") == desk.tensors("alone"), "{kind}");
     }
+}
+
+#[test]
+fn distant_clouds_keep_their_shares_and_every_verdict_tells_when_they_do_not() {
+    let desk = Desk::new();
+    let clouds = |period: usize| {
+        let side = |row: usize| if row.is_multiple_of(period) { 3.0 } else { -3.0 };
+        rows(600, move |row, noise| noise.iter().map(|it| side(row) + 0.5 * it).collect())
+    };
+    desk.csv("data.csv", &clouds(4));
+    desk.csv("other.csv", &clouds(2));
+    for job in ["rbm --hidden 40", "dbn --hidden 30,30 --pretrain-epochs 100"] {
+        let (_, notes) =
+            desk.run(&format!("train {job} data.csv --epochs 100 --steps 3 --out m --force"), 0);
+        assert!(notes.contains("500 samples match 60 held-out rows"), "{notes}");
+        let share = desk.grid("sample m --count 2000").iter().filter(|row| row[0] > 0.0).count();
+        assert!((420..580).contains(&share), "{job}: {share}");
+    }
+    let (figures, notes) = desk.run("eval m other.csv --json --steps 100", 0);
+    assert!(
+        notes.contains("a group of rows like row") && figures.contains("worst_group_real"),
+        "{notes}"
+    );
+    desk.ok("report m other.csv --out page.html");
+    assert!(
+        String::from_utf8(desk.read("page.html"))
+            .unwrap()
+            .contains("samples do not match 600 of these rows")
+    );
 }

@@ -4,6 +4,7 @@ mod autoencoder;
 mod belief_nets;
 mod classifier;
 mod continuing;
+mod couplings;
 mod documents;
 mod explain;
 mod fixtures;

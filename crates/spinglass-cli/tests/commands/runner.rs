@@ -20,7 +20,7 @@ fn assert_same_model(desk: &Desk, family: Family, data: &str, table: &Table) {
 }
 
 fn labelled(desk: &Desk, table: Table) -> Table {
-    let labels = (0..LEN).map(|row| ["a", "b", "c"][row % 3]);
+    let labels = (0..LEN).map(|row| ["1", "2", "3"][row % 3]);
     desk.write("labels.txt", Vec::from_iter(labels.clone()).join("\n"));
     table.with_labels(labels)
 }

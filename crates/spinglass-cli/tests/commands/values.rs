@@ -246,7 +246,7 @@ fn what_only_one_or_two_rows_have_is_neither_stored_nor_sampled() {
                 .map(|it| String::from_utf8_lossy(&desk.read(it)).into_owned()),
         );
         texts.extend(
-            (job == RBM).then(|| desk.ok("sample m --count 3000").replace("4417", "4417.")),
+            (job == RBM).then(|| desk.ok("sample m --count 3000").replace(",4417,", ",4417.,")),
         );
         for secret in &secrets {
             // A digit before it would make it part of another number.

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use spinglass::learn::Progress;
+use spinglass::measure::Resemblance;
 use spinglass::units::Kind;
 
 use crate::dataset::Schema;
@@ -39,6 +40,9 @@ pub struct Metadata {
     /// The scores of held-out rows, or of training rows if there were none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub percentiles: Option<Percentiles>,
+    /// The identity at which its sequences were reweighted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reweight: Option<f64>,
     /// How it was trained. Opening a model never depends on these, so they are free to change.
     pub settings: Map<String, Value>,
     pub curves: Vec<CurvePoint>,
@@ -48,12 +52,37 @@ pub struct Metadata {
     /// Only in a finished file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
+    /// How its samples compared with the rows of that outcome.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resemblance: Option<Resemblance>,
     /// Only in a partial file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
 }
 
 impl Metadata {
+    /// Of a model with no history.
+    pub(crate) fn new(kind: Family, hidden: Vec<usize>, columns: Schema) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            kind,
+            hidden,
+            hidden_units: None,
+            columns,
+            classes: Vec::new(),
+            means: Vec::new(),
+            filling_passes: None,
+            percentiles: None,
+            reweight: None,
+            settings: Map::new(),
+            curves: Vec::new(),
+            checksum: None,
+            outcome: None,
+            resemblance: None,
+            progress: None,
+        }
+    }
+
     pub(crate) fn shape(&self) -> Shape<'_> {
         Shape {
             visible: self.columns.units(),

@@ -2,6 +2,7 @@
 
 mod explain;
 mod metadata;
+mod sequences;
 mod summary;
 
 use std::collections::HashMap;
@@ -151,6 +152,7 @@ impl Checkpoint {
             settings: Default::default(),
             curves: Vec::new(),
             outcome: None,
+            resemblance: None,
             progress: None,
             ..self.metadata
         };

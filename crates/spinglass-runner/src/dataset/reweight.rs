@@ -4,9 +4,17 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::Dataset;
+use super::layout::Form;
 use super::range::Range;
 
+/// Among more rows, each is compared with only so many, so that time does not grow as their square.
+const MOST_COMPARED: usize = 50_000;
+
 impl Dataset {
+    pub(crate) fn is_alignment(&self) -> bool {
+        self.layout.form == Form::Alignment
+    }
+
     /// Divides each row's weight by the number of rows, itself included, that agree with it in at
     /// least this share of their inputs. Returns the new total.
     pub fn reweight(&mut self, identity: f64) -> Result<f64> {
@@ -18,10 +26,13 @@ impl Dataset {
         self.scan(|_, inputs| letters.extend(inputs.iter().map(|&letter| letter as u8)));
         let sites = self.columns();
         let allowed = ((1.0 - identity) * sites as f64 + 1e-6) as usize;
-        let relatives =
-            |row: &[u8]| letters.chunks(sites).filter(|other| within(row, other, allowed)).count();
+        let stride = self.rows().div_ceil(MOST_COMPARED);
+        let relatives = |(number, row): (usize, &[u8])| {
+            let compared = letters.chunks(sites).skip(number % stride).step_by(stride);
+            1 + stride * (compared.filter(|other| within(row, other, allowed)).count() - 1)
+        };
         let mut weights: Vec<f32> =
-            letters.par_chunks(sites).map(|row| 1.0 / relatives(row) as f32).collect();
+            letters.par_chunks(sites).enumerate().map(|row| 1.0 / relatives(row) as f32).collect();
         weights
             .iter_mut()
             .zip(self.weights().unwrap_or_default())

@@ -53,6 +53,10 @@ impl TableRows {
         }
     }
 
+    pub(crate) fn reweight(&mut self, identity: f64) -> Result<f64> {
+        self.dataset.reweight(identity)
+    }
+
     /// The same rows, each counting once.
     pub fn unweighted(self) -> Self {
         Self { dataset: self.dataset.unweighted(), ..self }
@@ -72,11 +76,15 @@ impl TableRows {
         rows
     }
 
-    /// What each row's score gains from numbers that its ordered categories lack.
+    /// What each row's score gains from numbers that its ordered categories lack, or from being a fragment.
     pub(crate) fn surprises(&self) -> Vec<f64> {
         let mut each = Vec::new();
         self.dataset.scan(|_, inputs| each.push(self.coder.surprise(inputs)));
         each
+    }
+
+    pub(crate) fn is_slow_to_encode(&self) -> bool {
+        self.coder.converts
     }
 
     /// The memory that [`upload`](Self::upload) takes.

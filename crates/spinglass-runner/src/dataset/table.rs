@@ -7,7 +7,9 @@ use anyhow::{Context, Result, ensure};
 use num_traits::AsPrimitive;
 
 use super::ReadOptions;
+use super::file::File;
 use super::source::{Source, source_path};
+use crate::format::Hints;
 use crate::format::array::Array;
 use crate::format::delimited::{Column, Frame};
 use crate::format::sparse::Sparse;
@@ -102,6 +104,23 @@ impl Table {
         let own = self.sources.iter().filter_map(|source| source.path().map(Path::to_owned));
         let others = self.options.labels.iter().chain(&self.options.weights);
         own.chain(others.filter_map(|source| source_path(source))).collect()
+    }
+
+    /// The cells of the first source under each of these headings, if it has them.
+    pub(crate) fn cells_under<const N: usize>(
+        &self,
+        headings: [&str; N],
+    ) -> Result<[Option<Vec<String>>; N]> {
+        let mut file = File::read(&self.sources[0], Hints::default(), &())?;
+        let mut columns = std::array::from_fn(|_| None);
+        for (cells, heading) in columns.iter_mut().zip(headings) {
+            let place = file
+                .headings()
+                .names
+                .and_then(|it| it.iter().position(|it| it.eq_ignore_ascii_case(heading)));
+            *cells = place.map(|place| file.cells(place)).transpose()?;
+        }
+        Ok(columns)
     }
 
     /// What messages call it.

@@ -3,9 +3,10 @@
 use std::fmt::Debug;
 
 use candle_core::Tensor;
-use spinglass::model::{Layer, NamedTensors, Network, parameter_count};
+use spinglass::model::{Boltzmann, Layer, NamedTensors, Network, parameter_count};
 use spinglass::rows::Rows;
 use spinglass::sample::Draws;
+use spinglass::units::Units;
 use spinglass::{Key, Result};
 
 use super::{Evaluator, Figures};
@@ -103,6 +104,16 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
     fn as_couplings(&self) -> Option<&dyn Couplings> {
         None
     }
+
+    /// Whether it has a [`pairwise`](Self::pairwise) form.
+    fn is_machine(&self) -> bool {
+        false
+    }
+
+    /// Its couplings of pairs, or the effective ones that its hidden units amount to.
+    fn pairwise(&self, _: Key) -> Result<Option<Boltzmann>> {
+        Ok(None)
+    }
 }
 
 /// A model of the rows themselves, which can score them and fill them in.
@@ -136,8 +147,23 @@ pub trait Generator: Send {
     /// New rows, on the CPU: well mixed, or after exactly `sweeps` sweeps of any chains.
     fn sample(&self, count: usize, sweeps: Option<usize>, key: Key) -> Result<Draws>;
 
+    /// Well-mixed rows in less time, by annealing through only so many temperatures.
+    fn sample_through(&self, _temperatures: usize, count: usize, key: Key) -> Result<Draws> {
+        self.sample(count, None, key)
+    }
+
     /// A joint draw for each row's missing values. Only those cells of the result have a meaning.
     fn sample_missing(&self, known: &Tensor, sweeps: Option<usize>, key: Key) -> Result<Tensor>;
+
+    /// The model with this added to its visible biases, if it has any.
+    fn in_field(&self, _field: &Tensor) -> Result<Option<Box<dyn Generator>>> {
+        Ok(None)
+    }
+
+    /// Each complete row's energy or free energy, if that is known exactly.
+    fn energies(&self, _rows: &Tensor) -> Result<Option<Vec<f64>>> {
+        Ok(None)
+    }
 
     /// The log-likelihood of some rows, and the figures that go with it.
     fn likelihood(&self, evaluator: &Evaluator) -> anyhow::Result<Figures>;
@@ -165,11 +191,17 @@ pub trait Estimator {
 
 /// A model whose units are coupled to each other directly.
 pub trait Couplings {
-    /// Each pair of units, visible ones first, with its coupling.
-    fn pairs(&self) -> Result<Vec<(usize, usize, f64)>>;
+    /// The visible ones, and then the hidden.
+    fn units(&self) -> Units;
 
-    /// The bias of each visible column.
-    fn fields(&self) -> Result<Vec<f32>>;
+    /// Each pair of them, with its coupling.
+    fn pairs(&self, without_gaps: bool) -> Result<Vec<(usize, usize, f64)>>;
+
+    /// Of each of their columns.
+    fn biases(&self) -> Result<Vec<f32>>;
+
+    /// Of each pair's coupling, if training found them.
+    fn standard_errors(&self) -> Result<Option<Vec<Vec<f32>>>>;
 
     fn has_triples(&self) -> bool;
 }

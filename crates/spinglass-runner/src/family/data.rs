@@ -7,7 +7,7 @@ use spinglass::Key;
 use spinglass::model::Scaling;
 use spinglass::rows::{Rows, shuffled_visits};
 
-use super::{Model, Options};
+use super::{Model, Options, Reweight};
 use crate::Monitor;
 use crate::dataset::{Dataset, Labels, Schema, Table, TableRows};
 use crate::history::Outcome;
@@ -19,6 +19,9 @@ spinglass::streams! { enum Stream { Split = 0, Sample = 1 } }
 const FEWEST_TO_HOLD_OUT: usize = 200;
 /// Enough rows to watch progress on.
 const SAMPLE_ROWS: usize = 1000;
+const MOST_KEPT_BYTES: usize = 100_000_000;
+/// Sequences that agree at this share of their sites count as one between them.
+const USUAL_IDENTITY: f64 = 0.8;
 
 /// The rows on which each epoch is measured.
 pub struct Samples {
@@ -36,6 +39,7 @@ pub struct TrainingData {
     /// What a resume must find unchanged.
     pub identity: Value,
     pub holdout: f64,
+    pub reweight: Option<f64>,
     /// The model that training goes on from, if it does, and its classes.
     pub start: Option<Model>,
     pub classes: Vec<String>,
@@ -65,10 +69,13 @@ impl TrainingData {
             None => table.dataset(&options.for_schema(), monitor)?,
         };
         dataset.notes().iter().for_each(|line| monitor.note(line));
-        if let Some(identity) = options.reweight {
+        let usual =
+            (dataset.is_alignment() && dataset.weights().is_none()).then_some(USUAL_IDENTITY);
+        let reweight = options.reweight.map_or(usual, Reweight::identity);
+        if let Some(identity) = reweight {
             let effective = dataset.reweight(identity)?;
             monitor.note(format!(
-                "After reweighting, the effective number of rows is {effective:.0}."
+                "After ‹reweight {identity}›, the effective number of rows is {effective:.0}."
             ));
         }
         let (schema, scaling) = match &start {
@@ -104,7 +111,18 @@ impl TrainingData {
             held_out: (!held_out.is_empty()).then(|| all.select(&held_out)),
         };
         let (start, classes) = start.map(|it| (Some(it.model), it.classes)).unwrap_or_default();
-        Ok(Self { rows, samples, labels, schema, scaling, identity, holdout, start, classes })
+        Ok(Self {
+            rows,
+            samples,
+            labels,
+            schema,
+            scaling,
+            identity,
+            holdout,
+            reweight,
+            start,
+            classes,
+        })
     }
 
     /// How many there are in a row. A category is one.
@@ -128,6 +146,14 @@ impl TrainingData {
             }
         }
         Ok(())
+    }
+
+    /// Encodes the rows once and for all, if that is slow and they are few enough.
+    pub fn keep_if_slow_to_encode(&mut self) -> Result<()> {
+        match self.rows.is_slow_to_encode() && self.rows.bytes() <= MOST_KEPT_BYTES {
+            true => self.upload(f64::INFINITY, &()),
+            false => Ok(()),
+        }
     }
 
     /// The number of weights below each of these hidden layers.

@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::{Likelihood, Stage, continue_dbn};
+use spinglass::learn::{Likelihood, Stage, continue_dbn, correct_deep_mode_weights};
 use spinglass::measure::{deep_free_energies, likelihood_bound};
 use spinglass::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Network, Rbm};
 use spinglass::rows::{Adjusted, Rows, TensorRows, map, visits_per_epoch};
@@ -29,6 +29,8 @@ spinglass::streams! { enum Stream { TopLayer = 0, PassDown = 1 } }
 pub struct DbnPlan {
     #[serde(skip)]
     hidden: Vec<usize>,
+    #[serde(skip)]
+    key: Key,
     /// Each RBM's size and settings, from the data upward.
     layers: Vec<(usize, Likelihood)>,
 }
@@ -41,11 +43,11 @@ impl Definition for DbnPlan {
         summary: "A deep belief net: a stack of RBMs as one probability model",
         hidden: "Hidden layer sizes from the data upward, such as 500,2000",
         purpose: Purpose::Density,
-        options: &["pretrain_epochs", "sampler", "confabulate", "chains"],
+        options: &["pretrain_epochs", "sampler", "confabulate", "chains", "l1"],
         implied: &["optimizer adamw"],
     };
 
-    fn new(options: &Options, data: &TrainingData, _: Key, _: &dyn Monitor) -> Result<Self> {
+    fn new(options: &Options, data: &TrainingData, key: Key, _: &dyn Monitor) -> Result<Self> {
         // A top layer wider than the data can start as the first RBM transposed.
         let (first, columns) = (default_hidden(&data.rows), data.rows.units().columns());
         let hidden = options.sizes(|| vec![first, (columns + first).min(2000)])?;
@@ -76,7 +78,7 @@ impl Definition for DbnPlan {
             layers.push((size, settings));
             below = Some(std::mem::replace(&mut visible, Units::new(Kind::Bernoulli, size)));
         }
-        Ok(Self { hidden, layers })
+        Ok(Self { hidden, key, layers })
     }
 
     fn hidden(&self) -> &[usize] {
@@ -113,6 +115,16 @@ impl Definition for DbnPlan {
         Ok(continue_dbn(earlier, &data.rows, &self.layers, key, run.observer())?)
     }
 
+    fn calibrate(&self, net: &DeepBeliefNet, data: &TrainingData) -> Result<DeepBeliefNet> {
+        Ok(correct_deep_mode_weights(net, &data.rows, self.temperatures(data), self.key)?)
+    }
+
+    fn temperatures(&self, data: &TrainingData) -> usize {
+        let each =
+            self.layers.iter().map(|it| it.1.temperatures_after(visits_per_epoch(&data.rows)));
+        each.max().unwrap_or_default()
+    }
+
     fn compare(&self, net: &DeepBeliefNet, data: &TrainingData) -> Result<Outcome> {
         let first = beside_independent_units(&net.layers()[0], data)?;
         Ok(Outcome { measure: format!("{} of the first RBM", first.measure), ..first })
@@ -128,9 +140,10 @@ impl Definition for DbnPlan {
         for (n, &size) in shape.hidden.iter().take(depth).enumerate() {
             let own = means.split_off(..visible.columns()).context("there are too few means")?;
             let hidden = Units::new(Kind::Bernoulli, size);
-            let rbm = Rbm::load(visible, hidden.clone(), tensors.pp("layers").pp(n))?;
-            layers
-                .push(Gibbs::new(Machine::Restricted(rbm), &Tensor::new(own, tensors.device())?)?);
+            let (means, tensors) =
+                (Tensor::new(own, tensors.device())?, tensors.pp("layers").pp(n));
+            let rbm = Rbm::load(visible, hidden.clone(), tensors.clone())?;
+            layers.push(Gibbs::new(Machine::Restricted(rbm), &means)?.with_extras_from(&tensors)?);
             visible = hidden;
         }
         Ok(DeepBeliefNet::new(layers)?)
@@ -159,6 +172,10 @@ impl InTraining<DeepBeliefNet> for DeepBeliefNet {
 impl Capabilities for DeepBeliefNet {
     fn tensors(&self) -> NamedTensors {
         DeepBeliefNet::tensors(self)
+    }
+
+    fn parameter_count(&self) -> usize {
+        self.layers().iter().map(Capabilities::parameter_count).sum()
     }
 
     fn hidden_sizes(&self) -> Vec<usize> {
@@ -229,6 +246,16 @@ impl Generator for DeepBeliefNet {
 
     fn sample(&self, count: usize, sweeps: Option<usize>, key: Key) -> spinglass::Result<Draws> {
         let top = Generator::sample(self.top(), count, sweeps, key.fold(Stream::TopLayer))?;
+        self.pass_down(top, key.fold(Stream::PassDown))
+    }
+
+    fn sample_through(
+        &self,
+        temperatures: usize,
+        count: usize,
+        key: Key,
+    ) -> spinglass::Result<Draws> {
+        let top = self.top().sample_through(temperatures, count, key.fold(Stream::TopLayer))?;
         self.pass_down(top, key.fold(Stream::PassDown))
     }
 

@@ -6,6 +6,7 @@ use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::Stage;
+use spinglass::model::Gibbs;
 use spinglass::units::{Kind, Units};
 
 use super::{Capabilities, Options, Supervisor, TrainingData};
@@ -67,9 +68,14 @@ pub trait Definition: Serialize + Send + Sync + Sized + 'static {
         run: &mut impl Supervisor<Self::Model>,
     ) -> Result<Self::Model>;
 
-    /// Settles, on held-out rows, whatever of a trained model is not a parameter.
+    /// Settles whatever of a trained model its learner could not.
     fn calibrate(&self, model: &Self::Model, _: &TrainingData) -> Result<Self::Model> {
         Ok(model.clone())
+    }
+
+    /// The temperatures that annealing may go through after training, to keep in proportion to it.
+    fn temperatures(&self, _: &TrainingData) -> usize {
+        Gibbs::TEMPERATURES
     }
 
     /// How the trained model does beside a baseline.

@@ -28,11 +28,13 @@ pub struct EvalOptions {
     pub chains: Option<usize>,
     /// Rows to sample and compare with the data. 0 skips that.
     pub samples: usize,
+    /// The inverse temperature at which the model is evaluated.
+    pub beta: f32,
 }
 
 impl Default for EvalOptions {
     fn default() -> Self {
-        Self { method: None, steps: None, chains: None, samples: 2000 }
+        Self { method: None, steps: None, chains: None, samples: 2000, beta: 1.0 }
     }
 }
 

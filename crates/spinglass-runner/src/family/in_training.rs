@@ -3,6 +3,7 @@
 use anyhow::Result;
 use spinglass::learn::{Observer, Stage};
 
+use crate::Monitor;
 use crate::dataset::TableRows;
 use crate::history::Measures;
 
@@ -18,4 +19,6 @@ pub trait InTraining<M> {
 /// A run, which observes each stage in turn.
 pub trait Supervisor<M> {
     fn observer<L: InTraining<M>>(&mut self) -> &mut dyn Observer<L>;
+
+    fn monitor(&self) -> &dyn Monitor;
 }

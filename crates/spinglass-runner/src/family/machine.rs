@@ -4,13 +4,13 @@ use anyhow::Context;
 use candle_core::{DType, Tensor};
 use spinglass::learn::Stage;
 use spinglass::measure::{
-    Annealing, LONGEST_ANNEALED, Method, couplings, document_likelihood, free_energies,
-    log_likelihood, pseudo_likelihoods, row_errors,
+    Annealing, LONGEST_ANNEALED, Method, couplings, couplings_without_gaps, document_likelihood,
+    effective_pairs, free_energies, log_likelihood, pseudo_likelihoods, row_errors,
 };
-use spinglass::model::{Boltzmann, Gibbs, Machine, NamedTensors, Network};
+use spinglass::model::{Boltzmann, Gibbs, Machine, NamedTensors, Network, parameter_count};
 use spinglass::rows::{Adjusted, Rows, are_states, for_each_batch, weighted_mean};
 use spinglass::sample::Draws;
-use spinglass::units::Kind;
+use spinglass::units::{Kind, Units};
 use spinglass::{Key, Result};
 
 use super::capabilities::per_word;
@@ -24,6 +24,8 @@ use crate::history::{Measures, Outcome};
 
 /// Hidden inputs that an RBM's pseudo-likelihood may go through, after each epoch.
 const QUICK_LOOK: usize = 4_000_000;
+/// Trying a unit takes as long as this many more of them.
+const OVERHEAD_OF_A_UNIT: usize = 200;
 /// Sweeps that find states for missing values and hidden units: for a figure, and for one row's sake.
 const BURN_IN: usize = 5;
 const LONG_BURN_IN: usize = 20;
@@ -32,7 +34,11 @@ pub const PASSES_TO_SAMPLE: usize = 3000;
 
 impl Capabilities for Gibbs {
     fn tensors(&self) -> NamedTensors {
-        self.machine.tensors()
+        Gibbs::tensors(self)
+    }
+
+    fn parameter_count(&self) -> usize {
+        parameter_count(&self.machine.tensors())
     }
 
     fn hidden_sizes(&self) -> Vec<usize> {
@@ -92,8 +98,21 @@ impl Capabilities for Gibbs {
     }
 
     fn as_couplings(&self) -> Option<&dyn Couplings> {
-        let Machine::General(net) = &self.machine else { return None };
-        Some(net)
+        matches!(self.machine, Machine::General(_)).then_some(self)
+    }
+
+    fn is_machine(&self) -> bool {
+        true
+    }
+
+    fn pairwise(&self, key: Key) -> Result<Option<Boltzmann>> {
+        Ok(Some(match &self.machine {
+            Machine::General(net) => net.clone(),
+            Machine::Restricted(rbm) => {
+                let samples = Gibbs::sample_through(self, 300, 500, key)?.rows;
+                effective_pairs(rbm, &samples.to_device(self.machine.device())?)?
+            }
+        }))
     }
 }
 
@@ -133,11 +152,27 @@ impl Generator for Gibbs {
         }
     }
 
+    fn sample_through(&self, temperatures: usize, count: usize, key: Key) -> Result<Draws> {
+        Gibbs::sample_through(self, temperatures, count, key)
+    }
+
     fn sample_missing(&self, known: &Tensor, sweeps: Option<usize>, key: Key) -> Result<Tensor> {
         match sweeps {
             Some(sweeps) => self.sample_given_after(sweeps, known, key),
             None => self.sample_given(known, key),
         }
+    }
+
+    fn in_field(&self, field: &Tensor) -> Result<Option<Box<dyn Generator>>> {
+        let mut gibbs = self.clone();
+        gibbs.machine = self.machine.with_visible_field(field)?;
+        Ok(Some(Box::new(gibbs)))
+    }
+
+    fn energies(&self, rows: &Tensor) -> Result<Option<Vec<f64>>> {
+        let energies =
+            || Ok(self.machine.log_weights(rows)?.neg()?.to_dtype(DType::F64)?.to_vec1()?);
+        self.machine.rows_are_states().then(energies).transpose()
     }
 
     fn likelihood(&self, evaluator: &Evaluator) -> anyhow::Result<Figures> {
@@ -169,17 +204,28 @@ impl Generator for Gibbs {
     }
 }
 
-impl Couplings for Boltzmann {
-    fn pairs(&self) -> Result<Vec<(usize, usize, f64)>> {
-        couplings(self)
+/// Only a general machine offers these.
+impl Couplings for Gibbs {
+    fn units(&self) -> Units {
+        self.machine.state()
     }
 
-    fn fields(&self) -> Result<Vec<f32>> {
-        Ok(self.bias.narrow(0, 0, self.visible.columns())?.to_vec1()?)
+    fn pairs(&self, without_gaps: bool) -> Result<Vec<(usize, usize, f64)>> {
+        let Machine::General(net) = &self.machine else { return Ok(Vec::new()) };
+        if without_gaps { couplings_without_gaps(net) } else { couplings(net) }
+    }
+
+    fn biases(&self) -> Result<Vec<f32>> {
+        let Machine::General(net) = &self.machine else { return Ok(Vec::new()) };
+        Ok(net.bias.to_vec1()?)
+    }
+
+    fn standard_errors(&self) -> Result<Option<Vec<Vec<f32>>>> {
+        Ok(self.standard_errors.as_ref().map(Tensor::to_vec2).transpose()?)
     }
 
     fn has_triples(&self) -> bool {
-        self.triple.is_some()
+        matches!(&self.machine, Machine::General(net) if net.triple.is_some())
     }
 }
 
@@ -201,7 +247,7 @@ pub fn measure(gibbs: &Gibbs, rows: &dyn Rows, thorough: bool) -> anyhow::Result
     let unscaled = |values: &Tensor| {
         gibbs.std_devs.as_ref().map_or(Ok(values.clone()), |it| values.broadcast_mul(it))
     };
-    let weights = machine.tensors()[0].1.elem_count();
+    let weights = machine.visible().columns() * (gibbs.code_width() + OVERHEAD_OF_A_UNIT);
     let stride = if thorough { 1 } else { (rows.len() * weights).div_ceil(QUICK_LOOK) };
     let (mut fits, mut energies) = (Vec::new(), Vec::new());
     for_each_batch(rows, |batch| {

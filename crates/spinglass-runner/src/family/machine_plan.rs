@@ -2,26 +2,32 @@
 
 use std::marker::PhantomData;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::{Likelihood, Reconstruction, Sampler, maximise_likelihood};
+use spinglass::learn::{
+    Likelihood, Pseudo, Reconstruction, Sampler, climb_likelihood, correct_mode_weights,
+    lean_to_clusters, maximise_pseudo_likelihood, refine_couplings,
+};
 use spinglass::model::{Gibbs, Machine};
 use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
 use spinglass::units::{Kind, Units};
 
 use super::machine::beside_independent_units;
 use super::{
-    About, Capabilities, Definition, Model, Options, Recipe, SamplerChoice, Shape, Supervisor,
-    TrainingData,
+    About, Capabilities, Definition, Model, Objective, Options, Recipe, SamplerChoice, Shape,
+    Supervisor, TrainingData,
 };
 use crate::history::Outcome;
+use crate::wording::figure;
 use crate::{Monitor, Usage, memory};
 
 /// The standard deviation of the starting weights.
 pub const INITIAL_STD_DEV: f64 = 0.01;
+
+spinglass::streams! { enum Stream { Modes = 0, Clusters = 1, Sample = 2, Halves = 3 } }
 
 /// Which units are coupled to which.
 pub trait Architecture: Send + Sync + 'static {
@@ -47,8 +53,12 @@ pub struct MachinePlan<A> {
     hidden: Vec<usize>,
     #[serde(skip)]
     start: Gibbs,
+    #[serde(skip)]
+    key: Key,
     order: u8,
     hidden_units: Option<Kind>,
+    /// The first fit, of a fully visible machine.
+    pseudo: Option<Pseudo>,
     training: Likelihood,
 }
 
@@ -63,21 +73,36 @@ impl<A: Architecture> Definition for MachinePlan<A> {
             Some(Model::Rbm(earlier) | Model::Boltzmann(earlier)) => {
                 Gibbs::new(earlier.machine.clone(), &means)?
             }
-            _ => Gibbs::new(machine, &means)?.biased_to_base()?,
+            _ => {
+                let start = Gibbs::new(machine, &means)?.biased_to_base()?;
+                lean_to_clusters(start, &data.rows, key.fold(Stream::Clusters))?
+            }
         };
         let (rows, machine, hidden) =
             (visits_per_epoch(&data.rows), &start.machine, start.hidden_sizes());
+        let pseudo = pseudo(options, machine)?;
         let suited = match options.recipe {
+            _ if pseudo.is_some() => {
+                Likelihood::suited_to_refining(&data.rows, machine, key.fold(Stream::Sample))?
+            }
             Some(Recipe::Best) => Likelihood::best_for_rbm(rows, machine.visible(), hidden[0]),
             _ => Likelihood::suited_to(rows, machine),
         };
+        let mut training = with_options(suited, options, &machine.state())?;
+        if pseudo.is_some() {
+            // The first fit hands its penalties on.
+            (training.weight_cost, training.l1_cost) = (0.0, 0.0);
+            training.epochs *= usize::from(options.objective != Some(Objective::Pseudo));
+        }
         Ok(Self {
             architecture: PhantomData,
             hidden,
             order: options.order.unwrap_or(2),
             hidden_units: A::hidden_units(options),
-            training: with_options(suited, options, &machine.state())?,
+            pseudo,
+            training,
             start,
+            key,
         })
     }
 
@@ -101,7 +126,42 @@ impl<A: Architecture> Definition for MachinePlan<A> {
         key: Key,
         run: &mut impl Supervisor<Gibbs>,
     ) -> Result<Gibbs> {
-        Ok(maximise_likelihood(&self.start, &data.rows, &self.training, key, run.observer())?)
+        let Self { start, training, .. } = self;
+        let Some(pseudo) = &self.pseudo else {
+            return Ok(climb_likelihood(start, &data.rows, training, key, run.observer())?);
+        };
+        let held_out = data.samples.held_out.as_ref().map(|rows| rows as &dyn Rows);
+        let fit = maximise_pseudo_likelihood(
+            start,
+            &data.rows,
+            held_out,
+            pseudo,
+            self.key.fold(Stream::Halves),
+        )?;
+        let whence = match (pseudo.weight_cost, held_out) {
+            (None, Some(_)) => ", which the held-out rows chose",
+            _ => "",
+        };
+        let cost = figure(fit.weight_cost.into());
+        run.monitor()
+            .note(format!("Fitted the pseudo-likelihood with an L2 penalty of {cost}{whence}."));
+        Ok(refine_couplings(fit, &data.rows, training, key, run.observer())?)
+    }
+
+    fn calibrate(&self, gibbs: &Gibbs, data: &TrainingData) -> Result<Gibbs> {
+        if self.training.epochs == 0 {
+            return Ok(gibbs.clone());
+        }
+        Ok(correct_mode_weights(
+            gibbs,
+            &data.rows,
+            self.temperatures(data),
+            self.key.fold(Stream::Modes),
+        )?)
+    }
+
+    fn temperatures(&self, data: &TrainingData) -> usize {
+        self.training.temperatures_after(visits_per_epoch(&data.rows))
     }
 
     fn compare(&self, gibbs: &Gibbs, data: &TrainingData) -> Result<Outcome> {
@@ -111,8 +171,36 @@ impl<A: Architecture> Definition for MachinePlan<A> {
     fn load(shape: &Shape, tensors: VarBuilder) -> Result<Gibbs> {
         let &[hidden] = shape.hidden else { bail!("it has the hidden sizes {:?}", shape.hidden) };
         let means = Tensor::new(shape.means, tensors.device())?;
-        Ok(Gibbs::new(A::load(shape, hidden, tensors)?, &means)?)
+        Ok(Gibbs::new(A::load(shape, hidden, tensors.clone())?, &means)?
+            .with_extras_from(&tensors)?)
     }
+}
+
+/// How a machine is fitted by pseudo-likelihood, if it can be.
+fn pseudo(options: &Options, machine: &Machine) -> Result<Option<Pseudo>> {
+    let is_all = options.objective == Some(Objective::Pseudo);
+    ensure!(
+        !is_all || machine.as_pairwise().is_some(),
+        Usage("‹objective pseudo› is for a machine of pairs with no hidden units; leave out ‹hidden› and ‹order›".into())
+    );
+    let Options { sampler, chains, steps, batch_size, learning_rate, .. } = options;
+    ensure!(
+        !is_all
+            || (sampler.is_none()
+                && learning_rate.is_none()
+                && chains.or(*steps).or(*batch_size).is_none()),
+        Usage(
+            "‹objective pseudo› has no chains, batches or learning rate; leave those options out"
+                .into()
+        )
+    );
+    let usual = Pseudo::default();
+    Ok(machine.as_pairwise().map(|_| Pseudo {
+        epochs: options.epochs.filter(|&epochs| is_all || epochs == 0).unwrap_or(usual.epochs),
+        weight_cost: options.weight_decay,
+        l1_cost: options.l1.unwrap_or(usual.l1_cost),
+        standard_errors: is_all,
+    }))
 }
 
 /// As many as the inputs can use and the rows can pay for.
@@ -177,6 +265,7 @@ pub fn with_options(suited: Likelihood, options: &Options, state: &Units) -> Res
         batch_size: options.batch_size.unwrap_or(suited.batch_size),
         rate: options.learning_rate.unwrap_or(suited.rate),
         weight_cost: options.weight_decay.unwrap_or(suited.weight_cost),
+        l1_cost: options.l1.unwrap_or(suited.l1_cost),
         learns_std_devs: true,
         sampler,
         steps: options.steps.unwrap_or(steps),

@@ -20,6 +20,7 @@ mod network;
 mod options;
 mod rbm;
 mod regressor;
+mod spins;
 mod unseen;
 
 use std::fmt;
@@ -35,8 +36,11 @@ pub use data::{RunStream, Samples, Start, TrainingData, split_as_trained};
 pub use definition::{About, Definition, Shape, Work};
 pub use evaluator::{EvalOptions, Evaluator, Figures};
 pub use in_training::{InTraining, Supervisor};
-pub use options::{OptimizerChoice, Options, Recipe, SamplerChoice, ensure_count};
+pub use options::{
+    Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice, ensure_count,
+};
 pub use regressor::regression_errors;
+pub use spins::observables;
 pub use unseen::score_table;
 
 /// A job that can be done for any family, with that family's own types.

@@ -31,8 +31,8 @@ pub struct Options {
     pub binarize: bool,
     /// The width and height that image files are scaled and cropped to.
     pub size: Option<[usize; 2]>,
-    /// Weights each sequence by one over the number that have this identity with it.
-    pub reweight: Option<f64>,
+    /// Less weight for similar sequences. By default it is 0.8 for an alignment with no weights of its own.
+    pub reweight: Option<Reweight>,
     /// The share of rows held out to validate on.
     pub holdout: Option<f64>,
 
@@ -45,6 +45,10 @@ pub struct Options {
     pub batch_size: Option<usize>,
     pub learning_rate: Option<f32>,
     pub weight_decay: Option<f32>,
+    /// The L1 penalty on a Boltzmann machine's weights.
+    pub l1: Option<f32>,
+    /// What a fully visible Boltzmann machine maximises.
+    pub objective: Option<Objective>,
     pub optimizer: Option<OptimizerChoice>,
     /// The share of known cells that a network sees as missing while it trains.
     pub hide: Option<f64>,
@@ -98,6 +102,30 @@ pub enum SamplerChoice {
     Tempering,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Objective {
+    /// The likelihood, starting from the pseudo-likelihood's maximum.
+    Likelihood,
+    /// The pseudo-likelihood alone, which is much faster, and gives good couplings but poorer samples.
+    Pseudo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reweight {
+    None,
+    /// Weights each sequence by one over the number that have this identity with it.
+    #[serde(untagged)]
+    Identity(f64),
+}
+
+impl Reweight {
+    pub(crate) fn identity(self) -> Option<f64> {
+        if let Self::Identity(identity) = self { Some(identity) } else { None }
+    }
+}
+
 impl Options {
     /// Every default.
     pub fn new(family: Family) -> Self {
@@ -115,6 +143,8 @@ impl Options {
             batch_size: None,
             learning_rate: None,
             weight_decay: None,
+            l1: None,
+            objective: None,
             optimizer: None,
             hide: None,
             dropout: None,
@@ -171,8 +201,8 @@ impl Options {
             ("size", self.size.iter().flatten().all(is_side), &sides),
             (
                 "reweight",
-                self.reweight.is_none_or(|it| it > 0.0 && it <= 1.0),
-                "above 0 and at most 1, such as 0.8",
+                self.reweight.and_then(Reweight::identity).is_none_or(|it| it > 0.0 && it <= 1.0),
+                "above 0 and at most 1, such as 0.8, or none",
             ),
             ("holdout", is_fraction(self.holdout), fraction),
             ("hide", is_fraction(self.hide), fraction),
@@ -188,6 +218,7 @@ impl Options {
                 self.weight_decay.is_none_or(|it| it.is_finite() && it >= 0.0),
                 "a number from 0 up",
             ),
+            ("l1", self.l1.is_none_or(|it| it.is_finite() && it >= 0.0), "a number from 0 up"),
             ("order", matches!(self.order, None | Some(2 | 3)), "2 or 3"),
             (
                 "hidden_units",
@@ -209,6 +240,8 @@ impl Options {
         let set = |is_set: bool| is_set.then_some(None);
         let given = [
             ("recipe", word(self.recipe)),
+            ("l1", set(self.l1.is_some())),
+            ("objective", word(self.objective)),
             ("jitter", set(self.jitter)),
             ("dropout", set(self.dropout.is_some())),
             ("hide", set(self.hide.is_some())),

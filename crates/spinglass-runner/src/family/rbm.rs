@@ -22,8 +22,8 @@ impl Architecture for Restricted {
         summary: "A restricted Boltzmann machine: samples, imputes and scores any kind of column",
         hidden: "The number of hidden units",
         purpose: Purpose::Density,
-        options: &["recipe best", "sampler", "confabulate", "chains", "hidden_units"],
-        implied: &["optimizer adamw"],
+        options: &["recipe best", "sampler", "confabulate", "chains", "hidden_units", "l1"],
+        implied: &["optimizer adamw", "objective likelihood"],
     };
 
     fn start(options: &Options, data: &TrainingData, key: Key) -> Result<Machine> {

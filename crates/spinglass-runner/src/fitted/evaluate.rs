@@ -2,17 +2,23 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 use serde_json::{Map, Value};
-use spinglass::measure::{Agreement, Index, Moments, mean_over, squared_error, word_errors};
+use spinglass::measure::{
+    Agreement, Index, Moments, Resemblance, mean_over, squared_error, word_errors,
+};
 use spinglass::rows::{Rows, TensorRows, map};
+use spinglass::units::Kind;
 
-use super::{Fitted, Job};
-use crate::Table;
+use super::{Fitted, Job, Sampling};
 use crate::dataset::TableRows;
-use crate::family::{EvalOptions, Evaluator, Figures, ensure_count, error_rate, regression_errors};
+use crate::family::{
+    EvalOptions, Evaluator, Figures, ensure_count, error_rate, observables, regression_errors,
+};
+use crate::history::resemblance::{compare_samples, warn_of_faults};
 use crate::wording::figure;
+use crate::{Table, Usage};
 
 const DEPTHS: [(&str, usize); 4] = [
     ("precision_at_1", 1),
@@ -25,7 +31,7 @@ const NO_LABELS: &str =
 /// Retrieval takes time in the square of the rows.
 const MOST_QUERIES: usize = 10_000;
 
-spinglass::streams! { enum Stream { Likelihood = 0, Samples = 1, Retrieval = 2 } }
+spinglass::streams! { enum Stream { Likelihood = 0, Samples = 1, Retrieval = 2, Clusters = 3 } }
 
 /// Whichever figures apply to a model, by name. It displays as a table.
 #[derive(Clone, Debug)]
@@ -60,13 +66,19 @@ impl fmt::Display for Evaluation {
 impl Fitted {
     /// Errors, likelihoods in the input's units, retrieval by label, and how samples match the rows.
     pub fn evaluate(&self, table: &Table, options: &EvalOptions) -> Result<Evaluation> {
-        let EvalOptions { method, steps, chains, samples } = *options;
+        let EvalOptions { method, steps, chains, samples, beta } = *options;
         ensure_count("steps", steps, 1)?;
         ensure_count("chains", chains, 1)?;
         ensure_count("samples", Some(samples), 0)?;
-        if (method, steps, chains) != (None, None, None) {
+        if (method, steps, chains, beta) != (None, None, None, 1.0) {
             self.ensure_can(Job::Likelihood)?;
         }
+        ensure!(
+            beta == 1.0 || self.schema().units().all(Kind::is_discrete),
+            Usage(
+                "only bits, spins and categories can be evaluated at a ‹beta›; leave it out".into()
+            )
+        );
         let rows = self.rows(table)?;
         self.monitor.watching(|| self.figures(&rows, options)).map(Evaluation)
     }
@@ -83,7 +95,9 @@ impl Fitted {
             figures.extend(regression_errors(estimator, rows)?.context(NO_LABELS)?);
             return Ok(figures);
         }
-        if let Some(generator) = model.as_generator() {
+        let sampling = Sampling { beta: options.beta, ..1.into() };
+        let tempered = model.as_generator().map(|_| self.tempered(sampling)).transpose()?;
+        if let Some((generator, _)) = &tempered {
             let (schema, scaling) = (self.schema(), &self.checkpoint.scaling);
             let (rows, key) = (&rows.for_likelihood(), self.key.fold(Stream::Likelihood));
             figures.extend(generator.likelihood(&Evaluator {
@@ -106,13 +120,23 @@ impl Fitted {
         if model.encoder().is_some() {
             figures.extend(self.retrieval(rows)?);
         }
-        if let Some(generator) = model.as_generator().filter(|_| options.samples > 0) {
+        if let Some(((generator, _), plain)) =
+            tempered.zip(model.as_generator()).filter(|_| options.samples > 0)
+        {
             let count = options.samples;
             monitor.note(format!(
                 "Drawing {count} samples to compare with the data; ‹samples 0› skips this."
             ));
-            let samples = self.draw(generator, count, None, self.key.fold(Stream::Samples))?;
-            figures.extend(resemblance(&samples, &rows.for_likelihood())?);
+            let samples = self.draw(&*generator, count, None, self.key.fold(Stream::Samples))?;
+            let (rows, key) = (&self.checkpoint.comparable(rows)?, self.key.fold(Stream::Clusters));
+            if rows.units().all(Kind::is_signed) {
+                figures.extend(observables(plain, options.beta.into(), &samples, rows)?);
+            }
+            figures.extend(moments(&samples, rows)?);
+            if let Some(found) = compare_samples(&samples, rows, None, key)? {
+                warn_of_faults(&found, monitor);
+                figures.extend(beside_real_rows(&found));
+            }
         }
         Ok(figures)
     }
@@ -141,7 +165,7 @@ impl Fitted {
 }
 
 /// How the means and pair correlations of samples follow the data's.
-fn resemblance(samples: &Tensor, rows: &dyn Rows) -> Result<Figures> {
+fn moments(samples: &Tensor, rows: &dyn Rows) -> Result<Figures> {
     let samples = TensorRows::new(samples.to_device(rows.device())?, rows.units().clone())?;
     // Means that differ by no more than this, as those of fair spins do, have no pattern to follow.
     let chance = 2.0 / (rows.len().min(samples.len()) as f64).sqrt();
@@ -156,4 +180,14 @@ fn resemblance(samples: &Tensor, rows: &dyn Rows) -> Result<Figures> {
     ];
     let finite = figures.into_iter().filter(|(_, value)| value.is_finite());
     Ok(finite.map(|(name, value)| (name, value.into())).collect())
+}
+
+fn beside_real_rows(Resemblance { correlations, group, strays, .. }: &Resemblance) -> Figures {
+    let figures = [
+        ("correlations_r_real", correlations.map(|[_, real]| real)),
+        ("worst_group_real", group.as_ref().map(|group| group.real)),
+        ("worst_group_sampled", group.as_ref().map(|group| group.sampled)),
+        ("strays", *strays),
+    ];
+    figures.into_iter().filter_map(|(name, value)| Some((name, value?.into()))).collect()
 }

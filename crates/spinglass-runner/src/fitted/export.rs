@@ -1,11 +1,10 @@
 //! The forms that a model leaves in, beside its own file.
 
 use anyhow::{Result, bail};
-use candle_core::{Device, Tensor};
 
 use super::{Fitted, Job};
 use crate::report::{Subject, page};
-use crate::{Destination, Format, Results, Table, Usage, onnx};
+use crate::{Destination, Format, Table, Usage, onnx};
 
 impl Fitted {
     /// A page of HTML about the model, and about any rows, that needs no network.
@@ -34,18 +33,5 @@ impl Fitted {
     /// The feed-forward passes, from rows in their own units, as an ONNX file.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
         onnx::export(&self.checkpoint)?.ok_or_else(|| self.lacks(Job::Onnx))
-    }
-
-    /// A Boltzmann machine's couplings as `i`, `j` and `value`, with units numbered from 1.
-    pub fn couplings(&self) -> Result<Results> {
-        let model = self.model().as_couplings().ok_or_else(|| self.lacks(Job::Couplings))?;
-        if model.has_triples() {
-            self.monitor
-                .note("These are the couplings of pairs. Export to .safetensors for the triples.");
-        }
-        let pairs = model.pairs()?.into_iter();
-        let cells = pairs.flat_map(|(i, j, value)| [i as f32 + 1.0, j as f32 + 1.0, value as f32]);
-        let cells = Tensor::from_iter(cells, &Device::Cpu)?.reshape(((), 3))?;
-        Results::of_numbers(&["i", "j", "value"].map(String::from), None, &cells)
     }
 }

@@ -20,12 +20,14 @@ pub enum Job {
     Likelihood,
     Onnx,
     Couplings,
+    Contacts,
+    Mutants,
 }
 
 impl Fitted {
     /// Refuses a job that this model cannot do, with a [`Usage`] error that names a family which can.
     pub fn ensure_can(&self, job: Job) -> Result<()> {
-        let model = self.model();
+        let (model, is_of_sequences) = (self.model(), self.schema().alphabet().is_some());
         let can = match job {
             Job::Encode => model.code_width() > 0,
             Job::Decode | Job::Reconstruct => model.decoder()?.is_some(),
@@ -34,6 +36,8 @@ impl Fitted {
             Job::Predict => model.as_predictor().is_some() || model.as_estimator().is_some(),
             Job::Neighbours | Job::Onnx => model.encoder().is_some(),
             Job::Couplings => model.as_couplings().is_some(),
+            Job::Contacts => is_of_sequences && model.is_machine(),
+            Job::Mutants => is_of_sequences && model.as_imputer().is_some(),
         };
         ensure!(can, self.lacks(job));
         Ok(())
@@ -55,6 +59,8 @@ impl Fitted {
                 ("ONNX form", "an autoencoder, a classifier, a regressor, an rbm or a dbn")
             }
             Job::Couplings => ("couplings to list", "a boltzmann"),
+            Job::Contacts => ("contacts", "a boltzmann or an rbm on an alignment"),
+            Job::Mutants => ("mutants", "a boltzmann or an rbm on an alignment"),
         };
         Usage(format!("{} has no {job}; train {other}", self.family().with_article())).into()
     }

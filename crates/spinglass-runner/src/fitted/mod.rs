@@ -1,11 +1,14 @@
 //! A trained model, which takes tables and answers in their own units.
 
 mod codes;
+mod contacts;
+mod couplings;
 mod evaluate;
 mod explain;
 mod export;
 mod impute;
 mod jobs;
+mod mutants;
 mod neighbours;
 mod predict;
 mod sample;

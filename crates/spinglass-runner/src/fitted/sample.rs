@@ -18,6 +18,9 @@ use crate::{Results, Table, Usage, memory};
 
 /// Past this everything is frozen already, and the sums could overflow.
 const COLDEST: f32 = 1000.0;
+/// A field that no couplings can outweigh.
+const FORBIDDEN: f64 = 200.0;
+const COOLING_SWEEPS: usize = 200;
 
 /// How rows are drawn. A bare number converts to one that draws that many.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -42,7 +45,10 @@ impl Fitted {
     pub fn sample(&self, sampling: impl Into<Sampling>) -> Result<Results> {
         let sampling = sampling.into();
         let (model, scaling) = self.tempered(sampling)?;
-        let drawn = self.draw(&*model, sampling.count, sampling.steps, self.key)?;
+        let drawn = match self.without_gaps(&*model, sampling)? {
+            Some(model) => self.draw_between_gaps(&*model, sampling.count)?,
+            None => self.draw(&*model, sampling.count, sampling.steps, self.key)?,
+        };
         let rows = scaling.to_device(&Device::Cpu)?.undo(&drawn)?;
         Ok(Results::of_rows(self.schema(), None, &rows)?.with_monitor(self.monitor.clone()))
     }
@@ -68,7 +74,7 @@ impl Fitted {
     }
 
     /// The model at the temperature asked for, and the scaling that its Gaussian units then need.
-    fn tempered(
+    pub(super) fn tempered(
         &self,
         Sampling { count, steps, beta }: Sampling,
     ) -> Result<(Box<dyn Generator>, Scaling)> {
@@ -98,15 +104,57 @@ impl Fitted {
         if draws.poorly_mixed {
             let advice = match sweeps {
                 Some(_) => "raise ‹steps›, or leave it out",
-                None => {
-                    "a model trained with ‹sampler tempering› or a higher ‹weight_decay› mixes better"
-                }
+                None => "a model trained with a higher ‹weight_decay› mixes better",
             };
             self.monitor.warn(format!(
                 "chains from different starts disagree, so the samples may not be well mixed; {advice}"
             ));
         }
         Ok(draws.rows)
+    }
+
+    /// For an alignment at another temperature, the model with no gaps but those that are given.
+    fn without_gaps(
+        &self,
+        model: &dyn Generator,
+        sampling: Sampling,
+    ) -> Result<Option<Box<dyn Generator>>> {
+        match self.gap_columns()?.filter(|_| sampling.beta != 1.0 && sampling.steps.is_none()) {
+            Some(is_gap) => {
+                Ok(model.in_field(&(is_gap * (-FORBIDDEN * f64::from(sampling.beta.max(1.0))))?)?)
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// Gaps have no entropy to lose, so cooling would fill sequences with them. They are drawn at
+    /// β = 1 instead, and then the residues around them.
+    fn draw_between_gaps(&self, model: &dyn Generator, count: usize) -> Result<Tensor> {
+        spinglass::streams! { enum Stream { Gaps = 0, Residues = 1 } }
+        let (plain, _) = self.tempered(count.into())?;
+        let drawn = self.draw(&*plain, count, None, self.key.fold(Stream::Gaps))?;
+        let sites = drawn.reshape((count, self.schema().variables().count(), ()))?;
+        let is_gap =
+            sites.narrow(2, sites.dim(2)? - 1, 1)?.gt(0f32)?.broadcast_as(sites.shape())?;
+        let known = is_gap.where_cond(&sites, &(&sites * f64::NAN)?)?.flatten_from(1)?;
+        let (known, key) = (
+            known.to_device(self.checkpoint.scaling.scale.device())?,
+            self.key.fold(Stream::Residues),
+        );
+        let filled = self
+            .monitor
+            .watching(|| Ok(model.sample_missing(&known, Some(COOLING_SWEEPS), key)?))?;
+        Ok(filled.to_device(&Device::Cpu)?)
+    }
+
+    /// For an alignment, 1 in each site's last column, which is its gap.
+    fn gap_columns(&self) -> Result<Option<Tensor>> {
+        let Some(states) = self.schema().alphabet().map(|it| it.letters().len()) else {
+            return Ok(None);
+        };
+        let marks =
+            (1..=self.schema().units().columns()).map(|it| f32::from(it.is_multiple_of(states)));
+        Ok(Some(Tensor::from_iter(marks, self.checkpoint.scaling.scale.device())?))
     }
 
     fn ensure_room_for(&self, rows: usize) -> Result<()> {

@@ -9,6 +9,7 @@ mod foreign;
 mod idx;
 pub(crate) mod images;
 mod matrix_market;
+pub(crate) mod mutant_list;
 pub(crate) mod npy;
 mod npz;
 pub(crate) mod parquet;

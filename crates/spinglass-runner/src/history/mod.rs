@@ -3,6 +3,7 @@
 pub mod curves;
 mod outcome;
 mod percentiles;
+pub(crate) mod resemblance;
 
 use spinglass::learn::Progress;
 

@@ -12,7 +12,8 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     let Some(net) = subject.model().as_couplings() else {
         return Ok(None);
     };
-    let (mut names, mut pairs) = (subject.schema().unit_names(), net.pairs()?);
+    let (mut names, mut pairs) =
+        (subject.schema().unit_names(), net.pairs(subject.schema().alphabet().is_some())?);
     names.extend((1..=subject.model().code_width()).map(|unit| format!("hidden {unit}")));
     let (len, mut matrix) = (names.len(), vec![0.0; names.len().pow(2)]);
     for &(i, j, value) in &pairs {

@@ -6,6 +6,10 @@ use maud::{Markup, html};
 use super::{Subject, filters};
 
 const MOST_SITES: usize = 400;
+const SHOWN_AT_FIRST: usize = 6;
+/// In all the logos together, which keeps the page to a few megabytes. The tallest are drawn.
+const MOST_LETTERS: usize = 30_000;
+const SHORTEST: f32 = 2.5;
 const SITE: f32 = 22.0;
 /// Of the tallest stack, above the line or below it.
 const HALF: f32 = 70.0;
@@ -16,19 +20,29 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     let Some(letters) = subject.schema().alphabet().map(|it| it.letters()) else { return Ok(None) };
     let mut logos = Vec::new();
     if let Some(net) = subject.model().as_couplings() {
-        logos.push(("Each site's field".into(), net.fields()?));
+        logos.push((
+            "Each site's field".into(),
+            net.biases()?[..subject.schema().model_columns()].to_vec(),
+        ));
     }
-    let units = filters::chosen(subject.model(), 6, true)?.into_iter();
+    let units = filters::chosen(subject.model(), usize::MAX, true)?.into_iter();
     logos.extend(
         units.map(|(unit, weights)| (format!("The weights of hidden unit {unit}"), weights)),
     );
+    let (first, rest) = logos.split_at(logos.len().min(SHOWN_AT_FIRST));
+    let figure = |(caption, weights): &(String, Vec<f32>)| {
+        html! { figure { figcaption { (caption) } .scroll { (logo(letters, weights, MOST_LETTERS / logos.len())) } } }
+    };
     Ok(Some(html! {
         p { "A letter's height is its weight less its site's mean: favoured above the line, and avoided below." }
-        @for (caption, weights) in &logos { figure { figcaption { (caption) } .scroll { (logo(letters, weights)) } } }
+        @for it in first { (figure(it)) }
+        @if !rest.is_empty() {
+            details { summary { "The other " (rest.len()) " hidden units, strongest first" } @for it in rest { (figure(it)) } }
+        }
     }))
 }
 
-fn logo(letters: &str, weights: &[f32]) -> Markup {
+fn logo(letters: &str, weights: &[f32], most_letters: usize) -> Markup {
     let centred = |site: &[f32]| {
         let mean = site.iter().sum::<f32>() / site.len() as f32;
         let mut stack =
@@ -40,11 +54,14 @@ fn logo(letters: &str, weights: &[f32]) -> Markup {
     let heights = sites.iter().map(|stack| stack.iter().map(|it| it.1.max(0.0)).sum());
     let (scale, width) =
         (HALF / heights.fold(f32::MIN_POSITIVE, f32::max), SITE * sites.len() as f32);
+    let mut heights = Vec::from_iter(sites.iter().flatten().map(|it| scale * it.1.abs()));
+    heights.sort_unstable_by(|a, b| b.total_cmp(a));
+    let shortest = heights.get(most_letters).map_or(SHORTEST, |height| height.max(SHORTEST));
     html! { svg.logo width=(width) height=(2.0 * HALF + 16.0) role="img" aria-label="a sequence logo" {
         line.grid x1="0" x2=(width) y1=(HALF) y2=(HALF) {}
         @for (site, stack) in sites.iter().enumerate() {
             @let x = SITE * site as f32;
-            @for (letter, baseline, height) in stacked(stack, scale).filter(|it| it.2 > 2.5) {
+            @for (letter, baseline, height) in stacked(stack, scale).filter(|it| it.2 > shortest) {
                 @let size = [SITE / CAPITAL[0], height / CAPITAL[1]];
                 text.letter fill=(colour(letter)) transform=(format!("translate({x},{baseline:.1}) scale({:.0},{:.1})", size[0], size[1])) { (letter) }
             }

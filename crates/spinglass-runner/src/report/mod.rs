@@ -3,6 +3,7 @@
 mod anomalies;
 mod chart;
 mod columns;
+mod contacts;
 mod couplings;
 mod curves;
 mod filters;
@@ -22,6 +23,7 @@ use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::wording::sizes;
+pub use contacts::SEPARATION;
 pub use subject::Subject;
 
 /// Whatever a row or a column is called, the page can load nothing.
@@ -30,7 +32,7 @@ const POLICY: &str =
 
 type Section = fn(&Subject) -> Result<Option<Markup>>;
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("Learning curves", curves::section),
     ("Reconstructions", reconstructions::section),
     ("Map of the codes", map::section),
@@ -40,6 +42,7 @@ const SECTIONS: [(&str, Section); 13] = [
     ("Columns", columns::section),
     ("Distance to training rows", nearness::section),
     ("Correlations", samples::correlations),
+    ("Contact map", contacts::section),
     ("Couplings", couplings::section),
     ("Sequence logos", logo::section),
     ("First-layer filters", filters::section),

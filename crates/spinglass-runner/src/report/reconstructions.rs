@@ -8,7 +8,8 @@ use spinglass::rows::weighted_mean;
 
 use super::Subject;
 use super::show::{number, sheet, short};
-use super::subject::values;
+use super::subject::{Data, values};
+use crate::checkpoint::Checkpoint;
 use crate::dataset::TableRows;
 use crate::output::png::Shades;
 use crate::wording::figure;
@@ -18,36 +19,59 @@ const MOST_COLUMNS: usize = 40;
 /// Past this, a code is no squeeze to speak of, and PCA takes long.
 const MOST_COMPONENTS: usize = 100;
 
+pub(super) struct Reconstructions {
+    rows: TableRows,
+    originals: Tensor,
+    /// The model's, and then perhaps PCA's.
+    kinds: Vec<(&'static str, Tensor)>,
+    /// The squared error of each.
+    pub errors: Vec<f64>,
+}
+
+impl Reconstructions {
+    pub fn of(
+        Checkpoint { model, metadata, .. }: &Checkpoint,
+        data: &Data,
+    ) -> Result<Option<Self>> {
+        let codes = data.codes.as_ref().filter(|_| metadata.columns.document_length().is_none());
+        let (Some(codes), Some(decoder)) = (codes, model.decoder()?) else { return Ok(None) };
+        let (len, components) = codes.dims2()?;
+        // A category's columns add up to 1.
+        let freedom: usize =
+            metadata.columns.variables().map(|it| it.width() - usize::from(it.is_one_hot())).sum();
+        let rows = data.sample(len);
+        let (originals, mut kinds) = (values(&rows)?, vec![("the model", decoder.means(codes)?)]);
+        // A probability model does not aim to reconstruct, so PCA is no baseline for it.
+        let is_squeezed = model.as_generator().is_none() && components < freedom;
+        if is_squeezed && components <= MOST_COMPONENTS && len > 3 * components {
+            kinds.push((
+                "PCA",
+                Pca::fit(&data.sample(10_000), components)?.reconstruct(&originals)?,
+            ));
+        }
+        let error = |(_, guesses): &(_, Tensor)| {
+            Ok(weighted_mean(&rows, &row_errors(&originals, guesses)?.to_vec1()?))
+        };
+        let errors = kinds.iter().map(error).collect::<Result<_>>()?;
+        Ok(Some(Self { rows, originals, kinds, errors }))
+    }
+}
+
 pub fn section(subject: &Subject) -> Result<Option<Markup>> {
-    let (Some(data), Some(decoder)) = (&subject.data, subject.model().decoder()?) else {
+    let Some(Reconstructions { rows, originals, kinds, errors }) = &subject.reconstructions else {
         return Ok(None);
     };
-    let Some(codes) = data.codes.as_ref().filter(|_| subject.schema().document_length().is_none())
-    else {
-        return Ok(None);
-    };
-    let (len, components) = codes.dims2()?;
-    // A category's columns add up to 1.
-    let freedom: usize =
-        subject.schema().variables().map(|it| it.width() - usize::from(it.is_one_hot())).sum();
-    let rows = data.sample(len);
-    let (originals, mut kinds) = (values(&rows)?, vec![("the model", decoder.means(codes)?)]);
-    if components <= MOST_COMPONENTS && components < freedom && len > 3 * components {
-        kinds.push(("PCA", Pca::fit(&data.sample(10_000), components)?.reconstruct(&originals)?));
-    }
-    let mut errors = Vec::new();
-    for (name, guesses) in &kinds {
-        let error = weighted_mean(&rows, &row_errors(&originals, guesses)?.to_vec1()?);
-        errors.push(format!("{} for {name}", figure(error)));
-    }
+    let errors =
+        kinds.iter().zip(errors).map(|((name, _), &it)| format!("{} for {name}", figure(it)));
+    let (errors, len) = (Vec::from_iter(errors), originals.dim(0)?);
     Ok(Some(html! {
         p {
             "The squared error on " (len) " of these rows, in the model's scaled units, is " (errors.join(", and ")) "."
             @if kinds.len() > 1 { " PCA has as many components as the code, and is fitted to these rows." }
         }
         @match Shades::of(subject.schema()) {
-            Some(shades) => (pictures(subject, shades, &originals, &kinds)?),
-            None => (by_column(subject, &rows, &kinds)?),
+            Some(shades) => (pictures(subject, shades, originals, kinds)?),
+            None => (by_column(subject, rows, kinds)?),
         }
     }))
 }

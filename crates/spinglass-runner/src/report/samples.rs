@@ -40,7 +40,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
 
 pub fn correlations(subject: &Subject) -> Result<Option<Markup>> {
     let (Some(draws), Some(data)) = (&subject.draws, &subject.data) else { return Ok(None) };
-    let rows = data.sample(10_000).for_likelihood();
+    let rows = data.for_comparing(subject.checkpoint)?;
     let drawn = TensorRows::new(draws.rows.to_device(rows.device())?, rows.units().clone())?;
     let (ours, theirs) = (Moments::of(&drawn)?.correlations, Moments::of(&rows)?.correlations);
     let r = Agreement::between(&theirs, &ours).r;
@@ -63,7 +63,10 @@ pub fn correlations(subject: &Subject) -> Result<Option<Markup>> {
             p {
                 "A dot is the covariance of two scaled columns, in the data and in " (drawn.len())
                 " samples. A good model puts the dots near the line. Over all " (pairs.len())
-                " pairs, Pearson's r is " (format!("{r:.3}")) "."
+                " pairs, Pearson's r is " (format!("{r:.2}")) "."
+                @if let Some([_, real]) = subject.resemblance.as_ref().and_then(|it| it.correlations) {
+                    " As many real rows would give " (format!("{real:.2}")) "."
+                }
             }
             figure.square { (chart.draw(["data", "model"], marks)) }
         }

@@ -5,25 +5,29 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use spinglass::Key;
+use spinglass::measure::Resemblance;
+use spinglass::model::Gibbs;
 use spinglass::rows::{Rows, for_each_batch, map};
 use spinglass::sample::Draws;
 
+use super::reconstructions::Reconstructions;
 use crate::Monitor;
 use crate::checkpoint::{Checkpoint, Model};
 use crate::dataset::{Schema, TableRows};
+use crate::history::resemblance::compare_samples;
 
 const SAMPLE_ROWS: usize = 2000;
 const DRAWS: usize = 500;
-const SHORT_RUN_DRAWS: usize = 100;
 
-spinglass::streams! { enum Stream { Samples = 0 } }
+spinglass::streams! { enum Stream { Samples = 0, Clusters = 1 } }
 
 pub struct Subject<'a> {
     pub(super) checkpoint: &'a Checkpoint,
     pub(super) data: Option<Data>,
     pub(super) draws: Option<Draws>,
-    /// What the draws had, if there was no time to mix them well.
-    pub(super) sweeps: Option<usize>,
+    /// Of the draws to the data.
+    pub(super) resemblance: Option<Resemblance>,
+    pub(super) reconstructions: Option<Reconstructions>,
     pub(super) key: Key,
     pub(super) monitor: &'a dyn Monitor,
 }
@@ -45,10 +49,10 @@ impl<'a> Subject<'a> {
         monitor: &'a dyn Monitor,
     ) -> Result<Self> {
         let (model, key) = (&checkpoint.model, Key::new(0));
-        let sweeps = affordable_sweeps(model);
-        let count = if sweeps.is_some() { SHORT_RUN_DRAWS } else { DRAWS };
-        let draws =
-            model.as_generator().map(|it| it.sample(count, sweeps, key.fold(Stream::Samples)));
+        let draws = model.as_generator().map(|generator| {
+            let temperatures = affordable_temperatures(generator.swept_parameters().unwrap_or(1));
+            generator.sample_through(temperatures, DRAWS, key.fold(Stream::Samples))
+        });
         let data = rows.map(|rows| -> Result<Data> {
             let (order, affordable) =
                 (shuffled_without_empty(&rows, key)?, model.affordable_rows(rows.has_missing()));
@@ -59,11 +63,22 @@ impl<'a> Subject<'a> {
             }
             Ok(data)
         });
+        let (data, draws) = (data.transpose()?, draws.transpose()?);
+        let resemblance = data.as_ref().zip(draws.as_ref()).map(|(data, draws)| {
+            compare_samples(
+                &draws.rows,
+                &data.for_comparing(checkpoint)?,
+                None,
+                key.fold(Stream::Clusters),
+            )
+        });
+        let reconstructions = data.as_ref().map(|data| Reconstructions::of(checkpoint, data));
         Ok(Self {
             checkpoint,
-            data: data.transpose()?,
-            draws: draws.transpose()?,
-            sweeps,
+            resemblance: resemblance.transpose()?.flatten(),
+            reconstructions: reconstructions.transpose()?.flatten(),
+            data,
+            draws,
             key,
             monitor,
         })
@@ -81,6 +96,11 @@ impl<'a> Subject<'a> {
 impl Data {
     pub fn sample(&self, most: usize) -> TableRows {
         self.rows.select(&self.order[..most.min(self.order.len())])
+    }
+
+    /// The rows that samples are compared with.
+    pub fn for_comparing(&self, checkpoint: &Checkpoint) -> Result<TableRows> {
+        checkpoint.comparable(&self.sample(10_000))
     }
 
     /// A row's name, or else its number from 1.
@@ -108,8 +128,7 @@ fn shuffled_without_empty(rows: &TableRows, key: Key) -> Result<Vec<u32>> {
     Ok(order)
 }
 
-/// For a machine that is too large to sample properly in a few seconds.
-fn affordable_sweeps(model: &Model) -> Option<usize> {
-    let weights = model.as_generator()?.swept_parameters()?;
-    (weights > 600_000).then(|| (3_000_000_000 / weights).clamp(20, 2000))
+/// A large machine gets fewer than `sample` gives it, so that a report takes seconds.
+fn affordable_temperatures(weights: usize) -> usize {
+    (300_000_000 / weights).clamp(20, Gibbs::TEMPERATURES)
 }

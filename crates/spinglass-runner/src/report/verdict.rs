@@ -8,7 +8,7 @@ use spinglass::units::Kind;
 use super::Subject;
 use super::subject::values;
 use crate::history::curves::{ERROR_RATE, FREE_ENERGY, WORDS};
-use crate::history::{Outcome, stopping_point};
+use crate::history::{Outcome, resemblance, stopping_point};
 use crate::wording::figure;
 
 /// A unit whose mean activity has a smaller standard deviation over the rows tells them nothing.
@@ -22,7 +22,7 @@ pub fn sentences(subject: &Subject) -> Result<Vec<String>> {
         .progress
         .map(|at| format!("The run is unfinished: it stopped in {}.", stopping_point(&at)));
     let no_outcome = "The file does not record how the model did beside a baseline.";
-    let baseline = metadata.outcome.as_ref().map_or(no_outcome.into(), baseline);
+    let baseline = metadata.outcome.as_ref().map_or(no_outcome.into(), |it| baseline(it, subject));
     let no_rows = "Give the report some rows too, to see what the model makes of them.";
     let hint = subject.data.is_none().then(|| no_rows.into());
     let all = [
@@ -30,19 +30,31 @@ pub fn sentences(subject: &Subject) -> Result<Vec<String>> {
         Some(baseline),
         overfitting(subject),
         dead_units(subject)?,
+        samples(subject),
         mixing(subject),
         hint,
     ];
     Ok(all.into_iter().flatten().collect())
 }
 
-fn baseline(outcome: &Outcome) -> String {
-    let judgement = match outcome.gain() {
+/// The given rows may tell another story than training did, and then the verdict tells both.
+fn baseline(outcome: &Outcome, subject: &Subject) -> String {
+    let judge = |outcome: &Outcome| match outcome.gain() {
         0.02.. => "beats",
         ..-0.02 => "is worse than",
         _ => "is about as good as",
     };
-    format!("The model {judgement} its baseline. {outcome}.")
+    let then = judge(outcome);
+    if let Some(&[ours, pca]) = subject.reconstructions.as_ref().map(|it| &it.errors[..])
+        && let now = judge(&Outcome { figure: ours, baseline_figure: pca, ..outcome.clone() })
+        && now != then
+    {
+        let (ours, pca) = (figure(ours), figure(pca));
+        return format!(
+            "On these rows the model {now} a PCA that is fitted to them, with an error of {ours} against {pca}. Training ended otherwise. {outcome}."
+        );
+    }
+    format!("The model {then} its baseline. {outcome}.")
 }
 
 fn overfitting(subject: &Subject) -> Option<String> {
@@ -67,9 +79,14 @@ fn overfitting(subject: &Subject) -> Option<String> {
         (_, true) => gap > 0.5 * size,
         (_, false) => gap > 0.1 * size,
     };
-    let judgement = match overfits {
-        true => "It overfits, and may gain from more rows, fewer epochs or smaller layers",
-        false => "It does not overfit much",
+    // Fewer epochs help only if the held-out rows have stopped gaining from more.
+    let earlier =
+        metadata.curves.iter().rfind(|it| it.stage == end.stage && 4 * it.epoch <= 3 * end.epoch);
+    let earlier = earlier.and_then(|point| point.held_out.get(name));
+    let judgement = match (earlier.is_some_and(|it| it.abs() > 1.03 * held_out.abs()), overfits) {
+        (true, _) => "It was still improving on held-out rows, and may gain from more epochs",
+        (_, true) => "It overfits, and may gain from more rows, fewer epochs or smaller layers",
+        (_, false) => "It does not overfit much",
     };
     let (training, held_out) = (figure(training), figure(held_out));
     let energy = both(FREE_ENERGY).map_or(String::new(), |(training, held_out)| {
@@ -117,20 +134,24 @@ fn activities(subject: &Subject) -> Result<Vec<Tensor>> {
     Ok(layers)
 }
 
-fn mixing(subject: &Subject) -> Option<String> {
-    let is_exact = subject.model().as_generator()?.swept_parameters().is_none();
-    let sentence = match (is_exact, subject.draws.as_ref()?.poorly_mixed) {
-        (_, true) if subject.sweeps.is_some() => {
-            "It is large, so the chains here were kept short, and they still depend on their start. `sample` runs them for longer."
+/// Against the given rows, or failing those as training found them.
+fn samples(subject: &Subject) -> Option<String> {
+    let metadata = &subject.checkpoint.metadata;
+    let (found, rows) = match (&subject.resemblance, &metadata.outcome) {
+        (Some(found), _) => (found, "of these rows"),
+        (None, Some(Outcome { held_out: true, .. })) => {
+            (metadata.resemblance.as_ref()?, "held-out rows")
         }
-        (true, _) => "Its samples are exact, so there are no chains to mix.",
-        (_, false) => {
-            "It mixes well enough to sample: no sign was found that its samples depend on their start."
-        }
-        (_, true) => {
-            "It mixes badly: chains from different starts disagree, so samples may give some kinds \
-             of row the wrong share. Try ‹sampler tempering›, or a higher ‹weight_decay›."
-        }
+        (None, _) => (metadata.resemblance.as_ref()?, "training rows"),
     };
-    Some(sentence.into())
+    let faults = resemblance::faults(found).join("; ");
+    let faults = if faults.is_empty() { faults } else { format!(" In particular, {faults}.") };
+    Some(resemblance::summary(found, rows) + &faults)
+}
+
+/// Chains that agree may still be wrong together, so only their disagreement says anything.
+fn mixing(subject: &Subject) -> Option<String> {
+    subject.draws.as_ref()?.poorly_mixed.then(|| {
+        "Chains from different starts disagree, so the samples here may give some kinds of row the wrong share.".into()
+    })
 }

@@ -1,5 +1,6 @@
 //! From a table and options to a fitted model.
 
+mod closing;
 mod difference;
 mod plain_rbm;
 mod run;
@@ -82,8 +83,9 @@ impl Plan {
         let job = format!("training with ‹hidden {}›", sizes(&metadata.hidden));
         let bytes = trainer.memory(&data);
         memory::ensure_room(&job, bytes, "choose smaller layers or batches")?;
-        if !device.is_cpu() {
-            data.upload(device::room_for_rows(&device, &job, bytes)?, monitor)?;
+        match device.is_cpu() {
+            true => data.keep_if_slow_to_encode()?,
+            false => data.upload(device::room_for_rows(&device, &job, bytes)?, monitor)?,
         }
         Ok(Self { trainer, data, metadata, key })
     }

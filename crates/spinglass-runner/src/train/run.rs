@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, bail, ensure};
 use candle_core::{DType, Tensor};
 use candle_nn::VarBuilder;
+use spinglass::Stop;
 use spinglass::learn::{KEPT, Learner, Observer, Progress};
 use spinglass::model::{Scaling, prefixed};
-use spinglass::rows::{Rows, shuffled_visits};
-use spinglass::{Key, Stop};
 
+use super::closing::{check_samples, percentiles};
 use super::{Checkpoints, Plan};
 use crate::checkpoint::{Capabilities, Checkpoint, Metadata, Model};
-use crate::family::{Definition, InTraining, Samples, Supervisor, TrainingData, Work, score_table};
-use crate::history::{CurvePoint, Measures, Percentiles, stopping_point};
+use crate::family::{Definition, InTraining, Samples, Supervisor, Work};
+use crate::history::{CurvePoint, Measures, stopping_point};
 use crate::{Cancelled, Event, Monitor};
 
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
@@ -90,7 +90,7 @@ impl<'a, D: Definition> Run<'a, D> {
     /// Trains, and gives the last model, or the best if the last is clearly worse.
     pub fn complete(mut self) -> Result<Checkpoint> {
         let (definition, Plan { data, key, .. }) = (self.definition, self.plan);
-        let last = definition.train(data, *key, &mut self);
+        let last = self.monitor.watching(|| definition.train(data, *key, &mut self));
         let last = last.map_err(|cause| self.failure.take().unwrap_or(cause))?;
         let kept = match (&self.best, self.metadata.curves.last()) {
             (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
@@ -102,7 +102,7 @@ impl<'a, D: Definition> Run<'a, D> {
             }
             _ => &last,
         };
-        let kept = &definition.calibrate(kept, data)?;
+        let kept = &self.monitor.watching(|| definition.calibrate(kept, data))?;
         // A dbn is judged by its first layer, and only the last model is sure to have its scales.
         let judged = if last.std_devs().is_some() { &last } else { kept };
         let outcome = self.monitor.watching(|| definition.compare(judged, data));
@@ -113,8 +113,28 @@ impl<'a, D: Definition> Run<'a, D> {
         });
         let (means, outcome) = (kept.means()?, outcome.ok().filter(|it| it.gain().is_finite()));
         let scaling = self.scaling_for(&last)?;
-        let metadata =
-            Metadata { means, outcome, filling_passes: kept.filling_passes(), ..self.metadata };
+        let resemblance = self.monitor.watching(|| {
+            check_samples(
+                kept,
+                last.std_devs(),
+                data,
+                definition.temperatures(data),
+                *key,
+                self.monitor,
+            )
+        });
+        let resemblance = resemblance.unwrap_or_else(|cause| {
+            self.monitor
+                .warn(format!("the model is trained, but its samples were not checked: {cause:#}"));
+            None
+        });
+        let metadata = Metadata {
+            means,
+            outcome,
+            resemblance,
+            filling_passes: kept.filling_passes(),
+            ..self.metadata
+        };
         // Built as opening its file would build it, now that the scaling has the learned scales.
         let tensors = HashMap::from_iter(kept.tensors());
         let tensors = VarBuilder::from_tensors(tensors, DType::F32, self.plan.device());
@@ -245,17 +265,6 @@ impl<'a, D: Definition> Run<'a, D> {
     }
 }
 
-/// Of the scores of the held-out rows, or else of some training rows, as `score` would give them.
-fn percentiles(checkpoint: &Checkpoint, data: &TrainingData) -> Result<Option<Percentiles>> {
-    const MOST_ROWS: usize = 2000;
-    let (model, rows, key) = (&checkpoint.model, data.judged_on(), Key::new(0));
-    let Some(imputer) = model.as_imputer() else { return Ok(None) };
-    let mut chosen = shuffled_visits(rows, key);
-    chosen.truncate((model.affordable_rows(rows.has_missing()) / 4).clamp(100, MOST_ROWS));
-    let rows = data.schema.stream(rows.dataset().select(&chosen), &checkpoint.scaling)?;
-    Ok(Percentiles::of(&score_table(imputer, &rows, key)?))
-}
-
 fn restore(
     state: impl IntoIterator<Item = (String, Tensor)>,
     saved: &HashMap<String, Tensor>,
@@ -271,6 +280,10 @@ fn restore(
 impl<D: Definition> Supervisor<D::Model> for Run<'_, D> {
     fn observer<L: InTraining<D::Model>>(&mut self) -> &mut dyn Observer<L> {
         self
+    }
+
+    fn monitor(&self) -> &dyn Monitor {
+        self.monitor
     }
 }
 

@@ -7,7 +7,7 @@ use spinglass::Key;
 use super::run::Run;
 use super::{Checkpoints, Plan};
 use crate::Monitor;
-use crate::checkpoint::{Checkpoint, FORMAT_VERSION, Metadata, Model};
+use crate::checkpoint::{Checkpoint, Metadata, Model};
 use crate::family::{Definition, Options, TrainingData, Visitor};
 
 // The same key trains, and the learners leave this label of it free.
@@ -68,20 +68,11 @@ impl Visitor for Planning<'_> {
         settings.insert("holdout".into(), json!(data.holdout));
         settings.insert("seed".into(), json!(options.seed));
         let metadata = Metadata {
-            format_version: FORMAT_VERSION,
-            kind: options.family,
-            hidden: definition.hidden().to_vec(),
             hidden_units: definition.hidden_units(),
-            columns: data.schema.clone(),
             classes: definition.classes().to_vec(),
-            means: Vec::new(),
-            filling_passes: None,
-            percentiles: None,
+            reweight: data.reweight,
             settings,
-            curves: Vec::new(),
-            checksum: None,
-            outcome: None,
-            progress: None,
+            ..Metadata::new(options.family, definition.hidden().to_vec(), data.schema.clone())
         };
         Ok((Box::new(Planned { definition, wrap }), metadata))
     }

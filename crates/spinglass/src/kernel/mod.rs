@@ -17,7 +17,7 @@ mod cumulant;
 mod decay;
 mod exchange;
 mod gather;
-mod host;
+pub(crate) mod host;
 mod loss;
 mod mask;
 mod momentum;
@@ -58,9 +58,9 @@ pub(crate) use product::Product;
 pub(crate) use scatter::Scatter;
 pub use sweep::Chains;
 pub(crate) use sweep::{GeneralSweep, RestrictedSweep, SmallRbm, Sweeps, Tempering, Turn};
-pub(crate) use total::Total;
+pub(crate) use total::{Total, dot};
 pub(crate) use warp::Warp;
-pub(crate) use weight_cost::WeightCost;
+pub(crate) use weight_cost::{KNEE as L1_KNEE, WeightCost};
 
 pub(crate) trait Kernel {
     type Output;

@@ -9,7 +9,7 @@ use super::{Kernel, blend, host};
 use crate::Result;
 
 /// Below this size a weight's L1 gradient fades, so that it does not oscillate around zero.
-const KNEE: f32 = 0.01;
+pub const KNEE: f32 = 0.01;
 
 /// Adds the gradient of ½ `squared` × w² + `absolute` × |w|, with the corner of |w| rounded.
 pub struct WeightCost<'a> {

@@ -24,8 +24,16 @@ pub trait Centred: Send {
 pub struct Phases<'a> {
     pub positive: &'a Tensor,
     pub negative: &'a Tensor,
+    /// `[negative states, 1]`: what each counts for, if not 1.
+    pub weights: Option<&'a Tensor>,
     /// How an RBM makes one more pass from the negative states, under CD.
     pub last_pass: Option<(Reconstruction, Key)>,
     pub is_first: bool,
     pub precision: Precision,
+}
+
+/// Each row times its weight, if there are any.
+pub fn weighted(rows: Tensor, weights: Option<&Tensor>) -> Result<Tensor> {
+    let Some(weights) = weights else { return Ok(rows) };
+    Ok(rows.broadcast_mul(weights)?)
 }

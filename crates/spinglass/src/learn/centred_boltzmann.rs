@@ -2,7 +2,7 @@
 
 use candle_core::{Device, Tensor};
 
-use super::centred::{Centred, Phases};
+use super::centred::{Centred, Phases, weighted};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::{Centre, ColumnSums, Kernel, Product, assign, multiply, zeros};
@@ -122,21 +122,17 @@ impl Centred for CentredBoltzmann {
         let moments = (1..=self.couplings.len())
             .map(|power| zeros((n.pow(power as u32), n), self.centre.device()));
         let moments = moments.collect::<Result<Vec<_>>>()?;
-        for (states, sign, keep) in [(phases.positive, -1.0, 0.0), (phases.negative, 1.0, 1.0)] {
+        for (states, weights, sign, keep) in
+            [(phases.positive, None, -1.0, 0.0), (phases.negative, phases.weights, 1.0, 1.0)]
+        {
             let (centred, scale) = (&states.zeros_like()?, sign / states.dim(0)? as f32);
             Centre { out: centred, values: states, centre: &self.centre }.run()?;
-            ColumnSums { out: &gradient.biases[0], keep, scale, values: centred }.run()?;
+            let right = &weighted(centred.clone(), weights)?;
+            ColumnSums { out: &gradient.biases[0], keep, scale, values: right }.run()?;
             for (order, out) in (2..).zip(&moments) {
                 let left = &if order == 2 { centred.t()? } else { pair_products(centred)?.t()? };
-                Product {
-                    out,
-                    left,
-                    right: centred,
-                    scale,
-                    keep: 1.0,
-                    precision: phases.precision,
-                }
-                .run()?;
+                Product { out, left, right, scale, keep: 1.0, precision: phases.precision }
+                    .run()?;
             }
         }
         for ((out, couplings), moments) in
@@ -186,6 +182,7 @@ mod tests {
         let phases = Phases {
             positive,
             negative,
+            weights: None,
             last_pass: None,
             is_first: true,
             precision: Precision::F32,

@@ -4,7 +4,7 @@
 use candle_core::Tensor;
 
 use super::cd_chain::CdChain;
-use super::centred::{Centred, Phases};
+use super::centred::{Centred, Phases, weighted};
 use super::rbm_gradient::{Phase, RbmGradient};
 use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply};
 use crate::model::{Machine, NamedTensors, Rbm};
@@ -64,12 +64,12 @@ impl Centred for CentredRbm {
     }
 
     fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()> {
-        let Phases { positive, negative, last_pass, is_first, precision } = phases;
+        let Phases { positive, negative, weights, last_pass, is_first, precision } = phases;
         streams! { enum Stream { FirstHidden = 0, Visible = 1, Hidden = 2 } }
         let (rbm, up) = (&self.learning.rbm, self.learning.rbm.upward());
         let chain;
         let negative = match last_pass {
-            None => Phase { visible: negative, hidden: &up.means(negative)? },
+            None => Phase { visible: negative, hidden: &weighted(up.means(negative)?, weights)? },
             Some((reconstruction, key)) => {
                 chain = CdChain::new(rbm, negative.dim(0)?)?;
                 let (first, step) = (
@@ -94,6 +94,13 @@ impl Centred for CentredRbm {
             negative,
             precision,
         )?;
+        if let Some(weights) = weights {
+            // The weights came in with the hidden means, which the visible biases' gradient lacks.
+            let (out, left) =
+                (&self.learning.gradient.biases[0].unsqueeze(0)?, &(weights - 1.0)?.t()?);
+            let (right, scale) = (negative.visible, 1.0 / weights.elem_count() as f32);
+            Product { out, left, right, scale, keep: 1.0, precision: Precision::F32 }.run()?;
+        }
         self.centre_gradient()?;
         self.shift_biases(1.0)?;
         descend()?;

@@ -4,11 +4,13 @@ use candle_core::Tensor;
 
 use super::likelihood::can_mirror;
 use super::likelihood_learner::{LikelihoodLearner, POSITIVE_SWEEPS};
-use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
+use super::{
+    KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, correct_mode_weights, fit,
+    lean_to_clusters,
+};
 use crate::error::require;
-use crate::kernel::assign;
 use crate::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Rbm, Stack};
-use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means};
+use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means, visits_per_epoch};
 use crate::units::{Kind, Units};
 use crate::{Key, Result, streams};
 
@@ -25,10 +27,19 @@ pub fn train_dbn(
     key: Key,
     observer: &mut dyn Observer<DeepBeliefNet>,
 ) -> Result<DeepBeliefNet> {
-    continue_dbn(&[], rows, layers, key, observer)
+    streams! { enum Stream { Modes = 4 } }
+    let trained = continue_dbn(&[], rows, layers, key, observer)?;
+    let temperatures =
+        layers.iter().map(|it| it.1.temperatures_after(visits_per_epoch(rows))).max();
+    correct_deep_mode_weights(
+        &trained,
+        rows,
+        temperatures.unwrap_or_default(),
+        key.fold(Stream::Modes),
+    )
 }
 
-/// The same, where the lowest RBMs start as the `earlier` ones.
+/// The same, where the lowest RBMs start as the `earlier` ones, and without [`correct_deep_mode_weights`].
 pub fn continue_dbn(
     earlier: &[Gibbs],
     rows: &dyn Rows,
@@ -36,35 +47,20 @@ pub fn continue_dbn(
     key: Key,
     observer: &mut dyn Observer<DeepBeliefNet>,
 ) -> Result<DeepBeliefNet> {
-    streams! { enum Stream { Chains = 0, Training = 1, Weights = 2, NextLayer = 3, PassUp = 4 } }
+    streams! { enum Stream { Chains = 0, Training = 1, Weights = 2, NextLayer = 3 } }
     require!(!layers.is_empty(), "a deep belief net needs at least one hidden layer");
     let (mut below, mut stack, mut kept) = (Vec::new(), Stack { layers: Vec::new() }, Vec::new());
-    let mut chains_below: Option<Tensor> = None;
     let keys = std::iter::successors(Some(key), |key| Some(key.fold(Stream::NextLayer)));
     for ((n, (size, settings)), key) in layers.iter().enumerate().zip(keys) {
         let rows = &Adjusted::divided(
             rows,
             below.first().and_then(|first: &Gibbs| first.std_devs.as_ref()),
         );
-        let fresh = || starting_point(rows, &stack, *size, key.fold(Stream::Weights));
-        let start = earlier.get(n).cloned().map_or_else(fresh, Ok)?;
-        let top = LikelihoodLearner::new(
-            &start,
-            rows,
-            rows.has_missing() && n == 0,
-            settings,
-            key.fold(Stream::Chains),
-        )?;
-        if let (Some(chains), Some(rbm)) = (chains_below, stack.layers.last()) {
-            // Chains from noise would have it unlearn its start while they settled.
-            let (len, wanted) = (chains.dim(0)? as u32, top.chains().dim(0)? as u32);
-            let numbers = Tensor::from_iter((0..wanted).map(|n| n % len), rows.device())?;
-            let passed_up = rbm
-                .upward()
-                .sample(&chains.index_select(&numbers, 0)?, key.fold(Stream::PassUp))?;
-            assign(top.chains(), &passed_up)?;
-        }
-        chains_below = Some(top.chains().clone());
+        let top = seen_above(rows, &stack.layers, |seen| {
+            let fresh = || starting_point(seen, &stack, *size, key.fold(Stream::Weights));
+            let start = earlier.get(n).cloned().map_or_else(fresh, Ok)?;
+            LikelihoodLearner::new(&start, seen, settings, key.fold(Stream::Chains))
+        })?;
         for parameters in top.parameters() {
             kept.push((format!("{KEPT}{}", kept.len()), parameters.clone()));
         }
@@ -84,23 +80,53 @@ pub fn continue_dbn(
     DeepBeliefNet::new(below)
 }
 
-/// Where it can, an RBM starts as the transpose of the one below. The net then starts about as good
-/// as it was without it.
-fn starting_point(rows: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
+/// Has [`correct_mode_weights`] correct each RBM, from the data upward.
+pub fn correct_deep_mode_weights(
+    net: &DeepBeliefNet,
+    rows: &dyn Rows,
+    temperatures: usize,
+    key: Key,
+) -> Result<DeepBeliefNet> {
+    let first = correct_mode_weights(&net.layers()[0], rows, temperatures, key.fold(0usize))?;
+    let rows = &Adjusted::divided(rows, first.std_devs.as_ref());
+    let mut corrected = DeepBeliefNet::new(vec![first])?;
+    for (n, layer) in net.layers().iter().enumerate().skip(1) {
+        let above = seen_above(rows, &corrected.stack().layers, |seen| {
+            correct_mode_weights(layer, seen, temperatures, key.fold(n))
+        })?;
+        corrected = DeepBeliefNet::new([corrected.layers(), &[above]].concat())?;
+    }
+    Ok(corrected)
+}
+
+/// Lends `job` the rows as the RBM above these ones sees them.
+fn seen_above<T>(
+    rows: &dyn Rows,
+    below: &[Rbm],
+    job: impl FnOnce(&dyn Rows) -> Result<T>,
+) -> Result<T> {
+    if below.is_empty() {
+        return job(rows);
+    }
     // One NaN would spread to all of a row's hidden means.
     let filled = Adjusted::mean_imputed(rows, &smoothed_means(rows, 1.0)?);
-    let seen =
-        Propagated::new(if below.layers.is_empty() { rows } else { &filled }, below.upward(), 0);
+    job(&Propagated::new(&filled, Stack { layers: below.to_vec() }.upward(), 0))
+}
+
+/// Where it can, an RBM starts as the transpose of the one below. The net then starts about as good
+/// as it was without it.
+fn starting_point(seen: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
     let rbm = Rbm::random(
         seen.units().clone(),
         Units::new(Kind::Bernoulli, size),
         INITIAL_STD_DEV,
         key,
-        rows.device(),
+        seen.device(),
     )?;
-    let means = smoothed_means(&seen, 1.0)?;
+    let means = smoothed_means(seen, 1.0)?;
     let Some(below) = below.layers.last().filter(|it| can_mirror(&it.visible, size)) else {
-        return Gibbs::new(Machine::Restricted(rbm), &means)?.biased_to_base();
+        let start = Gibbs::new(Machine::Restricted(rbm), &means)?.biased_to_base()?;
+        return lean_to_clusters(start, seen, key.fold(0usize));
     };
     let transposed = below.transposed()?;
     let (weight, hidden_bias) = (
@@ -139,7 +165,7 @@ impl Learner for DbnLearner<'_> {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        // The streams below 3 are the top learner's, so that the first RBM learns as it would alone.
+        // The other streams are the top learner's, so that the first RBM learns as it would alone.
         streams! { enum Stream { Imputation = 3, PassUp = 4 } }
         let mut values = match self.below.first() {
             Some(first) if self.has_missing => {

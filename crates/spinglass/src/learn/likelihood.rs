@@ -7,6 +7,13 @@ use crate::Precision;
 use crate::model::Machine;
 use crate::units::{Kind, Units};
 
+/// The work of an RBM's chains, in additions of a weight: for any rows, for each one, and at most.
+/// The last takes a few minutes.
+const LEAST_WORK: f64 = 6e11;
+const WORK_FOR_A_ROW: f64 = 1.2e8;
+const MOST_WORK: f64 = 6.3e12;
+const WORK_OF_A_DRAW: f64 = 100.0;
+
 /// How the negative phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,11 +73,19 @@ impl Likelihood {
 
     /// The same, for an RBM that is not built yet.
     pub fn suited_to_rbm(rows: usize, visible: &Units, hidden: usize) -> Self {
-        // Steps × weights, which keeps the largest machines to minutes.
-        const MOST_WORK: usize = 18_000_000_000;
-        let affordable = (MOST_WORK / (visible.columns() * hidden).max(1)).max(5000);
-        let settings =
-            Self::for_steps(rows.clamp(20_000, 45_000).min(affordable), 10, 0.04, rows, visible);
+        // In additions of a weight. Discrete units mostly stay as they were, and then add nothing.
+        let changing = if visible.any(Kind::is_real_valued) { 1.0 } else { 0.15 };
+        let sweep = visible.columns() as f64 * (changing * hidden as f64 + WORK_OF_A_DRAW);
+        let (steps, chains, sweeps) = (rows.clamp(20_000, 45_000) as f64, 100.0, 10.0);
+        let affordable = (LEAST_WORK + WORK_FOR_A_ROW * rows as f64).min(MOST_WORK) / sweep;
+        // A large machine on few rows gets fewer of all three alike.
+        let share = (affordable / (steps * chains * sweeps)).cbrt().min(1.0);
+        let [steps, chains, sweeps] =
+            [steps, chains, sweeps].map(|it| (share * it).ceil() as usize);
+        let settings = Self {
+            chains: chains.max(16),
+            ..Self::for_steps(steps.max(2000), sweeps, 0.04, rows, visible)
+        };
         if visible.columns() < 100 || !visible.all(Kind::is_logistic) {
             return settings;
         }
@@ -128,6 +143,15 @@ impl Likelihood {
             learns_std_devs: false,
             precision: Precision::Auto,
         }
+    }
+
+    /// The temperatures of an annealing run after training on this many rows, at which a few
+    /// hundred runs take a few hundredths of the time that training did.
+    pub fn temperatures_after(&self, rows: usize) -> usize {
+        let sweeps = self.epochs as f64
+            * rows.div_ceil(self.batch_size) as f64
+            * (self.steps * self.chains) as f64;
+        ((sweeps / 15_000.0) as usize).clamp(100, 5000)
     }
 
     /// Enough temperatures for parallel tempering to accept swaps.

@@ -7,21 +7,46 @@ use super::centred::{Centred, Phases};
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
 use super::std_devs::StdDevs;
-use super::{Learner, Likelihood, Observer, Progress, Sampler, Schedule, Stage, fit};
+use super::strata::Strata;
+use super::{
+    Learner, Likelihood, Observer, Progress, Sampler, Schedule, Stage, correct_mode_weights, fit,
+};
 use crate::error::require;
-use crate::kernel::Chains;
+use crate::kernel::{Chains, Combine, Kernel, assign};
+use crate::measure::{clusters_in, sample_of};
 use crate::model::{Gibbs, Machine, NamedTensors};
 use crate::optim::{Adamw, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
-use crate::sample::{GlobalFlip, Ladder};
+use crate::sample::Ladder;
 use crate::units::Kind;
 use crate::{Key, Result, streams};
 
 /// Sweeps of annealing, and then as many at β = 1, to sample what a row leaves unobserved.
 pub(super) const POSITIVE_SWEEPS: usize = 6;
+/// How often in a run its separate modes are weighed.
+const WEIGHINGS: usize = 10;
+const FEWEST_STEPS_TO_A_WEIGHING: usize = 400;
 
 /// Trains a copy of a machine. NaNs in the rows are treated as more hidden units.
 pub fn maximise_likelihood(
+    start: &Gibbs,
+    rows: &dyn Rows,
+    settings: &Likelihood,
+    key: Key,
+    observer: &mut dyn Observer<Gibbs>,
+) -> Result<Gibbs> {
+    streams! { enum Stream { Modes = 3 } }
+    let trained = climb_likelihood(start, rows, settings, key, observer)?;
+    correct_mode_weights(
+        &trained,
+        rows,
+        settings.temperatures_after(visits_per_epoch(rows)),
+        key.fold(Stream::Modes),
+    )
+}
+
+/// The same without its last step, [`correct_mode_weights`], for a caller who may keep an earlier epoch.
+pub fn climb_likelihood(
     start: &Gibbs,
     rows: &dyn Rows,
     settings: &Likelihood,
@@ -33,13 +58,7 @@ pub fn maximise_likelihood(
         start.machine.visible() == rows.units(),
         "the machine does not have the units of the rows"
     );
-    let mut learner = LikelihoodLearner::new(
-        start,
-        rows,
-        rows.has_missing(),
-        settings,
-        key.fold(Stream::Chains),
-    )?;
+    let mut learner = LikelihoodLearner::new(start, rows, settings, key.fold(Stream::Chains))?;
     fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
     learner.model()
 }
@@ -51,19 +70,17 @@ pub(super) struct LikelihoodLearner {
     start: Gibbs,
     has_missing: bool,
     ladder: Ladder,
-    flip: Option<GlobalFlip>,
+    strata: Option<Strata>,
+    are_apart: Option<bool>,
     std_devs: Option<StdDevs>,
+    /// A further L2 penalty for each weight.
+    pub ridges: Option<Tensor>,
 }
 
 impl LikelihoodLearner {
-    /// `rows` set the length of an epoch. The batches of a step may be made from them.
-    pub fn new(
-        start: &Gibbs,
-        rows: &dyn Rows,
-        has_missing: bool,
-        settings: &Likelihood,
-        key: Key,
-    ) -> Result<Self> {
+    /// `rows` set the length of an epoch, and have the clusters that the batches will have.
+    pub fn new(start: &Gibbs, rows: &dyn Rows, settings: &Likelihood, key: Key) -> Result<Self> {
+        streams! { enum Stream { Chains = 0, Sample = 1, Clusters = 2, Homes = 3 } }
         let rungs = if let Sampler::Tempering(rungs) = settings.sampler { rungs } else { 1 };
         require!(
             settings.steps * settings.chains * rungs > 0,
@@ -83,6 +100,14 @@ impl LikelihoodLearner {
             }
             _ => None,
         };
+        let chains = start.start(settings.chains * rungs, key.fold(Stream::Chains))?;
+        let sample = sample_of(rows, key.fold(Stream::Sample))?;
+        let clusters = clusters_in(&sample, rows.units(), key.fold(Stream::Clusters))?;
+        let strata =
+            Strata::new(clusters, &sample, settings.chains * rungs, key.fold(Stream::Homes))?;
+        if let Some(strata) = &strata {
+            assign(&chains.states, &strata.draw(&start.machine, key.fold(Stream::Chains))?)?;
+        }
         Ok(Self {
             settings: Likelihood {
                 batch_size: settings.batch_size.min(visits_per_epoch(rows)),
@@ -90,27 +115,21 @@ impl LikelihoodLearner {
             },
             adamw: if settings.sgd_like { adamw.softened() } else { adamw },
             centred,
-            start: start.clone(),
-            has_missing,
+            start: Gibbs { modes: None, ..start.clone() },
+            has_missing: rows.has_missing(),
             std_devs,
-            ladder: Ladder::new(
-                start.start(settings.chains * rungs, key)?,
-                rungs,
-                1.0 / rungs as f32,
-            )?,
-            flip: GlobalFlip::new(start, settings.chains)?,
+            ridges: None,
+            ladder: Ladder::new(chains, rungs, 1.0 / rungs as f32)?,
+            strata,
+            are_apart: None,
         })
     }
 
     /// What the model is made from.
     pub fn parameters(&self) -> impl Iterator<Item = &Tensor> {
         let std_devs = self.std_devs.iter().map(|std_devs| &std_devs.parameters);
-        std_devs.chain([self.centred.parameters()]).map(|parameters| &parameters.values)
-    }
-
-    /// The states of its persistent chains, which can be written to.
-    pub fn chains(&self) -> &Tensor {
-        &self.ladder.chains.states
+        let own = std_devs.chain([self.centred.parameters()]).map(|parameters| &parameters.values);
+        own.chain(self.strata.iter().map(|strata| &strata.separation))
     }
 
     fn rate(&self, progress: &Progress) -> f32 {
@@ -120,6 +139,11 @@ impl LikelihoodLearner {
     fn descend(&self, progress: &Progress) -> Result<()> {
         let parameters = self.centred.parameters();
         parameters.add_weight_cost(self.settings.weight_cost, self.settings.l1_cost)?;
+        if let Some(ridges) = &self.ridges {
+            let [out, weights] = [&parameters.gradient, &parameters.values]
+                .map(|it| it.narrow(0, 0, parameters.weights));
+            Combine { out: &out?, keep: 1.0, scale: 1.0, values: &(weights? * ridges)? }.run()?;
+        }
         self.adamw.step(parameters, progress.step, self.rate(progress), 0.0)
     }
 }
@@ -133,12 +157,12 @@ impl Learner for LikelihoodLearner {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        // The extra move is CD's last pass, or the global flip of persistent chains.
-        streams! { enum Stream { Positive = 0, Negative = 1, ExtraMove = 2 } }
+        streams! { enum Stream { Positive = 0, Negative = 1, LastPass = 2, Weighing = 5 } }
         let Likelihood { sampler, steps, precision, .. } = self.settings;
         let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
-        let known = match &self.std_devs {
-            Some(std_devs) => &batch.values.broadcast_div(&std_devs.values()?)?,
+        let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
+        let known = match &std_devs {
+            Some(std_devs) => &batch.values.broadcast_div(std_devs)?,
             None => &batch.values,
         };
         let positive = if self.has_missing || !gibbs.machine.rows_are_states() {
@@ -149,9 +173,28 @@ impl Learner for LikelihoodLearner {
         if let (Some(std_devs), Machine::Restricted(rbm)) = (&self.std_devs, &gibbs.machine) {
             std_devs.learn(rbm, positive, progress.step, self.rate(progress))?;
         }
+        let kept = &self.ladder.chains.states;
+        let mut strata = self
+            .strata
+            .as_ref()
+            .filter(|_| sampler == Sampler::Pcd)
+            .map(|it| it.divided(std_devs.as_ref()))
+            .transpose()?;
+        let interval = (progress.steps() / WEIGHINGS).max(FEWEST_STEPS_TO_A_WEIGHING);
+        // The first comes early, since the weights move fastest then.
+        if let Some(strata) = strata.as_ref().filter(|_| progress.step % interval == interval / 4) {
+            let temperatures = (interval * steps * self.settings.chains / 6000).clamp(50, 1000);
+            strata.weigh_modes(&gibbs, kept, temperatures, key.fold(Stream::Weighing))?;
+            self.are_apart = None;
+        }
+        // It is read once for each weighing or resume, since reading waits for the device.
+        if self.are_apart.is_none() {
+            self.are_apart = strata.as_ref().map(Strata::are_apart).transpose()?;
+        }
+        strata.take_if(|_| self.are_apart == Some(false));
         let (negative, last_pass) = if let Sampler::Cd(reconstruction) = sampler {
             let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
-                .then_some((reconstruction, key.fold(Stream::ExtraMove)));
+                .then_some((reconstruction, key.fold(Stream::LastPass)));
             let chains = Chains::free(positive.force_contiguous()?);
             gibbs.run(
                 &chains,
@@ -159,22 +202,27 @@ impl Learner for LikelihoodLearner {
                 key.fold(Stream::Negative),
             )?;
             (chains.states, last_pass)
+        } else if let Some(strata) = &strata {
+            let chains = Chains::free(kept.force_contiguous()?);
+            gibbs.run(&chains, steps, key.fold(Stream::Negative))?;
+            strata.follow(kept, &chains.states)?;
+            (chains.states, None)
         } else {
-            let cold = self.ladder.cold()?;
-            self.flip.as_ref().map_or(Ok(()), |flip| {
-                flip.offer(&gibbs.machine, &cold, key.fold(Stream::ExtraMove))
-            })?;
             self.ladder.advance(
                 &gibbs,
                 progress.step * steps,
                 steps,
                 key.fold(Stream::Negative),
             )?;
-            (cold, None)
+            (self.ladder.cold()?, None)
         };
+        let share = rate_share(progress.step, progress.steps());
+        let weights =
+            strata.map(|it| it.weights(&gibbs.machine, [positive, kept], share)).transpose()?;
         let phases = Phases {
             positive,
             negative: &negative,
+            weights: weights.as_ref(),
             last_pass,
             is_first: progress.step == 0,
             precision,
@@ -189,7 +237,8 @@ impl Learner for LikelihoodLearner {
         ];
         let own = own.map(|(name, tensor)| (name.into(), tensor.clone())).to_vec();
         let std_devs = self.std_devs.as_ref().map_or(Vec::new(), StdDevs::state);
-        [own, self.adamw.state(), self.centred.state(), std_devs].concat()
+        let strata = self.strata.as_ref().map_or(Vec::new(), Strata::state);
+        [own, self.adamw.state(), self.centred.state(), std_devs, strata].concat()
     }
 
     fn model(&self) -> Result<Gibbs> {
@@ -198,7 +247,13 @@ impl Learner for LikelihoodLearner {
             general => general,
         };
         let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
-        Ok(Gibbs { machine, std_devs, ..self.start.clone() })
+        let modes = match &self.strata {
+            Some(strata) if strata.are_apart()? => {
+                Some(strata.divided(std_devs.as_ref())?.clusters().clone())
+            }
+            _ => None,
+        };
+        Ok(Gibbs { machine, std_devs, modes, ..self.start.clone() })
     }
 }
 
@@ -226,8 +281,7 @@ mod tests {
         let rows = TensorRows::new(rows.clone(), rbm.visible.clone())?;
         let suited = Likelihood::suited_to(len, &start.machine);
         let settings = Likelihood { weight_cost: 0.0, steps: 20, sampler, chains, ..suited };
-        let mut learner =
-            LikelihoodLearner::new(&start, &rows, false, &settings, Key::new(seed).fold(0))?;
+        let mut learner = LikelihoodLearner::new(&start, &rows, &settings, Key::new(seed).fold(0))?;
         let progress = Progress { stage: Stage::Training, step: 0, steps_per_epoch: 1, epochs: 1 };
         learner.step(
             &Batches::new(&rows, (0..len as u32).collect(), len)?.get(0)?,

@@ -1,29 +1,14 @@
 //! Annealed importance sampling, forward (Neal 2001) and in reverse (Burda and others 2015).
 
 use candle_core::{DType, Tensor};
+use nalgebra::DVector;
 
-use crate::kernel::{Chains, cumulant};
+use crate::kernel::Chains;
 use crate::model::Gibbs;
-use crate::sample::{log_sum_exp, side_by_side};
+use crate::progress::{Meter, Task};
+use crate::sample::{Annealing, Population, attribution, log_sum_exp, pick, side_by_side};
 use crate::units::Kind;
 use crate::{Key, Result, streams};
-
-streams! { enum Stream { Start = 0, Annealing = 1 } }
-
-/// The length and number of AIS runs.
-#[derive(Clone, Copy, Debug)]
-pub struct Annealing {
-    /// Independent chains.
-    pub runs: usize,
-    /// Sweeps of each, evenly spaced in β.
-    pub temperatures: usize,
-}
-
-impl Default for Annealing {
-    fn default() -> Self {
-        Self { runs: 100, temperatures: 20_000 }
-    }
-}
 
 /// A Monte Carlo estimate.
 #[derive(Clone, Copy, Debug)]
@@ -40,13 +25,15 @@ impl Estimate {
     }
 }
 
-/// log Z, by annealing from the base to the model. It tends to be an underestimate.
-pub(super) fn forward(gibbs: &Gibbs, effort: Annealing, key: Key) -> Result<Estimate> {
-    let chains = gibbs.start(effort.runs, key.fold(Stream::Start))?;
-    let log_weights =
-        gibbs.anneal(&chains, 0.0, 1.0, effort.temperatures, key.fold(Stream::Annealing))?;
-    let log_mean = mean_weight(&log_weights);
-    Ok(Estimate { value: base_log_z(gibbs)? + log_mean.value, ..log_mean })
+/// From independent runs. It tends to be an underestimate.
+pub(super) fn log_z(population: &Population) -> Estimate {
+    let Estimate { value, .. } = mean_weight(&population.log_weights);
+    // The bases differ by design, so only the spread among each one's runs is an error.
+    let bases = population.traffic.nrows();
+    let each = population.log_weights.chunks(population.log_weights.len() / bases);
+    let errors = each
+        .map(|own| mean(&Vec::from_iter(own.iter().map(|it| (it - value).exp()))).standard_error);
+    Estimate { value, standard_error: errors.fold(0.0, f64::hypot) / bases as f64 }
 }
 
 /// The log of the mean of some weights.
@@ -57,35 +44,59 @@ pub(super) fn mean_weight(log_weights: &[f64]) -> Estimate {
     Estimate { value: log_mean, ..mean(&shares) }
 }
 
-/// log Z, by annealing from states of the data back to the base. It tends to be an overestimate.
+/// log Z, by annealing from states of the data back to the bases. It tends to be an overestimate.
+///
+/// Each state goes to one of the bases that answer for its mode, which have the shares that the
+/// `forward` runs found.
 pub(super) fn reverse(
     gibbs: &Gibbs,
     states: &Tensor,
+    forward: &Population,
     temperatures: usize,
     key: Key,
 ) -> Result<Estimate> {
-    let log_weights =
-        gibbs.anneal(&Chains::free(states.force_contiguous()?), 1.0, 0.0, temperatures, key)?;
-    let log_weight = mean(&log_weights);
-    Ok(Estimate { value: base_log_z(gibbs)? - log_weight.value, ..log_weight })
+    streams! { enum Stream { Bases = 0, Annealing = 1 } }
+    let (attribution, modes) = (attribution(&forward.traffic), gibbs.modes_of(states)?);
+    let base_shares =
+        (&attribution * DVector::from_vec(forward.mode_shares())).add_scalar(f64::MIN_POSITIVE);
+    let choose = |(row, &mode): (usize, &usize)| {
+        key.fold(Stream::Bases).fold(row).resample(attribution.column(mode).iter().copied(), 1)[0]
+    };
+    let chosen = Vec::from_iter(modes.iter().enumerate().map(choose));
+    let (bases, mut log_zs) = (gibbs.for_each_mode()?, Vec::new());
+    let meter = Meter::start(Task::Annealing, bases.len())?;
+    for (number, base) in bases.iter().enumerate() {
+        let own = Vec::from_iter(
+            (0..modes.len() as u32).filter(|&it| chosen[it as usize] == number as u32),
+        );
+        if !own.is_empty() {
+            let (chains, key) =
+                (Chains::free(pick(states, &own)?), key.fold(Stream::Annealing).fold(number));
+            let log_z = base.base_log_z()? - base_shares[number].ln();
+            let gains = base.anneal(&chains, 1.0, 0.0, temperatures, key)?.into_iter().zip(own);
+            log_zs.extend(
+                gains.map(|(gain, row)| {
+                    log_z - gain + attribution[(number, modes[row as usize])].ln()
+                }),
+            );
+        }
+        meter.advance(1)?;
+    }
+    Ok(mean(&log_zs))
 }
 
 /// For each row, the log normaliser of whatever it leaves free.
 pub(super) fn clamped(gibbs: &Gibbs, known: &Tensor, key: Key) -> Result<Vec<f64>> {
+    streams! { enum Stream { Start = 0, Annealing = 1 } }
     const EFFORT: Annealing = Annealing { runs: 12, temperatures: 500 };
     let (copies, streams) = side_by_side(known, 1, EFFORT.runs)?;
     let chains = gibbs.start_given(&copies, Some(streams), key.fold(Stream::Start))?;
     let log_weights =
         gibbs.anneal(&chains, 0.0, 1.0, EFFORT.temperatures, key.fold(Stream::Annealing))?;
-    let log_z = base_log_z(gibbs)?;
+    let log_z = gibbs.base_log_z()?;
     let rows =
         base_log_probabilities(gibbs, known)?.into_iter().zip(log_weights.chunks(EFFORT.runs));
     Ok(rows.map(|(log_probability, own)| log_z + log_probability + log_mean_exp(own)).collect())
-}
-
-fn base_log_z(gibbs: &Gibbs) -> Result<f64> {
-    Ok(cumulant(&gibbs.machine.state(), &mut gibbs.base.to_vec1()?)
-        + gibbs.machine.log_z_left_out())
 }
 
 /// Of each row's known values, under the base.

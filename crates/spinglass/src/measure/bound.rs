@@ -6,11 +6,11 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use super::likelihood::{QUICK_FOR_A_ROW, choose, normalise, row_log_weights, typical_rows};
+use super::likelihood::{QUICK_FOR_A_ROW, choose, normalise, row_log_weights};
 use super::{Annealing, LogLikelihood, Method, free_energies};
 use crate::model::{DeepBeliefNet, Machine};
 use crate::progress::{Meter, Task};
-use crate::rows::{Rows, batch_count, map, weighted_mean};
+use crate::rows::{Rows, batch_count, map, random_rows, weighted_mean};
 use crate::{Key, Result, streams};
 
 /// Passes up from each row.
@@ -32,7 +32,7 @@ pub fn likelihood_bound(
     let log_weight = weighted_mean(rows, &first)
         + weighted_mean(rows, &gains(net, rows, key.fold(Stream::Gains))?.to_vec1()?);
     let mut starts = net.pass_up(
-        &typical_rows(rows, effort.runs, key.fold(Stream::StartRows))?,
+        &random_rows(rows, effort.runs, key.fold(Stream::StartRows))?,
         rows.has_missing(),
         key.fold(Stream::PassUp),
     )?;

@@ -12,7 +12,7 @@ use super::ais::{Estimate, mean_weight};
 use super::likelihood::{LONGEST_WAIT, QUICK};
 use super::{Annealing, Method};
 use crate::error::require;
-use crate::kernel::{Cumulant, Kernel, multiply, zeros};
+use crate::kernel::{Cumulant, Kernel, cumulant, multiply, zeros};
 use crate::model::{Layer, Machine, Rbm, replace_missing};
 use crate::progress::{Meter, Task, report, track};
 use crate::rows::in_parts;
@@ -117,7 +117,8 @@ fn anneal(
     let (upward, downward) = (rbm.upward(), rbm.downward()?);
     let mut hidden = upward
         .sample(&zeros((effort.runs, words), rbm.weight.device())?, key.fold(Stream::Start))?;
-    let mut log_weights = vec![Machine::Restricted(rbm.clone()).log_z_left_out(); effort.runs];
+    let mut log_weights =
+        vec![cumulant(&rbm.hidden, &mut vec![0.0; rbm.hidden.columns()]); effort.runs];
     let meter = Meter::start(Task::Annealing, longest + 1)?;
     for length in 0..=longest {
         log_zs.entry(length).and_modify(|log_z| *log_z = mean_weight(&log_weights));

@@ -4,14 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use candle_core::{DType, Device, Tensor};
 
-use super::ais::{self, Annealing, Estimate};
-use super::exact;
+use super::ais::{self, Estimate};
+use super::{Annealing, exact};
 use crate::error::require;
 use crate::model::{Gibbs, Machine};
 use crate::progress::{Meter, Task, track};
-use crate::rows::{
-    Batch, Batches, Rows, batch_count, for_each_batch, shuffled_visits, weighted_mean,
-};
+use crate::rows::{Batch, Rows, batch_count, for_each_batch, random_rows, weighted_mean};
 use crate::sample::{Enumeration, Routes, pick};
 use crate::units::Kind;
 use crate::{Error, Key, Result, streams};
@@ -82,7 +80,7 @@ pub fn log_likelihood(
     normalise(
         gibbs,
         log_weight,
-        &typical_rows(rows, effort.runs, key.fold(Stream::StartRows))?,
+        &random_rows(rows, effort.runs, key.fold(Stream::StartRows))?,
         method,
         effort,
         key.fold(Stream::Normaliser),
@@ -117,22 +115,17 @@ pub(super) fn normalise(
         effort.runs > 1 && effort.temperatures > 0,
         "AIS needs at least two chains and one step"
     );
-    let Estimate { value: log_z, standard_error } =
-        ais::forward(gibbs, effort, key.fold(Stream::Forward))?;
+    let forward = gibbs.population(effort, false, key.fold(Stream::Forward))?;
+    let Estimate { value: log_z, standard_error } = ais::log_z(&forward);
     let starts = gibbs.complete(typical, SETTLING_SWEEPS, key.fold(Stream::StartStates))?;
-    let reverse = ais::reverse(gibbs, &starts, effort.temperatures, key.fold(Stream::Reverse))?;
+    let reverse =
+        ais::reverse(gibbs, &starts, &forward, effort.temperatures, key.fold(Stream::Reverse))?;
     let reverse = Estimate { value: log_weight - reverse.value, ..reverse };
     Ok(LogLikelihood {
         value: log_weight - log_z,
         log_z,
         annealed: Some(Annealed { standard_error, reverse }),
     })
-}
-
-/// `count` rows at random, with repeats if there are too few.
-pub(super) fn typical_rows(rows: &dyn Rows, count: usize, key: Key) -> Result<Tensor> {
-    let order = shuffled_visits(rows, key).into_iter().cycle().take(count).collect();
-    Ok(Batches::new(rows, order, count)?.get(0)?.values)
 }
 
 /// Each row's free energy, on the CPU.

@@ -2,6 +2,7 @@
 
 mod ais;
 mod bound;
+mod clustering;
 mod couplings;
 mod documents;
 mod exact;
@@ -12,11 +13,15 @@ mod nade;
 mod pca;
 mod pseudo;
 mod reconstruction;
+mod resemblance;
 mod retrieval;
 
-pub use ais::{Annealing, Estimate};
+pub use crate::sample::Annealing;
+pub use ais::Estimate;
 pub use bound::{deep_free_energies, likelihood_bound};
-pub use couplings::couplings;
+pub use clustering::find_clusters;
+pub(crate) use clustering::{clusters_in, sample_of};
+pub use couplings::{couplings, couplings_without_gaps, effective_pairs};
 pub use documents::{LONGEST_ANNEALED, document_likelihood};
 pub use inference::Inference;
 pub use likelihood::{Annealed, LogLikelihood, Method, free_energies, log_likelihood};
@@ -24,4 +29,5 @@ pub use moments::{Agreement, Moments};
 pub use pca::Pca;
 pub use pseudo::pseudo_likelihoods;
 pub use reconstruction::{mean_over, row_errors, squared_error, word_errors};
+pub use resemblance::{Group, Resemblance};
 pub use retrieval::{Index, Neighbour};

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{cumulant, multiply};
+use crate::kernel::{Kernel, Loss, cumulant, multiply, zeros};
 use crate::model::{Machine, Rbm};
 use crate::sample::log_sum_exp;
 use crate::units::{Kind, Span};
@@ -29,13 +29,11 @@ pub fn pseudo_likelihoods(
             restricted(rbm, states, &known.to_vec2()?, stride.clamp(1, rbm.visible.each().count()))
         }
         Machine::General(net) => {
-            let losses = net.units().loss(&net.inputs(states)?, states)?.narrow(
-                1,
-                0,
-                net.visible.columns(),
-            )?;
-            let losses = known.eq(known)?.where_cond(&losses, &losses.zeros_like()?)?;
-            Ok(losses.to_dtype(DType::F64)?.sum(1)?.neg()?.to_vec1()?)
+            let (units, targets) = (&net.visible, &known.contiguous()?);
+            let values = &net.inputs(states)?.narrow(1, 0, units.columns())?.contiguous()?;
+            let (bias, losses) = (&zeros(units.columns(), values.device())?, values.zeros_like()?);
+            Loss { values, bias, units, targets, scale: 1.0, losses: Some(&losses) }.run()?;
+            Ok(losses.sum(1)?.to_dtype(DType::F64)?.neg()?.to_vec1()?)
         }
     }
 }

@@ -44,7 +44,7 @@ impl DeepBeliefNet {
 
     /// Each RBM's parameters, under `layers.N`.
     pub fn tensors(&self) -> NamedTensors {
-        let layers = self.stack.layers.iter().enumerate();
+        let layers = self.layers.iter().enumerate();
         layers.flat_map(|(n, rbm)| prefixed(&format!("layers.{n}"), rbm.tensors())).collect()
     }
 

@@ -1,10 +1,14 @@
 //! A trained Boltzmann machine. Its sampling methods are in [`sample`](crate::sample).
 
 use candle_core::Tensor;
+use candle_nn::VarBuilder;
 
-use super::{Machine, uniform_means};
+use super::{Clusters, Machine, NamedTensors, uniform_means};
 use crate::Result;
 use crate::error::require;
+
+const MODES: &str = "mode_means";
+const ERRORS: &str = "weight_standard_error";
 
 /// A Boltzmann machine, with a base model of independent units from which its chains start and
 /// anneal.
@@ -19,6 +23,10 @@ pub struct Gibbs {
     /// Each column's noise standard deviation, if training learned them. The machine models rows
     /// divided by these, so multiply the [`Scaling`](crate::model::Scaling)'s scale by them.
     pub std_devs: Option<Tensor>,
+    /// Its modes, if chains do not cross between them. Annealing starts from each.
+    pub modes: Option<Clusters>,
+    /// Of the weights, if they were fitted by pseudo-likelihood to bits or spins.
+    pub standard_errors: Option<Tensor>,
 }
 
 impl Gibbs {
@@ -39,7 +47,32 @@ impl Gibbs {
             base.sum_all()?.to_scalar::<f32>()?.is_finite(),
             "the base model's means must lie strictly between 0 and 1, or between −1 and 1 for spins"
         );
-        Ok(Self { machine, base, means: means.clone(), std_devs: None })
+        Ok(Self {
+            machine,
+            base,
+            means: means.clone(),
+            std_devs: None,
+            modes: None,
+            standard_errors: None,
+        })
+    }
+
+    /// With whichever of `mode_means` and `weight_standard_error` are among the tensors.
+    pub fn with_extras_from(self, tensors: &VarBuilder) -> Result<Self> {
+        let (visible, columns) = (self.machine.visible(), self.machine.visible().columns());
+        let modes = tensors
+            .contains_tensor(MODES)
+            .then(|| Clusters::new(visible, tensors.get_unchecked(MODES)?));
+        let errors =
+            tensors.contains_tensor(ERRORS).then(|| tensors.get((columns, columns), ERRORS));
+        Ok(Self { modes: modes.transpose()?, standard_errors: errors.transpose()?, ..self })
+    }
+
+    /// The machine's parameters, and those [extras](Self::with_extras_from) that it has.
+    pub fn tensors(&self) -> NamedTensors {
+        let modes = self.modes.iter().map(|modes| (MODES.into(), modes.means().clone()));
+        let errors = self.standard_errors.iter().map(|errors| (ERRORS.into(), errors.clone()));
+        self.machine.tensors().into_iter().chain(modes).chain(errors).collect()
     }
 
     /// With a base model in which all states are equally likely.

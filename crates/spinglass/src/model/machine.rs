@@ -5,7 +5,7 @@ use candle_core::{Device, Tensor};
 use super::{Boltzmann, NamedTensors, Rbm, parameter_count, to_matrix};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{Cumulant, GeneralSweep, Kernel, RestrictedSweep, Sweeps, cumulant, multiply};
+use crate::kernel::{Cumulant, GeneralSweep, Kernel, RestrictedSweep, Sweeps, multiply};
 use crate::progress::{is_watched, report};
 use crate::units::{Kind, Units};
 
@@ -46,6 +46,12 @@ impl Machine {
     /// Whether a row of data is a whole state.
     pub fn rows_are_states(&self) -> bool {
         self.state().columns() == self.visible().columns()
+    }
+
+    /// The machine, if it is an Ising or a Potts model: of pairs, with no hidden units.
+    pub fn as_pairwise(&self) -> Option<&Boltzmann> {
+        let Self::General(net) = self else { return None };
+        (net.triple.is_none() && self.rows_are_states()).then_some(net)
     }
 
     /// Where the parameters are.
@@ -107,6 +113,15 @@ impl Machine {
         })
     }
 
+    /// The same machine, with this added to the visible units' biases.
+    pub fn with_visible_field(&self, field: &Tensor) -> Result<Self> {
+        let bias = match self {
+            Self::Restricted(rbm) => &rbm.visible_bias,
+            Self::General(net) => &net.bias,
+        };
+        self.with_visible_bias(&(bias.narrow(0, 0, field.elem_count())? + field)?)
+    }
+
     /// A copy with contiguous storage of its own.
     pub(crate) fn copy(&self) -> Result<Self> {
         self.map(Tensor::force_contiguous)
@@ -148,14 +163,6 @@ impl Machine {
             );
         }
         Ok(())
-    }
-
-    /// The log normaliser, at zero input, of the units that a state leaves out.
-    pub(crate) fn log_z_left_out(&self) -> f64 {
-        match self {
-            Self::Restricted(rbm) => cumulant(&rbm.hidden, &mut vec![0.0; rbm.hidden.columns()]),
-            Self::General(_) => 0.0,
-        }
     }
 
     /// Roughly the nanoseconds that enumeration takes for one state.

@@ -5,6 +5,7 @@
 mod autoencoder;
 mod boltzmann;
 mod classifier;
+mod clusters;
 mod deep_belief;
 mod gibbs;
 mod layer;
@@ -23,6 +24,8 @@ pub use autoencoder::Autoencoder;
 pub use boltzmann::Boltzmann;
 pub(crate) use boltzmann::pair_products;
 pub use classifier::Classifier;
+pub use clusters::Clusters;
+pub(crate) use clusters::{known_parts, membership};
 pub use deep_belief::DeepBeliefNet;
 pub use gibbs::Gibbs;
 pub use layer::Layer;

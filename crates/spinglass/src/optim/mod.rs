@@ -3,6 +3,7 @@
 mod adamw;
 mod basis;
 mod conjugate_gradient;
+mod lbfgs;
 mod line_search;
 mod momentum;
 mod parameters;
@@ -10,6 +11,7 @@ mod soap;
 
 pub use adamw::Adamw;
 pub use conjugate_gradient::ConjugateGradient;
+pub use lbfgs::{Objective, Until, minimise};
 pub use momentum::Momentum;
 pub use parameters::{Parameters, Parts};
 pub use soap::Soap;

@@ -16,7 +16,7 @@ pub use adjusted::Adjusted;
 pub use batch::{Batch, Batches};
 pub use propagated::Propagated;
 pub use tensor::TensorRows;
-pub use visits::{shuffled_visits, visits_per_epoch, weighted_mean};
+pub use visits::{effective_rows, shuffled_visits, visits_per_epoch, weighted_mean};
 
 /// Rows at a time in a pass that does not learn.
 const PASS: usize = 500;
@@ -64,6 +64,12 @@ pub(crate) fn batch_count(rows: &dyn Rows) -> usize {
 /// Like [`for_each_batch`], but each row as often as its weight says.
 pub fn for_each_visit(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
     Batches::new(rows, visits::visits(rows, Key::new(0)), PASS)?.for_each(visit)
+}
+
+/// `count` rows at random, with repeats if there are too few.
+pub(crate) fn random_rows(rows: &dyn Rows, count: usize, key: Key) -> Result<Tensor> {
+    let order = shuffled_visits(rows, key).into_iter().cycle().take(count).collect();
+    Ok(Batches::new(rows, order, count)?.get(0)?.values)
 }
 
 /// Cuts rows into parts with about `most` values of work, where a row makes `each`.

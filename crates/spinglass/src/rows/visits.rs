@@ -36,3 +36,10 @@ pub fn weighted_mean(rows: &dyn Rows, values: &[f64]) -> f64 {
     let known = (0..values.len()).filter(|&row| !values[row].is_nan());
     known.clone().map(|row| weight(row) * values[row]).sum::<f64>() / known.map(weight).sum::<f64>()
 }
+
+/// As many unweighted rows as would be as noisy.
+pub fn effective_rows(rows: &dyn Rows) -> f64 {
+    let Some(weights) = rows.weights() else { return rows.len() as f64 };
+    let sum_of = |power| weights.iter().map(|&weight| f64::from(weight).powi(power)).sum::<f64>();
+    sum_of(1).powi(2) / sum_of(2)
+}

@@ -3,10 +3,10 @@
 use candle_core::{Device, Tensor};
 
 use super::mixing::disagree;
-use super::{Enumeration, GlobalFlip, log_sum_exp, smaller_side};
+use super::{Annealing, Enumeration, pick, smaller_side};
 use crate::error::require;
-use crate::kernel::{Chains, assign};
-use crate::model::{Gibbs, Machine};
+use crate::kernel::Chains;
+use crate::model::{Clusters, Gibbs, Machine};
 use crate::progress::{Meter, Task, track};
 use crate::{Key, Result, streams};
 
@@ -14,11 +14,7 @@ use crate::{Key, Result, streams};
 const MOST_ENUMERATION: f64 = 2e9;
 /// The chains in each of two populations. Each must be large enough to hold every mode.
 const POPULATION: std::ops::RangeInclusive<usize> = 250..=1000;
-/// Annealing is cut into stretches, between which a population may be resampled.
-const STRETCHES: usize = 50;
-const SWEEPS_PER_STRETCH: usize = 30;
-/// Stretches at β = 1 before each generation of draws, over which copies go their own ways.
-const STRETCHES_TO_SETTLE: usize = 15;
+const RUNS_FOR_EACH_MODE: usize = 50;
 /// Chains held on the device at a time.
 const MOST_CHAINS: usize = 10_000;
 
@@ -32,8 +28,16 @@ pub struct Draws {
 }
 
 impl Gibbs {
+    /// The temperatures that [`sample`](Self::sample) anneals through.
+    pub const TEMPERATURES: usize = 1500;
+
     /// Well-mixed draws: exact for a small machine, and otherwise by population annealing.
     pub fn sample(&self, count: usize, key: Key) -> Result<Draws> {
+        self.sample_through(Self::TEMPERATURES, count, key)
+    }
+
+    /// The same, with fewer or more temperatures.
+    pub fn sample_through(&self, temperatures: usize, count: usize, key: Key) -> Result<Draws> {
         streams! { enum Stream { FirstPopulation = 0, SecondPopulation = 1, Selection = 2 } }
         self.ensure_drawable(count)?;
         if let Some(states) = self.exact_draws(count, key)? {
@@ -43,12 +47,14 @@ impl Gibbs {
             });
         }
         let size = count.div_ceil(2).clamp(*POPULATION.start(), *POPULATION.end());
+        let size = size.max(RUNS_FOR_EACH_MODE * self.modes.as_ref().map_or(1, Clusters::count));
         let generations = count.div_ceil(2 * size);
+        let effort = Annealing { runs: size, temperatures };
         let meter =
-            &Meter::start(Task::Sampling, 2 * (STRETCHES + generations * STRETCHES_TO_SETTLE))?;
+            &Meter::start(Task::Sampling, 2 * (temperatures + generations * settling(effort)))?;
         let (first, second) = (
-            self.population(size, generations, key.fold(Stream::FirstPopulation), meter)?,
-            self.population(size, generations, key.fold(Stream::SecondPopulation), meter)?,
+            self.generations(effort, generations, key.fold(Stream::FirstPopulation), meter)?,
+            self.generations(effort, generations, key.fold(Stream::SecondPopulation), meter)?,
         );
         let poorly_mixed = disagree(&first.narrow(0, 0, size)?, &second.narrow(0, 0, size)?)?;
         let chosen = Tensor::new(
@@ -102,71 +108,30 @@ impl Gibbs {
         }))
     }
 
-    /// Anneals chains from the base. Those that fall behind in weight give way to copies of those
-    /// ahead, so each mode gets its true share and not the share of chains that fell into it.
-    fn population(
+    /// Chains with each mode's true share, at several moments after they are annealed.
+    fn generations(
         &self,
-        size: usize,
-        generations: usize,
+        effort: Annealing,
+        count: usize,
         key: Key,
         meter: &Meter,
     ) -> Result<Tensor> {
-        streams! { enum Stream { Start = 0, Annealing = 1, Generations = 2 } }
-        streams! { enum Stretch { Sweeps = 0, Resampling = 1 } }
-        let (chains, mut log_weights) =
-            (self.start(size, key.fold(Stream::Start))?, vec![0.0; size]);
-        for stretch in 0..STRETCHES {
-            let (key, beta) = (key.fold(Stream::Annealing).fold(stretch), |at: usize| {
-                at as f64 / STRETCHES as f64
-            });
-            let gains = self.anneal(
-                &chains,
-                beta(stretch),
-                beta(stretch + 1),
-                SWEEPS_PER_STRETCH,
-                key.fold(Stretch::Sweeps),
-            )?;
-            log_weights.iter_mut().zip(gains).for_each(|(log_weight, gain)| *log_weight += gain);
-            let log_total = log_sum_exp(log_weights.iter().copied());
-            let shares = log_weights.iter().map(|log_weight| (log_weight - log_total).exp());
-            let effective = shares.clone().map(|share| share * share).sum::<f64>().recip();
-            if effective < size as f64 / 2.0 || stretch + 1 == STRETCHES {
-                let parents = Tensor::new(
-                    key.fold(Stretch::Resampling).resample(shares, size),
-                    self.machine.device(),
-                )?;
-                assign(&chains.states, &chains.states.index_select(&parents, 0)?)?;
-                log_weights.fill(0.0);
-            }
-            meter.advance(1)?;
-        }
-        let flip = GlobalFlip::new(self, size)?;
-        let generations = (0..generations).map(|generation| {
-            self.settle(
-                &chains,
-                flip.as_ref(),
-                key.fold(Stream::Generations).fold(generation),
-                meter,
-            )
+        streams! { enum Stream { Annealing = 0, Parents = 1, Sweeps = 2 } }
+        let population = self.population(effort, true, key.fold(Stream::Annealing))?;
+        let parents =
+            key.fold(Stream::Parents).resample(population.shares().into_iter(), effort.runs);
+        let chains = Chains::free(pick(&population.states, &parents)?);
+        meter.advance(effort.temperatures)?;
+        let generations = (0..count).map(|generation| {
+            self.run(&chains, settling(effort), key.fold(Stream::Sweeps).fold(generation))?;
+            meter.advance(settling(effort))?;
+            Ok(self.visible_part(&chains.states)?.force_contiguous()?.to_device(&Device::Cpu)?)
         });
         Ok(Tensor::cat(&generations.collect::<Result<Vec<_>>>()?, 0)?)
     }
+}
 
-    fn settle(
-        &self,
-        chains: &Chains,
-        flip: Option<&GlobalFlip>,
-        key: Key,
-        meter: &Meter,
-    ) -> Result<Tensor> {
-        streams! { enum Stream { Flip = 0, Sweeps = 1 } }
-        for key in (0..STRETCHES_TO_SETTLE).map(|stretch| key.fold(stretch)) {
-            flip.map_or(Ok(()), |flip| {
-                flip.offer(&self.machine, &chains.states, key.fold(Stream::Flip))
-            })?;
-            self.run(chains, SWEEPS_PER_STRETCH, key.fold(Stream::Sweeps))?;
-            meter.advance(1)?;
-        }
-        Ok(self.visible_part(&chains.states)?.force_contiguous()?.to_device(&Device::Cpu)?)
-    }
+/// Sweeps at β = 1 before each generation of draws, over which copies go their own ways.
+fn settling(effort: Annealing) -> usize {
+    3 * effort.temperatures / 10
 }

@@ -57,7 +57,7 @@ fn two_spins_have_the_known_correlation_and_conditional() -> Outcome {
 #[test]
 fn draws_follow_the_model_and_sweeps_keep_them_there() -> Outcome {
     for gibbs in zoo() {
-        let exact = gibbs.sample(10_000, Key::new(0))?.rows;
+        let exact = gibbs.sample(40_000, Key::new(0))?.rows;
         assert!(moment_gap(&gibbs.machine, &exact) < 0.04, "{gibbs:?}");
         // Hidden units of a general machine are part of the state, and settle in given the row.
         let chains = Chains::free(gibbs.complete(&exact, 10, Key::new(1))?);

@@ -7,7 +7,9 @@ use spinglass::Precision;
 use spinglass::learn::Reconstruction;
 use spinglass::units::Kind;
 use spinglass_runner::device::DeviceChoice;
-use spinglass_runner::{Family, OptimizerChoice, Options, Recipe, SamplerChoice};
+use spinglass_runner::{
+    Family, Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice,
+};
 
 use crate::command::io::Columns;
 use crate::command::values::{Choices, described, one_of, size};
@@ -20,6 +22,10 @@ const OPTIMIZERS: Choices = &[
     ("adamw", "Adam with decoupled weight decay"),
     ("soap", "AdamW in the eigenbasis of the gradients"),
     ("cg", "Conjugate gradients"),
+];
+const OBJECTIVES: Choices = &[
+    ("likelihood", "The likelihood, starting from the pseudo-likelihood's maximum"),
+    ("pseudo", "The pseudo-likelihood alone: much faster, with good couplings but poorer samples"),
 ];
 const SAMPLERS: Choices = &[
     ("cd", "Contrastive divergence, whose chains start at the data"),
@@ -37,6 +43,15 @@ const PRECISIONS: Choices = &[
 
 fn families() -> impl Iterator<Item = PossibleValue> {
     Family::ALL.iter().map(|family| PossibleValue::new(family.to_string()).help(family.summary()))
+}
+
+fn reweight(text: &str) -> Result<Reweight, &'static str> {
+    match text.eq_ignore_ascii_case("none") {
+        true => Ok(Reweight::None),
+        false => {
+            text.parse().map(Reweight::Identity).map_err(|_| "give a share such as 0.8, or none")
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -77,9 +92,9 @@ pub struct Flags {
     /// The size that image files are scaled and cropped to [default: their usual size, up to 4,096 pixels]
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size)]
     size: Option<[usize; 2]>,
-    /// Weight each sequence by one over the number that have this identity with it, such as 0.8
-    #[arg(long, value_name = "IDENTITY")]
-    reweight: Option<f64>,
+    /// Weight each sequence by one over the number that have this identity with it, or none [default: 0.8 for an alignment]
+    #[arg(long, value_name = "IDENTITY|none", value_parser = reweight)]
+    reweight: Option<Reweight>,
     /// The share of rows held out for validation [default: 0.1, up to 1,000 rows; 0 below 200]
     #[arg(long, value_name = "FRACTION")]
     holdout: Option<f64>,
@@ -108,6 +123,12 @@ struct Learning {
     /// The strength of weight decay, after any pretraining
     #[arg(long, value_name = "DECAY")]
     weight_decay: Option<f32>,
+    /// The L1 penalty, which makes weights sparse [default: 0]
+    #[arg(long, value_name = "COST")]
+    l1: Option<f32>,
+    /// What a fully visible machine maximises [default: likelihood]
+    #[arg(long, value_parser = one_of::<Objective>(described(OBJECTIVES)))]
+    objective: Option<Objective>,
     /// The optimiser for fine-tuning
     #[arg(long, value_parser = one_of::<OptimizerChoice>(described(OPTIMIZERS)))]
     optimizer: Option<OptimizerChoice>,
@@ -163,6 +184,8 @@ impl Flags {
             batch_size: learning.batch_size,
             learning_rate: learning.learning_rate,
             weight_decay: learning.weight_decay,
+            l1: learning.l1,
+            objective: learning.objective,
             optimizer: learning.optimizer,
             hide: learning.hide,
             dropout: learning.dropout,

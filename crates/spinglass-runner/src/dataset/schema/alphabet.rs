@@ -69,3 +69,21 @@ impl Alphabet {
         if self == Self::Protein { "X" } else { "N" }
     }
 }
+
+/// As many as the sequences have on average, and a quarter of the sites more.
+pub fn most_gaps(dataset: &Dataset) -> usize {
+    let mut all = 0;
+    dataset.scan(|_, letters| all += gaps_in(letters));
+    (all / dataset.rows() + dataset.columns() / 4).max(2)
+}
+
+/// What a fragment adds to its score. A gap has one way to be written and a residue many, so a run
+/// of gaps is likelier than any real sequence. Each is charged as a residue at random would be.
+pub fn fragment_charge(letters: &[f64], alphabet: Alphabet, most_gaps: usize) -> f64 {
+    let (gaps, each) = (gaps_in(letters), (alphabet.letters().len() as f64).ln());
+    if gaps > most_gaps { gaps as f64 * each } else { 0.0 }
+}
+
+fn gaps_in(letters: &[f64]) -> usize {
+    letters.iter().filter(|&&letter| letter == f64::from(b'-')).count()
+}

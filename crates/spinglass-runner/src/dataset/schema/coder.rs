@@ -11,6 +11,7 @@ use spinglass::rows::TensorRows;
 use spinglass::units::Units;
 
 use super::admit::{ensure_admitted, range_of};
+use super::alphabet::{Alphabet, fragment_charge};
 use super::{Number, Schema, Variable};
 use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
@@ -70,7 +71,8 @@ pub(in crate::dataset) struct Coder {
     pub purpose: Use,
     rules: Arc<[Rule]>,
     /// Whether any input is more than copied.
-    converts: bool,
+    pub converts: bool,
+    fragments: Option<(Alphabet, usize)>,
 }
 
 enum Rule {
@@ -152,6 +154,7 @@ impl Coder {
             gives_bytes: false,
             notes: Vec::new(),
             purpose: Use::Answers,
+            fragments: schema.alphabet().zip(schema.most_gaps),
             converts: !rules.iter().all(|rule| matches!(rule, Rule::Copy | Rule::Spin)),
             rules,
         };
@@ -265,7 +268,8 @@ impl Coder {
             Rule::Choose { variable: Variable::Ordinal(ordinal), .. } => ordinal.surprise(value),
             _ => 0.0,
         });
-        each.sum()
+        each.sum::<f64>()
+            + self.fragments.map_or(0.0, |(alphabet, most)| fragment_charge(inputs, alphabet, most))
     }
 
     /// Puts a row's known values over [probabilities](Schema::probabilities).

@@ -45,6 +45,9 @@ pub struct Schema {
     #[serde(flatten)]
     layout: Layout,
     inputs: Vec<Span>,
+    /// In an alignment, a sequence with more gaps than this is scored as a fragment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    most_gaps: Option<usize>,
 }
 
 /// Neighbouring inputs that are alike.
@@ -69,7 +72,12 @@ impl Schema {
         let variables = infer::variables(dataset, options, purpose)?;
         let runs = variables.chunk_by(PartialEq::eq);
         let inputs = runs.map(|run| Span { count: run.len(), variable: run[0].clone() }).collect();
-        Ok((Self { layout: dataset.layout.clone(), inputs }, scaling::fit(dataset, &variables)?))
+        let most_gaps =
+            (dataset.layout.form == Form::Alignment).then(|| alphabet::most_gaps(dataset));
+        Ok((
+            Self { layout: dataset.layout.clone(), inputs, most_gaps },
+            scaling::fit(dataset, &variables)?,
+        ))
     }
 
     /// Loads new rows with the inputs of the training rows, matched by name if both have names.

@@ -34,9 +34,9 @@ pub fn read(text: impl BufRead, style: Style, notes: &mut Vec<String>) -> Result
     let sites = common_length(&sequences)?;
     let inserted = insertion_columns(&sequences, sites);
     if inserted.contains(&true) {
-        for Sequence { letters, .. } in &mut sequences {
+        for sequence in &mut sequences {
             let mut inserted = inserted.iter();
-            letters.retain(|_| inserted.next() == Some(&false));
+            sequence.drop_insertions(|_| inserted.next() != Some(&false));
         }
         notes.push(DROPPED.into());
     } else if sequences.iter().flat_map(|sequence| &sequence.letters).any(is_insertion) {

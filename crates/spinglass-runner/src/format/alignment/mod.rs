@@ -20,6 +20,8 @@ pub struct Alignment {
     pub lines: Vec<u32>,
     pub sites: usize,
     pub letters: Vec<u8>,
+    /// For each sequence, the site that follows each of its inserted residues.
+    pub insertions: Vec<Vec<u32>>,
 }
 
 /// What lower case and `.` stand for.
@@ -35,11 +37,22 @@ struct Sequence {
     name: String,
     line: u32,
     letters: Vec<u8>,
+    insertions: Vec<u32>,
 }
 
 impl Sequence {
     fn new(name: &str, line: u32) -> Self {
-        Self { name: name.to_owned(), line, letters: Vec::new() }
+        Self { name: name.to_owned(), line, letters: Vec::new(), insertions: Vec::new() }
+    }
+
+    fn drop_insertions(&mut self, mut is_inserted: impl FnMut(&u8) -> bool) {
+        let mut sites = 0;
+        self.letters.retain(|letter| {
+            let is_site = !is_inserted(letter);
+            self.insertions.extend((!is_site && letter.is_ascii_alphabetic()).then_some(sites));
+            sites += u32::from(is_site);
+            is_site
+        });
     }
 
     /// Adds the residues of `text`, which stands after `indent` characters of its line.
@@ -71,20 +84,21 @@ impl Alignment {
             let first = matches(&sequences[0]);
             let even_without = sequences.iter().all(|it| matches(it) == first);
             let drop = has_capitals && (case == LowerCase::Insertions || even_without);
-            for Sequence { letters, .. } in &mut sequences {
-                letters.retain(|letter| !(drop && is_insertion(letter)));
-            }
+            sequences
+                .iter_mut()
+                .for_each(|it| it.drop_insertions(|letter| drop && is_insertion(letter)));
             notes.push(if drop { DROPPED } else { CAPITALISED }.into());
         }
         Self::new(sequences)
     }
 
-    fn new(sequences: Vec<Sequence>) -> Result<Self> {
+    fn new(mut sequences: Vec<Sequence>) -> Result<Self> {
         let state = |&letter: &u8| if letter == b'.' { b'-' } else { letter.to_ascii_uppercase() };
         Ok(Self {
             sites: common_length(&sequences)?,
             letters: sequences.iter().flat_map(|sequence| &sequence.letters).map(state).collect(),
             lines: sequences.iter().map(|sequence| sequence.line).collect(),
+            insertions: sequences.iter_mut().map(|it| std::mem::take(&mut it.insertions)).collect(),
             names: sequences.into_iter().map(|sequence| sequence.name).collect(),
         })
     }

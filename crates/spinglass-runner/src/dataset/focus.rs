@@ -1,0 +1,75 @@
+//! The sequence that contacts and mutants are numbered by.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::source::Source;
+use crate::format::alignment::Alignment;
+use crate::format::{Contents, Hints};
+use crate::wording::quoted;
+
+/// One aligned sequence, with its own numbering of residues.
+#[derive(Clone, Debug)]
+pub struct Focus {
+    /// For each site, its letter, and its residue number unless it is a gap.
+    pub(crate) sites: Vec<(u8, Option<i64>)>,
+    file: Option<PathBuf>,
+}
+
+impl Focus {
+    /// The first sequence of `FILE`, or the named one of `FILE:NAME`. A name such as `s0/101-120`
+    /// gives the first residue's number, and inserted residues count too.
+    pub fn read(source: &str) -> Result<Self> {
+        let cuts =
+            source.match_indices(':').map(|(at, _)| (&source[..at], Some(&source[at + 1..])));
+        let mut readings = [(source, None)].into_iter().chain(cuts);
+        let (path, name) = readings.find(|it| Path::new(it.0).is_file()).unwrap_or((source, None));
+        let source = Source::open(Path::new(path))?;
+        let contents = source.read(Hints::default(), &mut Vec::new(), &());
+        let Contents::Alignment(alignment) = contents.with_context(|| path.to_owned())? else {
+            bail!("{path}: it is not an alignment; give ‹focus› a FASTA, A3M or Stockholm file");
+        };
+        let row =
+            name.map_or(Ok(0), |name| find(&alignment, name)).with_context(|| path.to_owned())?;
+        let mut next = first_number(&alignment.names[row]).unwrap_or(1);
+        let letters = alignment.letters[row * alignment.sites..][..alignment.sites].iter();
+        let sites = letters.enumerate().map(|(site, &letter)| {
+            next +=
+                alignment.insertions[row].iter().filter(|&&it| it as usize == site).count() as i64;
+            let number = (letter != b'-').then_some(next);
+            next += i64::from(letter != b'-');
+            (letter, number)
+        });
+        Ok(Self { sites: sites.collect(), file: source.path().map(Path::to_owned) })
+    }
+
+    /// Letters with no gaps, numbered from 1.
+    pub(crate) fn of(letters: impl Iterator<Item = u8>) -> Self {
+        Self { sites: letters.zip((1..).map(Some)).collect(), file: None }
+    }
+
+    /// What it was read from.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+}
+
+/// By its whole name, its first word, or that without its range.
+fn find(alignment: &Alignment, wanted: &str) -> Result<usize> {
+    let forms: [fn(&str) -> &str; 3] =
+        [|name| name, first_word, |name| first_word(name).rsplit_once('/').map_or(name, |it| it.0)];
+    let found =
+        forms.iter().find_map(|form| alignment.names.iter().position(|name| form(name) == wanted));
+    let first = quoted(first_word(&alignment.names[0]));
+    found.with_context(|| format!("no sequence is named {}; the first is {first}", quoted(wanted)))
+}
+
+fn first_word(name: &str) -> &str {
+    name.split_whitespace().next().unwrap_or_default()
+}
+
+fn first_number(name: &str) -> Option<i64> {
+    let (first, last) = first_word(name).rsplit_once('/')?.1.split_once('-')?;
+    last.parse::<u32>().ok().and(first.parse::<u32>().ok()).map(i64::from)
+}

@@ -1,0 +1,181 @@
+//! Maximum pseudo-likelihood for fully visible machines. It has an exact gradient and needs no chains,
+//! and it is the usual first fit of Ising and Potts models.
+
+mod objective;
+mod pairs;
+mod prior;
+mod search;
+
+use candle_core::{DType, Tensor};
+use serde::{Deserialize, Serialize};
+
+use crate::error::require;
+use crate::model::{Boltzmann, Gibbs, Machine};
+use crate::optim::{Until, minimise};
+use crate::progress::{Meter, Task};
+use crate::rows::{Rows, TensorRows, effective_rows, map};
+use crate::units::Kind;
+use crate::{Error, Key, Result};
+use objective::PseudoLoss;
+use pairs::Pairs;
+use prior::Prior;
+use search::Search;
+
+/// The first cost that is tried, times the rows, for each unit. It is near plmDCA's.
+const FIRST_COST: f32 = 0.25;
+/// Nats that a step must gain over all the rows: in any case, and for each coupling.
+const TOLERANCES: [f64; 2] = [0.003, 3e-5];
+/// While a cost is tried, a step must also gain this share of what those before it did.
+const TRIAL_TOLERANCE: f64 = 0.05;
+/// Halves of the rows whose fits give the standard errors.
+const RESAMPLES: usize = 24;
+/// Rows are kept in memory as they are encoded, up to this many cells.
+const MOST_KEPT_CELLS: usize = 1 << 29;
+
+/// The settings of a fit by pseudo-likelihood.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pseudo {
+    /// The most passes over the rows, for each weight cost.
+    pub epochs: usize,
+    /// A plain L2 penalty on the weights. Without one, held-out rows choose its size, and
+    /// whether it spares strong couplings.
+    pub weight_cost: Option<f32>,
+    /// The L1 penalty on weights.
+    pub l1_cost: f32,
+    /// Whether to find the couplings' standard errors, if the units are bits or spins.
+    pub standard_errors: bool,
+}
+
+impl Default for Pseudo {
+    fn default() -> Self {
+        Self { epochs: 200, weight_cost: None, l1_cost: 0.0, standard_errors: false }
+    }
+}
+
+/// A machine that was fitted by pseudo-likelihood.
+#[derive(Clone, Debug)]
+pub struct PseudoFit {
+    /// With any standard errors.
+    pub gibbs: Gibbs,
+    /// The L2 penalty on weak couplings, as it was given or chosen.
+    pub weight_cost: f32,
+    /// The penalty that each coupling ended with, for [`refine_couplings`](super::refine_couplings).
+    pub(super) ridges: Tensor,
+}
+
+/// Fits a copy of a fully visible machine of pairs. A missing value is not predicted, and counts as
+/// its column's mean in predicting the others.
+pub fn maximise_pseudo_likelihood(
+    start: &Gibbs,
+    rows: &dyn Rows,
+    held_out: Option<&dyn Rows>,
+    settings: &Pseudo,
+    key: Key,
+) -> Result<PseudoFit> {
+    let net = start.machine.as_pairwise().ok_or_else(|| {
+        Error::Invalid("pseudo-likelihood is for a machine of pairs with no hidden units".into())
+    })?;
+    require!(&net.visible == rows.units(), "the machine does not have the units of the rows");
+    let (pairs, means, base) = (&Pairs::new(&net.visible), start.means(), &start.base.to_vec1()?);
+    require!(pairs.len > 0, "a machine of order 2 needs at least 2 units");
+    let squares = net.visible.by_column(|kind| kind.is_signed());
+    let variances = means.to_vec1::<f32>()?.into_iter().zip(squares);
+    let variances = &Vec::from_iter(
+        variances.map(|(mean, is_spin)| if is_spin { 1.0 } else { mean } - mean * mean),
+    );
+    let (units, count) = (pairs.units.len(), total_weight(rows));
+    let cost = settings.weight_cost.unwrap_or(FIRST_COST * units as f32 / count);
+    let prior = Prior { cost, rows: count, is_sparse: false, l1_cost: settings.l1_cost };
+    let loss_on = |rows| PseudoLoss {
+        pairs,
+        rows,
+        shares: shares(rows, |_| true),
+        means,
+        variances,
+        base,
+        prior,
+        ridges: Vec::new(),
+    };
+    let kept = kept_as_bytes(rows)?;
+    let mut loss = loss_on(kept.as_ref().map_or(rows, |it| it));
+    loss.shares = shares(rows, |_| true);
+
+    let mut values = vec![0.0; pairs.len];
+    pairs.fold(&(&net.weight / 2.0)?.flatten_all()?.to_vec1()?, &mut values);
+    values.extend(net.inputs(&means.unsqueeze(0)?)?.squeeze(0)?.to_vec1::<f32>()?);
+    let tolerance = (TOLERANCES[0] + TOLERANCES[1] * pairs.len as f64) / f64::from(count);
+    let until = Until { gain: tolerance, share_of_gains: 0.0, gradients: settings.epochs };
+    let wants_errors = settings.standard_errors && net.visible.all(Kind::is_binary);
+    let meter =
+        Meter::start(Task::Fitting, Search::MOST_TRIALS + usize::from(wants_errors) * RESAMPLES)?;
+    minimise(&mut loss, &mut values, until)?;
+    if let Some(held_out) = held_out.filter(|_| settings.weight_cost.is_none()) {
+        let (judge, weight) = (loss_on(held_out), f64::from(total_weight(held_out)));
+        let mut search = Search { least: judge.loss(&values)? * weight, prior, values };
+        search.run(&mut |prior, values| {
+            loss.prior = prior;
+            minimise(&mut loss, values, Until { share_of_gains: TRIAL_TOLERANCE, ..until })?;
+            meter.advance(1)?;
+            Ok(judge.loss(values)? * weight)
+        })?;
+        (loss.prior, values) = (search.prior, search.values);
+        if loss.prior != prior {
+            minimise(&mut loss, &mut values, until)?;
+        }
+    }
+
+    let [weight, bias] = loss.plain(&values)?;
+    let (weight_cost, ridges) = (
+        loss.prior.cost,
+        Tensor::from_vec(loss.prior.ridges(pairs, &values), pairs.len, rows.device())?,
+    );
+    let mut standard_errors = None;
+    if wants_errors {
+        // A fit to half the rows differs from the fit to all by as much as that does from the truth.
+        let mut squares = vec![0.0; pairs.len];
+        for order in (0..RESAMPLES).map(|half| key.fold(half).permutation(rows.len())) {
+            loss.shares = shares(rows, |row| order[row].is_multiple_of(2));
+            let mut own = values.clone();
+            minimise(&mut loss, &mut own, until)?;
+            let gaps = own.iter().zip(&values).map(|(own, all)| (own - all).powi(2));
+            squares.iter_mut().zip(gaps).for_each(|(sum, gap)| *sum += gap / RESAMPLES as f32);
+            meter.advance(1)?;
+        }
+        standard_errors = Some(
+            Tensor::from_vec(pairs.to_matrix(&squares), weight.shape(), rows.device())?.sqrt()?,
+        );
+    }
+    let machine = Machine::General(Boltzmann { weight, bias, ..net.clone() });
+    Ok(PseudoFit {
+        gibbs: Gibbs { machine, standard_errors, modes: None, ..start.clone() },
+        weight_cost,
+        ridges,
+    })
+}
+
+/// Weights count as rows, unless they are so small that they can only be shares.
+fn total_weight(rows: &dyn Rows) -> f32 {
+    let total = rows.weights().map_or(rows.len() as f32, |weights| weights.iter().sum());
+    if total < 2.0 { effective_rows(rows) as f32 } else { total }
+}
+
+/// The chosen rows' weights, with a sum of 1.
+fn shares(rows: &dyn Rows, is_chosen: impl Fn(usize) -> bool) -> Vec<f32> {
+    let weight =
+        |row| rows.weights().map_or(1.0, |weights| weights[row]) * f32::from(is_chosen(row));
+    let total: f64 = (0..rows.len()).map(|row| f64::from(weight(row))).sum();
+    (0..rows.len()).map(|row| weight(row) / total as f32).collect()
+}
+
+/// A copy that needs no encoding on each pass, if the rows are complete zeros and ones and fit.
+fn kept_as_bytes(rows: &dyn Rows) -> Result<Option<TensorRows>> {
+    let units = rows.units();
+    if rows.has_missing()
+        || units.any(Kind::is_signed)
+        || rows.len() * units.columns() > MOST_KEPT_CELLS
+    {
+        return Ok(None);
+    }
+    let bytes = map(rows, rows.device(), |values| Ok(values.to_dtype(DType::U8)?))?;
+    TensorRows::new(bytes, units.clone()).map(Some)
+}
