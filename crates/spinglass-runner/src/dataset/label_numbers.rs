@@ -12,7 +12,7 @@ const MOST_GRADES: usize = 20;
 impl Labels {
     /// Each row's label as a number, or NaN if it has none.
     pub(crate) fn numbers(&self) -> Result<Vec<f64>> {
-        let words = self.classes();
+        let words = self.vocabulary.words();
         let has = |mark| {
             words.iter().any(|it| matches!(Cell::parse(it), Cell::Number(it) if it.mark == mark))
         };
@@ -36,8 +36,11 @@ impl Labels {
             Ok(if is_thousands { (1000.0 * value).round() } else { value })
         };
         let values = words.iter().map(value).collect::<Result<Vec<_>>>()?;
-        let places = self.among(&words).into_iter();
-        Ok(places.map(|place| place.map_or(f64::NAN, |place| values[place as usize])).collect())
+        Ok(self
+            .places
+            .iter()
+            .map(|place| place.map_or(f64::NAN, |place| values[place as usize]))
+            .collect())
     }
 
     /// Whether they are many numbers that do not look like the numbers of classes: some are

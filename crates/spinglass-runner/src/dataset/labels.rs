@@ -7,8 +7,8 @@ use super::vocabulary::Vocabulary;
 /// A label for each row of a table, or none.
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
-    vocabulary: Vocabulary,
-    places: Vec<Option<u32>>,
+    pub(super) vocabulary: Vocabulary,
+    pub(super) places: Vec<Option<u32>>,
 }
 
 impl Labels {

@@ -53,7 +53,9 @@ pub use load::load;
 pub use options::{ReadOptions, SchemaOptions};
 pub use pair::train_and_test;
 pub use rows::TableRows;
-pub(crate) use schema::{Alphabet, CellFormat, Number, Purpose, Variable, fewest_sharing};
+pub(crate) use schema::{
+    ALL_BUT_SURE, Alphabet, CellFormat, Number, Ordinal, Purpose, Variable, fewest_sharing,
+};
 pub use schema::{Blanks, Schema};
 pub use table::Table;
 pub(crate) use verbatim::Verbatim;

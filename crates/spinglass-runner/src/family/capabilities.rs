@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use candle_core::Tensor;
-use spinglass::model::{Boltzmann, Layer, NamedTensors, Network, parameter_count};
+use spinglass::model::{Boltzmann, Layer, Nade, NamedTensors, Network, parameter_count};
 use spinglass::rows::Rows;
 use spinglass::sample::Draws;
 use spinglass::units::Units;
@@ -62,6 +62,11 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
     /// The pass from codes to rows, if there is one.
     fn decoder(&self) -> Result<Option<Network>> {
         Ok(None)
+    }
+
+    /// The pass from a row's known values to its missing ones, if it is a feed-forward one.
+    fn filler(&self) -> Option<&Nade> {
+        None
     }
 
     /// The weights between the columns and the first hidden layer, with a row for each hidden unit.

@@ -98,7 +98,7 @@ impl Definition for ClassifierPlan {
         let (units, visits) = (labelled.units(), visits_per_epoch(&labelled));
         let (suited, sizes) = match data.schema.picture() {
             None if units.any(Kind::is_real_valued) && options.recipe.is_none() => {
-                (Classifying::for_numbers(visits, units), vec![units.columns().clamp(64, 256); 2])
+                (Classifying::for_numbers(visits, units), vec![units.columns().clamp(128, 256); 2])
             }
             _ => (Classifying::suited_to(visits, units), default_sizes(&data.rows)),
         };

@@ -195,6 +195,10 @@ impl Capabilities for Nade {
         Err(spinglass::Error::Invalid("a nade has no codes".into()))
     }
 
+    fn filler(&self) -> Option<&Nade> {
+        Some(self)
+    }
+
     fn passes_per_row(&self, _: bool) -> usize {
         self.orders.len() * self.coding.count()
     }

@@ -12,8 +12,8 @@ use crate::wording::counted;
 use crate::{Results, Table};
 
 impl Fitted {
-    /// A number for each row that is larger for more anomalous ones: an autoencoder's error, or
-    /// else the free energy. For documents it is per word.
+    /// A number for each row that is larger for more anomalous ones: an autoencoder's error, about
+    /// a nade's negative log-likelihood, or else the free energy. For documents it is per word.
     pub fn score(&self, table: &Table) -> Result<Results> {
         self.ensure_can(Job::Score)?;
         let rows = self.rows(table)?;

@@ -34,7 +34,8 @@ impl Fitted {
             Job::Score | Job::Fill => model.as_imputer().is_some(),
             Job::Sample | Job::Likelihood => model.as_generator().is_some(),
             Job::Predict => model.as_predictor().is_some() || model.as_estimator().is_some(),
-            Job::Neighbours | Job::Onnx => model.encoder().is_some(),
+            Job::Neighbours => model.encoder().is_some(),
+            Job::Onnx => model.encoder().is_some() || model.filler().is_some(),
             Job::Couplings => model.as_couplings().is_some(),
             Job::Contacts => is_of_sequences && model.is_machine(),
             Job::Mutants => is_of_sequences && model.as_imputer().is_some(),
@@ -56,7 +57,7 @@ impl Fitted {
             Job::Neighbours => ("neighbours", "an autoencoder or an rbm"),
             Job::Likelihood => ("likelihood", "a nade or an rbm"),
             Job::Onnx => {
-                ("ONNX form", "an autoencoder, a classifier, a regressor, an rbm or a dbn")
+                ("ONNX form", "an autoencoder, a classifier, a regressor, a nade, an rbm or a dbn")
             }
             Job::Couplings => ("couplings to list", "a boltzmann"),
             Job::Contacts => ("contacts", "a boltzmann or an rbm on an alignment"),

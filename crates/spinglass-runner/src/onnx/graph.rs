@@ -97,7 +97,7 @@ impl Graph {
         self.constant(dims, FLOAT, values.iter().flat_map(|it| it.to_le_bytes()).collect())
     }
 
-    fn whole_numbers(&mut self, values: &[i64]) -> String {
+    pub fn whole_numbers(&mut self, values: &[i64]) -> String {
         self.constant(
             &[values.len()],
             INT64,

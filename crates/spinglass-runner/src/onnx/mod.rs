@@ -2,6 +2,7 @@
 
 mod graph;
 mod messages;
+mod nade;
 mod numbers;
 
 use anyhow::{Result, ensure};
@@ -19,10 +20,12 @@ const INPUT: &str = "input";
 const IR_VERSION: i64 = 7;
 const OPSET: i64 = 13;
 
-/// The file's bytes, if the model has a feed-forward encoder.
+/// The file's bytes, if the model has a feed-forward pass.
 pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     let Checkpoint { metadata, model, scaling, .. } = checkpoint;
-    let Some(encoder) = model.encoder() else { return Ok(None) };
+    if model.encoder().is_none() && model.filler().is_none() {
+        return Ok(None);
+    }
     let (inputs, mut graph) = (metadata.columns.variables().count(), Graph::default());
     let row_type = if metadata.columns.needs_doubles() { DOUBLE } else { FLOAT };
     (graph.name, graph.input) =
@@ -30,26 +33,15 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
 
     let columns = encode_inputs(&mut graph, checkpoint);
     let centred = graph.with_floats("Sub", &columns, &scaling.offset.to_vec1()?);
-    let mut scaled = graph.with_floats("Div", &centred, &scaling.scale.to_vec1()?);
-    let is_network = model.as_generator().is_none();
-    if is_network {
-        let means = model.means()?;
-        let means = graph.floats(&[means.len()], &means);
-        scaled = graph.unless_nan(&scaled, &means, &scaled);
-    }
-    let code = forward(&mut graph, &encoder.layers, scaled)?;
-    graph.expose("code", &code, model.code_width(), FLOAT);
-    if let Some(decoder) = model.decoder()?.filter(|_| is_network) {
-        let rows = decode_rows(&mut graph, checkpoint, &decoder, code.clone())?;
-        graph.expose("reconstruction", &rows, inputs, row_type);
-    }
-    if let Some(estimator) = model.as_estimator() {
-        let prediction = forward(&mut graph, std::slice::from_ref(estimator.head()), code.clone())?;
-        graph.expose("prediction", &prediction, 1, FLOAT);
-    }
-    if let Some(predictor) = model.as_predictor() {
-        let probabilities = forward(&mut graph, std::slice::from_ref(predictor.head()), code)?;
-        graph.expose("probabilities", &probabilities, metadata.classes.len(), FLOAT);
+    let scaled = graph.with_floats("Div", &centred, &scaling.scale.to_vec1()?);
+    if let Some(encoder) = model.encoder() {
+        expose_passes(&mut graph, checkpoint, &encoder, scaled, row_type)?;
+    } else if let Some(net) = model.filler() {
+        let sums = nade::predictions(&mut graph, net, &scaled)?;
+        let (guesses, given) =
+            (decode_rows(&mut graph, checkpoint, &sums, true)?, graph.cast(INPUT, DOUBLE));
+        let filled = graph.unless_nan(INPUT, &guesses, &given);
+        graph.expose("filled", &filled, inputs, row_type);
     }
     let fields =
         metadata.to_json()?.into_iter().filter(|(key, _)| ["columns", "classes"].contains(&&**key));
@@ -64,6 +56,41 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     };
     ensure!(file.encoded_len() < 1 << 31, "ONNX holds at most 2 GB; export to .safetensors");
     Ok(Some(file.encode_to_vec()))
+}
+
+/// The code of scaled rows, and whatever follows from it.
+fn expose_passes(
+    graph: &mut Graph,
+    checkpoint: &Checkpoint,
+    encoder: &Network,
+    mut scaled: String,
+    row_type: i32,
+) -> Result<()> {
+    let Checkpoint { metadata, model, .. } = checkpoint;
+    let is_network = model.as_generator().is_none();
+    if is_network {
+        let means = model.means()?;
+        let means = graph.floats(&[means.len()], &means);
+        scaled = graph.unless_nan(&scaled, &means, &scaled);
+    }
+    let code = forward(graph, &encoder.layers, scaled)?;
+    graph.expose("code", &code, model.code_width(), FLOAT);
+    if let Some(decoder) = model.decoder()?.filter(|_| is_network) {
+        let (hidden, last) = decoder.layers.split_at(decoder.layers.len() - 1);
+        let hidden = forward(graph, hidden, code.clone())?;
+        let sums = affine(graph, &last[0], &hidden)?;
+        let rows = decode_rows(graph, checkpoint, &sums, metadata.columns.picture().is_none())?;
+        graph.expose("reconstruction", &rows, metadata.columns.variables().count(), row_type);
+    }
+    if let Some(estimator) = model.as_estimator() {
+        let prediction = forward(graph, std::slice::from_ref(estimator.head()), code.clone())?;
+        graph.expose("prediction", &prediction, 1, FLOAT);
+    }
+    if let Some(predictor) = model.as_predictor() {
+        let probabilities = forward(graph, std::slice::from_ref(predictor.head()), code)?;
+        graph.expose("probabilities", &probabilities, metadata.classes.len(), FLOAT);
+    }
+    Ok(())
 }
 
 /// Neighbouring inputs that the same operations serve.
@@ -146,16 +173,15 @@ fn one_hot(graph: &mut Graph, matches: &str, columns: usize) -> String {
     graph.reshape(&shares, &[columns])
 }
 
-/// From codes to a double for each input.
+/// From the summed inputs of the model's columns to a double for each input. `is_state` asks for
+/// the likeliest bits and spins, in place of their means.
 fn decode_rows(
     graph: &mut Graph,
     checkpoint: &Checkpoint,
-    decoder: &Network,
-    code: String,
+    sums: &str,
+    is_state: bool,
 ) -> Result<String> {
-    let (hidden, last) = decoder.layers.split_at(decoder.layers.len() - 1);
-    let hidden = forward(graph, hidden, code)?;
-    let (sums, mut parts, mut start) = (affine(graph, &last[0], &hidden)?, Vec::new(), 0);
+    let (mut parts, mut start) = (Vec::new(), 0);
     let (offsets, scales) =
         (checkpoint.scaling.offset.to_vec1()?, checkpoint.scaling.scale.to_vec1()?);
     let schema = &checkpoint.metadata.columns;
@@ -169,12 +195,11 @@ fn decode_rows(
             parts.push(graph.with_doubles("Add", &any, &[count], &vec![f64::NAN; count]));
             continue;
         }
-        let sums = graph.columns(&sums, columns.start, columns.len());
+        let sums = graph.columns(sums, columns.start, columns.len());
         let unscaled = |graph: &mut Graph, means: &str| {
             let stretched = graph.with_floats("Mul", means, &scales[columns.clone()]);
             graph.with_floats("Add", &stretched, &offsets[columns.clone()])
         };
-        let is_state = schema.picture().is_none();
         let values = match run {
             Run::Numbers(numbers) => {
                 let means = unscaled(graph, &sums);
@@ -192,6 +217,11 @@ fn decode_rows(
             Run::Alike(Variable::Count { .. }) => {
                 let (shares, total) = (graph.op("Softmax", &[&sums]), graph.sum(INPUT));
                 graph.op("Mul", &[&shares, &total])
+            }
+            Run::Alike(Variable::Ordinal(ordinal)) => {
+                let each = graph.reshape(&sums, &[count, width]);
+                let values = numbers::nearest_to_mean(graph, ordinal, &each);
+                graph.reshape(&values, &[count])
             }
             Run::Alike(variable) if variable.is_one_hot() => {
                 let each = graph.reshape(&sums, &[count, width]);

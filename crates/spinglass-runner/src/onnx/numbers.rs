@@ -1,7 +1,7 @@
 //! The maps and domains of neighbouring columns of numbers, as operations on doubles.
 
-use super::messages::{DOUBLE, FLOAT, Graph};
-use crate::dataset::Number;
+use super::messages::{DOUBLE, FLOAT, Graph, INT64};
+use crate::dataset::{ALL_BUT_SURE, Number, Ordinal};
 
 pub struct Numbers<'a>(pub Vec<&'a Number>);
 
@@ -117,4 +117,27 @@ impl Numbers<'_> {
         let sums = graph.sum(lists);
         graph.reshape(&sums, &[self.0.len()])
     }
+}
+
+/// [`Ordinal::expected`], for logits along the last of three axes.
+pub fn nearest_to_mean(graph: &mut Graph, ordinal: &Ordinal, logits: &str) -> String {
+    let (values, midpoints) = (&ordinal.values, Vec::from_iter(ordinal.midpoints()));
+    let probabilities = graph.op("Softmax", &[logits]);
+    let probabilities = graph.cast(&probabilities, DOUBLE);
+    let is_usual =
+        Vec::from_iter(values.iter().map(|it| f64::from(!ordinal.isolated.contains(it))));
+    let usual = graph.with_doubles("Mul", &probabilities, &[values.len()], &is_usual);
+    let terms = graph.with_doubles("Mul", &usual, &[values.len()], values);
+    let (sum, total) = (graph.sum(&terms), graph.sum(&usual));
+    let mean = graph.op("Div", &[&sum, &total]);
+    let passed = graph.with_doubles("Greater", &mean, &[midpoints.len()], &midpoints);
+    let passed = graph.cast(&passed, INT64);
+    let nearest = graph.sum(&passed);
+
+    let likeliest = graph.op_with("ArgMax", &[logits], &[("axis", 2)]);
+    let largest = graph.op_with("GatherElements", &[&probabilities, &likeliest], &[("axis", 2)]);
+    let is_sure = graph.with_doubles("Greater", &largest, &[1], &[ALL_BUT_SURE]);
+    let state = graph.op("Where", &[&is_sure, &likeliest, &nearest]);
+    let values = graph.doubles(&[values.len()], values);
+    graph.op("Gather", &[&values, &state])
 }

@@ -43,7 +43,7 @@ impl Classifying {
         let scarcity = 1.0 / (1.0 + (rows as f32 / 50.0).powi(2));
         let finetuning = Finetuning {
             epochs: budget::epochs(steps, rows, suited.batch_size, 3..=200),
-            optimizer: Optimizer::soap(visible),
+            optimizer: Optimizer::soap(visible).decaying_by(0.06),
             noise: Noise { dropout: [suited.noise.dropout[0], 0.1 * scarcity], ..suited.noise },
             ..suited
         };

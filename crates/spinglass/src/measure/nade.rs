@@ -9,8 +9,8 @@ use crate::sample::{Walker, log_sum_exp};
 use crate::units::Bins;
 use crate::{Key, Result};
 
-/// In a score, no bin counts as narrower than this, however finely its column is written.
-const NARROWEST: f32 = 0.025;
+/// In a score, no bin counts as narrower than this, in standard deviations and in normal scores.
+const NARROWEST: [f32; 2] = [0.05, 0.2];
 
 impl Nade {
     /// Each row's exact log-likelihood, which is a density in its real-valued columns. The missing
@@ -19,15 +19,17 @@ impl Nade {
         self.log_probabilities_plus(rows, Bins::log_density_within)
     }
 
-    /// A number for each row that is larger for more anomalous ones: −log of its probability, where
-    /// each bin's is divided by both its widths.
+    /// A number for each row that is larger for more anomalous ones.
     ///
-    /// The width in normal scores keeps a value that many rows share from outweighing the rest of
-    /// its row. The width in the column's own units brings back the long tails that normal scores hide.
+    /// It is the negative log-likelihood, but for a constant and two changes to real-valued columns.
+    /// Fine detail is blurred, so that it does not matter how many decimals a column has. And a value
+    /// that many rows share is spread over its width in normal scores, or it would outweigh the rest
+    /// of its row.
     pub fn anomaly_scores(&self, rows: &Tensor) -> Result<Vec<f64>> {
         let each = self.log_probabilities_plus(rows, |bins, score| {
-            let widths = bins.widths_at(score).map(|width| width.max(NARROWEST));
-            -bins.excess(score) - f64::from(widths[0] * widths[1] / NARROWEST.powi(2)).ln()
+            let widths = bins.widths_at(score).into_iter().zip(NARROWEST);
+            let spread: f32 = widths.map(|(width, least)| (width / least).max(1.0)).product();
+            -bins.excess(score) - f64::from(spread).ln()
         })?;
         Ok(each.into_iter().map(|value| -value).collect())
     }

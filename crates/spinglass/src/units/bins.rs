@@ -15,8 +15,6 @@ use super::normal;
 use crate::Result;
 use crate::error::require;
 
-/// The precisions at rest of the bell curves along the first features.
-pub(crate) const AXES: [f32; 2] = [1.0, 0.1];
 /// Lists over the bins are padded to a multiple of this, which fills vectors.
 pub(crate) const LANES: usize = 16;
 /// Standard deviations at which the value is clipped, as a feature.
@@ -26,8 +24,6 @@ const PEAKS: [f64; 5] = [-1.8, -0.9, 0.0, 0.9, 1.8];
 /// Smaller features are learned later, so trends come before the details that would overfit.
 const VALUE_SCALE: f64 = 1.5;
 const DETAIL_SCALE: f64 = 0.55;
-/// An isolated value may be a placeholder, so it is expected only from this probability up.
-const ALL_BUT_SURE: f32 = 0.9;
 /// The share that a bin of no width counts as.
 const EMPTY: f64 = 1e-12;
 
@@ -45,21 +41,25 @@ pub struct Bin {
 /// The bins of one column, with the features by which a network knows them.
 #[derive(Clone, Debug)]
 pub struct Bins {
-    /// As normal scores. The first and last bins also take whatever lies beyond their outer edges.
     edges: Vec<f32>,
-    /// The same edges as standardised values of the column.
     values: Vec<f32>,
-    /// 0 for each isolated bin, and 1 for the others.
     usual: Vec<f32>,
     /// A padded list for each feature.
     pub(crate) features: Vec<Vec<f32>>,
-    /// The part of each logit that no output changes. Padding is all but impossible.
+    /// Padded with logits that are all but impossible.
     pub(crate) base: Vec<f32>,
     /// The standard normal's probability below each edge, from 0 to 1.
     below: Vec<f64>,
 }
 
 impl Bins {
+    /// The precisions at rest of the bell curves along the first features.
+    pub const AXES: [f32; 2] = [1.0, 0.1];
+    /// A larger log precision counts as this. No bin is narrow enough to tell.
+    pub const SHARPEST: f32 = 20.0;
+    /// An isolated value may be a placeholder, so it is expected only from this probability up.
+    pub const ALL_BUT_SURE: f32 = 0.9;
+
     /// The bins that follow a lowest edge, which is a normal score and a value.
     pub fn new(start: [f64; 2], bins: &[Bin]) -> Result<Self> {
         require!(!bins.is_empty(), "a column needs at least one bin");
@@ -119,13 +119,14 @@ impl Bins {
         require!(
             count > 0
                 && [&edges, &values].iter().all(|it| it.len() == count + 1 && it.is_sorted())
-                && features.len() >= AXES.len()
+                && features.len() > Self::AXES.len()
                 && features.iter().all(|feature| feature.len() == count),
             "the edges of a column's bins must rise, and each bin needs its features"
         );
         let (below, padded) = (shares_below(&edges), count.next_multiple_of(LANES));
         let mut base = Vec::from_iter((0..count).map(|bin| {
-            let at_rest = AXES.iter().zip(&features).map(|(p, axis)| p * axis[bin].powi(2) / 2.0);
+            let at_rest =
+                Self::AXES.iter().zip(&features).map(|(p, axis)| p * axis[bin].powi(2) / 2.0);
             (below[bin + 1] - below[bin]).max(EMPTY).ln() as f32 + at_rest.sum::<f32>()
         }));
         base.resize(padded, -1e30);
@@ -152,13 +153,39 @@ impl Bins {
         self.inner_edges().partition_point(|&edge| edge <= score)
     }
 
+    /// How many outputs describe a distribution over them: each axis's log precision, and then one
+    /// for each feature.
+    pub fn outputs(&self) -> usize {
+        Self::AXES.len() + self.features.len()
+    }
+
+    /// As normal scores. The first and last bins also take whatever lies beyond their outer edges.
+    pub fn edges(&self) -> &[f32] {
+        &self.edges
+    }
+
+    /// The same edges as standardised values of the column.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// 0 for each isolated bin, and 1 for the others.
+    pub fn usual(&self) -> &[f32] {
+        &self.usual
+    }
+
+    /// The part of each bin's logit that no output changes.
+    pub fn base(&self) -> &[f32] {
+        &self.base[..self.count()]
+    }
+
     /// The edges between bins.
     pub fn inner_edges(&self) -> &[f32] {
         &self.edges[1..self.count()]
     }
 
     /// `[bins, features]`.
-    pub(crate) fn table(&self, device: &Device) -> Result<Tensor> {
+    pub fn table(&self, device: &Device) -> Result<Tensor> {
         let padded = Tensor::new(self.features.clone(), device)?;
         Ok(padded.narrow(1, 0, self.count())?.t()?.contiguous()?)
     }
@@ -200,10 +227,10 @@ impl Bins {
             total += f64::from(probability * usual);
             sum += f64::from(probability * usual) * f64::from(ends[0] + ends[1]) / 2.0;
         }
-        if total < f64::from(1.0 - ALL_BUT_SURE) {
+        if total < f64::from(1.0 - Self::ALL_BUT_SURE) {
             let likeliest =
                 (0..self.count()).max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]));
-            return self.score_within(likeliest.unwrap_or(0), 0.5);
+            return self.edges[likeliest.unwrap_or(0)..][..2].iter().sum::<f32>() / 2.0;
         }
         let mean = sum / total;
         let bin = self.values[1..self.count()].partition_point(|&edge| f64::from(edge) <= mean);

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::bins::AXES;
 use super::{Bins, Kind, Units};
 use crate::Result;
 use crate::error::require;
@@ -34,8 +33,7 @@ pub(crate) struct Run {
 pub(crate) enum Form {
     /// Each column is a feature, and has an output and a mean.
     Discrete(Units),
-    /// One column. It has each axis's log precision and then an output for each feature, and a
-    /// probability for each bin.
+    /// One column, with a probability for each bin.
     Binned(Arc<Bins>),
 }
 
@@ -69,7 +67,7 @@ impl Coding {
                 }
                 Form::Binned(bins) => {
                     kinds.push(Kind::Gaussian);
-                    [1, bins.features.len(), AXES.len() + bins.features.len(), bins.count()]
+                    [1, bins.features.len(), bins.outputs(), bins.count()]
                 }
             };
             let [columns, features, outputs, states] = std::array::from_fn(|n| {

@@ -13,7 +13,7 @@ use candle_core::{DType, Device, Result, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
-pub(crate) use bins::{AXES, LANES};
+pub(crate) use bins::LANES;
 pub use bins::{Bin, Bins};
 pub use coding::Coding;
 pub(crate) use coding::{Form, Run};

@@ -32,7 +32,7 @@ pub(crate) use alphabet::Alphabet;
 pub use coder::Blanks;
 pub(super) use coder::{Coder, Unseen, Use};
 pub(crate) use decode::CellFormat;
-pub(crate) use number::Number;
+pub(crate) use number::{ALL_BUT_SURE, Number, Ordinal};
 pub(crate) use numbers::Purpose;
 pub(crate) use rare::fewest_sharing;
 pub(crate) use variable::Variable;

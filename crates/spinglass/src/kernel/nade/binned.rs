@@ -4,10 +4,9 @@ use candle_core::{DType, Tensor};
 
 use crate::Result;
 use crate::kernel::pointwise::{exp, flush};
-use crate::units::{AXES, Bins, LANES};
+use crate::units::{Bins, LANES};
 
-/// A larger log precision counts as this. No bin is narrow enough to tell.
-const SHARPEST: f32 = 20.0;
+const AXES: [f32; 2] = Bins::AXES;
 
 /// A one-hot row for each of a column of scores.
 pub fn one_hot(bins: &Bins, scores: &Tensor) -> Result<Tensor> {
@@ -21,13 +20,12 @@ pub fn one_hot(bins: &Bins, scores: &Tensor) -> Result<Tensor> {
 pub fn log_probabilities(bins: &Bins, outputs: &Tensor) -> Result<(Tensor, Vec<Tensor>)> {
     let (table, output) = (bins.table(outputs.device())?.t()?, |n| outputs.narrow(1, n, 1));
     let shape = (outputs.dim(0)?, bins.count());
-    let mut logits =
-        Tensor::new(&bins.base[..bins.count()], outputs.device())?.broadcast_as(shape)?;
+    let mut logits = Tensor::new(bins.base(), outputs.device())?.broadcast_as(shape)?;
     let (mut by_precision, mut by_rest) = (Vec::new(), Vec::new());
     for n in 0..bins.features.len() {
         let (feature, own) = (table.narrow(0, n, 1)?, output(AXES.len() + n)?);
         if let Some(&at_rest) = AXES.get(n) {
-            let precision = (output(n)?.minimum(SHARPEST)?.exp()? * f64::from(at_rest))?;
+            let precision = (output(n)?.minimum(Bins::SHARPEST)?.exp()? * f64::from(at_rest))?;
             let miss = feature.broadcast_sub(&own)?;
             let pull = miss.broadcast_mul(&precision)?;
             let term = ((&pull * miss)? * -0.5)?;
@@ -85,7 +83,7 @@ pub fn take_gradient(bins: &Bins, outputs: &mut [f32], bin: usize, shares: &mut 
 
 #[inline(always)]
 fn precision(outputs: &[f32], axis: usize) -> f32 {
-    AXES[axis] * exp(outputs[axis].min(SHARPEST))
+    AXES[axis] * exp(outputs[axis].min(Bins::SHARPEST))
 }
 
 /// Σ weight · term(value), with a partial sum in each lane.

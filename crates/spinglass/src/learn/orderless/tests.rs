@@ -3,7 +3,7 @@ use candle_nn::ops::log_softmax;
 
 use super::*;
 use crate::kernel::{assign, check::difference};
-use crate::units::{AXES, Bins, Coding, Kind, Units};
+use crate::units::{Bins, Coding, Kind, Units};
 
 /// The loss of a category and then a real value, from its definition and in stock operations.
 fn loss(net: &Nade, room: &Activities, targets: &[Vec<f32>]) -> Result<Tensor> {
@@ -18,15 +18,15 @@ fn loss(net: &Nade, room: &Activities, targets: &[Vec<f32>]) -> Result<Tensor> {
     let outputs = (sums + pass(&room.features, &net.direct)?)?.broadcast_add(net.output_bias())?;
 
     let (bins, own) = (net.coding.bins().next().unwrap().1, |n| outputs.narrow(1, 3 + n, 1));
-    let mut logits = Tensor::new(&bins.base[..bins.count()], &Device::Cpu)?.unsqueeze(0)?;
+    let mut logits = Tensor::new(bins.base(), &Device::Cpu)?.unsqueeze(0)?;
     for (n, feature) in bins.features.iter().enumerate() {
         let feature = Tensor::new(&feature[..bins.count()], &Device::Cpu)?;
-        logits = logits.broadcast_add(&match AXES.get(n) {
+        logits = logits.broadcast_add(&match Bins::AXES.get(n) {
             Some(&at_rest) => {
-                let squares = feature.broadcast_sub(&own(AXES.len() + n)?)?.sqr()?;
+                let squares = feature.broadcast_sub(&own(Bins::AXES.len() + n)?)?.sqr()?;
                 (squares.broadcast_mul(&own(n)?.exp()?)? * f64::from(-at_rest / 2.0))?
             }
-            None => feature.broadcast_mul(&own(AXES.len() + n)?)?,
+            None => feature.broadcast_mul(&own(Bins::AXES.len() + n)?)?,
         })?;
     }
     let logs = [log_softmax(&outputs.narrow(1, 0, 3)?, 1)?, log_softmax(&logits, 1)?];

@@ -7,9 +7,11 @@ use super::Number;
 
 /// Of a bin, in normal scores.
 const WIDTH: f64 = 0.05;
-/// A value is common if it has this share of the rows, and this many.
+/// A value is common if it has this share of the rows, this many rows, and this many times the
+/// share of its neighbours.
 const COMMON_SHARE: f64 = 0.02;
 const COMMON_ROWS: f64 = 10.0;
+const COMMON_RATIO: f64 = 1.5;
 
 impl Number {
     /// Bins of about equal width in normal scores, which makes them finer in the tails. Each is a
@@ -19,9 +21,12 @@ impl Number {
         // Places are in steps of the grid, so that edges lie at the halves.
         let end_at = |place: f64| [map.forward(grid.value(place)), grid.value(place)];
         let least_common = COMMON_SHARE.max(COMMON_ROWS / rows as f64);
+        let share = |[from, to]: [f64; 2]| {
+            normal::share_below(end_at(to)[0]) - normal::share_below(end_at(from)[0])
+        };
         let is_common = |[low, high]: [f64; 2]| {
-            let [from, to] = [low, high].map(|place| normal::share_below(end_at(place)[0]));
-            high - low == 1.0 && to - from >= least_common
+            let beside = (share([low - 1.0, low]) + share([high, high + 1.0])) / 2.0;
+            high - low == 1.0 && share([low, high]) >= least_common.max(COMMON_RATIO * beside)
         };
 
         let ranges = self.domain.ranges.iter().map(|range| range.map(|end| grid.index(end)));

@@ -26,7 +26,7 @@ const VERY_SKEWED: f64 = 8.0;
 const FAR_FROM_ZERO: f64 = 1000.0;
 
 /// An isolated value may be a placeholder, so it is imputed only from this probability up.
-const ALL_BUT_SURE: f64 = 0.9;
+pub const ALL_BUT_SURE: f64 = 0.9;
 
 /// Equally likely values of a standard normal.
 static QUANTILES: LazyLock<[f64; 32]> =
@@ -95,11 +95,8 @@ impl Number {
     /// The value for the unit's mean. A density's noise, of `std_dev`, is averaged over, since the
     /// mean of a skewed column is not the image of the unit's.
     pub fn expected(&self, mean: f64, std_dev: f64) -> f64 {
-        if !self.dequantised {
+        if !self.dequantised || std_dev == 0.0 {
             return self.domain.for_mean(self.map.inverse(mean));
-        }
-        if std_dev == 0.0 {
-            return self.domain.for_mean(self.drawn(mean));
         }
         let draws = QUANTILES.iter().map(|noise| self.drawn(mean + std_dev * noise));
         let usual = Vec::from_iter(draws.filter(|value| !self.domain.isolated.contains(value)));
