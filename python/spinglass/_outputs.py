@@ -43,6 +43,19 @@ def like_training(take: Take, model: Model, codes: Input | None = None) -> Any:
     return take(codes.floats if codes else "float64")
 
 
+def numbered(take: Take) -> Take:
+    """Draws around given rows, whose last two columns count and so are integers."""
+
+    def with_integers(form: str) -> Any:
+        if form != "columns":
+            return take(form)
+        columns, row_names = take(form)
+        columns[-2:] = [(name, cells.astype(np.int64)) for name, cells in columns[-2:]]
+        return columns, row_names
+
+    return with_integers
+
+
 def table(take: Take, model: Model, rows: Input | None = None) -> Any:
     """Results with headings of their own, which only a frame can show."""
     library = (rows and library_of(rows.frame)) or library_of(model.template) or _pandas()

@@ -77,7 +77,7 @@ def test_other_results_keep_the_index(model, frame):
 
     draws = model.sample(2, given=frame.iloc[2:4], steps=3)
     pd.testing.assert_index_equal(draws.index, frame.index[[2, 2, 3, 3]])
-    assert draws["draw"].tolist() == [1, 2, 1, 2]
+    assert draws["draw"].tolist() == [1, 2, 1, 2] and draws["draw"].dtype == np.int64
     assert draws["mass"].iloc[:2].tolist() == [frame["mass"].iloc[2]] * 2
 
 
