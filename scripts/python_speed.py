@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times the Python package, which must be installed.
 
-    python_speed.py rbm MNIST_FOLDER [PASSES]    BernoulliRBM beside scikit-learn's
-    python_speed.py calls MNIST_FOLDER           what a call adds, and how soon Ctrl-C stops one
+    python_speed.py rbm MNIST_FOLDER [PASSES [DTYPE]]    BernoulliRBM beside scikit-learn's
+    python_speed.py calls MNIST_FOLDER                   what a call adds, and how soon it stops
 
 MNIST_FOLDER has the gzipped IDX files. Set OMP_NUM_THREADS=1 to give each side one thread.
 """
@@ -38,24 +38,23 @@ def seconds(work: Callable[[], object]) -> float:
 
 def pseudo_likelihood(model: neural_network.BernoulliRBM, rows: np.ndarray) -> float:
     """`score_samples` flips one random pixel of each row. Both models get the same ones."""
-    flips = (model.set_params(random_state=seed).score_samples(rows).mean() for seed in range(10))
+    flips = (model.set_params(random_state=seed).score_samples(rows).mean() for seed in range(5))
     return float(statistics.mean(flips))
 
 
-def rbm(folder: str, passes: str = "10") -> None:
-    training, test = images(folder, "train") / 255, images(folder, "t10k") > 127
-    for dtype in [np.float64, np.float32]:
-        rows = training.astype(dtype)
-        for batch_size in [10, 100]:
-            settings = {"batch_size": batch_size, "n_iter": int(passes), "random_state": 0}
-            models = [spinglass.BernoulliRBM(**settings), neural_network.BernoulliRBM(**settings)]
-            ours, theirs = (seconds(partial(model.fit, rows)) for model in models)
-            fits = (f"{pseudo_likelihood(model, test.astype(dtype)):.1f}" for model in models)
-            print(
-                f"{dtype.__name__}, batch {batch_size}: {ours:.2f} s against {theirs:.2f} s, "
-                f"{theirs / ours:.1f} times as fast; pseudo-likelihood {' against '.join(fits)}",
-                flush=True,
-            )
+def rbm(folder: str, passes: str = "10", dtype: str = "float64") -> None:
+    rows = (images(folder, "train") / 255).astype(dtype)
+    test = (images(folder, "t10k") > 127).astype(dtype)
+    for batch_size in [10, 100]:
+        settings = {"batch_size": batch_size, "n_iter": int(passes), "random_state": 0}
+        models = [spinglass.BernoulliRBM(**settings), neural_network.BernoulliRBM(**settings)]
+        ours, theirs = (seconds(partial(model.fit, rows)) for model in models)
+        fits = (f"{pseudo_likelihood(model, test):.1f}" for model in models)
+        print(
+            f"Batch {batch_size}: {ours:.2f} s against {theirs:.2f} s, {theirs / ours:.1f} times "
+            f"as fast; pseudo-likelihood {' against '.join(fits)}",
+            flush=True,
+        )
 
 
 class TimeInRust(logging.Handler):

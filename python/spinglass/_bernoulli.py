@@ -17,7 +17,7 @@ from ._watcher import Watcher
 # The share of `fit`, at its end, over which the learning rate falls to zero.
 COOLING = 0.1
 # With fewer multiplications in a batch's product, threads lose more in passing the weights around.
-WORK_PER_THREAD = 2**24
+WORK_PER_THREAD = 2**25
 
 
 class BernoulliRBM(neural_network.BernoulliRBM):

@@ -245,7 +245,7 @@ class Estimator(BaseEstimator):
 
     def _new_rows(self, X: Rows) -> Input:
         model = self._fitted
-        rows = read(X, model.header)
+        rows = read(X, model.headers)
         # The runner matches a frame's columns by name, and anything else's by place.
         is_by_place = rows.frame is None and not rows.is_file and not self.transpose
         if is_by_place and rows.width not in (model.width, len(model.inputs)):

@@ -39,8 +39,8 @@ class Input:
         return self.width is None
 
 
-def read(X: Rows, names: Sequence[str] | None = None) -> Input:
-    """An array with words in it takes the `names`, if it has as many columns."""
+def read(X: Rows, headers: Sequence[list[str]] = ()) -> Input:
+    """An array with words in it takes the first of the `headers` that is as wide."""
     # scikit-learn's checks take longer than a small model does on a row.
     if type(X) is np.ndarray and X.ndim >= 2 and X.dtype.kind in "biuf" and X.size:
         return _numbers(X)
@@ -57,7 +57,7 @@ def read(X: Rows, names: Sequence[str] | None = None) -> Input:
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, allow_nd=True)
     if not isinstance(X, np.ndarray):
         return _sparse(X)
-    return _numbers(X) if X.dtype.kind in "biuf" else _objects(X, names)
+    return _numbers(X) if X.dtype.kind in "biuf" else _objects(X, headers)
 
 
 def paths_in(X: Rows) -> list[str | os.PathLike[str]]:
@@ -94,7 +94,7 @@ def _sparse(X: Any) -> Input:
     return Input(table, X.shape[1], floats=_floats_for(X.dtype))
 
 
-def _objects(X: NDArray[Any], names: Sequence[str] | None) -> Input:
+def _objects(X: NDArray[Any], headers: Sequence[list[str]]) -> Input:
     flat = X.astype(str if X.dtype.kind == "S" else object).astype(object).reshape(len(X), -1)
     for kind in set(map(type, flat.ravel()[~_cells.are_missing(flat.ravel())])):
         if not issubclass(kind, str | Number | np.bool_):
@@ -105,8 +105,8 @@ def _objects(X: NDArray[Any], names: Sequence[str] | None) -> Input:
     cells = [_cells.of_objects(column) for column in flat.T]
     if all(isinstance(column, np.ndarray) for column in cells):
         return _numbers(np.column_stack(cells).reshape(X.shape))  # type: ignore[arg-type]
-    if names is None or len(names) != len(cells):
-        names = [f"column_{number}" for number in range(1, len(cells) + 1)]
+    numbered = [f"column_{number}" for number in range(1, len(cells) + 1)]
+    names = next((header for header in headers if len(header) == len(cells)), numbered)
     columns = list(zip(names, cells, strict=True))
     return Input(Table.from_columns(columns), len(columns), array=X, columns=columns)
 

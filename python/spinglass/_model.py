@@ -18,6 +18,8 @@ class Model:
         # Of the training table, and the places in it of those that the model takes.
         self.width: int = columns["width"]
         self.inputs = sorted(set(range(self.width)) - set(columns.get("left_out", ())))
+        # New rows may have all of its columns, or only those.
+        self.headers = [self.header, [self.header[it] for it in self.inputs]] if self.header else []
         self.has_words = any(
             "words" in span or "alphabet" in span or span.get("is_words")
             for span in columns["inputs"]

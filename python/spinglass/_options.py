@@ -74,18 +74,18 @@ def seed_for(random_state: Seed) -> int:
         return 0
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(8))
-    return _whole("random_state", random_state, 0, 2**64 - 1)
+    return whole_number("random_state", random_state, 0, 2**64 - 1)
 
 
 def threads_for(threads: int | None) -> int:
     """0 is one for each core. joblib and Dask give each worker its share in OMP_NUM_THREADS."""
     if threads is not None:
-        return _whole("threads", threads, 1, MOST_THREADS)
+        return whole_number("threads", threads, 1, MOST_THREADS)
     share = os.environ.get("OMP_NUM_THREADS", "")
     return min(int(share), MOST_THREADS) if share.isdecimal() else 0
 
 
-def _whole(name: str, value: object, least: int, most: int) -> int:
+def whole_number(name: str, value: object, least: int, most: int) -> int:
     problem = f"`{name}` must be a whole number from {least} to {most}, but it is {value!r}"
     if not isinstance(value, Integral):
         raise TypeError(problem)

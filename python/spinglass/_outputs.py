@@ -57,9 +57,12 @@ def numbered(take: Take) -> Take:
 
 
 def table(take: Take, model: Model, rows: Input | None = None) -> Any:
-    """Results with headings of their own, which only a frame can show."""
+    """Results with headings of their own: a frame, or an array that starts with any row names."""
     library = (rows and library_of(rows.frame)) or library_of(model.template) or _pandas()
-    return _frame(library, take, None, rows) if library else _objects(take("columns")[0])
+    if library:
+        return _frame(library, take, None, rows)
+    columns, row_names = take("columns")
+    return _objects([row_names, *columns] if row_names else columns)
 
 
 def filled(take: Take, rows: Input, model: Model) -> Any:

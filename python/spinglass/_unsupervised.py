@@ -11,6 +11,7 @@ from ._abilities import Decodes, Encodes, Generates, Imputes
 from ._inputs import Input, Rows
 from ._network import Network
 from ._parameters import with_parameters
+from ._sequences import ModelsSequences
 
 Sampler = Literal["cd", "pcd", "tempering"]
 
@@ -41,7 +42,7 @@ class Autoencoder(Decodes, Imputes, Network):
 
 
 @with_parameters
-class RBM(Decodes, Generates):
+class RBM(Decodes, Generates, ModelsSequences):
     """A restricted Boltzmann machine, over any mix of numbers, bits, spins and categories.
 
     `score_samples` is minus a row's free energy, which is its log-likelihood plus a constant.
@@ -85,7 +86,7 @@ class RBM(Decodes, Generates):
 
 
 @with_parameters
-class BoltzmannMachine(Encodes, Generates):
+class BoltzmannMachine(Encodes, Generates, ModelsSequences):
     """A Boltzmann machine over bits, spins or categories: an Ising or a Potts model.
 
     It is fully visible by default, and has `transform` only with `hidden` units.

@@ -73,6 +73,14 @@ def test_an_array_may_hold_words():
         assert 1.5 <= number <= 7.5 and word in ("aaa", "bbb")
 
 
+def test_a_model_of_a_table_takes_a_list_of_its_inputs_with_or_without_the_other_columns():
+    model = quick("nade").fit(DATA / "plants.csv")
+    row = [None, 7.0, 80.2, 15.0, "rubra", "loam", "yes"]
+    (filled,) = model.fill([row]).tolist()
+    assert filled[0] > 0 and filled[1:] == row[1:]
+    assert model.fill([["new", *row]]).tolist() == [["new", *filled]]
+
+
 def test_a_sparse_matrix_of_bits_can_be_read_as_bits():
     model = quick("rbm", visible="bernoulli").fit(sparse.coo_matrix(X))
     assert_same_tensors(model, quick("rbm").fit(X))

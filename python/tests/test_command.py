@@ -134,6 +134,19 @@ def test_couplings_are_those_that_the_command_exports():
         model.couplings_[0, 1] = 1
 
 
+def test_contacts_and_mutants_are_the_commands():
+    family, file = DATA / "family.fasta", "model.safetensors"
+    model = quick("boltzmann", objective="pseudo", reweight="none", l1=0.001).fit(family)
+    model.save(file)
+    pd.testing.assert_frame_equal(
+        model.contacts(family, separation=2),
+        printed("contacts", file, "--focus", family, "--separation=2"),
+    )
+    mutants = printed("mutants", file).set_index("mutant")
+    pd.testing.assert_frame_equal(model.mutants(), mutants)
+    pd.testing.assert_frame_equal(model.mutants(only=mutants.index[5:7]), mutants.iloc[5:7])
+
+
 def test_the_command_keeps_its_exit_codes_and_starts_without_scikit_learn():
     def run(*words):
         line = [sys.executable, "-X", "importtime", "-m", "spinglass", *words]

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde_json::Value;
 use spinglass_runner::device::DeviceChoice;
-use spinglass_runner::{Destination, Fitted, Options, Plan, Results, Sampling};
+use spinglass_runner::{Destination, Fitted, Focus, Options, Plan, Results, Sampling};
 
 use crate::errors::raised;
 use crate::job::{self, Watcher};
@@ -133,6 +133,31 @@ impl Model {
                 None => fitted.with_seed(seed).sample(sampling),
             };
             Taken::new(results?, &form)
+        })
+    }
+
+    fn contacts(
+        &self,
+        focus: Option<String>,
+        separation: Option<usize>,
+        watcher: &Watcher,
+    ) -> PyResult<Taken> {
+        self.run(watcher, move |fitted| {
+            let focus = focus.as_deref().map(Focus::read).transpose()?;
+            let separation = separation.unwrap_or(Fitted::SEPARATION);
+            Taken::new(fitted.contacts(focus.as_ref(), separation)?, "columns")
+        })
+    }
+
+    fn mutants(
+        &self,
+        focus: Option<String>,
+        only: Option<Vec<String>>,
+        watcher: &Watcher,
+    ) -> PyResult<Taken> {
+        self.run(watcher, move |fitted| {
+            let focus = focus.as_deref().map(Focus::read).transpose()?;
+            Taken::new(fitted.mutants(focus.as_ref(), only.as_deref())?, "columns")
         })
     }
 
