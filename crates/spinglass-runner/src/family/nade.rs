@@ -19,7 +19,7 @@ use super::{
     Options, Shape, Supervisor, TrainingData,
 };
 use crate::dataset::{Purpose, TableRows};
-use crate::history::curves::LOG_LOSS;
+use crate::history::curves::{LOG_LOSS, VALUES};
 use crate::history::{Measures, Outcome};
 use crate::{Monitor, Usage};
 
@@ -162,7 +162,8 @@ impl InTraining<Nade> for Nade {
                 self.log_loss(&batches.get(index)?.values, Key::new(1).fold(index))?;
             (total, cells) = (total + loss, cells + count);
         }
-        Ok([(LOG_LOSS.into(), total / cells as f64)].into())
+        let values = (rows.len() * self.coding.count()) as f64;
+        Ok([(LOG_LOSS.into(), total / cells as f64), (VALUES.into(), values)].into())
     }
 }
 

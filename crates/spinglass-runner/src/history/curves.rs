@@ -12,6 +12,8 @@ pub const WORD_ERROR: &str = "word_error";
 pub const ERROR_RATE: &str = "error_rate";
 pub const RMS_ERROR: &str = "rms_error";
 pub const LOG_LOSS: &str = "log_loss";
+/// How many values the rows of a log loss have.
+pub const VALUES: &str = "values";
 pub const PSEUDO_LIKELIHOOD: &str = "pseudo_likelihood";
 pub const LIKELIHOOD_BOUND: &str = "log_likelihood_bound";
 pub const FREE_ENERGY: &str = "free_energy";
@@ -19,7 +21,7 @@ pub const FREE_ENERGY: &str = "free_energy";
 pub const RECONSTRUCTION_ERROR: &str = "reconstruction_error";
 pub const GIVEN_HIDDEN: &str = "pseudo_likelihood_given_hidden_states";
 
-/// What to call each figure but the free energy.
+/// What to call each figure but the free energy and the count of values.
 pub const WORDS: [(&str, &str); 9] = [
     (SQUARED_ERROR, "error"),
     (WORD_ERROR, "error per word"),
@@ -88,7 +90,8 @@ impl CurvePoint {
         let has = |name| self.training.contains_key(name);
         let margin =
             if has(SQUARED_ERROR) || has(WORD_ERROR) || has(RMS_ERROR) { 1.02 } else { 1.05 };
-        let margin = if has(LOG_LOSS) { 1.01 } else { margin };
+        // The fewer the values, the more the best epoch owes to luck.
+        let margin = self.watched().1.get(VALUES).map_or(margin, |count| 1.0 + 0.4 / count.sqrt());
         // A short annealing falls further short of a sharper net, on the training rows as on any.
         let bounds = other.training.get(LIKELIHOOD_BOUND).zip(self.training.get(LIKELIHOOD_BOUND));
         let slack = bounds.map_or(0.0, |(then, now)| (then - now).max(0.0));
