@@ -30,7 +30,12 @@ fn every_kind_starts_where_its_model_stood_and_then_learns_the_new_rows() {
         };
         let idle = if kind == "dbn" { "--pretrain-epochs 0" } else { "" };
         desk.ok(&format!("train {kind} new.csv --from old --epochs 0 {idle} --out same"));
-        assert!((loss("same") / loss("old") - 1.0).abs() < 0.02, "{kind}");
+        // Even with no epochs, a machine's biases move to give the new rows' modes their weights.
+        let same = desk.tensors("same");
+        for (name, old) in desk.tensors("old").iter().filter(|it| it.0.ends_with("weight")) {
+            let gap = rms(old.iter().zip(&same[name]).map(|(old, same)| old - same));
+            assert!(gap < 1e-5 && rms(old.iter().copied()) > 0.01, "{kind}: {name}");
+        }
         desk.ok(&format!("train {kind} new.csv --from old --epochs 200 --out new"));
         assert!(loss("new") < 0.8 * loss("old"), "{kind}: {} for {}", loss("new"), loss("old"));
     }

@@ -98,7 +98,8 @@ impl Definition for ClassifierPlan {
         let (units, visits) = (labelled.units(), visits_per_epoch(&labelled));
         let (suited, sizes) = match data.schema.picture() {
             None if units.any(Kind::is_real_valued) && options.recipe.is_none() => {
-                (Classifying::for_numbers(visits, units), vec![units.columns().clamp(128, 256); 2])
+                let size = units.columns().clamp(128, 256).min(visits.max(64));
+                (Classifying::for_numbers(visits, units), vec![size; 2])
             }
             _ => (Classifying::suited_to(visits, units), default_sizes(&data.rows)),
         };
