@@ -44,11 +44,15 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
         distances
     };
     held_out.truncate(MOST_QUERIES);
-    let (name, real) = match held_out.is_empty() {
-        true => ("other training rows", nearest(&records, true)),
-        false => ("held-out rows", nearest(&subject.given(&data.rows.select(&held_out)), false)),
+    let (name, others) = match held_out.is_empty() {
+        true => ("other training rows", records.clone()),
+        false => ("held-out rows", subject.given(&data.rows.select(&held_out))),
     };
-    let drawn = nearest(&subject.inputs_of(&draws.rows)?, false);
+    // A row with fewer values finds a nearer match, so the samples get the real rows' gaps.
+    let mut samples = subject.inputs_of(&draws.rows)?;
+    let gaps = samples.iter_mut().zip(others.iter().cycle()).filter(|(_, real)| real.is_nan());
+    gaps.for_each(|(sample, _)| *sample = f64::NAN);
+    let (real, drawn) = (nearest(&others, held_out.is_empty()), nearest(&samples, false));
     if real.is_empty() || drawn.is_empty() {
         return Ok(None);
     }
