@@ -90,7 +90,7 @@ fn a_mutant_s_energy_change_is_the_difference_of_two_scores() {
     desk.refuses("mutants m --focus focus.a3m:nobody", 1, &["nobody", "first/11-26"]);
     desk.write("short.fasta", ">a\nACD\n");
     desk.refuses("contacts m --focus short.fasta", 1, &["3 sites", "16"]);
-    desk.refuses("mutants m --focus same.fasta --out same.fasta --force", 2, &[]);
+    desk.refuses("mutants m --focus same.fasta --out same.fasta --force", 1, &["is an input"]);
 }
 
 #[test]
@@ -185,13 +185,15 @@ fn an_l1_penalty_makes_weights_sparse() {
             Vec::from_iter([z[0] + 0.3 * z[5]].iter().chain(&z[..5]).map(|it| it.signum()))
         }),
     );
-    for job in
-        ["boltzmann --objective pseudo", "boltzmann --epochs 100", "rbm --hidden 6 --epochs 200"]
-    {
+    for (job, cost) in [
+        ("boltzmann --objective pseudo", 0.15),
+        ("boltzmann --epochs 100", 0.15),
+        ("rbm --hidden 6 --epochs 200", 0.03),
+    ] {
         let near_zero = |flags: &str| {
             desk.ok(&format!("train {job} data.csv --weight-decay 0 {flags} --out m --force"));
             desk.tensors("m")["weight"].iter().filter(|it| it.abs() < 0.02).count()
         };
-        assert!(near_zero("--l1 0.15") >= near_zero("") + 10, "{job}");
+        assert!(near_zero(&format!("--l1 {cost}")) >= near_zero("") + 10, "{job}");
     }
 }
