@@ -63,7 +63,7 @@ fn a_mutant_s_energy_change_is_the_difference_of_two_scores() {
     let desk = desk_with_a_family("boltzmann --objective pseudo");
     desk.write(
         "list.csv",
-        "\u{feff}Mutant,fitness\r\nD13E,0.1\r\n\r\n\"d13e,N22P\",0.9\r\nD13E:N22P\r\n",
+        "\u{feff}Mutant,fitness\r\nD13E,0.1\r\n\r\n\"d13e,N22P\",0.9\r\nD13E:N22P,B7\r\n",
     );
     desk.write("same.fasta", ">a\nACDEFGHIKLMNPQRS\n>b\nACEEFGHIKLMNPQRS\n>c\nACEEFGHIKLMPPQRS\n");
     let (scores, listed) =
@@ -151,6 +151,7 @@ fn imported_couplings_have_the_observables_of_theory_and_export_as_they_came() {
         ("i,j,value,units\n0,1,0.5,spin\n", "from 1"),
         ("i,j,value,units\n1,2,0.5,spin\n2,1,0.7,spin\n", "once"),
         ("i,j,value,units\n1,2,0.5,categorical\n", "bits or spins"),
+        ("i,j,value,units,name_i,name_j\n1,2,0.5,spin,a,hidden 1\n", "hidden units"),
         ("a,b,c\n1,2,0.5\n", "`value`"),
     ] {
         desk.write("bad.csv", content);
@@ -196,4 +197,16 @@ fn an_l1_penalty_makes_weights_sparse() {
         };
         assert!(near_zero(&format!("--l1 {cost}")) >= near_zero("") + 10, "{job}");
     }
+}
+
+#[test]
+fn a_histogram_has_the_standard_errors_of_its_rows() {
+    let desk = Desk::new();
+    desk.write("counts.csv", "a,b,n\n1,1,700\n1,-1,300\n-1,1,300\n-1,-1,700\n");
+    desk.ok("train boltzmann counts.csv --weights n --objective pseudo --out m");
+    desk.ok("export m --out m.csv");
+    let line = String::from_utf8(desk.read("m.csv")).unwrap().lines().nth(1).unwrap().to_owned();
+    let error: f64 = line.rsplit(',').next().unwrap().parse().unwrap();
+    // The variance of atanh of a correlation c is 1/(N(1 − c²)).
+    assert!((error * (2000.0 * 0.84f64).sqrt() - 1.0).abs() < 0.3, "{line}");
 }

@@ -133,6 +133,10 @@ impl File {
         Ok(sheet.columns[column].cells().into_iter().flatten().map(str::to_owned).collect())
     }
 
+    pub fn column_under(&self, heading: &str) -> Option<usize> {
+        self.headings().names?.iter().position(|name| name.eq_ignore_ascii_case(heading))
+    }
+
     /// The same as words, which must be UTF-8 and are empty where they are missing.
     pub fn words(&mut self, column: usize) -> Result<Vec<String>> {
         self.ensure_utf8(&[column])?;

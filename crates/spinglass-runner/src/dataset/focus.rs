@@ -15,6 +15,8 @@ pub struct Focus {
     /// For each site, its letter, and its residue number unless it is a gap.
     pub(crate) sites: Vec<(u8, Option<i64>)>,
     file: Option<PathBuf>,
+    /// Whether its name ends its range at another number than its last residue has.
+    pub(crate) is_misnumbered: bool,
 }
 
 impl Focus {
@@ -32,7 +34,8 @@ impl Focus {
         };
         let row =
             name.map_or(Ok(0), |name| find(&alignment, name)).with_context(|| path.to_owned())?;
-        let mut next = first_number(&alignment.names[row]).unwrap_or(1);
+        let range = range_in(&alignment.names[row]);
+        let mut next = range.map_or(1, |[first, _]| first);
         let letters = alignment.letters[row * alignment.sites..][..alignment.sites].iter();
         let sites = letters.enumerate().map(|(site, &letter)| {
             next +=
@@ -41,12 +44,16 @@ impl Focus {
             next += i64::from(letter != b'-');
             (letter, number)
         });
-        Ok(Self { sites: sites.collect(), file: source.path().map(Path::to_owned) })
+        let sites = sites.collect();
+        let trailing =
+            alignment.insertions[row].iter().filter(|&&it| it as usize == alignment.sites).count();
+        let is_misnumbered = range.is_some_and(|[_, last]| last != next + trailing as i64 - 1);
+        Ok(Self { sites, is_misnumbered, file: source.path().map(Path::to_owned) })
     }
 
     /// Letters with no gaps, numbered from 1.
     pub(crate) fn of(letters: impl Iterator<Item = u8>) -> Self {
-        Self { sites: letters.zip((1..).map(Some)).collect(), file: None }
+        Self { sites: letters.zip((1..).map(Some)).collect(), file: None, is_misnumbered: false }
     }
 
     /// What it was read from.
@@ -69,7 +76,7 @@ fn first_word(name: &str) -> &str {
     name.split_whitespace().next().unwrap_or_default()
 }
 
-fn first_number(name: &str) -> Option<i64> {
+fn range_in(name: &str) -> Option<[i64; 2]> {
     let (first, last) = first_word(name).rsplit_once('/')?.1.split_once('-')?;
-    last.parse::<u32>().ok().and(first.parse::<u32>().ok()).map(i64::from)
+    Some([first.parse::<u32>().ok()?, last.parse().ok()?].map(i64::from))
 }

@@ -106,21 +106,28 @@ impl Table {
         own.chain(others.filter_map(|source| source_path(source))).collect()
     }
 
-    /// The cells of the first source under each of these headings, if it has them.
+    /// The first source's cells under each of these headings, in any letter case, if it has them.
     pub(crate) fn cells_under<const N: usize>(
         &self,
         headings: [&str; N],
     ) -> Result<[Option<Vec<String>>; N]> {
-        let mut file = File::read(&self.sources[0], Hints::default(), &())?;
+        let mut file = self.first_file()?;
         let mut columns = std::array::from_fn(|_| None);
         for (cells, heading) in columns.iter_mut().zip(headings) {
-            let place = file
-                .headings()
-                .names
-                .and_then(|it| it.iter().position(|it| it.eq_ignore_ascii_case(heading)));
-            *cells = place.map(|place| file.cells(place)).transpose()?;
+            *cells = file.column_under(heading).map(|column| file.cells(column)).transpose()?;
         }
         Ok(columns)
+    }
+
+    /// Its numbers under these headings, row by row, if it has them all.
+    pub(crate) fn numbers_under(&self, headings: &[&str]) -> Result<Option<Vec<f64>>> {
+        let mut file = self.first_file()?;
+        let columns: Option<Vec<_>> = headings.iter().map(|it| file.column_under(it)).collect();
+        columns.map(|columns| Ok(file.numbers(&columns)?.iter().collect())).transpose()
+    }
+
+    fn first_file(&self) -> Result<File> {
+        File::read(&self.sources[0], Hints::default(), &())
     }
 
     /// What messages call it.

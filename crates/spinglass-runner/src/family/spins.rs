@@ -13,7 +13,7 @@ const NAMES: [[&str; 2]; 3] = [
 ];
 
 /// For each spin: the mean absolute magnetisation, the mean energy, and β² times the energy's variance.
-/// The samples are at `beta`, and `model` is at 1. Rows with a missing value are left out.
+/// The samples are at `beta`, and `model` and the rows at 1. Rows with a missing value are left out.
 pub fn observables(
     model: &dyn Generator,
     beta: f64,
@@ -21,7 +21,7 @@ pub fn observables(
     rows: &dyn Rows,
 ) -> Result<Figures> {
     let spins = rows.units().columns() as f64;
-    let of = |rows: &dyn Rows| -> Result<[f64; 3]> {
+    let of = |rows: &dyn Rows, beta: f64| -> Result<[f64; 3]> {
         let (mut magnetisations, mut energies) = (Vec::new(), Vec::new());
         for_each_batch(rows, |batch| {
             let own = batch.values.mean(1)?.abs()?.to_vec1::<f32>()?;
@@ -35,8 +35,8 @@ pub fn observables(
         Ok([weighted_mean(rows, &magnetisations), energy / spins, beta * beta * variance / spins])
     };
     let (ours, theirs) = (
-        of(&TensorRows::new(samples.to_device(rows.device())?, rows.units().clone())?)?,
-        of(rows)?,
+        of(&TensorRows::new(samples.to_device(rows.device())?, rows.units().clone())?, beta)?,
+        of(rows, 1.0)?,
     );
     let figures = (0..NAMES.len()).flat_map(|it| NAMES[it].into_iter().zip([ours[it], theirs[it]]));
     Ok(figures.filter(|it| it.1.is_finite()).map(|(name, value)| (name, value.into())).collect())

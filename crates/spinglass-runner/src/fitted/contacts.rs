@@ -51,6 +51,9 @@ impl Fitted {
                     alphabet.name()
                 );
             }
+            if focus.is_misnumbered {
+                self.monitor.warn("the range in the name of ‹focus› does not fit its residues; if insertions were stripped from it, the numbers after them are too low");
+            }
             return Ok(focus.clone());
         }
         let means = self.model().means()?;

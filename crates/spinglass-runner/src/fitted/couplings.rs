@@ -1,6 +1,6 @@
 //! The couplings file, which a fully visible machine of bits or spins can also be made from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{Device, Tensor};
@@ -116,36 +116,20 @@ struct Listed {
 
 impl Listed {
     fn read(table: &Table) -> Result<Self> {
-        let [i, j, value, units, name_i, name_j] =
-            table.cells_under(["i", "j", "value", "units", "name_i", "name_j"])?;
-        let (Some(i), Some(j), Some(value)) = (i, j, value) else {
-            bail!("it needs the columns `i`, `j` and `value`, under a header");
-        };
+        let [units, name_i, name_j] = table.cells_under(["units", "name_i", "name_j"])?;
+        let numbers = table.numbers_under(&["i", "j", "value"])?;
+        let numbers =
+            numbers.context("it needs the columns `i`, `j` and `value`, under a header")?;
         let (mut names, mut values) = (Vec::new(), BTreeMap::new());
-        for row in 0..value.len() {
-            let unit = |cells: &[String]| {
-                let number = cells[row]
-                    .parse::<f64>()
-                    .ok()
-                    .filter(|it| it.fract() == 0.0 && (1.0..=MOST_UNITS as f64).contains(it));
-                number.map(|it| it as usize - 1).with_context(|| {
-                    format!(
-                        "row {}: {} is no unit; number them from 1, up to {MOST_UNITS}",
-                        row + 1,
-                        quoted(&cells[row])
-                    )
-                })
-            };
-            let (i, j) = (unit(&i)?, unit(&j)?);
-            let number =
-                value[row].replace(',', ".").parse::<f32>().ok().filter(|it| it.abs() < 1e6);
-            let number = number.with_context(|| {
-                format!(
-                    "row {}: {} is no coupling; give a number under a million",
-                    row + 1,
-                    quoted(&value[row])
-                )
-            })?;
+        for (row, &[i, j, value]) in numbers.as_chunks().0.iter().enumerate() {
+            let is_unit = |it: f64| it.fract() == 0.0 && (1.0..=MOST_UNITS as f64).contains(&it);
+            ensure!(
+                is_unit(i) && is_unit(j),
+                "row {}: number the units from 1, up to {MOST_UNITS}",
+                row + 1
+            );
+            ensure!(value.abs() < 1e6, "row {}: give a value under a million", row + 1);
+            let (i, j, number) = (i as usize - 1, j as usize - 1, value as f32);
             let earlier = values.insert((i.min(j), i.max(j)), number);
             ensure!(
                 earlier.is_none_or(|it| it == number),
@@ -156,11 +140,26 @@ impl Listed {
             );
             names.resize(names.len().max(i.max(j) + 1), String::new());
             for (unit, given) in [(i, &name_i), (j, &name_j)] {
-                given
-                    .iter()
-                    .filter(|it| !it[row].is_empty())
-                    .for_each(|it| names[unit] = it[row].clone());
+                let Some(name) = given.as_ref().map(|it| &it[row]).filter(|it| !it.is_empty())
+                else {
+                    continue;
+                };
+                let earlier = std::mem::replace(&mut names[unit], name.clone());
+                ensure!(
+                    earlier.is_empty() || earlier == *name,
+                    "row {}: unit {} has another name above",
+                    row + 1,
+                    unit + 1
+                );
             }
+        }
+        ensure!(
+            !names.iter().any(|name| name == "hidden 1"),
+            "it has hidden units, and only a fully visible machine can be imported"
+        );
+        let mut seen = BTreeSet::new();
+        if let Some(twice) = names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+            bail!("two units are named {}; give each its own name, or none", quoted(twice));
         }
         Ok(Self { kind: kind_in(&units.unwrap_or_default())?, names, values })
     }

@@ -134,7 +134,10 @@ impl Fitted {
             }
             figures.extend(moments(&samples, rows)?);
             if let Some(found) = compare_samples(&samples, rows, None, key)? {
-                warn_of_faults(&found, monitor);
+                // At another temperature the samples are not meant to match.
+                if options.beta == 1.0 {
+                    warn_of_faults(&found, monitor);
+                }
                 figures.extend(beside_real_rows(&found));
             }
         }

@@ -60,8 +60,10 @@ impl Fitted {
                 ("ONNX form", "an autoencoder, a classifier, a regressor, a nade, an rbm or a dbn")
             }
             Job::Couplings => ("couplings to list", "a boltzmann"),
-            Job::Contacts => ("contacts", "a boltzmann or an rbm on an alignment"),
-            Job::Mutants => ("mutants", "a boltzmann or an rbm on an alignment"),
+            Job::Contacts => {
+                ("contacts for these columns", "a boltzmann or an rbm on an alignment")
+            }
+            Job::Mutants => ("mutants for these columns", "a boltzmann or an rbm on an alignment"),
         };
         Usage(format!("{} has no {job}; train {other}", self.family().with_article())).into()
     }

@@ -83,6 +83,9 @@ fn every_single(focus: &Focus, alphabet: Alphabet) -> Vec<String> {
 
 fn changes(name: &str, focus: &Focus, alphabet: Alphabet) -> Result<Changes> {
     let mut changes = Changes::new();
+    if name.eq_ignore_ascii_case("wt") {
+        return Ok(changes);
+    }
     for part in name.split([',', ':', ';', '+', '/', ' ', '\t']).filter(|part| !part.is_empty()) {
         let part = part.to_ascii_uppercase();
         let parsed = match part.as_bytes() {
@@ -92,7 +95,7 @@ fn changes(name: &str, focus: &Focus, alphabet: Alphabet) -> Result<Changes> {
             _ => None,
         };
         let (old, number, new) = parsed.context(
-            "write each change as the residue, its number and the new one, such as H24A",
+            "write each change as the residue, its number and the new one, such as H24A, and in a table head their column `mutant`",
         )?;
         let site = focus.sites.iter().position(|it| it.1 == Some(number));
         let site = site

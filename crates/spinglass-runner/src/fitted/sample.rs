@@ -13,6 +13,7 @@ use spinglass::rows::Rows;
 use super::{Fitted, Job};
 use crate::checkpoint::Generator;
 use crate::family::ensure_count;
+use crate::history::resemblance::faults;
 use crate::output::{Grid, cells};
 use crate::{Results, Table, Usage, memory};
 
@@ -49,6 +50,9 @@ impl Fitted {
             Some(model) => self.draw_between_gaps(&*model, sampling.count)?,
             None => self.draw(&*model, sampling.count, sampling.steps, self.key)?,
         };
+        for fault in self.metadata().resemblance.iter().flat_map(faults) {
+            self.monitor.warn(format!("training found that {fault}"));
+        }
         let rows = scaling.to_device(&Device::Cpu)?.undo(&drawn)?;
         Ok(Results::of_rows(self.schema(), None, &rows)?.with_monitor(self.monitor.clone()))
     }

@@ -9,7 +9,6 @@ mod foreign;
 mod idx;
 pub(crate) mod images;
 mod matrix_market;
-pub(crate) mod mutant_list;
 pub(crate) mod npy;
 mod npz;
 pub(crate) mod parquet;
@@ -17,7 +16,7 @@ pub(crate) mod picture;
 mod scipy;
 pub(crate) mod sparse;
 mod svmlight;
-mod text;
+pub(crate) mod text;
 pub(crate) mod values;
 mod workbook;
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::Tensor;
 use spinglass::Key;
 use spinglass::measure::{Group, Resemblance};
-use spinglass::rows::Rows;
+use spinglass::rows::{Rows, effective_rows};
 
 use crate::Monitor;
 use crate::dataset::TableRows;
@@ -19,7 +19,7 @@ pub fn compare_samples(
     others: Option<&TableRows>,
     key: Key,
 ) -> Result<Option<Resemblance>> {
-    if rows.len() < FEWEST_ROWS {
+    if effective_rows(rows) < FEWEST_ROWS as f64 {
         return Ok(None);
     }
     let mut found = Resemblance::of(samples, rows, others.map(|it| it as &dyn Rows), key)?;
@@ -56,14 +56,18 @@ pub fn faults(resemblance: &Resemblance) -> Vec<String> {
 
 /// The figures, in a sentence or two. `rows` says which rows they are of.
 pub fn summary(resemblance: &Resemblance, rows: &str) -> String {
-    let Resemblance { samples, rows: count, correlations, .. } = resemblance;
-    let verdict = if faults(resemblance).is_empty() { "match" } else { "do not match" };
+    let Resemblance { samples, rows: count, correlations, group, .. } = resemblance;
+    let verdict = match (faults(resemblance).is_empty(), group, correlations) {
+        (false, ..) => "do not match",
+        (_, Some(_), Some(_)) => "match the clusters and correlations of",
+        (_, Some(_), None) => "match the clusters of",
+        (_, None, Some(_)) => "match the correlations of",
+        (_, None, None) => "could not be checked, for want of clusters or correlations in",
+    };
     let correlations = correlations.map_or(String::new(), |[sampled, real]| {
         format!(" Their pair correlations agree with r = {sampled:.2}, where as many real rows would give {real:.2}.")
     });
-    format!(
-        "{samples} samples {verdict} {count} {rows} in their clusters and correlations.{correlations}"
-    )
+    format!("{samples} samples {verdict} {count} {rows}.{correlations}")
 }
 
 pub fn warn_of_faults(resemblance: &Resemblance, monitor: &dyn Monitor) {

@@ -10,7 +10,7 @@ use crate::Monitor;
 use crate::checkpoint::{Capabilities, Checkpoint};
 use crate::family::{TrainingData, score_table};
 use crate::history::Percentiles;
-use crate::history::resemblance::{compare_samples, summary, warn_of_faults};
+use crate::history::resemblance::{compare_samples, faults, summary, warn_of_faults};
 
 /// Enough to show that a mode of 5% is lost.
 const SAMPLES: usize = 500;
@@ -42,6 +42,10 @@ pub fn check_samples(
     if let Some(found) = &found {
         monitor.note(summary(found, which));
         warn_of_faults(found, monitor);
+        if !faults(found).is_empty() {
+            monitor
+                .note("More ‹epochs›, more hidden units or another kind of model may mend that.");
+        }
     }
     Ok(found)
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::error::require;
 use crate::kernel::{Chains, Combine, Kernel, assign};
-use crate::measure::{clusters_in, sample_of};
+use crate::measure::{find_clusters, sample_of};
 use crate::model::{Gibbs, Machine, NamedTensors};
 use crate::optim::{Adamw, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
@@ -102,7 +102,7 @@ impl LikelihoodLearner {
         };
         let chains = start.start(settings.chains * rungs, key.fold(Stream::Chains))?;
         let sample = sample_of(rows, key.fold(Stream::Sample))?;
-        let clusters = clusters_in(&sample, rows.units(), key.fold(Stream::Clusters))?;
+        let clusters = find_clusters(rows, key.fold(Stream::Clusters))?;
         let strata =
             Strata::new(clusters, &sample, settings.chains * rungs, key.fold(Stream::Homes))?;
         if let Some(strata) = &strata {

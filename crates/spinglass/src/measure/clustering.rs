@@ -1,10 +1,12 @@
 //! Finding clusters: k-means, with each kind of unit's own likelihood in place of distance.
 
+use std::collections::HashSet;
+
 use candle_core::Tensor;
 
 use crate::kernel::multiply;
 use crate::model::{Clusters, known_parts, membership, replace_missing, uniform_means};
-use crate::rows::{Rows, random_rows, visits_per_epoch};
+use crate::rows::{Batches, Rows, random_rows, shuffled_visits, visits_per_epoch};
 use crate::units::Units;
 use crate::{Key, Result, streams};
 
@@ -22,26 +24,40 @@ const CANDIDATES: usize = 8;
 /// Up to 16 clusters, none of which is small. They are meant to be more than the data has.
 pub fn find_clusters(rows: &dyn Rows, key: Key) -> Result<Clusters> {
     streams! { enum Stream { Sample = 0, Seeds = 1 } }
-    clusters_in(&sample_of(rows, key.fold(Stream::Sample))?, rows.units(), key.fold(Stream::Seeds))
+    // However heavy a row is, it is one row of a stored mean.
+    let (mut order, mut seen) = (shuffled_visits(rows, key.fold(Stream::Sample)), HashSet::new());
+    order.retain(|&row| seen.insert(row));
+    order.truncate(sample_size(rows));
+    let sample = Batches::new(rows, order.clone(), order.len())?.get(0)?.values;
+    clusters_in(&sample, rows.units(), FEWEST_ROWS, key.fold(Stream::Seeds))
 }
 
-/// As many rows at random as clusters are found in.
+/// As many rows at random as clusters are found in, each as often as its weight says.
 pub(crate) fn sample_of(rows: &dyn Rows, key: Key) -> Result<Tensor> {
-    let affordable = (SAMPLE_CELLS / rows.units().columns()).clamp(1000, SAMPLE_ROWS);
-    random_rows(rows, affordable.min(visits_per_epoch(rows)), key)
+    random_rows(rows, sample_size(rows).min(visits_per_epoch(rows)), key)
 }
 
-pub(crate) fn clusters_in(sample: &Tensor, units: &Units, key: Key) -> Result<Clusters> {
+fn sample_size(rows: &dyn Rows) -> usize {
+    (SAMPLE_CELLS / rows.units().columns()).clamp(1000, SAMPLE_ROWS)
+}
+
+/// Each has at least `fewest` of the rows.
+pub(super) fn clusters_in(
+    sample: &Tensor,
+    units: &Units,
+    fewest: usize,
+    key: Key,
+) -> Result<Clusters> {
     let (known, len) = (Known::new(sample, units)?, sample.dim(0)?);
-    let count = (len / (2 * FEWEST_ROWS)).clamp(1, MOST_CLUSTERS);
+    let count = (len / (2 * fewest)).clamp(1, MOST_CLUSTERS);
     let mut labels = seeded_labels(&replace_missing(sample, &known.overall)?, count, key)?;
     for _ in 0..ROUNDS {
-        let next = known.clusters(&labels)?.of_known(&known.values, &known.mask)?;
+        let next = known.clusters(&labels, fewest)?.of_known(&known.values, &known.mask)?;
         if std::mem::replace(&mut labels, next) == labels {
             break;
         }
     }
-    known.clusters(&labels)
+    known.clusters(&labels, fewest)
 }
 
 struct Known<'a> {
@@ -62,10 +78,10 @@ impl<'a> Known<'a> {
     }
 
     /// Labels with too few rows are left out.
-    fn clusters(&self, labels: &[u32]) -> Result<Clusters> {
+    fn clusters(&self, labels: &[u32], fewest: usize) -> Result<Clusters> {
         let device = self.values.device();
         let size = |label: &u32| labels.iter().filter(|it| *it == label).count();
-        let kept = (0..MOST_CLUSTERS as u32).filter(|label| size(label) >= FEWEST_ROWS);
+        let kept = (0..MOST_CLUSTERS as u32).filter(|label| size(label) >= fewest);
         let kept = Vec::from_iter(kept);
         if kept.is_empty() {
             return Clusters::new(self.units, self.overall.unsqueeze(0)?);

@@ -20,7 +20,7 @@ pub use crate::sample::Annealing;
 pub use ais::Estimate;
 pub use bound::{deep_free_energies, likelihood_bound};
 pub use clustering::find_clusters;
-pub(crate) use clustering::{clusters_in, sample_of};
+pub(crate) use clustering::sample_of;
 pub use couplings::{couplings, couplings_without_gaps, effective_pairs};
 pub use documents::{LONGEST_ANNEALED, document_likelihood};
 pub use inference::Inference;

@@ -3,15 +3,20 @@
 use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
-use super::{Agreement, Moments, find_clusters};
+use super::clustering::clusters_in;
+use super::{Agreement, Moments};
 use crate::error::require;
 use crate::model::{Clusters, known_parts};
-use crate::rows::{Batches, Rows, TensorRows, are_states, effective_rows};
+use crate::rows::{
+    Batches, Rows, TensorRows, are_states, effective_rows, has_counts, shuffled_visits,
+};
 use crate::{Key, Result, streams};
 
 /// Real rows in each of the two sets, unless they are very wide.
 const MOST_ROWS: usize = 2500;
 const MOST_CELLS: usize = 4_000_000;
+/// These clusters are not stored, so they may be small.
+const FEWEST_IN_A_CLUSTER: usize = 5;
 /// A share is wrong if it is this many standard errors off, which chance gives in one comparison
 /// of a hundred, and also by enough to matter.
 const CHANCE: f64 = 3.5;
@@ -58,12 +63,12 @@ impl Resemblance {
         key: Key,
     ) -> Result<Self> {
         streams! { enum Stream { Rows = 0, Others = 1, Clusters = 2 } }
-        require!(rows.len() >= 4, "there are too few rows to compare samples with");
-        let order = key.fold(Stream::Rows).permutation(rows.len());
+        let order = shuffled(rows, key.fold(Stream::Rows));
+        require!(order.len() >= 4, "there are too few rows to compare samples with");
         let (real, reference) = match others {
             Some(others) => (
                 Set::new(rows, &order)?,
-                Set::new(others, &key.fold(Stream::Others).permutation(others.len()))?,
+                Set::new(others, &shuffled(others, key.fold(Stream::Others)))?,
             ),
             None => {
                 let (first, second) = order.split_at(order.len() / 2);
@@ -73,11 +78,16 @@ impl Resemblance {
         let samples = TensorRows::new(samples.to_device(rows.device())?, rows.units().clone())?;
         let samples = Set::new(&samples, &Vec::from_iter(0..samples.len() as u32))?;
         // A cluster holds on to the rows that it was made from, so others are counted.
-        let clusters = find_clusters(&reference.rows, key.fold(Stream::Clusters))?;
+        let clusters = clusters_in(
+            reference.rows.stored(),
+            rows.units(),
+            FEWEST_IN_A_CLUSTER,
+            key.fold(Stream::Clusters),
+        )?;
         let places = [real.places(&clusters)?, samples.places(&clusters)?];
         Ok(Self {
             samples: samples.numbers.len(),
-            rows: rows.len(),
+            rows: order.len(),
             correlations: correlations(rows, &samples, [&real, &reference])?,
             group: furthest_group(&clusters, [&real, &samples], &places)?,
             // Bits are further from any mean than grey levels are.
@@ -109,9 +119,9 @@ type Place = (usize, f32);
 impl Set {
     fn new(rows: &dyn Rows, order: &[u32]) -> Result<Self> {
         let most = (MOST_CELLS / rows.units().columns()).clamp(500, MOST_ROWS);
-        let weight = |row: u32| rows.weights().map_or(1.0, |weights| weights[row as usize]);
-        let numbers =
-            Vec::from_iter(order.iter().copied().filter(|&it| weight(it) > 0.0).take(most));
+        let own = rows.weights().filter(|_| !has_counts(rows));
+        let weight = |row: u32| own.map_or(1.0, |weights| weights[row as usize]);
+        let numbers = order[..most.min(order.len())].to_vec();
         let weights = Vec::from_iter(numbers.iter().map(|&row| weight(row)));
         let values = Batches::new(rows, numbers.clone(), numbers.len())?.get(0)?.values;
         let rows = TensorRows::new(values, rows.units().clone())?.weighted(weights.clone())?;
@@ -127,6 +137,16 @@ impl Set {
             (((values - centres)?.sqr()? * &mask)?.sum(1)? / mask.sum(1)?.maximum(1f32)?)?;
         Ok(labels.into_iter().map(|label| label as usize).zip(distances.to_vec1()?).collect())
     }
+}
+
+/// The rows that have any weight, at random. One that has a count comes that many times.
+fn shuffled(rows: &dyn Rows, key: Key) -> Vec<u32> {
+    if has_counts(rows) {
+        return shuffled_visits(rows, key);
+    }
+    let mut order = key.permutation(rows.len());
+    order.retain(|&row| rows.weights().is_none_or(|weights| weights[row as usize] > 0.0));
+    order
 }
 
 /// With noise that falls as 1/n, sets of a and b rows have 1/r² = (1 + c/a)(1 + c/b) for some c.

@@ -16,7 +16,7 @@ pub use adjusted::Adjusted;
 pub use batch::{Batch, Batches};
 pub use propagated::Propagated;
 pub use tensor::TensorRows;
-pub use visits::{effective_rows, shuffled_visits, visits_per_epoch, weighted_mean};
+pub use visits::{effective_rows, has_counts, shuffled_visits, visits_per_epoch, weighted_mean};
 
 /// Rows at a time in a pass that does not learn.
 const PASS: usize = 500;

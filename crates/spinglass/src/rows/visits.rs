@@ -37,9 +37,14 @@ pub fn weighted_mean(rows: &dyn Rows, values: &[f64]) -> f64 {
     known.clone().map(|row| weight(row) * values[row]).sum::<f64>() / known.map(weight).sum::<f64>()
 }
 
+/// Whether the rows have whole weights, which count the times that each occurred.
+pub fn has_counts(rows: &dyn Rows) -> bool {
+    rows.weights().is_some_and(|weights| weights.iter().all(|weight| weight.fract() == 0.0))
+}
+
 /// As many unweighted rows as would be as noisy.
 pub fn effective_rows(rows: &dyn Rows) -> f64 {
     let Some(weights) = rows.weights() else { return rows.len() as f64 };
     let sum_of = |power| weights.iter().map(|&weight| f64::from(weight).powi(power)).sum::<f64>();
-    sum_of(1).powi(2) / sum_of(2)
+    if has_counts(rows) { sum_of(1) } else { sum_of(1).powi(2) / sum_of(2) }
 }

@@ -123,6 +123,7 @@ fn a_machine_of_pairs_is_annealed_into_each_mode_in_its_share() -> Outcome {
 fn no_cluster_is_made_of_a_few_rows() -> Outcome {
     let planted = Planted::new(Kind::Bernoulli)?;
     let rows = TensorRows::new(planted.draw([0.6, 0.39, 0.01], 300, 0)?, planted.units.clone())?;
+    let rows = rows.weighted((0..300).map(|row| if row < 297 { 1.0 } else { 40.0 }).collect())?;
     let shares = planted.shares_of(find_clusters(&rows, Key::new(0))?.means())?;
     assert!(shares[0] > 0.0 && shares[1] > 0.0 && shares[2] == 0.0, "{shares:?}");
     Ok(())

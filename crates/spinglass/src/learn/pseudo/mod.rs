@@ -23,6 +23,8 @@ use search::Search;
 
 /// The first cost that is tried, times the rows, for each unit. It is near plmDCA's.
 const FIRST_COST: f32 = 0.25;
+/// However little is asked for, this keeps a constant column's couplings finite.
+const LEAST_COST: f32 = 0.01;
 /// Nats that a step must gain over all the rows: in any case, and for each coupling.
 const TOLERANCES: [f64; 2] = [0.003, 3e-5];
 /// While a cost is tried, a step must also gain this share of what those before it did.
@@ -84,12 +86,13 @@ pub fn maximise_pseudo_likelihood(
         variances.map(|(mean, is_spin)| if is_spin { 1.0 } else { mean } - mean * mean),
     );
     let (units, count) = (pairs.units.len(), total_weight(rows));
-    let cost = settings.weight_cost.unwrap_or(FIRST_COST * units as f32 / count);
+    let cost =
+        settings.weight_cost.unwrap_or(FIRST_COST * units as f32 / count).max(LEAST_COST / count);
     let prior = Prior { cost, rows: count, is_sparse: false, l1_cost: settings.l1_cost };
     let loss_on = |rows| PseudoLoss {
         pairs,
         rows,
-        shares: shares(rows, |_| true),
+        shares: shares(rows, |_| 0.0),
         means,
         variances,
         base,
@@ -98,7 +101,8 @@ pub fn maximise_pseudo_likelihood(
     };
     let kept = kept_as_bytes(rows)?;
     let mut loss = loss_on(kept.as_ref().map_or(rows, |it| it));
-    loss.shares = shares(rows, |_| true);
+    // The copy has no weights of its own.
+    loss.shares = shares(rows, |_| 0.0);
 
     let mut values = vec![0.0; pairs.len];
     pairs.fold(&(&net.weight / 2.0)?.flatten_all()?.to_vec1()?, &mut values);
@@ -134,7 +138,7 @@ pub fn maximise_pseudo_likelihood(
         // A fit to half the rows differs from the fit to all by as much as that does from the truth.
         let mut squares = vec![0.0; pairs.len];
         for order in (0..RESAMPLES).map(|half| key.fold(half).permutation(rows.len())) {
-            loss.shares = shares(rows, |row| order[row].is_multiple_of(2));
+            loss.shares = shares(rows, |row| if order[row].is_multiple_of(2) { 1.0 } else { -1.0 });
             let mut own = values.clone();
             minimise(&mut loss, &mut own, until)?;
             let gaps = own.iter().zip(&values).map(|(own, all)| (own - all).powi(2));
@@ -159,12 +163,17 @@ fn total_weight(rows: &dyn Rows) -> f32 {
     if total < 2.0 { effective_rows(rows) as f32 } else { total }
 }
 
-/// The chosen rows' weights, with a sum of 1.
-fn shares(rows: &dyn Rows, is_chosen: impl Fn(usize) -> bool) -> Vec<f32> {
-    let weight =
-        |row| rows.weights().map_or(1.0, |weights| weights[row]) * f32::from(is_chosen(row));
-    let total: f64 = (0..rows.len()).map(|row| f64::from(weight(row))).sum();
-    (0..rows.len()).map(|row| weight(row) / total as f32).collect()
+/// The rows' weights, with a sum of 1. A `noise` of ±1 moves each as far as drawing the rows again would,
+/// which for a row of weight 1 is to 2 or to 0.
+fn shares(rows: &dyn Rows, noise: impl Fn(usize) -> f32) -> Vec<f32> {
+    let weight = |row| {
+        let own = rows.weights().map_or(1.0, |weights| weights[row]);
+        own + noise(row) * own.min(own.sqrt())
+    };
+    match (0..rows.len()).map(|row| f64::from(weight(row))).sum() {
+        0.0 => vec![1.0 / rows.len() as f32; rows.len()],
+        total => (0..rows.len()).map(|row| weight(row) / total as f32).collect(),
+    }
 }
 
 /// A copy that needs no encoding on each pass, if the rows are complete zeros and ones and fit.
