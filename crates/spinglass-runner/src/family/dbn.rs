@@ -116,6 +116,9 @@ impl Definition for DbnPlan {
     }
 
     fn calibrate(&self, net: &DeepBeliefNet, data: &TrainingData) -> Result<DeepBeliefNet> {
+        if self.layers.iter().all(|(_, settings)| settings.epochs == 0) {
+            return Ok(net.clone());
+        }
         Ok(correct_deep_mode_weights(net, &data.rows, self.temperatures(data), self.key)?)
     }
 

@@ -12,6 +12,8 @@ const PROBES: usize = 24;
 const PROBING_TEMPERATURES: usize = 100;
 /// The times that their places are noted, when they run at β = 1.
 const LOOKS: usize = 10;
+/// Fewer from one cluster to another are too rare for training to learn their weights by.
+const FEWEST_CROSSINGS: usize = 4;
 
 /// Unions of clusters, between which chains do not soon cross.
 pub struct Modes {
@@ -66,13 +68,19 @@ pub fn are_connected(gibbs: &Gibbs, clusters: &Clusters, sweeps: usize, key: Key
         &gibbs.machine.state(),
         key.fold(Stream::Start),
     )?;
-    let (chains, mut leads) = (Chains::free(states), vec![vec![false; count]; count]);
+    let (chains, mut crossings) = (Chains::free(states), vec![vec![0; count]; count]);
     for look in 0..LOOKS {
         gibbs.run(&chains, sweeps.div_ceil(LOOKS), key.fold(Stream::Sweeps).fold(look))?;
         let next = clusters.of_states(&chains.states)?.to_vec1::<u32>()?;
-        places.iter().zip(&next).for_each(|(&from, &to)| leads[from as usize][to as usize] = true);
+        places
+            .iter()
+            .zip(&next)
+            .for_each(|(&from, &to)| crossings[from as usize][to as usize] += 1);
         places = next;
     }
+    let are_enough =
+        |row: Vec<usize>| Vec::from_iter(row.into_iter().map(|it| it >= FEWEST_CROSSINGS));
+    let mut leads = Vec::from_iter(crossings.into_iter().map(are_enough));
     for via in 0..count {
         for (from, to) in (0..count * count).map(|pair| (pair / count, pair % count)) {
             leads[from][to] |= leads[from][via] && leads[via][to];
