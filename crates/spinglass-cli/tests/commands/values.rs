@@ -198,7 +198,8 @@ fn mostly_missing_ratings_are_filled_better_than_by_column_means() {
         let own = ((row * 37 + film * film * 11) % 17) as f64 / 8.0 - 1.0;
         (3.0 + z[film % 3] + own).clamp(1.0, 5.0).round()
     };
-    let is_rated = |row: usize, film: usize| (row * 7 + film * 13 + row * film % 11) % 5 == 0;
+    let is_rated =
+        |row: usize, film: usize| (row * 7 + film * 13 + row * film % 11).is_multiple_of(5);
     let header = Vec::from_iter((0..40).map(|film| format!("film{film}"))).join(",");
     let table = |all: bool| {
         desk_with(&header, 400, |row, z| {
