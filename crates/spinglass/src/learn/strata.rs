@@ -13,7 +13,7 @@ use candle_core::Tensor;
 use super::modes::{Modes, are_connected};
 use crate::kernel::{assign, multiply, zeros};
 use crate::model::{Clusters, Gibbs, Machine, NamedTensors, membership, prefixed};
-use crate::sample::Annealing;
+use crate::sample::{Annealing, Population};
 use crate::{Key, Result, streams};
 
 /// The runs from each mode that weigh it.
@@ -112,7 +112,7 @@ impl Strata {
         temperatures: usize,
         key: Key,
     ) -> Result<()> {
-        streams! { enum Stream { Crossings = 0, Returns = 1, Probes = 2, Annealing = 3 } }
+        streams! { enum Stream { Crossings = 0, Returns = 1, Probes = 2, Annealing = 3, Refreshing = 4 } }
         let before = self.separation.to_vec1::<f32>()?[0];
         if before < SURE_SEPARATION
             && are_connected(gibbs, &self.clusters, temperatures / 2, key.fold(Stream::Crossings))?
@@ -130,9 +130,12 @@ impl Strata {
         let effort = Annealing { runs: RUNS * clusters.count(), temperatures };
         let found = match clusters.count() {
             1 => vec![1.0],
-            _ => Gibbs { modes: Some(clusters), ..gibbs.clone() }
-                .population(effort, true, key.fold(Stream::Annealing))?
-                .mode_shares(),
+            _ => {
+                let annealed = Gibbs { modes: Some(clusters), ..gibbs.clone() };
+                let population = annealed.population(effort, true, key.fold(Stream::Annealing))?;
+                self.refresh(kept, &population, key.fold(Stream::Refreshing))?;
+                population.mode_shares()
+            }
         };
         let excesses = found
             .iter()
@@ -142,6 +145,29 @@ impl Strata {
         let offsets = (excesses - multiply(&blend, &self.heights(&gibbs.machine, kept)?)?)?;
         assign(&self.blend, &blend.index_select(&of_clusters, 0)?)?;
         assign(&self.offsets, &offsets.index_select(&of_clusters, 0)?)
+    }
+
+    /// Hands each chain an annealed state of its cluster, while there are any. A narrow mode that the
+    /// data lacks is unlearned only once some chain is in it.
+    fn refresh(&self, kept: &Tensor, population: &Population, key: Key) -> Result<()> {
+        streams! { enum Stream { Draws = 0, Order = 1 } }
+        let (homes, places) = (
+            self.homes.to_vec1::<u32>()?,
+            self.clusters.of_states(&population.states)?.to_vec1::<u32>()?,
+        );
+        let drawn = key.fold(Stream::Draws).resample(population.shares().into_iter(), homes.len());
+        let mut drawn = Vec::from_iter(
+            key.fold(Stream::Order)
+                .permutation(drawn.len())
+                .into_iter()
+                .map(|it| drawn[it as usize]),
+        );
+        let sources = (0..).zip(&homes).map(|(chain, &home)| {
+            let found = drawn.iter().position(|&run| places[run as usize] == home);
+            found.map_or(chain, |it| homes.len() as u32 + drawn.swap_remove(it))
+        });
+        let sources = Tensor::from_iter(sources, kept.device())?;
+        assign(kept, &Tensor::cat(&[kept, &population.states], 0)?.index_select(&sources, 0)?)
     }
 
     /// `[chains, 1]`, with a mean of 1: what each chain counts for beside the `positive` states.

@@ -1,12 +1,12 @@
 //! Annealed importance sampling, forward (Neal 2001) and in reverse (Burda and others 2015).
 
 use candle_core::{DType, Tensor};
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
 use crate::kernel::Chains;
 use crate::model::Gibbs;
 use crate::progress::{Meter, Task};
-use crate::sample::{Annealing, Population, attribution, log_sum_exp, pick, side_by_side};
+use crate::sample::{Annealing, Population, log_sum_exp, pick, side_by_side};
 use crate::units::Kind;
 use crate::{Key, Result, streams};
 
@@ -46,8 +46,7 @@ pub(super) fn mean_weight(log_weights: &[f64]) -> Estimate {
 
 /// log Z, by annealing from states of the data back to the bases. It tends to be an overestimate.
 ///
-/// Each state goes to one of the bases that answer for its mode, which have the shares that the
-/// `forward` runs found.
+/// Each state goes to one of the bases from which the `forward` runs reached its mode.
 pub(super) fn reverse(
     gibbs: &Gibbs,
     states: &Tensor,
@@ -56,9 +55,7 @@ pub(super) fn reverse(
     key: Key,
 ) -> Result<Estimate> {
     streams! { enum Stream { Bases = 0, Annealing = 1 } }
-    let (attribution, modes) = (attribution(&forward.traffic), gibbs.modes_of(states)?);
-    let base_shares =
-        (&attribution * DVector::from_vec(forward.mode_shares())).add_scalar(f64::MIN_POSITIVE);
+    let ((base_shares, attribution), modes) = (mixture_of_bases(forward), gibbs.modes_of(states)?);
     let choose = |(row, &mode): (usize, &usize)| {
         key.fold(Stream::Bases).fold(row).resample(attribution.column(mode).iter().copied(), 1)[0]
     };
@@ -83,6 +80,22 @@ pub(super) fn reverse(
         meter.advance(1)?;
     }
     Ok(mean(&log_zs))
+}
+
+/// The shares of the bases whose unweighted runs would give the modes their weights, found by EM; and
+/// for each base and mode, the probability that a run which ends in the mode came from that base.
+fn mixture_of_bases(forward: &Population) -> (DVector<f64>, DMatrix<f64>) {
+    let count = forward.traffic.nrows();
+    let routes = &forward.traffic + DMatrix::identity(count, count) * 0.5;
+    let weights = DVector::from_vec(forward.mode_shares()).add_scalar(1e-12);
+    let origins = |shares: &DVector<f64>| {
+        let mut joint = DMatrix::from_diagonal(shares) * &routes;
+        joint.column_iter_mut().for_each(|mut column| column /= column.sum());
+        joint
+    };
+    let shares = (0..20).fold(DVector::repeat(count, 1.0), |shares, _| origins(&shares) * &weights);
+    let origins = origins(&shares);
+    (shares, origins)
 }
 
 /// For each row, the log normaliser of whatever it leaves free.

@@ -146,7 +146,7 @@ impl Population {
 ///
 /// Any shares that sum to 1 for each mode would do on average. These follow the traffic, so that a
 /// mode is left to the bases that reach it, and mostly to its own.
-pub fn attribution(traffic: &DMatrix<f64>) -> DMatrix<f64> {
+fn attribution(traffic: &DMatrix<f64>) -> DMatrix<f64> {
     let mut shares = traffic * FOREIGN_TRUST;
     shares.set_diagonal(&traffic.diagonal().add_scalar(1.0));
     shares.column_iter_mut().for_each(|mut column| column /= column.sum());
