@@ -67,6 +67,11 @@ def are_codes(categories: Iterable[Any]) -> bool:
     return bool(numbers) and None not in numbers
 
 
+def fewest_sharing(rows: int) -> int:
+    """The rows that must have a category for a pickle to keep it, as for a model file."""
+    return 3 if rows >= 100 else 0
+
+
 def differences(before: Cells, after: Cells) -> NDArray[np.bool_]:
     if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
         return np.asarray((before != after) & ~np.isnan(after))

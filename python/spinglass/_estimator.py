@@ -211,7 +211,8 @@ class Estimator(BaseEstimator):
         if start:
             self._adopt(Model(native, start.template, start.has_names))
         else:
-            template = library.template(rows.frame) if library else None
+            inputs = set(Model(native).inputs)
+            template = library.stored_template(rows.frame, inputs) if library else None
             self._adopt(Model(native, template, has_names=rows.array is None))
         self.notes_ = watcher.notes
         return self

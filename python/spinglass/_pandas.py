@@ -1,5 +1,6 @@
 """pandas frames, to columns and back. This is imported only once one is met."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,17 @@ def template(frame: pd.DataFrame) -> pd.DataFrame:
     empty = frame.iloc[:0].reset_index(drop=True).copy()
     for place, (_, series) in enumerate(frame.items()):
         empty.isetitem(place, pd.array([], _type_of(series)))
+    return empty
+
+
+def stored_template(frame: pd.DataFrame, inputs: Container[int]) -> pd.DataFrame:
+    """A template with no category that a model file would leave out."""
+    empty, fewest = template(frame), _cells.fewest_sharing(len(frame))
+    for place, dtype in enumerate(empty.dtypes):
+        if isinstance(dtype, pd.CategoricalDtype):
+            counts = frame.iloc[:, place].value_counts().reindex(dtype.categories).to_numpy()
+            kept = dtype.categories[(counts >= fewest) & (place in inputs)]
+            empty.isetitem(place, pd.Categorical([], kept, dtype.ordered))
     return empty
 
 

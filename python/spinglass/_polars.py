@@ -1,5 +1,7 @@
 """Polars frames, to columns and back. This is imported only once one is met."""
 
+from collections import Counter
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,17 @@ def coded(frame: pl.DataFrame) -> list[str]:
 def template(frame: pl.DataFrame) -> pl.DataFrame:
     """Its names and types, with none of its rows."""
     return pl.DataFrame(schema=frame.schema)
+
+
+def stored_template(frame: pl.DataFrame, inputs: Container[int]) -> pl.DataFrame:
+    """A template with no category that a model file would leave out."""
+    schema, fewest = dict(frame.schema), _cells.fewest_sharing(len(frame))
+    for place, (name, dtype) in enumerate(frame.schema.items()):
+        if isinstance(dtype, pl.Enum):
+            counts = Counter(frame[name].to_list())
+            words = dtype.categories if place in inputs else []
+            schema[name] = pl.Enum([word for word in words if counts[word] >= fewest])
+    return pl.DataFrame(schema=schema)
 
 
 def index_of(frame: pl.DataFrame, repeats: int) -> None:

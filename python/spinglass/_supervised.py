@@ -5,6 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ._abilities import Encodes
@@ -125,3 +127,10 @@ class Regressor(RegressorMixin, Supervised):
     def predict(self, X: Rows) -> NDArray[np.float64]:
         """Each row's expected target."""
         return self._numbers_for("predict", X)[:, 0]
+
+    def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² on the rows that have a target."""
+        targets = column_or_1d(y, dtype=np.float64)
+        known = ~np.isnan(targets)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(r2_score(targets[known], self.predict(X)[known], sample_weight=weights))

@@ -83,6 +83,12 @@ impl TableRows {
         each
     }
 
+    /// Divisors that take each constant column to 0, and leave the others as they are.
+    pub(crate) fn constant_divisors(&self) -> Result<Tensor> {
+        let each = self.coder.constant_columns().map(|it| if it { f32::INFINITY } else { 1.0 });
+        Ok(Tensor::from_iter(each, self.device())?)
+    }
+
     pub(crate) fn is_slow_to_encode(&self) -> bool {
         self.coder.converts
     }

@@ -79,7 +79,10 @@ impl TrainingData {
             ));
         }
         let (schema, scaling) = match &start {
-            Some(start) => (start.schema.clone(), start.scaling.clone()),
+            Some(start) => {
+                start.schema.overflows(&dataset).into_iter().for_each(|line| monitor.warn(line));
+                (start.schema.clone(), start.scaling.clone())
+            }
             None => {
                 Schema::infer_for(options.family.about().purpose, &dataset, &options.for_schema())?
             }

@@ -102,7 +102,7 @@ impl Definition for RegressorPlan {
         let held_out = data.samples.held_out.as_ref().filter(has_labels);
         let (rows, mean) = (held_out.unwrap_or(&data.rows), self.mean(data));
         let plain = Vec::from_iter(labels_of(rows)?.iter().map(|label| mean - label));
-        let figures = [rms(rows, &misses(net, rows)?), rms(rows, &plain)];
+        let figures = [misses(net, rows)?, plain].map(|misses| rms(rows, &tamed(misses)));
         let outcome = data.outcome("RMS error", figures, "always predicting the mean");
         Ok(Outcome { held_out: held_out.is_some(), ..outcome })
     }
@@ -125,6 +125,17 @@ fn move_extremes_in(labels: &mut [f64]) {
     sorted.sort_unstable_by(f64::total_cmp);
     let (low, high) = (sorted[fewest - 1], sorted[sorted.len() - fewest]);
     labels.iter_mut().for_each(|label| *label = label.clamp(low, high));
+}
+
+/// The figures of training are stored, and one or two wild labels would swamp them and show through.
+fn tamed(mut misses: Vec<f64>) -> Vec<f64> {
+    const WILD: f64 = 10.0;
+    let mut sizes = Vec::from_iter(misses.iter().map(|it| it.abs()).filter(|it| !it.is_nan()));
+    sizes.sort_unstable_by(|a, b| b.total_cmp(a));
+    if let Some(&third) = sizes.get(2).filter(|&&third| third > 0.0) {
+        misses.iter_mut().filter(|it| it.abs() > WILD * third).for_each(|it| *it = third);
+    }
+    misses
 }
 
 /// NaN for a row with none.
@@ -180,7 +191,7 @@ impl InTraining<Regressor> for Regressor {
     }
 
     fn measure(&self, _: Stage, rows: &TableRows, _: &[String]) -> Result<Measures> {
-        Ok([(RMS_ERROR.into(), rms(rows, &misses(self, rows)?))].into())
+        Ok([(RMS_ERROR.into(), rms(rows, &tamed(misses(self, rows)?)))].into())
     }
 }
 

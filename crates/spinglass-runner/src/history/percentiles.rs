@@ -17,6 +17,10 @@ impl Percentiles {
             Vec::from_iter(scores.iter().map(|&it| it as f32).filter(|it| it.is_finite()));
         sorted.sort_unstable_by(f32::total_cmp);
         let last = sorted.len().checked_sub(1)?;
+        // A wild row's own score would tell of its values.
+        let third = sorted[last.saturating_sub(2).max(last / 2)];
+        let wild = third + 3.0 * (third - sorted[last / 2]);
+        sorted.iter_mut().filter(|it| last >= 10 && **it > wild).for_each(|it| *it = wild);
         let steps = last.clamp(1, STEPS);
         Some(Self((0..=steps).map(|step| sorted[(step * last + steps / 2) / steps]).collect()))
     }
@@ -54,6 +58,8 @@ mod tests {
         for (score, rank) in [(-1.0, 0.0), (250_000.0, 50.0), (973.0 * 973.0, 97.3), (2e6, 100.0)] {
             assert!((percentiles.rank(score) - rank).abs() < 0.01, "{score}");
         }
+        let with_a_wild_one = [&squares[..], &[1e9]].concat();
+        assert!(Percentiles::of(&with_a_wild_one).unwrap().0.iter().all(|&mark| mark < 1e7));
         assert_eq!(Percentiles::of(&[1.0, 1.0, 1.0, f64::NAN]).unwrap().rank(1.0), 50.0);
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::Tensor;
 use spinglass::Key;
 use spinglass::measure::{Group, Resemblance};
-use spinglass::rows::{Rows, effective_rows};
+use spinglass::rows::{Adjusted, Rows, effective_rows};
 
 use crate::Monitor;
 use crate::dataset::TableRows;
@@ -22,7 +22,15 @@ pub fn compare_samples(
     if effective_rows(rows) < FEWEST_ROWS as f64 {
         return Ok(None);
     }
-    let mut found = Resemblance::of(samples, rows, others.map(|it| it as &dyn Rows), key)?;
+    // A constant's unit holds only the noise that spreads it over its step.
+    let divisors = &rows.constant_divisors()?;
+    let samples = samples.to_device(rows.device())?.broadcast_div(divisors)?;
+    let (real, others) = (
+        Adjusted::divided(rows, Some(divisors)),
+        others.map(|it| Adjusted::divided(it, Some(divisors))),
+    );
+    let mut found =
+        Resemblance::of(&samples, &real, others.as_ref().map(|it| it as &dyn Rows), key)?;
     if let Some(Group { example: Some(row), .. }) = &mut found.group {
         *row = rows.dataset().source_number(*row as usize) as u32;
     }

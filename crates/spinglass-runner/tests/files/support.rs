@@ -82,7 +82,7 @@ pub fn float_npy(shape: &str, numbers: &[f32]) -> Vec<u8> {
     npy("<f4", 'C', shape, &numbers.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>())
 }
 
-/// A file that `fixtures/make.py` wrote, as a source.
+/// A file that `fixtures/make_fixtures.py` wrote, as a source.
 pub fn fixture(name: &str) -> String {
     format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
 }

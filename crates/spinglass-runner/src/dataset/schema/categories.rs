@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Variable;
 use super::rare::fewest_sharing;
@@ -42,6 +42,17 @@ pub fn of_words(dataset: &Dataset) -> Result<BTreeMap<usize, Variable>> {
 /// Numbers as codes. Like sites of an alignment, the columns of an array or a wide table share them.
 pub fn of_codes(dataset: &Dataset, inputs: &[usize], is_array: bool) -> Result<Vec<Variable>> {
     const WIDE: usize = 16;
+    let is_rounded = |input, code: f64| {
+        inputs.binary_search(&input).is_ok()
+            && code.fract() == 0.0
+            && f64::from(code as f32) != code
+    };
+    if let Some((row, input, _)) = if inputs.is_empty() { None } else { dataset.find(is_rounded) } {
+        bail!(
+            "{}: a category's code may have only seven digits; put a letter before each code",
+            dataset.place(row, input)
+        );
+    }
     let tallies = tally(dataset, inputs)?;
     let sorted = |mut codes: Vec<f32>| {
         codes.sort_by(f32::total_cmp);
@@ -78,9 +89,10 @@ fn count(tally: &Tally, value: f32) -> usize {
 
 fn tally(dataset: &Dataset, inputs: &[usize]) -> Result<Vec<Tally>> {
     let mut tallies = vec![Tally::new(); inputs.len()];
-    dataset.read(0..if inputs.is_empty() { 0 } else { dataset.rows() }, |_, row| {
+    dataset.read(0..if inputs.is_empty() { 0 } else { dataset.rows() }, |number, row| {
+        let counts = dataset.weights().is_none_or(|weights| weights[number] > 0.0);
         for (tally, &input) in tallies.iter_mut().zip(inputs) {
-            if !row[input].is_nan() && tally.len() <= MOST_CATEGORIES {
+            if counts && !row[input].is_nan() && tally.len() <= MOST_CATEGORIES {
                 *tally.entry((row[input] as f32 + 0.0).to_bits()).or_default() += 1;
             }
         }

@@ -272,6 +272,15 @@ impl Coder {
             + self.fragments.map_or(0.0, |(alphabet, most)| fragment_charge(inputs, alphabet, most))
     }
 
+    /// For each column, whether it is a number that has only one value.
+    pub fn constant_columns(&self) -> impl Iterator<Item = bool> {
+        self.rules.iter().flat_map(|rule| {
+            let is_constant =
+                matches!(rule, Rule::Map(it) if it.domain.bounds()[0] == it.domain.bounds()[1]);
+            std::iter::repeat_n(is_constant, rule.width())
+        })
+    }
+
     /// Puts a row's known values over [probabilities](Schema::probabilities).
     pub fn keep_known_columns(&self, inputs: &[f64], mut guesses: &mut [f64]) {
         for (rule, &value) in self.rules.iter().zip(inputs) {

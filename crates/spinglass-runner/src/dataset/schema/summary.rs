@@ -1,11 +1,31 @@
 //! Tells the user what was made of the columns.
 
 use super::{Schema, Variable};
-use crate::wording::counted;
+use crate::dataset::Dataset;
+use crate::wording::{counted, quoted};
 
 const MOST_LINES: usize = 40;
 
 impl Schema {
+    /// A line for each column of numbers of which over a twentieth lies outside its bounds.
+    pub(crate) fn overflows(&self, dataset: &Dataset) -> Vec<String> {
+        let bounds = Vec::from_iter(self.variables().map(|variable| match variable {
+            Variable::Number(number) => number.domain.bounds(),
+            _ => [f64::MIN, f64::MAX],
+        }));
+        let mut counts = vec![0; bounds.len()];
+        dataset.scan(|_, inputs| {
+            for ((count, [low, high]), value) in counts.iter_mut().zip(&bounds).zip(inputs) {
+                *count += usize::from(value < low || value > high);
+            }
+        });
+        let each = self.unit_names().into_iter().zip(bounds).zip(counts);
+        let lines = each.filter(|(_, count)| 20 * count > dataset.rows()).map(|((name, [low, high]), count)| {
+            format!("{count} values of column {} lie outside the model's range of {low} to {high}, and are learned as its ends; leave out ‹from› to widen it", quoted(&name))
+        });
+        lines.collect()
+    }
+
     /// A line for each kind of input, and one more if some may be categories.
     pub fn summary(&self) -> String {
         let headings = self.layout.headings();
