@@ -44,6 +44,10 @@ impl Unit for Categorical {
 
     /// The state is the number of partial sums that the unit's first uniform number reaches.
     fn draw(&self, means: &Tensor, noise: &Tensor) -> Result<Tensor> {
+        // There would be no partial sums, and CUDA refuses a launch over an empty tensor.
+        if self.states == 1 {
+            return means.ones_like();
+        }
         let dtype = means.dtype();
         let sums = self.by_unit(means)?.cumsum(2)?.narrow(2, 0, self.states - 1)?;
         let reached = sums.broadcast_le(&self.by_unit(noise)?.narrow(2, 0, 1)?)?;
@@ -54,5 +58,20 @@ impl Unit for Categorical {
 
     fn loss(&self, inputs: &Tensor, targets: &Tensor) -> Result<Tensor> {
         log_softmax(&self.by_unit(inputs)?, D::Minus1)?.flatten_from(1)?.neg()? * targets
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::{DType, Device};
+
+    use super::*;
+
+    #[test]
+    fn a_category_with_one_state_is_drawn_without_looking_at_any_noise() -> Result<()> {
+        let ones = |columns| Tensor::ones((2, columns), DType::F32, &Device::Cpu);
+        let states = Categorical { states: 1 }.draw(&ones(3)?, &ones(0)?)?;
+        assert_eq!(states.to_vec2::<f32>()?, [[1.0; 3]; 2]);
+        Ok(())
     }
 }
