@@ -1,7 +1,7 @@
 //! A table as a model takes it: encoded and scaled a batch at a time, so memory follows the batch.
 
 use anyhow::Result;
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 use spinglass::model::Scaling;
 use spinglass::rows::{Batch, Rows, TensorRows};
@@ -9,9 +9,12 @@ use spinglass::units::Units;
 
 use super::schema::{Coder, Unseen, Use};
 use super::{Blanks, Dataset, Schema};
+use crate::memory;
 
 /// Cells that a thread encodes at a time.
 const PIECE: usize = 16 * 1024;
+/// Cells that the host holds at a time, on their way to the device.
+const UPLOADED_PIECE: usize = 1 << 20;
 
 /// Rows that stay in their table, and so in their file where that is mapped.
 #[derive(Clone)]
@@ -100,8 +103,24 @@ impl TableRows {
 
     /// Keeps all the rows on the device, so that no batch has to be copied over.
     pub fn upload(&mut self) -> Result<()> {
-        let (values, units) = (self.coder.encode_all(&self.dataset)?, self.units().clone());
-        self.uploaded.insert(TensorRows::scaled(values, units, self.scaling.clone())?).upload()?;
+        let (len, width, device) = (self.len(), self.units().columns(), self.device());
+        let dtype = if self.coder.gives_bytes { DType::U8 } else { DType::F32 };
+        if device.is_cpu() {
+            memory::ensure_fits(len, width, dtype.size_in_bytes())?;
+        }
+        let mut values = Tensor::zeros((len, width), dtype, device)?;
+        for rows in Vec::from_iter(0..len as u32).chunks(UPLOADED_PIECE.div_ceil(width)) {
+            let cells = self.encoded(rows);
+            // A column of bytes may still be encoded as other numbers.
+            if values.dtype() == DType::U8 && cells.iter().any(|&it| f32::from(it as u8) != it) {
+                values = values.to_dtype(DType::F32)?;
+            }
+            let piece = Tensor::from_vec(cells, (rows.len(), width), &Device::Cpu)?;
+            let piece = piece.to_dtype(values.dtype())?.to_device(device)?;
+            values.slice_set(&piece, 0, rows[0] as usize)?;
+        }
+        let units = self.units().clone();
+        self.uploaded = Some(TensorRows::scaled(values, units, self.scaling.clone())?);
         Ok(())
     }
 
@@ -187,5 +206,35 @@ impl Rows for TableRows {
         });
         let values = Tensor::from_vec(values, batch.values.shape(), self.device())?;
         Ok(batch.values.slice_set(&values, 0, 0)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spinglass::rows::map;
+
+    use super::*;
+    use crate::Table;
+    use crate::dataset::SchemaOptions;
+
+    #[test]
+    fn rows_uploaded_in_several_pieces_are_those_that_were_streamed() -> Result<()> {
+        let (len, width) = (2 * UPLOADED_PIECE / 500 + 7, 500);
+        for (off, dtype) in [(0f32, DType::U8), (-1.0, DType::F32)] {
+            let cell = |n: usize| if n * 7 % 1009 < 300 { 1.0 } else { off };
+            let table =
+                Table::from_array(Vec::from_iter((0..len * width).map(cell)), &[len, width])?;
+            let dataset = table.dataset(&SchemaOptions::default(), &())?;
+            let (schema, scaling) = Schema::infer(&dataset, &SchemaOptions::default())?;
+            let mut rows = schema.stream(dataset, &scaling)?;
+            let all = |rows: &TableRows| -> Result<Vec<Vec<f32>>> {
+                Ok(map(rows, &Device::Cpu, |batch| Ok(batch.clone()))?.to_vec2()?)
+            };
+            let streamed = all(&rows)?;
+            rows.upload()?;
+            assert_eq!(rows.uploaded.as_ref().map(|it| it.stored().dtype()), Some(dtype));
+            assert!(all(&rows)? == streamed);
+        }
+        Ok(())
     }
 }
