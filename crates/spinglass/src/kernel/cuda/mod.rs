@@ -14,6 +14,8 @@ mod kept;
 mod launch;
 #[cfg(test)]
 pub mod simulator;
+#[cfg(feature = "without-curand")]
+mod without_curand;
 
 use std::sync::Arc;
 
