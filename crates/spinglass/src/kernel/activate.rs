@@ -68,6 +68,6 @@ impl Kernel for Activate<'_> {
             Random(key.unwrap_or(Key::new(0))),
             self.centre.map_or(Null, |centre| In(centre, columns)),
         ];
-        gpu.launch("activate", rows * table.units, &arguments)
+        gpu.launch("activate", table.threads(rows), &arguments)
     }
 }

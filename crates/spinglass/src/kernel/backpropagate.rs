@@ -51,6 +51,6 @@ impl Kernel for Backpropagate<'_> {
             Size(table.units),
             Size(columns),
         ];
-        gpu.launch("backpropagate", rows * table.units, &arguments)
+        gpu.launch("backpropagate", table.threads(rows), &arguments)
     }
 }

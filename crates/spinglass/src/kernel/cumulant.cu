@@ -1,12 +1,15 @@
+// A warp takes a row, and a block a document.
 KERNEL(cumulant, Out<float> out, Out<float> inputs, In<float> bias, In<uint32_t> table,
        size_t units, size_t columns) {
-  const size_t row = thread_number();
-  if (row >= threads) return;
-  double sum = out[row];
-  for (size_t number = 0; number < units; number++) {
-    const Unit unit = unit_at(row * units + number, table, units, columns);
+  if (thread_number() >= threads) return;
+  const bool is_document = table[0] == COUNTS;
+  const size_t team = is_document ? BLOCK : WARP, row = thread_number() / team;
+  double sum = 0;
+  for (size_t number = is_document ? 0 : threadIdx.x % WARP; number < units; number += WARP) {
+    const Unit unit = unit_of(row, number, table, columns);
     add_bias(unit, inputs, bias);
     sum += cumulant_of(unit, inputs);
   }
-  out[row] = sum;
+  if (!is_document) sum = warp_sum(sum);
+  if (threadIdx.x % team == 0) out[row] = out[row] + sum;
 }

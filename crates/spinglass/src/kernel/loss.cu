@@ -1,11 +1,12 @@
 KERNEL(loss, Out<float> values, In<float> bias, In<uint32_t> table, size_t units, size_t columns,
        In<float> targets, float scale, Out<float> losses) {
   if (thread_number() >= threads) return;
-  const Unit unit = unit_at(thread_number(), table, units, columns);
+  const Unit unit = own_unit(table, units, columns);
   add_bias(unit, values, bias);
   if (losses) take_losses(unit, values, targets, losses);
   take_means(unit, values);
-  for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
+  FOR_COLUMNS(j, unit) {
+    const size_t i = unit.cell + j;
     const bool known = !isnan(targets[i]);
     values[i] = known ? scale * (values[i] - targets[i]) : 0;
     if (losses && !known) losses[i] = 0;

@@ -71,7 +71,7 @@ impl Kernel for Loss<'_> {
             Float(self.scale),
             self.losses.map_or(Null, |losses| Out(losses, cells)),
         ];
-        gpu.launch("loss", rows * table.units, &arguments)
+        gpu.launch("loss", table.threads(rows), &arguments)
     }
 }
 

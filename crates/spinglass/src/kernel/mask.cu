@@ -1,10 +1,10 @@
 KERNEL(mask, Out<float> values, In<uint32_t> table, size_t units, size_t columns,
        In<float> replacements, float row_probability, float probability, Key key) {
   if (thread_number() >= threads) return;
-  const Unit unit = unit_at(thread_number(), table, units, columns);
+  const Unit unit = own_unit(table, units, columns);
   const bool chosen = uniform_at(key, unit.row, columns) < row_probability &&
                       uniform_at(key, unit.row, unit.column) < probability;
-  for (uint32_t j = 0; j < unit.width; j++) {
+  FOR_COLUMNS(j, unit) {
     const float x = values[unit.cell + j];
     if (chosen || isnan(x)) values[unit.cell + j] = replacements[unit.column + j];
   }

@@ -76,6 +76,6 @@ impl Kernel for Mask<'_> {
             Float(self.probabilities[1]),
             Random(self.key),
         ];
-        gpu.launch("mask", rows * table.units, &arguments)
+        gpu.launch("mask", table.threads(rows), &arguments)
     }
 }

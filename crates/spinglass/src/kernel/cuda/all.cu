@@ -1,8 +1,10 @@
 // Every kernel, as one module. nvcc compiles it for GPUs, and the tests compile it for the host.
 //
-// A thread owns the outputs that it writes and talks to no other, so a loop can stand for the grid.
+// Threads talk only within a block, through barriers and shuffles, so blocks may run in any order.
 
 #include "kernel.cuh"
+
+#include "block.cuh"
 #include "random.cuh"
 #include "units.cuh"
 

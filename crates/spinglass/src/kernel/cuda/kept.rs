@@ -5,8 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use candle_core::{DType, Device, Tensor};
 
-use super::Argument;
+use super::{Argument, BLOCK};
 use crate::Result;
+use crate::error::require;
 use crate::kernel::units::cuda_number;
 use crate::units::{Span, Units};
 
@@ -17,16 +18,22 @@ pub struct Kept {
     scratch: Mutex<Option<Tensor>>,
 }
 
-/// A layer's units, as `unit_at` in units.cuh reads them.
+/// A layer's units, as `unit_of` in units.cuh reads them.
 #[derive(Clone)]
 pub struct UnitTable {
     entries: Tensor,
     pub units: usize,
+    pub is_document: bool,
 }
 
 impl UnitTable {
     pub fn entries(&self) -> Argument<'_> {
         Argument::InU32(&self.entries, 4 * self.units)
+    }
+
+    /// The grid that `own_unit` expects for so many rows.
+    pub fn threads(&self, rows: usize) -> usize {
+        rows * if self.is_document { BLOCK } else { self.units }
     }
 }
 
@@ -40,8 +47,14 @@ impl Kept {
         if let Some((_, table)) = tables.iter().find(|(known, _)| known == units) {
             return Ok(table.clone());
         }
-        let entries = Tensor::from_iter(units.each().flat_map(entry), &self.device)?;
-        let table = UnitTable { entries: self.settled(entries)?, units: units.each().count() };
+        let is_document = units.document_length().is_some();
+        require!(
+            is_document || units.all(|kind| kind.document_length().is_none()),
+            "on a GPU, word counts cannot share a layer with other units"
+        );
+        let entries =
+            self.settled(Tensor::from_iter(units.each().flat_map(entry), &self.device)?)?;
+        let table = UnitTable { entries, units: units.each().count(), is_document };
         tables.push((units.clone(), table.clone()));
         Ok(table)
     }

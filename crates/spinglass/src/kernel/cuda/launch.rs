@@ -5,7 +5,9 @@ use candle_core::{DType, Tensor};
 use super::{Gpu, narrow};
 use crate::{Key, Result};
 
-const BLOCK_SIZE: usize = 256;
+/// Threads in a block and in a warp, as kernel.cuh has them.
+pub const BLOCK: usize = 256;
+pub const WARP: usize = 32;
 
 /// What is passed for one parameter. A tensor comes with the length that the kernel relies on.
 #[derive(Clone, Copy)]
@@ -45,10 +47,10 @@ impl Gpu {
         if threads == 0 {
             return Ok(()); // CUDA refuses an empty grid.
         }
-        let blocks = narrow(threads.div_ceil(BLOCK_SIZE))?;
+        let blocks = narrow(threads.div_ceil(BLOCK))?;
         let arguments = std::iter::once(Argument::Size(threads)).chain(arguments.iter().copied());
         let parameters: Vec<_> = arguments.map(|it| self.parameter(it)).collect::<Result<_>>()?;
-        let grid = Grid { blocks, block_size: BLOCK_SIZE as u32 };
+        let grid = Grid { blocks, block_size: BLOCK as u32 };
         // SAFETY: each buffer has its stated type and length, and the simulator's tests show that
         // every body states what its kernel takes.
         unsafe { self.backend.launch(kernel, grid, &parameters) }

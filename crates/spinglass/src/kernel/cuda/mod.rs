@@ -25,7 +25,7 @@ use crate::Result;
 use crate::error::require;
 use blas::{Gemm, Gemv};
 use kept::Kept;
-pub use launch::Argument;
+pub use launch::{Argument, BLOCK, WARP};
 use launch::{Grid, Parameter};
 
 /// A GPU's name, and how much room it has now.

@@ -1,4 +1,5 @@
 // A thread takes a whole unit of one row, since the columns of a category depend on each other.
+// A document is one unit of many thousands of words, so it gets a block.
 
 // As `cuda_number` in units.rs numbers them.
 enum Kind : uint32_t { BERNOULLI, SPIN, GAUSSIAN, CATEGORICAL, COUNTS };
@@ -12,16 +13,27 @@ struct Unit {
   size_t cell;
 };
 
-// `table` has the kind, first column, width and draws of each of the `units`.
-__device__ inline Unit unit_at(size_t thread, In<uint32_t> table, size_t units, size_t columns) {
-  const size_t row = thread / units, entry = 4 * (thread % units);
+// The columns of a unit that are this thread's, counted from the unit's first.
+#define FOR_COLUMNS(j, unit)                                                  \
+  for (uint32_t j = (unit).kind == COUNTS ? threadIdx.x : 0; j < (unit).width; \
+       j += (unit).kind == COUNTS ? BLOCK : 1)
+
+// `table` has the kind, first column, width and draws of each unit.
+__device__ inline Unit unit_of(size_t row, size_t number, In<uint32_t> table, size_t columns) {
+  const size_t entry = 4 * number;
   const uint32_t column = table[entry + 1];
   return {Kind(table[entry]), uint32_t(row), column, table[entry + 2], table[entry + 3],
           row * columns + column};
 }
 
+// This thread's, in a grid of `UnitTable::threads`.
+__device__ inline Unit own_unit(In<uint32_t> table, size_t units, size_t columns) {
+  if (table[0] == COUNTS) return unit_of(blockIdx.x, 0, table, columns);
+  return unit_of(thread_number() / units, thread_number() % units, table, columns);
+}
+
 __device__ inline void add_bias(Unit unit, Out<float> values, In<float> bias) {
-  for (uint32_t j = 0; j < unit.width; j++) values[unit.cell + j] += bias[unit.column + j];
+  FOR_COLUMNS(j, unit) values[unit.cell + j] += bias[unit.column + j];
 }
 
 // The two parts of a category's log normaliser, kept apart so that large inputs lose no digits.
@@ -30,52 +42,75 @@ struct Normaliser {
 };
 
 __device__ inline Normaliser normaliser(Unit unit, Out<float> inputs) {
-  float largest = inputs[unit.cell], total = 0;
-  for (uint32_t j = 1; j < unit.width; j++) largest = fmaxf(largest, inputs[unit.cell + j]);
-  for (uint32_t j = 0; j < unit.width; j++) total += expf(inputs[unit.cell + j] - largest);
+  float largest = -INFINITY, total = 0;
+  FOR_COLUMNS(j, unit) largest = fmaxf(largest, inputs[unit.cell + j]);
+  if (unit.kind == COUNTS) largest = block_max(largest);
+  FOR_COLUMNS(j, unit) total += expf(inputs[unit.cell + j] - largest);
+  if (unit.kind == COUNTS) total = block_sum(total);
   return {largest, total};
 }
 
 // Replaces inputs with their means.
 __device__ inline void take_means(Unit unit, Out<float> values) {
-  const float x = values[unit.cell];
   switch (unit.kind) {
   case BERNOULLI:
-    values[unit.cell] = 1 / (1 + expf(-x));
+    values[unit.cell] = 1 / (1 + expf(-values[unit.cell]));
     break;
   case SPIN:
-    values[unit.cell] = tanhf(x);
+    values[unit.cell] = tanhf(values[unit.cell]);
     break;
   case GAUSSIAN:
     break;
   case CATEGORICAL:
   case COUNTS:
     const auto [largest, total] = normaliser(unit, values);
-    for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
-      values[i] = unit.draws * expf(values[i] - largest) / total;
+    FOR_COLUMNS(j, unit) {
+      values[unit.cell + j] = unit.draws * expf(values[unit.cell + j] - largest) / total;
     }
   }
 }
 
-// As units/kind/counts.rs does it.
+// As units/kind/counts.rs does it. Each thread takes a stretch of the words, and places those of
+// the rising draws that fall within it.
 __device__ inline void draw_words(Unit unit, Out<float> values, Key key, uint32_t stream) {
-  double covered = 0, beyond = 1;
-  uint32_t drawn = 0;
-  bool waiting = false;
-  for (uint32_t j = 0; j < unit.width; j++) {
-    covered += values[unit.cell + j];
-    const uint32_t before = drawn;
-    for (; drawn < unit.draws; drawn++) {
-      if (!waiting) beyond *= pow(double(uniform_at(key, stream, drawn)), 1.0 / (unit.draws - drawn));
-      waiting = covered <= (1 - beyond) * unit.draws && j + 1 < unit.width;
-      if (waiting) break;
+  SHARED(double, of_stretches, BLOCK);
+  SHARED(double, factors, BLOCK);
+  const uint32_t stretch = (unit.width + BLOCK - 1) / BLOCK, first = threadIdx.x * stretch;
+  const uint32_t end = first + stretch < unit.width ? first + stretch : unit.width;
+  double own = 0, below = 0, beyond = 1;
+  __syncthreads();
+  for (uint32_t j = first; j < end; j++) own += values[unit.cell + j];
+  of_stretches[threadIdx.x] = own;
+  __syncthreads();
+  for (uint32_t thread = 0; thread < threadIdx.x; thread++) below += of_stretches[thread];
+
+  uint32_t word = first, count = 0;
+  double covered = first < end ? below + values[unit.cell + first] : 0;
+  for (uint32_t done = 0; done < unit.draws; done += BLOCK) {
+    const uint32_t left = unit.draws - done;
+    if (threadIdx.x < left) {
+      const double uniform = uniform_at(key, stream, done + threadIdx.x);
+      factors[threadIdx.x] = pow(uniform, 1.0 / (left - threadIdx.x));
     }
-    values[unit.cell + j] = drawn - before;
+    __syncthreads();
+    for (uint32_t n = 0; first < end && n < left && n < BLOCK; n++) {
+      beyond *= factors[n];
+      const double place = (1 - beyond) * unit.draws;
+      if (place < below || (place >= below + own && end < unit.width)) continue;
+      for (; covered <= place && word + 1 < end; count = 0) {
+        values[unit.cell + word++] = count;
+        covered += values[unit.cell + word];
+      }
+      count++;
+    }
+    __syncthreads();
   }
+  for (; word < end; count = 0) values[unit.cell + word++] = count;
 }
 
 // Replaces means with states drawn around them.
 __device__ inline void draw(Unit unit, Out<float> values, Key key, uint32_t stream) {
+  if (unit.kind == COUNTS) return draw_words(unit, values, key, stream);
   const float mean = values[unit.cell];
   const float noise = unit.kind == GAUSSIAN ? normal_at(key, stream, unit.column)
                                             : uniform_at(key, stream, unit.column);
@@ -90,7 +125,6 @@ __device__ inline void draw(Unit unit, Out<float> values, Key key, uint32_t stre
     values[unit.cell] = mean + noise;
     break;
   case COUNTS:
-    draw_words(unit, values, key, stream);
     break;
   case CATEGORICAL:
     float sum = 0;
@@ -106,7 +140,7 @@ __device__ inline void draw(Unit unit, Out<float> values, Key key, uint32_t stre
 __device__ inline float softplus(float x) { return fmaxf(x, 0.0f) + log1pf(expf(-fabsf(x))); }
 
 __device__ inline float cumulant_of(Unit unit, Out<float> inputs) {
-  const float x = inputs[unit.cell];
+  const float x = unit.kind == COUNTS ? 0 : float(inputs[unit.cell]);
   switch (unit.kind) {
   case BERNOULLI:
     return softplus(x);
@@ -124,7 +158,7 @@ __device__ inline float cumulant_of(Unit unit, Out<float> inputs) {
 
 __device__ inline void take_losses(Unit unit, Out<float> inputs, In<float> targets,
                                    Out<float> losses) {
-  const float x = inputs[unit.cell], s = targets[unit.cell];
+  const float x = unit.kind == COUNTS ? 0 : float(inputs[unit.cell]), s = targets[unit.cell];
   switch (unit.kind) {
   case BERNOULLI:
     losses[unit.cell] = softplus(x) - s * x;
@@ -138,7 +172,8 @@ __device__ inline void take_losses(Unit unit, Out<float> inputs, In<float> targe
   case CATEGORICAL:
   case COUNTS:
     const auto [largest, total] = normaliser(unit, inputs);
-    for (size_t i = unit.cell; i < unit.cell + unit.width; i++) {
+    FOR_COLUMNS(j, unit) {
+      const size_t i = unit.cell + j;
       losses[i] = targets[i] * (logf(total) - (inputs[i] - largest));
     }
   }

@@ -12,7 +12,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cuda::Argument::{Float, In, InU32, Null, Out, Random, Size};
-use super::cuda::Gpu;
+use super::cuda::{BLOCK, Gpu};
 use super::{Kernel, assign, host, multiply};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -158,6 +158,6 @@ impl Kernel for PosteriorSweep<'_> {
             Random(self.key),
             self.fit.map_or(Null, |fit| Out(fit, rows)),
         ];
-        gpu.launch("sweep_posterior", rows, &arguments)
+        gpu.launch("sweep_posterior", rows * BLOCK, &arguments)
     }
 }

@@ -5,8 +5,9 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, Sweeps};
+use crate::error::require;
 use crate::kernel::cuda::Argument::{In, Null, Out, Size};
-use crate::kernel::cuda::Gpu;
+use crate::kernel::cuda::{BLOCK, Gpu};
 use crate::kernel::pointwise::softmax_each;
 use crate::kernel::product::{Entry, list};
 use crate::kernel::total::dot;
@@ -91,8 +92,13 @@ impl Kernel for GeneralSweep<'_> {
         let (sweeps, columns, table) =
             (self.sweeps, self.units.columns(), gpu.kept.table(self.units)?);
         let len = sweeps.len(columns)?;
+        require!(self.units.document_length().is_none(), "a general machine takes no word counts");
+        let buffer = || zeros((len, columns), self.device());
+        let (inputs, changes) = (&buffer()?, &buffer()?);
         let net = [
             Out(&sweeps.chains.states, len * columns),
+            Out(inputs, len * columns),
+            Out(changes, len * columns),
             sweeps.excess.map_or(Null, |excess| Out(excess, len)),
             In(self.weight, columns.pow(2)),
             In(self.bias, columns),
@@ -104,7 +110,8 @@ impl Kernel for GeneralSweep<'_> {
         sweeps.begin_on(gpu)?;
         (0..sweeps.count).try_for_each(|sweep| {
             let heat = sweeps.heat(sweep, sweeps.key.fold(sweep), true);
-            gpu.launch("sweep_general", len, &[&net[..], &heat].concat())
+            let refreshed = [Size(sweep.is_multiple_of(REFRESH).into())];
+            gpu.launch("sweep_general", len * BLOCK, &[&net[..], &refreshed, &heat].concat())
         })
     }
 }

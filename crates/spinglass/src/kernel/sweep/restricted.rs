@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, SmallRbm, Sweeps, clamp, half_keys, lanes};
 use crate::kernel::cuda::Argument::{In, Null, Out, Size};
-use crate::kernel::cuda::Gpu;
+use crate::kernel::cuda::{Gpu, WARP};
 use crate::kernel::product::{Packed, SparseRows, Sums};
 use crate::kernel::total::dot;
 use crate::kernel::units::{draw, take_means};
@@ -108,7 +108,7 @@ impl Kernel for RestrictedSweep<'_> {
                 ];
                 gpu.launch(
                     "draw_layer",
-                    len * table.units,
+                    table.threads(len),
                     &[&layer[..], &sweeps.heat(sweep, key, is_state)].concat(),
                 )?;
                 if let Some(excess) = sweeps.excess {
@@ -119,7 +119,7 @@ impl Kernel for RestrictedSweep<'_> {
                     };
                     gpu.launch(
                         "add_excess",
-                        len,
+                        len * WARP,
                         &[Out(excess, len), In(states, cells), inputs, bias, base, Size(columns)],
                     )?;
                 }

@@ -14,7 +14,7 @@ struct Heat {
   // Replaces a unit's inputs in the model with its states, drawn at this chain's temperature.
   __device__ void draw_from_inputs(Unit unit, Out<float> values) const {
     const float pull = ladder ? beta * ladder[unit.row] : beta;
-    for (uint32_t j = 0; j < unit.width; j++) {
+    FOR_COLUMNS(j, unit) {
       const float start = base ? base[unit.column + j] : 0;
       values[unit.cell + j] = start + pull * (values[unit.cell + j] - start);
     }
@@ -33,62 +33,90 @@ KERNEL(draw_layer, Out<float> states, In<float> inputs, In<float> bias, In<uint3
        In<float> ladder, In<uint32_t> streams, Key key) {
   if (thread_number() >= threads) return;
   const Heat heat = {base, known, clamped, beta, ladder, streams, key};
-  const Unit unit = unit_at(thread_number(), table, units, columns);
+  const Unit unit = own_unit(table, units, columns);
   if (heat.holds(unit)) return;
-  for (size_t i = unit.cell; i < unit.cell + unit.width; i++) states[i] = inputs[i];
+  FOR_COLUMNS(j, unit) states[unit.cell + j] = inputs[unit.cell + j];
   add_bias(unit, states, bias);
   heat.draw_from_inputs(unit, states);
 }
 
+// A warp takes a chain.
 KERNEL(add_excess, Out<float> excess, In<float> states, In<float> inputs, In<float> bias,
        In<float> base, size_t columns) {
-  const size_t chain = thread_number();
-  if (chain >= threads) return;
-  double sum = excess[chain];
-  for (size_t j = 0, i = chain * columns; j < columns; i++, j++) {
+  if (thread_number() >= threads) return;
+  const size_t chain = thread_number() / WARP;
+  double sum = 0;
+  for (size_t j = threadIdx.x % WARP; j < columns; j += WARP) {
+    const size_t i = chain * columns + j;
     sum += states[i] * (bias[j] + (inputs ? inputs[i] : 0) - (base ? base[j] : 0));
   }
-  excess[chain] = sum;
+  sum = warp_sum(sum);
+  if (threadIdx.x % WARP == 0) excess[chain] = excess[chain] + sum;
 }
 
-// What a chain's states, which start at `row`, send to one column through pairs and triples.
-__device__ inline float sent(size_t column, Out<float> states, size_t row, size_t columns,
-                             In<float> weight, In<float> triple, float by_pairs, float by_triples) {
-  float sum = 0;
-  for (size_t j = 0; j < columns; j++) {
-    if (states[row + j] == 0) continue;
-    float coupling = by_pairs * weight[column * columns + j];
+// A general machine's symmetric couplings, and the states of the chain that starts at `row`.
+struct Couplings {
+  In<float> weight, triple;
+  Out<float> states;
+  size_t row, columns;
+
+  // Threads differ in `to`, so it comes last in each index.
+  __device__ float between(size_t from, size_t to, float by_pairs, float by_triples) const {
+    float triples = 0;
     for (size_t k = 0; triple && k < columns; k++) {
-      coupling += by_triples * triple[(column * columns + j) * columns + k] * states[row + k];
+      triples += triple[(from * columns + k) * columns + to] * states[row + k];
     }
-    sum += coupling * states[row + j];
+    return by_pairs * weight[from * columns + to] + by_triples * triples;
   }
-  return sum;
-}
 
-// A thread takes a whole chain, whose units must be drawn in turn.
-KERNEL(sweep_general, Out<float> states, Out<float> excess, In<float> weight, In<float> bias,
-       In<float> triple, In<uint32_t> table, size_t units, size_t columns, In<float> base,
-       In<float> known, size_t clamped, float beta, In<float> ladder, In<uint32_t> streams,
-       Key key) {
-  const size_t chain = thread_number(), row = chain * columns;
-  if (chain >= threads) return;
-  const Heat heat = {base, known, clamped, beta, ladder, streams, key};
-  for (size_t number = 0; number < units; number++) {
-    const Unit unit = unit_at(chain * units + number, table, units, columns);
-    if (heat.holds(unit)) continue;
-    // A unit is not coupled to itself, so its own cells can hold its inputs meanwhile.
-    for (size_t j = unit.column; j < unit.column + unit.width; j++) {
-      states[row + j] = bias[j] + sent(j, states, row, columns, weight, triple, 1, 0.5f);
+  __device__ float sent(size_t to, float by_pairs, float by_triples) const {
+    float sum = 0;
+    for (size_t from = 0; from < columns; from++) {
+      const float state = states[row + from];
+      if (state != 0) sum += state * between(from, to, by_pairs, by_triples);
     }
-    heat.draw_from_inputs(unit, states);
+    return sum;
+  }
+};
+
+// A block takes a chain. One thread draws each unit in turn, and all add its change to the inputs,
+// which last from sweep to sweep unless they are to be `refreshed`.
+KERNEL(sweep_general, Out<float> states, Out<float> inputs, Out<float> changes, Out<float> excess,
+       In<float> weight, In<float> bias, In<float> triple, In<uint32_t> table, size_t units,
+       size_t columns, size_t refreshed, In<float> base, In<float> known, size_t clamped,
+       float beta, In<float> ladder, In<uint32_t> streams, Key key) {
+  const size_t chain = blockIdx.x, row = chain * columns;
+  const Heat heat = {base, known, clamped, beta, ladder, streams, key};
+  const Couplings couplings = {weight, triple, states, row, columns};
+  for (size_t to = threadIdx.x; refreshed && to < columns; to += BLOCK) {
+    inputs[row + to] = bias[to] + couplings.sent(to, 1, 0.5f);
+  }
+  for (size_t number = 0; number < units; number++) {
+    const Unit unit = unit_of(chain, number, table, columns);
+    if (heat.holds(unit)) continue;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      FOR_COLUMNS(j, unit) {
+        changes[unit.cell + j] = -states[unit.cell + j];
+        states[unit.cell + j] = inputs[unit.cell + j];
+      }
+      heat.draw_from_inputs(unit, states);
+      FOR_COLUMNS(j, unit) changes[unit.cell + j] += states[unit.cell + j];
+    }
+    __syncthreads();
+    for (size_t from = unit.column; from < unit.column + unit.width; from++) {
+      const float change = changes[row + from];
+      for (size_t to = threadIdx.x; change != 0 && to < columns; to += BLOCK) {
+        inputs[row + to] += change * couplings.between(from, to, 1, 1);
+      }
+    }
   }
   if (!excess) return;
-  double sum = excess[chain];
-  for (size_t j = 0; j < columns; j++) {
-    if (states[row + j] == 0) continue;
-    const float share = sent(j, states, row, columns, weight, triple, 0.5f, 1.0f / 6);
-    sum += states[row + j] * (bias[j] - base[j] + share);
+  double sum = 0;
+  for (size_t j = threadIdx.x; j < columns; j += BLOCK) {
+    const float state = states[row + j];
+    if (state != 0) sum += state * (bias[j] - base[j] + couplings.sent(j, 0.5f, 1.0f / 6));
   }
-  excess[chain] = sum;
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) excess[chain] = excess[chain] + sum;
 }

@@ -25,7 +25,10 @@ static KERNELS: LazyLock<Library> = LazyLock::new(|| {
     let path = format!("{}/kernels-{}.so", env!("OUT_DIR"), process::id());
     let status = Command::new(env::var_os("CXX").unwrap_or("c++".into()))
         .args(["-std=c++17", "-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"])
-        .args(["-x", "c++", concat!(env!("CARGO_MANIFEST_DIR"), "/src/kernel/cuda/all.cu")])
+        // A fortified `longjmp` refuses to change stacks, and macOS hides `makecontext`.
+        .args(["-U_FORTIFY_SOURCE", "-D_XOPEN_SOURCE=700", "-D_DARWIN_C_SOURCE"])
+        .arg("-Wno-deprecated-declarations")
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/src/kernel/cuda/simulator/host.cpp"))
         .args(["-o", &path])
         .status()
         .expect("the simulator needs a C++ compiler; install one, or name it in CXX");
@@ -59,6 +62,14 @@ pub unsafe fn run(kernel: &str, grid: Grid, parameters: &[Parameter]) -> Result<
     // SAFETY: a fault's message is a literal.
     require!(fault.is_null(), "{kernel}: {}", unsafe { CStr::from_ptr(fault) }.to_string_lossy());
     Ok(())
+}
+
+/// Leaves out a barrier of the kernels on this thread, if they have one of that number.
+pub fn omit_barrier(number: i32) -> bool {
+    // SAFETY: host.cpp defines it with this type, and it only sets a variable.
+    unsafe { KERNELS.get::<extern "C" fn(i32) -> bool>("omit_barrier") }.expect("it is there")(
+        number,
+    )
 }
 
 fn check_types(kernel: &str, declared: &str, parameters: &[Parameter]) -> Result<()> {

@@ -1,8 +1,11 @@
 use candle_core::{Device, Tensor};
 
+use super::grid::omit_barrier;
 use super::{current, simulate, take_calls};
 use crate::kernel::check::check_kernels;
 use crate::kernel::cuda::Argument::{self, *};
+use crate::kernel::cuda::{BLOCK, WARP};
+use crate::kernel::{Activate, Chains, GeneralSweep, PosteriorSweep, Sweeps};
 use crate::kernel::{ColumnSums, Combine, Gather, Kernel, Precision, Product, Total, zeros};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -36,13 +39,86 @@ fn launches_that_a_gpu_would_get_wrong_are_refused() -> Result<()> {
         ("combine", 9, &[Out(out, 8), one, one, In(values, 8)], "past the end"),
         ("combine", 8, &[Out(out, 8), one, one, Null], "past the end"),
         ("combine", 8, &[Out(out, 8), one, one, In(out, 8)], "overlaps"),
-        ("activate", 8, &racing, "race"),
+        ("activate", 8, &racing, "two threads race"),
+        ("barrier_for_some", BLOCK, &[Size(5)], "only some lanes"),
+        ("barrier_for_some", BLOCK, &[Size(WARP)], "only some warps"),
+        ("stale_shared", 2 * BLOCK, &[Out(out, 8)], "none has written"),
+        ("sum_of_blocks", 2 * BLOCK, &[Out(out, 8)], "two blocks race"),
+        ("pass_after_shuffle", BLOCK, &[Out(&zeros(BLOCK, CPU)?, BLOCK)], "two threads race"),
     ];
     for (kernel, threads, arguments, fault) in launches {
         let error = simulate(|| current().unwrap().launch(kernel, threads, arguments)).unwrap_err();
         assert!(error.to_string().contains(fault), "expected {fault}, not {error}");
     }
     Ok(())
+}
+
+/// Documents with more words, and more draws, than a block has threads.
+fn long_documents() -> Result<Vec<Vec<f32>>> {
+    let units = &Units::new(Kind::Counts { words: 1030, length: 700 }, 1);
+    // Half of 1,024 words are equally likely and the rest impossible, so the means are exact.
+    let inputs = (0..1030).map(|word| if word % 4 < 2 && word < 1024 { 0.0 } else { -1e4f32 });
+    let (values, states) = (&zeros((3, 1030), CPU)?, &zeros((3, 1030), CPU)?);
+    let (bias, draw) = (&Tensor::from_iter(inputs, CPU)?, Some((states, Key::new(0))));
+    let kernel = Activate { values, bias, units, draw, centre: None };
+    current().map_or_else(|| kernel.reference(), |gpu| kernel.cuda(&gpu))?;
+    Ok(states.to_vec2()?)
+}
+
+/// The states and excess of a machine with more columns than a block has threads.
+fn wide_machine() -> Result<Vec<Vec<f32>>> {
+    let units = &Units::new(Kind::Categorical(21), 15);
+    let (n, key) = (units.columns(), Key::new(0));
+    // Eighths add up exactly in any order.
+    let weight = ((key.normal((n, n), CPU)? * 2.0)?.round()? / 8.0)?;
+    let weight = &((&weight + weight.t()?)? * units.coupling_mask(CPU)?)?;
+    let states = units.sample(&units.mean(&zeros((3, n), CPU)?)?, key.fold(1))?;
+    let (chains, bias, sums) = (&Chains::free(states), &zeros(n, CPU)?, &zeros(3, CPU)?);
+    let excess = Some(sums);
+    let sweeps = Sweeps { chains, base: bias, count: 4, beta: 1.0, beta_step: 0.0, key, excess };
+    GeneralSweep { weight, bias, triple: None, units, sweeps }.run()?;
+    Ok([chains.states.to_vec2()?, vec![sums.to_vec1()?]].concat())
+}
+
+/// The hidden states of a belief net with more children than a block has threads.
+fn wide_posterior() -> Result<Vec<Vec<f32>>> {
+    let (key, states) = (Key::new(0), &zeros((3, 9), CPU)?);
+    PosteriorSweep {
+        states,
+        bias: &zeros(9, CPU)?,
+        from_above: None,
+        children: &key.fold(1).uniform((3, 600), CPU)?.round()?,
+        child_bias: &zeros(600, CPU)?,
+        weight: &(key.fold(2).normal((9, 600), CPU)? * 0.1)?,
+        beta: 1.0,
+        streams: None,
+        key,
+        fit: None,
+    }
+    .run()?;
+    Ok(states.to_vec2()?)
+}
+
+type Draws = fn() -> Result<Vec<Vec<f32>>>;
+const WIDE: [Draws; 3] = [long_documents, wide_machine, wide_posterior];
+
+#[test]
+fn rows_wider_than_a_block_get_the_draws_of_the_cpu() -> Result<()> {
+    for draws in WIDE {
+        assert_eq!(simulate(draws)?, draws()?);
+    }
+    Ok(())
+}
+
+#[test]
+fn leaving_out_any_barrier_of_any_kernel_is_caught_as_a_race() {
+    let fault = || WIDE.iter().find_map(|draws| draws().err()).map(|it| it.to_string());
+    let mut omitted = 0;
+    while let Some(fault) = simulate(|| omit_barrier(omitted).then(fault)) {
+        assert!(fault.as_ref().is_some_and(|it| it.contains("race")), "{omitted}: {fault:?}");
+        omitted += 1;
+    }
+    assert!(omitted > 0);
 }
 
 #[test]

@@ -1,0 +1,36 @@
+// The kernels, and some faulty ones with which to test the simulator.
+
+#include "../all.cu"
+
+static const int BARRIERS = __COUNTER__;
+
+// Leaves out one barrier of all.cu from now on, and says whether there is one of that number.
+extern "C" bool omit_barrier(int number) {
+  block.omitted_barrier = number;
+  return number < BARRIERS;
+}
+
+KERNEL(barrier_for_some, size_t count) {
+  if (threadIdx.x < count) __syncthreads();
+}
+
+// Only the first block writes its shared memory.
+KERNEL(stale_shared, Out<float> out) {
+  SHARED(float, value, 1);
+  if (thread_number() == 0) value[0] = 1;
+  __syncthreads();
+  if (threadIdx.x == 0) out[blockIdx.x] = value[0];
+}
+
+// A barrier orders the threads of one block, and no others.
+KERNEL(sum_of_blocks, Out<float> out) {
+  __syncthreads();
+  if (threadIdx.x == 0) out[0] += 1;
+}
+
+// A shuffle is no barrier.
+KERNEL(pass_after_shuffle, Out<float> out) {
+  out[threadIdx.x] = 1;
+  const float sum = warp_sum(1.0f);
+  out[threadIdx.x ^ 1] += sum;
+}
