@@ -3,10 +3,12 @@
 use candle_core::{DType, Device, Tensor};
 
 use super::*;
+use crate::kernel::assign;
 use crate::kernel::check::{Finding, worst_difference};
 use crate::model::{
     Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, Nade, NamedTensors, Rbm, Scaling,
 };
+use crate::optim::{Parameters, Parts, Soap};
 use crate::rows::{Rows, TensorRows, smoothed_means};
 use crate::units::{Bins, Coding, Kind, Units};
 use crate::{Error, Key, Precision, Result, streams};
@@ -27,6 +29,7 @@ const CASES: &[(&str, Case, f64)] = &[
     ("rows uploaded in batches", |device| contrast(&rows_on_host(device)?), 1e-5),
     ("pretraining", |device| Ok(pretrained(&rows(device)?)?.tensors()), 1e-5),
     ("fine-tuning by AdamW", |device| finetuned(device, ADAMW), 1e-4),
+    ("SOAP", soap, 1e-4),
     ("conjugate gradients", |device| finetuned(device, CONJUGATE), 1e-3),
     ("a classifier", classifier, 1e-4),
     ("an RBM by PCD", |device| density(device, false, Sampler::Pcd), 1e-4),
@@ -114,6 +117,22 @@ fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
         precision,
     };
     Ok(finetune(&pretrained(&rows)?, &rows, &settings, Key::new(4), &mut ())?.tensors())
+}
+
+/// Through four changes of basis. A small net's own gradients have low rank, which would leave some
+/// of each basis to rounding, so these are made up.
+fn soap(device: &Device) -> Result<NamedTensors> {
+    const SIZE: usize = 40;
+    let (key, identity) = (Key::new(11), Tensor::eye(SIZE, DType::F32, device)?);
+    let start = Parts { weights: vec![identity.clone()], biases: vec![identity.get(0)?] };
+    let parameters = Parameters::new(&start)?;
+    let (soap, gradient) = (Soap::new(&parameters, SIZE)?, parameters.parts(&parameters.gradient)?);
+    for step in 0..12 {
+        let normal = key.fold(step).normal((SIZE, SIZE), device)?;
+        assign(&gradient.weights[0], &(normal + (&identity * 20.0)?)?)?;
+        soap.step(&parameters, step, 0.01, |_| 0.1, Precision::F32)?;
+    }
+    Ok(vec![("parameters".into(), parameters.values)])
 }
 
 fn classifier(device: &Device) -> Result<NamedTensors> {

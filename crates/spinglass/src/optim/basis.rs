@@ -2,16 +2,12 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use crate::kernel::{Kernel, Product, assign, multiply, zeros};
-use crate::model::{NamedTensors, from_matrix, to_matrix};
+use crate::kernel::{Kernel, PowerIteration, Product, assign, multiply, zeros};
+use crate::model::NamedTensors;
 use crate::{Precision, Result};
 
 /// The share of the statistics that outlasts a turn of the basis.
 const MEMORY: f64 = 0.67;
-/// Eigenvalues count as at least this share of the largest, so that no vector is left to rounding.
-const FLOOR: f64 = 1e-7;
-/// Vectors that the host makes orthonormal at a time.
-const BLOCK: usize = 32;
 
 pub struct Basis {
     /// Orthonormal rows.
@@ -37,14 +33,7 @@ impl Basis {
 
     /// One round of power iteration. Returns the matrix that takes old coordinates to new ones.
     pub fn turn(&self) -> Result<Tensor> {
-        let stretched = multiply(&self.vectors, &self.statistics)?;
-        let values = (&stretched * &self.vectors)?.sum(1)?.to_vec1::<f32>()?;
-        let mut order: Vec<u32> = (0..values.len() as u32).collect();
-        order.sort_by(|&a, &b| values[b as usize].total_cmp(&values[a as usize]));
-        let largest = f64::from(values[order[0] as usize]).max(1e-30);
-        let stretched = ((stretched / largest)? + (&self.vectors * FLOOR)?)?;
-        let order = Tensor::new(order, stretched.device())?;
-        let vectors = orthonormal(&stretched.index_select(&order, 0)?)?;
+        let vectors = PowerIteration { vectors: &self.vectors, matrix: &self.statistics }.run()?;
         let turn = multiply(&vectors, &self.vectors.t()?)?;
         assign(&self.vectors, &vectors)?;
         assign(&self.statistics, &(&self.statistics * MEMORY)?)?;
@@ -59,32 +48,43 @@ impl Basis {
     }
 }
 
-/// Gram-Schmidt over blocks of rows. Each is done twice, which restores what rounding loses.
-fn orthonormal(rows: &Tensor) -> Result<Tensor> {
-    let (len, done) = (rows.dim(0)?, rows.zeros_like()?);
-    for start in (0..len).step_by(BLOCK) {
-        let mut block = rows.narrow(0, start, BLOCK.min(len - start))?;
-        for _ in 0..2 {
-            if start > 0 {
-                let earlier = done.narrow(0, 0, start)?;
-                block = (&block - multiply(&multiply(&block, &earlier.t()?)?, &earlier)?)?;
-            }
-            let columns = to_matrix(&block)?.transpose().qr().q();
-            block = from_matrix(&columns, rows.device())?.t()?;
-        }
-        done.slice_set(&block, 0, start)?;
-    }
-    Ok(done)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::Key;
     use crate::kernel::check::difference;
+    use crate::kernel::cuda::simulator::simulate;
+
+    #[test]
+    fn a_gpu_keeps_the_vectors_orthonormal_however_degenerate_the_gradient() -> Result<()> {
+        let normal = |shape| Key::new(0).normal(shape, &Device::Cpu);
+        let (size, identity) = (70, Tensor::eye(70, DType::F32, &Device::Cpu)?);
+        let fading = Tensor::from_iter((0..size).map(|n| 0.8f32.powi(n as i32)), &Device::Cpu)?;
+        let gradients = [
+            identity.zeros_like()?,
+            Tensor::ones((size, 2), DType::F32, &Device::Cpu)?,
+            normal((size / 2, 50))?.repeat((2, 1))?,
+            (normal((20, 5))? * 1e-12)?.pad_with_zeros(0, 25, 25)?,
+            (normal((size, size))?.broadcast_mul(&fading)? * 1e6)?,
+        ];
+        for (number, gradient) in gradients.iter().enumerate() {
+            let basis = Basis::new(size, &Device::Cpu)?;
+            for _ in 0..6 {
+                simulate(|| basis.observe(gradient, Precision::Auto).and_then(|()| basis.turn()))?;
+                let miss = difference(&basis.vectors.matmul(&basis.vectors.t()?)?, &identity)?;
+                assert!(miss < 1e-5, "gradient {number}: {miss}");
+            }
+        }
+        Ok(())
+    }
 
     #[test]
     fn the_vectors_stay_orthonormal_and_come_to_diagonalise_a_gradient_of_low_rank() -> Result<()> {
+        diagonalise()?;
+        simulate(diagonalise)
+    }
+
+    fn diagonalise() -> Result<()> {
         let (basis, identity) =
             (Basis::new(70, &Device::Cpu)?, Tensor::eye(70, DType::F32, &Device::Cpu)?);
         let scales = Tensor::new(&[9f32, 3.0, 1.0], &Device::Cpu)?;

@@ -143,11 +143,17 @@ mod tests {
 
     use super::*;
     use crate::Key;
+    use crate::kernel::cuda::simulator::simulate;
     use crate::optim::rate_share;
 
     /// Least squares on inputs that are nearly all alike, whose answer is known.
     #[test]
     fn solves_an_ill_conditioned_problem_on_which_adam_crawls() -> Result<()> {
+        solve()?;
+        simulate(solve)
+    }
+
+    fn solve() -> Result<()> {
         let normal = |seed, shape| Key::new(seed).normal(shape, &Device::Cpu);
         let inputs = (normal(0, (200, 40))? * 0.05)?.broadcast_add(&normal(1, (200, 1))?)?;
         let answer = normal(2, (40, 7))?;

@@ -27,6 +27,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("weight cost", weight_cost),
     ("momentum update", momentum_update),
     ("adamw update", adamw_update),
+    ("power iteration", power_iteration),
     ("cumulant", sampling::cumulant),
     ("exchange", sampling::exchange),
     ("RBM sweep", sampling::restricted_sweep),
@@ -176,6 +177,19 @@ fn weight_cost(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (gradient, weights) = (trial.vector(len)?, &trial.vector(len)?.powf(3.0)?);
     trial.run(WeightCost { gradient: &gradient, weights, squared: 0.3, absolute: 0.7 })?;
     Ok(vec![gradient])
+}
+
+/// Its eigenvalues are of one size and lie apart, or else rounding would choose the vectors.
+fn power_iteration(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (size, device) = (trial.pick(&[1, 2, 7, 31, 32, 33, 70]), &trial.device.clone());
+    let identity = Tensor::eye(size, DType::F32, device)?;
+    let vectors =
+        &identity.index_select(&Tensor::new(trial.key().permutation(size), device)?, 0)?;
+    let diagonal = Tensor::from_iter((0..size).map(|n| 1.0 + n as f32 / size as f32), device)?;
+    let noise = ((trial.matrix(size, size)? * (1.0 - &identity)?)? * (0.1 / (size as f64).sqrt()))?;
+    let matrix = &((&noise + noise.t()?)? + identity.broadcast_mul(&diagonal)?)?;
+    let turned = trial.run(PowerIteration { vectors, matrix })?;
+    Ok(vec![turned.broadcast_mul(&turned.matmul(&diagonal.unsqueeze(1)?)?.sign()?)?])
 }
 
 fn total(trial: &mut Trial) -> Result<Vec<Tensor>> {

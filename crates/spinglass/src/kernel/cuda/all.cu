@@ -20,6 +20,7 @@
 #include "../loss.cu"
 #include "../momentum.cu"
 #include "../posterior/posterior.cu"
+#include "../power_iteration.cu"
 #include "../scatter.cu"
 #include "../sweep/sweep.cu"
 #include "../total.cu"

@@ -22,6 +22,10 @@ template <class T> __device__ T warp_sum(T x) {
   return over_warp(x, [](T a, T b) { return a + b; });
 }
 
+__device__ inline float warp_max(float x) {
+  return over_warp(x, [](float a, float b) { return fmaxf(a, b); });
+}
+
 template <class T> __device__ T block_sum(T x) {
   return over_block(x, [](T a, T b) { return a + b; });
 }

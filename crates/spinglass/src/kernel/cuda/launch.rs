@@ -15,6 +15,7 @@ pub enum Argument<'a> {
     In(&'a Tensor, usize),
     InU8(&'a Tensor, usize),
     InU32(&'a Tensor, usize),
+    InF64(&'a Tensor, usize),
     Out(&'a Tensor, usize),
     OutF64(&'a Tensor, usize),
     /// No buffer, where one is optional.
@@ -66,6 +67,7 @@ impl Gpu {
             Argument::In(tensor, len) => buffer("In<float>", DType::F32, tensor, len),
             Argument::InU8(tensor, len) => buffer("In<uint8_t>", DType::U8, tensor, len),
             Argument::InU32(tensor, len) => buffer("In<uint32_t>", DType::U32, tensor, len),
+            Argument::InF64(tensor, len) => buffer("In<double>", DType::F64, tensor, len),
             Argument::Out(tensor, len) => buffer("Out<float>", DType::F32, tensor, len),
             Argument::OutF64(tensor, len) => buffer("Out<double>", DType::F64, tensor, len),
             Argument::Null => value("nullptr", 0),

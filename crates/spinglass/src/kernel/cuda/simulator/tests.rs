@@ -1,11 +1,11 @@
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor};
 
 use super::grid::omit_barrier;
 use super::{current, simulate, take_calls};
 use crate::kernel::check::check_kernels;
 use crate::kernel::cuda::Argument::{self, *};
 use crate::kernel::cuda::{BLOCK, WARP};
-use crate::kernel::{Activate, Chains, GeneralSweep, PosteriorSweep, Sweeps};
+use crate::kernel::{Activate, Chains, GeneralSweep, PosteriorSweep, PowerIteration, Sweeps};
 use crate::kernel::{ColumnSums, Combine, Gather, Kernel, Precision, Product, Total, zeros};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -112,7 +112,11 @@ fn rows_wider_than_a_block_get_the_draws_of_the_cpu() -> Result<()> {
 
 #[test]
 fn leaving_out_any_barrier_of_any_kernel_is_caught_as_a_race() {
-    let fault = || WIDE.iter().find_map(|draws| draws().err()).map(|it| it.to_string());
+    let identity = &Tensor::eye(5, DType::F32, CPU).unwrap();
+    let fault = || {
+        let turn = || PowerIteration { vectors: identity, matrix: identity }.run().err();
+        WIDE.iter().find_map(|draws| draws().err()).or_else(turn).map(|it| it.to_string())
+    };
     let mut omitted = 0;
     while let Some(fault) = simulate(|| omit_barrier(omitted).then(fault)) {
         assert!(fault.as_ref().is_some_and(|it| it.contains("race")), "{omitted}: {fault:?}");
