@@ -44,7 +44,7 @@ def stored_template(frame: pl.DataFrame, inputs: Container[int]) -> pl.DataFrame
     for place, (name, dtype) in enumerate(frame.schema.items()):
         if isinstance(dtype, pl.Enum):
             counts = Counter(frame[name].to_list())
-            words = dtype.categories if place in inputs else []
+            words = dtype.categories.to_list() if place in inputs else []
             schema[name] = pl.Enum([word for word in words if counts[word] >= fewest])
     return pl.DataFrame(schema=schema)
 
