@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Words = list[str | None]
 Cells = NDArray[np.float64] | Words
@@ -67,9 +67,11 @@ def are_codes(categories: Iterable[Any]) -> bool:
     return bool(numbers) and None not in numbers
 
 
-def fewest_sharing(rows: int) -> int:
-    """The rows that must have a category for a pickle to keep it, as for a model file."""
-    return 3 if rows >= 100 else 0
+def are_kept(counts: ArrayLike, rows: int) -> NDArray[np.bool_]:
+    """Which categories a pickle keeps. If some may be one person's, so may those with no rows."""
+    counts = np.asarray(counts)
+    are_shared = counts >= (3 if rows >= 100 else 0)
+    return np.asarray(are_shared | (counts[~are_shared].sum() == 0))
 
 
 def differences(before: Cells, after: Cells) -> NDArray[np.bool_]:

@@ -46,12 +46,12 @@ def template(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def stored_template(frame: pd.DataFrame, inputs: Container[int]) -> pd.DataFrame:
-    """A template with no category that a model file would leave out."""
-    empty, fewest = template(frame), _cells.fewest_sharing(len(frame))
+    """A template with no category that may be one person's."""
+    empty = template(frame)
     for place, dtype in enumerate(empty.dtypes):
         if isinstance(dtype, pd.CategoricalDtype):
             counts = frame.iloc[:, place].value_counts().reindex(dtype.categories).to_numpy()
-            kept = dtype.categories[(counts >= fewest) & (place in inputs)]
+            kept = dtype.categories[_cells.are_kept(counts, len(frame)) & (place in inputs)]
             empty.isetitem(place, pd.Categorical([], kept, dtype.ordered))
     return empty
 

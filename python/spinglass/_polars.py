@@ -39,13 +39,13 @@ def template(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def stored_template(frame: pl.DataFrame, inputs: Container[int]) -> pl.DataFrame:
-    """A template with no category that a model file would leave out."""
-    schema, fewest = dict(frame.schema), _cells.fewest_sharing(len(frame))
+    """A template with no category that may be one person's."""
+    schema = dict(frame.schema)
     for place, (name, dtype) in enumerate(frame.schema.items()):
         if isinstance(dtype, pl.Enum):
             counts = Counter(frame[name].to_list())
-            words = dtype.categories.to_list() if place in inputs else []
-            schema[name] = pl.Enum([word for word in words if counts[word] >= fewest])
+            are_kept = _cells.are_kept([counts[word] for word in dtype.categories], len(frame))
+            schema[name] = pl.Enum(dtype.categories.filter(pl.Series(are_kept & (place in inputs))))
     return pl.DataFrame(schema=schema)
 
 
