@@ -3,7 +3,11 @@ KERNEL(loss, Out<float> values, In<float> bias, In<uint32_t> table, size_t units
   if (thread_number() >= threads) return;
   const Unit unit = own_unit(table, units, columns);
   add_bias(unit, values, bias);
-  if (losses) take_losses(unit, values, targets, losses);
+  if (losses) {
+    take_losses(
+        unit, values, [&](uint32_t j) { return targets[unit.cell + j]; },
+        [&](uint32_t j, float loss) { losses[unit.cell + j] = loss; });
+  }
   take_means(unit, values);
   FOR_COLUMNS(j, unit) {
     const size_t i = unit.cell + j;

@@ -110,6 +110,12 @@ impl Coding {
         })
     }
 
+    /// Whether it has the same units, and the very same bins.
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        self.units == other.units
+            && self.bins().zip(other.bins()).all(|((_, own), (_, its))| std::ptr::eq(own, its))
+    }
+
     pub(crate) fn states(&self) -> usize {
         self.last().states.end
     }

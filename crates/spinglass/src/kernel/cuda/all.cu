@@ -19,6 +19,7 @@
 #include "../mask.cu"
 #include "../loss.cu"
 #include "../momentum.cu"
+#include "../nade/nade.cu"
 #include "../posterior/posterior.cu"
 #include "../power_iteration.cu"
 #include "../scatter.cu"

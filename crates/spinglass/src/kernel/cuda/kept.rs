@@ -5,16 +5,18 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use candle_core::{DType, Device, Tensor};
 
+use super::coding_table::CodingTable;
 use super::{Argument, BLOCK};
 use crate::Result;
 use crate::error::require;
 use crate::kernel::units::cuda_number;
-use crate::units::{Span, Units};
+use crate::units::{Coding, Span, Units};
 
 pub struct Kept {
     device: Device,
     ones: Mutex<HashMap<DType, Tensor>>,
     tables: Mutex<Vec<(Units, UnitTable)>>,
+    codings: Mutex<Vec<(Coding, CodingTable)>>,
     scratch: Mutex<Option<Tensor>>,
 }
 
@@ -39,7 +41,13 @@ impl UnitTable {
 
 impl Kept {
     pub(super) fn new(device: Device) -> Self {
-        Self { device, ones: Mutex::default(), tables: Mutex::default(), scratch: Mutex::default() }
+        Self {
+            device,
+            ones: Mutex::default(),
+            tables: Mutex::default(),
+            codings: Mutex::default(),
+            scratch: Mutex::default(),
+        }
     }
 
     pub fn table(&self, units: &Units) -> Result<UnitTable> {
@@ -56,6 +64,16 @@ impl Kept {
             self.settled(Tensor::from_iter(units.each().flat_map(entry), &self.device)?)?;
         let table = UnitTable { entries, units: units.each().count(), is_document };
         tables.push((units.clone(), table.clone()));
+        Ok(table)
+    }
+
+    pub fn coding(&self, coding: &Coding) -> Result<CodingTable> {
+        let mut codings = lock(&self.codings);
+        if let Some((_, table)) = codings.iter().find(|(known, _)| known.is_clone_of(coding)) {
+            return Ok(table.clone());
+        }
+        let table = self.settled(CodingTable::new(coding, &self.device)?)?;
+        codings.push((coding.clone(), table.clone()));
         Ok(table)
     }
 
@@ -82,9 +100,9 @@ impl Kept {
     }
 
     /// Its next user may be another thread, which candle may have given another stream.
-    fn settled(&self, tensor: Tensor) -> Result<Tensor> {
+    fn settled<T>(&self, uploaded: T) -> Result<T> {
         self.device.synchronize()?;
-        Ok(tensor)
+        Ok(uploaded)
     }
 }
 

@@ -8,6 +8,7 @@
 )]
 
 mod blas;
+mod coding_table;
 #[cfg(feature = "cuda")]
 mod driver;
 mod kept;

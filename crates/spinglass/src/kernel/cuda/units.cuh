@@ -156,26 +156,21 @@ __device__ inline float cumulant_of(Unit unit, Out<float> inputs) {
   return unit.draws * (largest + logf(total));
 }
 
-__device__ inline void take_losses(Unit unit, Out<float> inputs, In<float> targets,
-                                   Out<float> losses) {
-  const float x = unit.kind == COUNTS ? 0 : float(inputs[unit.cell]), s = targets[unit.cell];
+// Hands `keep` each column's share of the loss, where `target` gives its state.
+template <class Target, class Keep>
+__device__ void take_losses(Unit unit, Out<float> inputs, Target target, Keep keep) {
+  const float x = unit.kind == COUNTS ? 0 : float(inputs[unit.cell]), s = target(0);
   switch (unit.kind) {
   case BERNOULLI:
-    losses[unit.cell] = softplus(x) - s * x;
-    break;
+    return keep(0, softplus(x) - s * x);
   case SPIN:
-    losses[unit.cell] = softplus(2 * x) - (1 + s) * x;
-    break;
+    return keep(0, softplus(2 * x) - (1 + s) * x);
   case GAUSSIAN:
-    losses[unit.cell] = 0.5f * (x - s) * (x - s);
-    break;
+    return keep(0, 0.5f * (x - s) * (x - s));
   case CATEGORICAL:
   case COUNTS:
     const auto [largest, total] = normaliser(unit, inputs);
-    FOR_COLUMNS(j, unit) {
-      const size_t i = unit.cell + j;
-      losses[i] = targets[i] * (logf(total) - (inputs[i] - largest));
-    }
+    FOR_COLUMNS(j, unit) keep(j, target(j) * (logf(total) - (inputs[unit.cell + j] - largest)));
   }
 }
 

@@ -4,7 +4,8 @@ use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 
 use super::{select, where_known};
-use crate::kernel::cuda::Gpu;
+use crate::kernel::cuda::Argument::{Float, In, Out, Random, Size};
+use crate::kernel::cuda::{Gpu, WARP};
 use crate::kernel::{Kernel, assign, host};
 use crate::units::Coding;
 use crate::{Key, Result};
@@ -61,7 +62,19 @@ impl Kernel for Conceal<'_> {
         })
     }
 
-    fn cuda(&self, _: &Gpu) -> Result<()> {
-        self.reference()
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (len, columns) = (self.rows.dim(0)?, self.coding.owners.len());
+        let (cells, table) = (len * columns, gpu.kept.coding(self.coding)?);
+        let arguments = [
+            Out(self.shown, cells),
+            Out(self.targets, cells),
+            In(self.rows, cells),
+            table.entries(),
+            Size(self.coding.count()),
+            Size(columns),
+            Float(self.skew),
+            Random(self.key),
+        ];
+        gpu.launch("conceal", len * WARP, &arguments)
     }
 }

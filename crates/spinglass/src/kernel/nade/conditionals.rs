@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::{binned, columns_of};
 use crate::Result;
+use crate::kernel::cuda::Argument::{In, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::units::take_means;
 use crate::kernel::{Kernel, assign, host};
@@ -62,7 +63,19 @@ impl Kernel for Conditionals<'_> {
         })
     }
 
-    fn cuda(&self, _: &Gpu) -> Result<()> {
-        self.reference()
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (len, coding, table) = (self.out.dim(0)?, self.coding, gpu.kept.coding(self.coding)?);
+        let (units, width, states) = (coding.count(), coding.outputs(), coding.states());
+        let arguments = [
+            Out(self.out, len * states),
+            In(self.outputs, len * width),
+            In(self.bias, width),
+            table.entries(),
+            Size(units),
+            table.numbers(),
+            Size(width),
+            Size(states),
+        ];
+        gpu.launch("conditionals", len * units, &arguments)
     }
 }

@@ -4,6 +4,7 @@ use candle_core::{DType, Device, Tensor};
 
 use super::{binned, columns_of, select, where_known};
 use crate::Result;
+use crate::kernel::cuda::Argument::{In, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::{Kernel, assign, host};
 use crate::units::{Coding, Form};
@@ -75,7 +76,20 @@ impl Kernel for Embed<'_> {
         })
     }
 
-    fn cuda(&self, _: &Gpu) -> Result<()> {
-        self.reference()
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (len, coding, table) = (self.rows.dim(0)?, self.coding, gpu.kept.coding(self.coding)?);
+        let (units, columns, width) = (coding.count(), coding.owners.len(), coding.features());
+        let arguments = [
+            Out(self.features, len * width),
+            Out(self.flags, len * units),
+            In(self.rows, len * columns),
+            In(self.centre, columns),
+            table.entries(),
+            Size(units),
+            Size(columns),
+            table.numbers(),
+            Size(width),
+        ];
+        gpu.launch("embed", len * units, &arguments)
     }
 }

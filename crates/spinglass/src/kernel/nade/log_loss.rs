@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::{binned, columns_of, where_known};
 use crate::Result;
+use crate::kernel::cuda::Argument::{Float, In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::units::{take_losses, take_means};
 use crate::kernel::{Kernel, assign, host, zeros};
@@ -120,7 +121,29 @@ impl Kernel for LogLoss<'_> {
         })
     }
 
-    fn cuda(&self, _: &Gpu) -> Result<()> {
-        self.reference()
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (len, coding, table) =
+            (self.targets.dim(0)?, self.coding, gpu.kept.coding(self.coding)?);
+        let (units, columns) = (coding.count(), coding.owners.len());
+        let (width, states) = (coding.outputs(), coding.states());
+        let shares = &zeros((len, states), self.device())?;
+        let losses = self.losses.map(|_| zeros((len, units), self.device())).transpose()?;
+        let arguments = [
+            Out(self.outputs, len * width),
+            Out(shares, len * states),
+            losses.as_ref().map_or(Null, |losses| Out(losses, len * units)),
+            In(self.bias, width),
+            In(self.targets, len * columns),
+            table.entries(),
+            Size(units),
+            Size(columns),
+            table.numbers(),
+            Size(width),
+            Size(states),
+            Float(self.scale),
+            Float(self.longest),
+        ];
+        gpu.launch("log_loss", len * units, &arguments)?;
+        self.losses.zip(losses).map_or(Ok(()), |(out, each)| assign(out, &each.sum_keepdim(1)?))
     }
 }

@@ -1,4 +1,4 @@
-//! The kernels of a NADE. A GPU runs their references.
+//! The kernels of a NADE.
 
 mod binned;
 mod conceal;

@@ -3,6 +3,7 @@
 use candle_core::{DType, Device, Tensor};
 use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 
+use crate::kernel::cuda::Argument::{Float, In, Out, Random, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::{Kernel, assign, host};
 use crate::units::LANES;
@@ -61,8 +62,16 @@ impl Kernel for Rectify<'_> {
         })
     }
 
-    fn cuda(&self, _: &Gpu) -> Result<()> {
-        self.reference()
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let (cells, columns) = (self.values.elem_count(), self.values.dim(1)?);
+        let arguments = [
+            Out(self.values, cells),
+            In(self.bias, columns),
+            Size(columns),
+            Float(self.dropout),
+            Random(self.key),
+        ];
+        gpu.launch("rectify", cells, &arguments)
     }
 }
 
@@ -94,7 +103,8 @@ impl Kernel for RectifyBack<'_> {
         })
     }
 
-    fn cuda(&self, _: &Gpu) -> Result<()> {
-        self.reference()
+    fn cuda(&self, gpu: &Gpu) -> Result<()> {
+        let cells = self.deltas.elem_count();
+        gpu.launch("rectify_back", cells, &[Out(self.deltas, cells), In(self.activities, cells)])
     }
 }
