@@ -4,7 +4,8 @@ use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::cuda::Gpu;
+use super::cuda::Argument::{Float, Out, Size, Strided};
+use super::cuda::{Gpu, WARP};
 use super::{Kernel, blend, host};
 use crate::Result;
 
@@ -55,6 +56,9 @@ impl Kernel for ColumnSums<'_> {
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
-        gpu.sum_columns(self)
+        let (&Self { out, keep, scale, values }, (rows, columns)) = (self, self.values.dims2()?);
+        let terms = [Out(out, columns), Float(keep), Float(scale), Strided(values)];
+        let sizes = [rows, values.stride()[0], values.stride()[1]].map(Size);
+        gpu.launch("column_sums", columns * WARP, &[&terms[..], &sizes].concat())
     }
 }

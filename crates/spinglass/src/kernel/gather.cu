@@ -5,7 +5,8 @@ __device__ void gather(size_t threads, Out<float> out, In<T> source, size_t rows
   if (i >= threads) return;
   const size_t row = numbers[i / columns], column = i % columns;
   // To refuse a number past the end, the host would have to wait for the device.
-  out[i] = row < rows ? (source[row * columns + column] - offset[column]) / scale[column] : NAN;
+  const float value = row < rows ? source[row * columns + column] : NAN;
+  out[i] = scale ? (value - offset[column]) / scale[column] : value;
 }
 
 KERNEL(gather_u8, Out<float> out, In<uint8_t> source, size_t rows, size_t columns,

@@ -18,10 +18,12 @@ mod decay;
 mod exchange;
 mod gather;
 pub(crate) mod host;
+mod log_bases;
 mod loss;
 mod mask;
 mod momentum;
 mod nade;
+pub(crate) mod ops;
 mod peak;
 mod pointwise;
 mod posterior;
@@ -37,6 +39,7 @@ mod weight_cost;
 use candle_core::{DType, Device, Shape, Tensor};
 
 use crate::Result;
+use crate::error::require;
 pub(crate) use activate::Activate;
 pub(crate) use adamw::AdamwUpdate;
 pub(crate) use backpropagate::Backpropagate;
@@ -44,10 +47,12 @@ pub(crate) use centre::Centre;
 pub(crate) use column_sums::ColumnSums;
 pub(crate) use combine::Combine;
 use cuda::Gpu;
+pub(crate) use cuda::{Replayer, is_gpu, must_wait};
 pub(crate) use cumulant::{Cumulant, cumulant};
 pub(crate) use exchange::Exchange;
 pub(crate) use gather::Gather;
 pub(crate) use host::read as read_in_place;
+pub(crate) use log_bases::LogBases;
 pub(crate) use loss::Loss;
 pub(crate) use mask::Mask;
 pub(crate) use momentum::MomentumUpdate;
@@ -88,21 +93,39 @@ pub(crate) trait Kernel {
     }
 }
 
-/// A new buffer for kernels to write into.
+/// A new buffer for kernels to write into. One that a step makes lasts only for that step, since a
+/// [`Replayer`] hands it out again in the next.
 pub(crate) fn zeros(shape: impl Into<Shape>, device: &Device) -> Result<Tensor> {
-    Ok(Tensor::zeros(shape, DType::F32, device)?)
+    buffer(shape.into(), device, true)
+}
+
+/// The same, holding anything.
+pub(crate) fn scratch(shape: impl Into<Shape>, device: &Device) -> Result<Tensor> {
+    buffer(shape.into(), device, false)
+}
+
+fn buffer(shape: Shape, device: &Device, cleared: bool) -> Result<Tensor> {
+    match Gpu::of(device) {
+        Some(gpu) => gpu.buffer(shape, cleared),
+        None => Ok(Tensor::zeros(shape, DType::F32, device)?),
+    }
 }
 
 /// An f32 product in a new tensor. Unlike candle's, it is the same on any number of threads.
 pub(crate) fn multiply(left: &Tensor, right: &Tensor) -> Result<Tensor> {
-    let out = zeros((left.dim(0)?, right.dim(1)?), left.device())?;
+    let out = scratch((left.dim(0)?, right.dim(1)?), left.device())?;
     Product::new(&out, left, right, Precision::F32).run()?;
     Ok(out)
 }
 
 /// Overwrites a contiguous tensor, and so every view of it.
 pub(crate) fn assign(out: &Tensor, values: &Tensor) -> Result<()> {
-    Ok(out.slice_set(&values.contiguous()?, 0, 0)?)
+    let Some(gpu) = Gpu::of(out.device()) else {
+        return Ok(out.slice_set(&values.contiguous()?, 0, 0)?);
+    };
+    require!(out.dims() == values.dims(), "cannot put {:?} in {:?}", values.dims(), out.dims());
+    ops::Elementwise { operation: ops::Operation::Copy, left: values, right: values }
+        .write(&gpu, out)
 }
 
 /// Each row's random stream, which is its own number unless `streams` are given.

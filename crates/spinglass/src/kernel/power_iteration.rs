@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 
 use super::cuda::Argument::{Float, In, InF64, Out, OutF64, Size};
 use super::cuda::{Gpu, WARP};
-use super::{Kernel, Precision, Product, multiply, zeros};
+use super::{Kernel, Precision, Product, multiply, scratch};
 use crate::Result;
 
 /// Eigenvalues count as at least this share of the largest, so that no vector is left to rounding.
@@ -82,7 +82,7 @@ impl Kernel for PowerIteration<'_> {
     /// The same, with Cholesky QR for each panel, which needs nothing from the host.
     fn cuda(&self, gpu: &Gpu) -> Result<Tensor> {
         let (size, stretched) = (self.vectors.dim(0)?, &multiply(self.vectors, self.matrix)?);
-        let (cells, buffer) = (size * size, |len| zeros(len, self.device()));
+        let (cells, buffer) = (size * size, |len| scratch(len, self.device()));
         let (out, quotients, overlaps) =
             (buffer(cells)?.reshape((size, size))?, &buffer(size)?, buffer(PANEL * size)?);
         let (stretched, vectors) = (In(stretched, cells), In(self.vectors, cells));

@@ -3,6 +3,7 @@
 use candle_core::Tensor;
 
 use super::Reconstruction;
+use crate::kernel::ops;
 use crate::model::{Machine, NamedTensors};
 use crate::optim::Parameters;
 use crate::{Key, Precision, Result};
@@ -35,5 +36,5 @@ pub struct Phases<'a> {
 /// Each row times its weight, if there are any.
 pub fn weighted(rows: Tensor, weights: Option<&Tensor>) -> Result<Tensor> {
     let Some(weights) = weights else { return Ok(rows) };
-    Ok(rows.broadcast_mul(weights)?)
+    ops::mul(&rows, weights)
 }

@@ -5,7 +5,7 @@ use candle_core::{Device, Tensor};
 use super::centred::{Centred, Phases, weighted};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{Centre, ColumnSums, Kernel, Product, assign, multiply, zeros};
+use crate::kernel::{Centre, ColumnSums, Kernel, Product, assign, multiply, ops, scratch, zeros};
 use crate::model::{Boltzmann, Machine, NamedTensors, pair_products};
 use crate::optim::{Parameters, Parts};
 use crate::units::Units;
@@ -48,14 +48,12 @@ impl Couplings {
     }
 
     fn gather(&self, tensor: &Tensor) -> Result<Tensor> {
-        Ok(tensor.flatten_all()?.index_select(&self.places, 0)?)
+        ops::select_rows(&tensor.flatten_all()?, &self.places)
     }
 
     fn expand(&self, parameters: &Tensor, like: &Tensor) -> Result<Tensor> {
-        Ok(parameters
-            .pad_with_zeros(0, 1, 0)?
-            .index_select(&self.owners, 0)?
-            .reshape(like.shape())?)
+        let padded = ops::concat(&zeros(1, like.device())?, parameters)?;
+        Ok(ops::select_rows(&padded, &self.owners)?.reshape(like.shape())?)
     }
 }
 
@@ -86,11 +84,11 @@ fn shifted(net: &Boltzmann, by: &Tensor) -> Result<Boltzmann> {
             multiply(&by.unsqueeze(0)?, &tensor.flatten_from(1)?)?.reshape(&tensor.dims()[1..])?,
         )
     };
-    let (mut weight, mut bias) = (net.weight.clone(), (&net.bias + times(&net.weight)?)?);
+    let (mut weight, mut bias) = (net.weight.clone(), ops::add(&net.bias, &times(&net.weight)?)?);
     if let Some(triple) = &net.triple {
         let pairs = times(triple)?;
-        bias = (bias + (times(&pairs)? * 0.5)?)?;
-        weight = (weight + pairs)?;
+        bias = ops::add(&bias, &ops::affine(&times(&pairs)?, 0.5, 0.0)?)?;
+        weight = ops::add(&weight, &pairs)?;
     }
     Ok(Boltzmann { weight, bias, ..net.clone() })
 }
@@ -113,7 +111,7 @@ impl Centred for CentredBoltzmann {
                 .transpose()?,
             ..self.start.clone()
         };
-        Ok(Machine::General(shifted(&centred, &self.centre.neg()?)?))
+        Ok(Machine::General(shifted(&centred, &ops::neg(&self.centre)?)?))
     }
 
     fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()> {
@@ -125,7 +123,8 @@ impl Centred for CentredBoltzmann {
         for (states, weights, sign, keep) in
             [(phases.positive, None, -1.0, 0.0), (phases.negative, phases.weights, 1.0, 1.0)]
         {
-            let (centred, scale) = (&states.zeros_like()?, sign / states.dim(0)? as f32);
+            let (centred, scale) =
+                (&scratch(states.shape(), states.device())?, sign / states.dim(0)? as f32);
             Centre { out: centred, values: states, centre: &self.centre }.run()?;
             let right = &weighted(centred.clone(), weights)?;
             ColumnSums { out: &gradient.biases[0], keep, scale, values: right }.run()?;

@@ -6,7 +6,7 @@ use candle_core::Tensor;
 use super::cd_chain::CdChain;
 use super::centred::{Centred, Phases, weighted};
 use super::rbm_gradient::{Phase, RbmGradient};
-use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply};
+use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply, ops};
 use crate::model::{Machine, NamedTensors, Rbm};
 use crate::optim::Parameters;
 use crate::{Result, streams};
@@ -48,8 +48,8 @@ impl CentredRbm {
     /// Takes μ gᶜᵀ + gᵇ λᵀ off the weights' gradient, where gᵇ and gᶜ are the biases'.
     fn centre_gradient(&self) -> Result<()> {
         let (out, biases) = (&self.learning.gradient.weights[0], &self.learning.gradient.biases);
-        let left = &Tensor::stack(&[&self.visible_centre, &biases[0]], 0)?.t()?;
-        let right = &Tensor::stack(&[&biases[1], &self.hidden_centre], 0)?;
+        let left = &ops::concat(&self.visible_centre, &biases[0])?.reshape((2, ()))?.t()?;
+        let right = &ops::concat(&biases[1], &self.hidden_centre)?.reshape((2, ()))?;
         Product { out, left, right, scale: -1.0, keep: 1.0, precision: Precision::F32 }.run()
     }
 }
@@ -96,8 +96,10 @@ impl Centred for CentredRbm {
         )?;
         if let Some(weights) = weights {
             // The weights came in with the hidden means, which the visible biases' gradient lacks.
-            let (out, left) =
-                (&self.learning.gradient.biases[0].unsqueeze(0)?, &(weights - 1.0)?.t()?);
+            let (out, left) = (
+                &self.learning.gradient.biases[0].unsqueeze(0)?,
+                &ops::affine(weights, 1.0, -1.0)?.t()?,
+            );
             let (right, scale) = (negative.visible, 1.0 / weights.elem_count() as f32);
             Product { out, left, right, scale, keep: 1.0, precision: Precision::F32 }.run()?;
         }

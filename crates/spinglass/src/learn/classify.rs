@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::network_trainer::NetworkTrainer;
 use super::{Finetuning, Learner, Noise, Observer, Optimizer, Progress, Schedule, budget, fit};
 use crate::error::require;
+use crate::kernel::ops;
 use crate::model::{Classifier, NamedTensors, Network};
 use crate::rows::{Batch, Rows};
 use crate::units::Units;
@@ -74,8 +75,8 @@ pub fn classify(
             &settings.finetuning,
             key.fold(Stream::Start),
         )?,
-        classes: Tensor::new(classes, rows.device())?,
-        choices: Tensor::arange(0, count as u32, rows.device())?,
+        classes: Tensor::new(classes, rows.device())?.to_dtype(DType::F32)?,
+        choices: Tensor::arange(0, count as u32, rows.device())?.to_dtype(DType::F32)?,
         smoothing: settings.smoothing.into(),
     };
     fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
@@ -97,13 +98,17 @@ impl Learner for ClassifierLearner {
         self.trainer.schedule()
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        let classes = self.classes.index_select(&batch.device_numbers, 0)?;
-        let one_hot = classes.unsqueeze(1)?.broadcast_eq(&self.choices)?.to_dtype(DType::F32)?;
+        let classes = ops::select_rows(&self.classes, &batch.device_numbers)?;
+        let one_hot = ops::equal(&classes.unsqueeze(1)?, &self.choices)?;
         let share = self.smoothing / self.choices.elem_count() as f64;
         self.trainer.step(
             &batch.values,
-            Some(&one_hot.affine(1.0 - self.smoothing, share)?),
+            Some(&ops::affine(&one_hot, 1.0 - self.smoothing, share)?),
             progress,
             key,
         )

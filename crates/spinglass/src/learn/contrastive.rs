@@ -80,6 +80,10 @@ impl Learner for Contrastive {
         Schedule { stage: Stage::Training, epochs, batch_size }
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let Divergence { rate, weight_cost, low_momentum_epochs, steps, precision, .. } =
             self.settings;

@@ -164,6 +164,10 @@ impl Learner for DbnLearner<'_> {
         Schedule { stage: self.stage, ..self.top.schedule() }
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         // The other streams are the top learner's, so that the first RBM learns as it would alone.
         streams! { enum Stream { Imputation = 3, PassUp = 4 } }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::causes::has_strong_causes;
 use super::{Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
-use crate::kernel::{ColumnSums, Gather, Kernel, Loss, Product, Scatter, zeros};
+use crate::kernel::{ColumnSums, Gather, Kernel, Loss, Product, Scatter, ops, zeros};
 use crate::model::{Layer, LayeredNet, NamedTensors, Scaling};
 use crate::optim::{Adamw, Parameters, Parts, rate_share};
 use crate::rows::{Batch, Rows, are_states, visits_per_epoch};
@@ -186,7 +186,8 @@ impl DeltaRuleLearner {
             1.0 / rows.dim(0)? as f32,
         );
         for (n, targets) in std::iter::once(rows).chain(hidden).enumerate() {
-            let (values, layer) = (targets.zeros_like()?, self.live.layers.get(n));
+            let (values, layer) =
+                (zeros(targets.shape(), targets.device())?, self.live.layers.get(n));
             if let Some(layer) = layer {
                 Product::new(&values, &hidden[n], &layer.weight.t()?, precision).run()?;
             }
@@ -210,13 +211,16 @@ impl Learner for DeltaRuleLearner {
         Schedule { stage: Stage::Training, epochs, batch_size }
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         let (len, columns) = batch.values.dims2()?;
         let rows = &match self.settings.chains {
             1 => batch.values.clone(),
-            chains => {
-                batch.values.unsqueeze(1)?.broadcast_as((len, chains, columns))?.flatten_to(1)?
-            }
+            chains => ops::copy(&batch.values.unsqueeze(1)?.broadcast_as((len, chains, columns))?)?
+                .flatten_to(1)?,
         };
         let hidden =
             self.sample_posterior(rows, &batch.device_numbers, self.settings.beta(progress), key)?;

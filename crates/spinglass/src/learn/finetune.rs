@@ -39,6 +39,10 @@ impl Learner for AutoencoderLearner {
         self.trainer.schedule()
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         self.trainer.step(&batch.values, None, progress, key)
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::kernel::Total;
+use crate::kernel::{Replayer, Total};
 use crate::model::NamedTensors;
 use crate::progress::unwatched;
 use crate::rows::{Batch, Batches, Rows, shuffled_visits, visits_per_epoch};
@@ -112,6 +112,12 @@ pub trait Learner: Send {
     /// A copy of the model as it stands.
     fn model(&self) -> Result<Self::Model>;
 
+    /// Whether a GPU may replay its steps as CUDA graphs. A step must then write to tensors and read
+    /// from them only through this crate's kernels, and it may be called twice for one batch.
+    fn is_replayable(&self) -> bool {
+        false
+    }
+
     /// Whether the state is free of NaN and infinities. It waits for the device.
     fn is_finite(&self) -> Result<bool> {
         let sums = self.state().into_iter().map(|(_, tensor)| Total::sum(&tensor));
@@ -158,11 +164,20 @@ pub fn fit<L: Learner>(
     let (order_key, step_key) = (key.fold(Stream::Order), key.fold(Stream::Steps));
     let train = || {
         progress.step = observer.begin(&progress, learner)?;
+        let state = learner.state().into_iter().map(|(_, tensor)| tensor);
+        let mut replayer =
+            Replayer::new(rows.device(), learner.is_replayable().then(|| state.collect()));
+        let mut batches: Option<Batches> = None;
         while progress.step < progress.steps() {
             let order = shuffled_visits(rows, order_key.fold(progress.epoch()));
-            let batches = Batches::new(rows, order, batch_size)?;
+            let reordered = match batches.take() {
+                Some(earlier) => earlier.reordered(order)?,
+                None => Batches::new(rows, order, batch_size)?,
+            };
+            let batches = batches.insert(reordered);
             for index in progress.step % steps_per_epoch..steps_per_epoch {
-                learner.step(&batches.get(index)?, &progress, step_key.fold(progress.step))?;
+                let key = step_key.fold(progress.step);
+                replayer.take(|| learner.step(&batches.get(index)?, &progress, key))?;
                 progress.step += 1;
                 if progress.between_epochs() && !learner.is_finite()? {
                     return Err(progress.diverged());

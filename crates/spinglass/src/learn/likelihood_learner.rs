@@ -12,7 +12,7 @@ use super::{
     Learner, Likelihood, Observer, Progress, Sampler, Schedule, Stage, correct_mode_weights, fit,
 };
 use crate::error::require;
-use crate::kernel::{Chains, Combine, Kernel, assign};
+use crate::kernel::{Chains, Combine, Kernel, assign, must_wait, ops};
 use crate::measure::{find_clusters, sample_of};
 use crate::model::{Gibbs, Machine, NamedTensors};
 use crate::optim::{Adamw, rate_share};
@@ -142,7 +142,8 @@ impl LikelihoodLearner {
         if let Some(ridges) = &self.ridges {
             let [out, weights] = [&parameters.gradient, &parameters.values]
                 .map(|it| it.narrow(0, 0, parameters.weights));
-            Combine { out: &out?, keep: 1.0, scale: 1.0, values: &(weights? * ridges)? }.run()?;
+            Combine { out: &out?, keep: 1.0, scale: 1.0, values: &ops::mul(&weights?, ridges)? }
+                .run()?;
         }
         self.adamw.step(parameters, progress.step, self.rate(progress), 0.0)
     }
@@ -156,13 +157,17 @@ impl Learner for LikelihoodLearner {
         Schedule { stage: Stage::Training, epochs, batch_size }
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         streams! { enum Stream { Positive = 0, Negative = 1, LastPass = 2, Weighing = 5 } }
         let Likelihood { sampler, steps, precision, .. } = self.settings;
         let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
         let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
         let known = match &std_devs {
-            Some(std_devs) => &batch.values.broadcast_div(std_devs)?,
+            Some(std_devs) => &ops::div(&batch.values, std_devs)?,
             None => &batch.values,
         };
         let positive = if self.has_missing || !gibbs.machine.rows_are_states() {
@@ -184,6 +189,7 @@ impl Learner for LikelihoodLearner {
         // The first comes early, since the weights move fastest then.
         if let Some(strata) = strata.as_ref().filter(|_| progress.step % interval == interval / 4) {
             let temperatures = (interval * steps * self.settings.chains / 6000).clamp(50, 1000);
+            must_wait()?;
             strata.weigh_modes(&gibbs, kept, temperatures, key.fold(Stream::Weighing))?;
             self.are_apart = None;
         }
@@ -195,7 +201,7 @@ impl Learner for LikelihoodLearner {
         let (negative, last_pass) = if let Sampler::Cd(reconstruction) = sampler {
             let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
                 .then_some((reconstruction, key.fold(Stream::LastPass)));
-            let chains = Chains::free(positive.force_contiguous()?);
+            let chains = Chains::free(ops::copy(positive)?);
             gibbs.run(
                 &chains,
                 steps - usize::from(last_pass.is_some()),
@@ -203,7 +209,7 @@ impl Learner for LikelihoodLearner {
             )?;
             (chains.states, last_pass)
         } else if let Some(strata) = &strata {
-            let chains = Chains::free(kept.force_contiguous()?);
+            let chains = Chains::free(ops::copy(kept)?);
             gibbs.run(&chains, steps, key.fold(Stream::Negative))?;
             strata.follow(kept, &chains.states)?;
             (chains.states, None)

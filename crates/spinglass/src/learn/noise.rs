@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Jitter;
 use crate::error::require;
-use crate::kernel::{Activate, Combine, Kernel, Mask, zeros};
+use crate::kernel::{Activate, Combine, Kernel, Mask, ops, zeros};
 use crate::model::replace_missing;
 use crate::rows::Rows;
 use crate::units::{Kind, Units};
@@ -87,7 +87,7 @@ impl Corruption {
     pub fn apply(&self, layer: usize, values: &Tensor, centre: &Tensor, key: Key) -> Result<()> {
         if let Some((units, means)) = self.missing.as_ref().filter(|_| layer == 0) {
             let (replacements, within) =
-                (&(means - centre)?, self.noise.masking.max(MASKED_IN_A_ROW));
+                (&ops::sub(means, centre)?, self.noise.masking.max(MASKED_IN_A_ROW));
             Mask {
                 values,
                 units,
@@ -98,7 +98,7 @@ impl Corruption {
             .run()?;
         }
         if self.drops(layer) {
-            self.drop_out(layer, values, &centre.neg()?, key)?;
+            self.drop_out(layer, values, &ops::neg(centre)?, key)?;
         }
         Ok(())
     }

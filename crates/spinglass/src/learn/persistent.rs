@@ -96,6 +96,10 @@ impl Learner for Persistent {
         Schedule { stage: Stage::Training, epochs, batch_size }
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         streams! { enum Side { Visible = 0, Hidden = 1 } }
         let PlainRbm { weight, visible_bias, hidden_bias, chains } = &self.rbm;

@@ -122,6 +122,10 @@ impl Learner for StackLearner {
         Schedule { stage: Stage::Pretraining(self.layer), ..self.contrastive.schedule() }
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
         self.contrastive.step(batch, progress, key)
     }

@@ -5,6 +5,7 @@ use candle_core::Tensor;
 use super::network_trainer::NetworkTrainer;
 use super::{Finetuning, Learner, Observer, Optimizer, Progress, Schedule, budget, fit};
 use crate::error::require;
+use crate::kernel::ops;
 use crate::model::{NamedTensors, Network, Regressor};
 use crate::rows::{Batch, Rows, weighted_mean};
 use crate::units::Units;
@@ -70,8 +71,12 @@ impl Learner for RegressorLearner {
         self.trainer.schedule()
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        let targets = self.targets.index_select(&batch.device_numbers, 0)?;
+        let targets = ops::select_rows(&self.targets, &batch.device_numbers)?;
         self.trainer.step(&batch.values, Some(&targets), progress, key)
     }
 

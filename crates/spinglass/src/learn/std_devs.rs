@@ -6,7 +6,7 @@
 use candle_core::Tensor;
 
 use crate::Result;
-use crate::kernel::{assign, zeros};
+use crate::kernel::{assign, ops, zeros};
 use crate::model::{NamedTensors, Rbm, prefixed};
 use crate::optim::{Adamw, Parameters, Parts};
 
@@ -32,16 +32,18 @@ impl StdDevs {
     }
 
     pub fn values(&self) -> Result<Tensor> {
-        Ok(self.parameters.values.exp()?)
+        ops::exp(&self.parameters.values)
     }
 
     /// −log P(row) = F(v) + log Z + Σ log σ, where v = row / σ. Z does not depend on σ, so the
     /// slope in log σ is 1 − v (v − the mean that v's hidden units give it).
     pub fn learn(&self, rbm: &Rbm, positive: &Tensor, step: usize, rate: f32) -> Result<()> {
-        let misses = (positive * (positive - rbm.reconstruct(positive)?)?)?.mean(0)?;
-        assign(&self.parameters.gradient, &((1.0 - misses)? * &self.is_gaussian)?)?;
+        let misses = ops::mul(positive, &ops::sub(positive, &rbm.reconstruct(positive)?)?)?;
+        let slopes = ops::affine(&ops::mean(&misses, 0)?, -1.0, 1.0)?;
+        assign(&self.parameters.gradient, &ops::mul(&slopes, &self.is_gaussian)?)?;
         self.adamw.step(&self.parameters, step, rate, 0.0)?;
-        assign(&self.parameters.values, &self.parameters.values.maximum(LEAST_STD_DEV.ln())?)
+        let logs = &self.parameters.values;
+        assign(logs, &ops::clamp(logs, LEAST_STD_DEV.ln(), f32::INFINITY)?)
     }
 
     pub fn state(&self) -> NamedTensors {

@@ -11,7 +11,7 @@
 use candle_core::Tensor;
 
 use super::modes::{Modes, are_connected};
-use crate::kernel::{assign, multiply, zeros};
+use crate::kernel::{assign, multiply, ops, zeros};
 use crate::model::{Clusters, Gibbs, Machine, NamedTensors, membership, prefixed};
 use crate::sample::{Annealing, Population};
 use crate::{Key, Result, streams};
@@ -34,6 +34,8 @@ pub struct Strata {
     shares: Vec<f64>,
     /// Each chain's cluster, in rising order.
     homes: Tensor,
+    /// `[chains, clusters]`: 1 for its own cluster.
+    members: Tensor,
     /// `[chains, clusters]`: for its own cluster, the number of chains in all over the number there.
     portions: Tensor,
     /// `[clusters, clusters]` and `[clusters, 1]`: from the log weights of the clusters' means to the
@@ -65,7 +67,7 @@ impl Strata {
         let portions = members.broadcast_div(&members.mean(0)?)?.contiguous()?;
         let separation = Tensor::new(&[1f32], device)?;
         let (blend, offsets) = (zeros((count, count), device)?, zeros((count, 1), device)?);
-        Ok(Some(Self { clusters, shares, homes, portions, blend, offsets, separation }))
+        Ok(Some(Self { clusters, shares, homes, members, portions, blend, offsets, separation }))
     }
 
     /// A view for a machine that sees each column divided by any standard deviation.
@@ -97,11 +99,10 @@ impl Strata {
 
     /// Moves the `kept` states on to the `moved` ones, but for chains that have left their cluster.
     pub fn follow(&self, kept: &Tensor, moved: &Tensor) -> Result<()> {
-        let has_left = self.clusters.of_states(moved)?.ne(&self.homes)?;
-        let len = has_left.elem_count() as u32;
-        let numbers = |first| Tensor::arange(first, first + len, kept.device());
-        let places = has_left.where_cond(&numbers(len)?, &numbers(0)?)?;
-        assign(kept, &Tensor::cat(&[moved, kept], 0)?.index_select(&places, 0)?)
+        let at_home = ops::mul(&self.clusters.members(moved)?, &self.members)?;
+        let stays = ops::sum(&at_home, 1)?.unsqueeze(1)?;
+        let has_left = ops::affine(&stays, -1.0, 1.0)?;
+        assign(kept, &ops::add(&ops::mul(moved, &stays)?, &ops::mul(kept, &has_left)?)?)
     }
 
     /// Finds whether the machine has separate modes, and how far each one's weight is from the data's.
@@ -178,14 +179,14 @@ impl Strata {
         [positive, kept]: [&Tensor; 2],
         rate_share: f32,
     ) -> Result<Tensor> {
-        let shares = membership(&self.clusters.of_states(positive)?, self.clusters.count())?
-            .mean_keepdim(1)?;
-        let excesses = (multiply(&self.blend, &self.heights(machine, kept)?)? + &self.offsets)?;
-        let excesses = excesses.broadcast_sub(&multiply(&shares.t()?, &excesses)?)?;
-        let pulls = (excesses * f64::from(PULL / rate_share.max(0.1)))?
-            .clamp(-STRONGEST_PULL, STRONGEST_PULL)?;
-        let pulled = ((pulls + 1.0)? * shares)?;
-        multiply(&self.portions, &pulled.broadcast_div(&pulled.sum_keepdim(0)?)?)
+        let shares = ops::mean(&self.clusters.members(positive)?, 0)?.unsqueeze(1)?;
+        let heights = self.heights(machine, kept)?;
+        let excesses = ops::add(&multiply(&self.blend, &heights)?, &self.offsets)?;
+        let excesses = ops::sub(&excesses, &multiply(&shares.t()?, &excesses)?)?;
+        let pulls = ops::affine(&excesses, f64::from(PULL / rate_share.max(0.1)), 0.0)?;
+        let pulls = ops::clamp(&pulls, -STRONGEST_PULL, STRONGEST_PULL)?;
+        let pulled = ops::mul(&ops::affine(&pulls, 1.0, 1.0)?, &shares)?;
+        multiply(&self.portions, &ops::div(&pulled, &ops::sum(&pulled, 0)?)?)
     }
 
     /// `[clusters, 1]`: the log weight of each one's means. Hidden units in a state take their chains' means.
@@ -194,9 +195,10 @@ impl Strata {
         if let (visible, false) = (states.dim(1)?, machine.rows_are_states()) {
             let hidden = multiply(
                 &self.portions.t()?,
-                &kept.narrow(1, visible, columns - visible)?.contiguous()?,
+                &ops::contiguous(&kept.narrow(1, visible, columns - visible)?)?,
             )?;
-            states = Tensor::cat(&[states, (hidden / len as f64)?], 1)?;
+            let hidden = ops::affine(&hidden, 1.0 / len as f64, 0.0)?;
+            states = ops::concat(&states.t()?, &hidden.t()?)?.t()?;
         }
         Ok(machine.log_weights(&states)?.unsqueeze(1)?)
     }

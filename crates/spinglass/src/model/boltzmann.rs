@@ -5,7 +5,7 @@ use candle_nn::VarBuilder;
 
 use super::NamedTensors;
 use crate::error::require;
-use crate::kernel::{multiply, zeros};
+use crate::kernel::{multiply, ops, zeros};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -82,13 +82,14 @@ impl Boltzmann {
 
     /// E(y) for each row of states.
     pub fn energy(&self, states: &Tensor) -> Result<Tensor> {
-        let states = &states.contiguous()?;
-        let mut shares = (multiply(states, &self.weight)? * 0.5)?.broadcast_add(&self.bias)?;
+        let states = &ops::contiguous(states)?;
+        let pairs = ops::affine(&multiply(states, &self.weight)?, 0.5, 0.0)?;
+        let mut shares = ops::add(&pairs, &self.bias)?;
         if let Some(triple) = &self.triple {
-            shares =
-                (shares + (multiply(&pair_products(states)?, &triple.flatten_to(1)?)? / 6.0)?)?;
+            let triples = multiply(&pair_products(states)?, &triple.flatten_to(1)?)?;
+            shares = ops::add(&shares, &ops::affine(&triples, 1.0 / 6.0, 0.0)?)?;
         }
-        Ok((shares * states)?.sum(1)?.neg()?)
+        ops::neg(&ops::sum(&ops::mul(&shares, states)?, 1)?)
     }
 
     /// Each column's input, given all the other units.
@@ -110,5 +111,5 @@ impl Boltzmann {
 
 /// yᵢyⱼ for every i and j, in a row for each row.
 pub(crate) fn pair_products(states: &Tensor) -> Result<Tensor> {
-    Ok(states.unsqueeze(2)?.broadcast_mul(&states.unsqueeze(1)?)?.flatten_from(1)?)
+    Ok(ops::mul(&states.unsqueeze(2)?, &states.unsqueeze(1)?)?.flatten_from(1)?)
 }

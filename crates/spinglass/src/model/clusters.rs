@@ -4,7 +4,7 @@ use candle_core::{D, DType, Tensor};
 
 use super::uniform_means;
 use crate::error::require;
-use crate::kernel::multiply;
+use crate::kernel::{multiply, ops};
 use crate::units::Units;
 use crate::{Key, Result};
 
@@ -53,10 +53,10 @@ impl Clusters {
 
     /// The same clusters, with each Gaussian column divided by a standard deviation.
     pub(crate) fn divided(&self, std_devs: &Tensor) -> Result<Self> {
-        let (means, inputs) =
-            (self.means.broadcast_div(std_devs)?, self.inputs.broadcast_div(std_devs)?);
-        let cumulants = (&self.cumulants + ((inputs.sqr()? - self.inputs.sqr()?)? / 2.0)?.t()?)?;
-        Ok(Self { means, inputs, log_normalisers: cumulants.sum(0)?, cumulants })
+        let (means, inputs) = (ops::div(&self.means, std_devs)?, ops::div(&self.inputs, std_devs)?);
+        let gains = ops::sub(&ops::mul(&inputs, &inputs)?, &ops::mul(&self.inputs, &self.inputs)?)?;
+        let cumulants = ops::add(&self.cumulants, &ops::affine(&gains, 0.5, 0.0)?.t()?)?;
+        Ok(Self { means, inputs, log_normalisers: ops::sum(&cumulants, 0)?, cumulants })
     }
 
     /// A state from each of these clusters. Any further `units` beyond the visible ones are drawn evenly.
@@ -70,9 +70,17 @@ impl Clusters {
 
     /// The cluster of each state, as u32. Any hidden units in it are ignored.
     pub(crate) fn of_states(&self, states: &Tensor) -> Result<Tensor> {
-        let visible = states.narrow(1, 0, self.means.dim(1)?)?.contiguous()?;
-        let fits = multiply(&visible, &self.inputs.t()?)?.broadcast_sub(&self.log_normalisers)?;
-        Ok(fits.argmax(D::Minus1)?)
+        Ok(self.fits(states)?.argmax(D::Minus1)?)
+    }
+
+    /// The same as `[states, clusters]`, with 1 for each state's own.
+    pub(crate) fn members(&self, states: &Tensor) -> Result<Tensor> {
+        ops::mark_largest(&self.fits(states)?)
+    }
+
+    fn fits(&self, states: &Tensor) -> Result<Tensor> {
+        let visible = ops::contiguous(&states.narrow(1, 0, self.means.dim(1)?)?)?;
+        ops::sub(&multiply(&visible, &self.inputs.t()?)?, &self.log_normalisers)
     }
 
     /// The cluster of each row, by its known values.

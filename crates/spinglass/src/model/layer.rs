@@ -41,7 +41,7 @@ impl Layer {
     /// A draw of the units' states for each row.
     pub fn sample(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
         let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
-        let states = means.zeros_like()?;
+        let states = zeros(means.shape(), means.device())?;
         self.write_means(&rows.contiguous()?, &means, Some((&states, key)), Precision::F32)?;
         Ok(states)
     }

@@ -6,7 +6,7 @@ use candle_nn::VarBuilder;
 use super::{Layer, NamedTensors, prefixed};
 use crate::error::require;
 use crate::graph::BeliefNet;
-use crate::kernel::zeros;
+use crate::kernel::{ops, zeros};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -132,7 +132,7 @@ impl LayeredNet {
         if let (Some(spans), Layer { weight, bias, units }) =
             (self.spans_of_states()?, &mut net.layers[0])
         {
-            (*weight, *bias) = (weight.broadcast_mul(&spans.unsqueeze(1)?)?, (&*bias * spans)?);
+            (*weight, *bias) = (ops::mul(weight, &spans.unsqueeze(1)?)?, ops::mul(bias, &spans)?);
             *units = bits(units.columns());
         }
         Ok(net)
@@ -141,7 +141,7 @@ impl LayeredNet {
     /// Rows with −1 as 0.
     pub(crate) fn rows_in_bits(&self, rows: &Tensor) -> Result<Tensor> {
         let Some(spans) = self.spans_of_states()? else { return Ok(rows.contiguous()?) };
-        Ok(((rows - 1.0)?.broadcast_div(&spans)? + 1.0)?)
+        ops::affine(&ops::div(&ops::affine(rows, 1.0, -1.0)?, &spans)?, 1.0, 1.0)
     }
 
     /// How far apart each visible unit's two states are, unless all are bits.
@@ -150,7 +150,7 @@ impl LayeredNet {
             return Ok(None);
         }
         let gap = |kind: Kind| kind.binary_states().map_or(1.0, |[off, on]| on - off);
-        Ok(Some(Tensor::new(self.visible().by_column(gap), self.top_bias.device())?))
+        Ok(Some(ops::constant(self.visible().by_column(gap), self.top_bias.device())?))
     }
 
     /// Each layer's children, and its number of parents.

@@ -5,7 +5,9 @@ use candle_core::{Device, Tensor};
 use super::{Boltzmann, NamedTensors, Rbm, parameter_count, to_matrix};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{Cumulant, GeneralSweep, Kernel, RestrictedSweep, Sweeps, multiply};
+use crate::kernel::{
+    Cumulant, GeneralSweep, Kernel, LogBases, RestrictedSweep, Sweeps, multiply, ops,
+};
 use crate::progress::{is_watched, report};
 use crate::units::{Kind, Units};
 
@@ -73,12 +75,13 @@ impl Machine {
     /// The unnormalised log-probability of each row: log P(state) + log Z.
     pub fn log_weights(&self, states: &Tensor) -> Result<Tensor> {
         let (states, rbm) = match self {
-            Self::Restricted(rbm) => (&states.contiguous()?, rbm),
-            Self::General(net) => return Ok(net.energy(states)?.neg()?),
+            Self::Restricted(rbm) => (&ops::contiguous(states)?, rbm),
+            Self::General(net) => return ops::neg(&net.energy(states)?),
         };
         let mut out = multiply(states, &rbm.visible_bias.unsqueeze(1)?)?.squeeze(1)?;
         if rbm.visible.any(Kind::has_base_measure) {
-            out = (out + rbm.visible.log_bases(states)?.sum(1)?)?;
+            let bases = LogBases { states, units: &rbm.visible }.run()?;
+            out = ops::add(&out, &ops::sum(&bases, 1)?)?;
         }
         let inputs = &multiply(states, &rbm.weight.t()?)?;
         Cumulant { out: &out, inputs, bias: &rbm.hidden_bias, units: &rbm.hidden }.run()?;

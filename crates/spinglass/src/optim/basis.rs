@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use crate::kernel::{Kernel, PowerIteration, Product, assign, multiply, zeros};
+use crate::kernel::{Kernel, PowerIteration, Product, assign, multiply, ops, zeros};
 use crate::model::NamedTensors;
 use crate::{Precision, Result};
 
@@ -36,7 +36,7 @@ impl Basis {
         let vectors = PowerIteration { vectors: &self.vectors, matrix: &self.statistics }.run()?;
         let turn = multiply(&vectors, &self.vectors.t()?)?;
         assign(&self.vectors, &vectors)?;
-        assign(&self.statistics, &(&self.statistics * MEMORY)?)?;
+        assign(&self.statistics, &ops::affine(&self.statistics, MEMORY, 0.0)?)?;
         Ok(turn)
     }
 

@@ -4,7 +4,7 @@ use candle_core::Tensor;
 
 use super::basis::Basis;
 use super::{Adamw, Parameters, Parts};
-use crate::kernel::{Combine, Kernel, Product, assign, multiply, zeros};
+use crate::kernel::{Combine, Kernel, Product, assign, is_gpu, multiply, ops, zeros};
 use crate::model::{NamedTensors, prefixed};
 use crate::{Precision, Result};
 
@@ -69,7 +69,13 @@ impl Soap {
         let (steps, values) = (own(&self.rotated.values)?, own(&parameters.values)?);
         for (n, (frame, values)) in self.frames.iter().zip(&values).enumerate() {
             let keep = if values.rank() == 2 { 1.0 - rate * decay(n) } else { 1.0 };
-            self.rotate(frame.outward()?, &steps[n], values, [keep, rate], precision)?;
+            if is_gpu(values.device()) && frame.0.iter().any(Option::is_some) {
+                // A graph cannot change the factors of its products, so the rate is applied apart.
+                self.rotate(frame.outward()?, &steps[n], &rotated[n], [0.0, 1.0], precision)?;
+                Combine { out: values, keep, scale: rate, values: &rotated[n] }.run()?;
+            } else {
+                self.rotate(frame.outward()?, &steps[n], values, [keep, rate], precision)?;
+            }
         }
         Ok(())
     }
@@ -126,12 +132,12 @@ impl Frame {
         if let Some(left) = &self.0[0] {
             let turn = left.turn()?;
             assign(first, &multiply(&turn, first)?)?;
-            assign(second, &multiply(&turn.sqr()?, second)?)?;
+            assign(second, &multiply(&ops::mul(&turn, &turn)?, second)?)?;
         }
         if let Some(right) = &self.0[1] {
             let turn = right.turn()?;
             assign(first, &multiply(first, &turn.t()?)?)?;
-            assign(second, &multiply(second, &turn.sqr()?.t()?)?)?;
+            assign(second, &multiply(second, &ops::mul(&turn, &turn)?.t()?)?)?;
         }
         Ok(())
     }

@@ -4,8 +4,7 @@ use candle_core::{Device, Tensor};
 
 use super::{Batch, Rows};
 use crate::Result;
-use crate::kernel::assign;
-use crate::model::replace_missing;
+use crate::kernel::{assign, ops};
 use crate::units::Units;
 
 /// Other rows, adjusted a batch at a time.
@@ -51,10 +50,10 @@ impl Rows for Adjusted<'_> {
     fn fill(&self, batch: &Batch) -> Result<()> {
         self.rows.fill(batch)?;
         if let Some(means) = &self.means {
-            assign(&batch.values, &replace_missing(&batch.values, means)?)?;
+            assign(&batch.values, &ops::or_else(&batch.values, means)?)?;
         }
         if let Some(std_devs) = &self.std_devs {
-            assign(&batch.values, &batch.values.broadcast_div(std_devs)?)?;
+            assign(&batch.values, &ops::div(&batch.values, std_devs)?)?;
         }
         Ok(())
     }

@@ -38,6 +38,13 @@ impl<'a> Batches<'a> {
         Ok(Self { rows, order, device_order, size, values })
     }
 
+    /// As many rows in another order, in the same buffers, which a CUDA graph may hold.
+    pub(crate) fn reordered(self, order: Vec<u32>) -> Result<Self> {
+        require!(order.len() == self.order.len(), "each epoch must have as many rows");
+        self.device_order.slice_set(&Tensor::new(order.as_slice(), self.rows.device())?, 0, 0)?;
+        Ok(Self { order, ..self })
+    }
+
     /// Every row once, for a pass that does not learn.
     pub fn in_order(rows: &'a dyn Rows) -> Result<Self> {
         Self::new(rows, (0..rows.len() as u32).collect(), PASS)

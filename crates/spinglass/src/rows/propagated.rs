@@ -6,7 +6,7 @@ use candle_core::Device;
 
 use super::{Batch, Rows, TensorRows, map};
 use crate::Result;
-use crate::kernel::{assign, zeros};
+use crate::kernel::{assign, scratch};
 use crate::model::Network;
 use crate::units::Units;
 
@@ -58,7 +58,7 @@ impl Rows for Propagated<'_> {
             return self.rows.fill(batch);
         }
         let below = Batch {
-            values: zeros((batch.numbers.len(), self.rows.units().columns()), self.device())?,
+            values: scratch((batch.numbers.len(), self.rows.units().columns()), self.device())?,
             numbers: batch.numbers,
             device_numbers: batch.device_numbers.clone(),
         };

@@ -5,7 +5,7 @@ use candle_core::{DType, Device, Module, Tensor};
 use super::{Batch, Rows};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{Gather, Kernel, Total, assign};
+use crate::kernel::{Gather, Kernel, Total};
 use crate::model::Scaling;
 use crate::units::Units;
 
@@ -104,6 +104,8 @@ impl Rows for TensorRows {
         }
         let stored =
             self.values.index_select(&Tensor::new(batch.numbers, self.values.device())?, 0)?;
-        assign(&batch.values, &self.scaling.forward(&stored.to_device(self.device())?)?)
+        // This happens at once, and so before the graph of a replayed step.
+        let scaled = self.scaling.forward(&stored.to_device(self.device())?)?;
+        Ok(batch.values.slice_set(&scaled, 0, 0)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use crate::kernel::{Combine, Kernel, PosteriorSweep, multiply, zeros};
+use crate::kernel::{Combine, Kernel, PosteriorSweep, multiply, ops, zeros};
 use crate::model::LayeredNet;
 use crate::progress::{Meter, Task};
 use crate::units::{Kind, Units};
@@ -28,7 +28,7 @@ impl PosteriorChains {
     ) -> Result<Self> {
         let (rows, mut net) = (net.rows_in_bits(rows)?, net.in_bits()?);
         for layer in &mut net.layers {
-            layer.weight = layer.weight.t()?.contiguous()?.t()?;
+            layer.weight = ops::contiguous(&layer.weight.t()?)?.t()?;
         }
         Ok(Self { net, rows, hidden, streams })
     }

@@ -28,7 +28,10 @@ pub const CASES: &[(&str, Case)] = &[
     ("momentum update", momentum_update),
     ("adamw update", adamw_update),
     ("power iteration", power_iteration),
+    ("elementwise", elementwise),
+    ("sums and selections", selections),
     ("cumulant", sampling::cumulant),
+    ("base measure", sampling::log_bases),
     ("exchange", sampling::exchange),
     ("RBM sweep", sampling::restricted_sweep),
     ("general sweep", sampling::general_sweep),
@@ -190,6 +193,36 @@ fn power_iteration(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let matrix = &((&noise + noise.t()?)? + identity.broadcast_mul(&diagonal)?)?;
     let turned = trial.run(PowerIteration { vectors, matrix })?;
     Ok(vec![turned.broadcast_mul(&turned.matmul(&diagonal.unsqueeze(1)?)?.sign()?)?])
+}
+
+fn elementwise(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    use ops::Operation::*;
+    let (planes, rows, columns) = (trial.pick(&[1, 3]), trial.size() % 40, trial.size() % 40);
+    let left = &trial.factor(planes * rows, columns)?.reshape((planes, rows, columns))?;
+    let left = &if trial.either() { left.transpose(1, 2)? } else { left.clone() };
+    let right = &match trial.either() {
+        true => trial.vector(left.dim(2)?)?,
+        false => trial.matrix(left.dim(1)?, 1)?,
+    };
+    let (rounded, missing) = (&right.round()?, &left.sqrt()?);
+    let plain = [Copy, Affine(0.3, -2.0), Exp, Clamp(-0.5, 0.2), Add, Subtract, Multiply, Divide];
+    let cases = plain.map(|operation| (operation, left, right));
+    let cases = cases.into_iter().chain([(Equal, left, rounded), (OrElse, missing, right)]);
+    cases
+        .map(|(operation, left, right)| trial.run(ops::Elementwise { operation, left, right }))
+        .collect()
+}
+
+fn selections(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (rows, columns) = (trial.size() % 100, trial.size() % 100);
+    let (values, source) = (&trial.factor(rows, columns)?, &trial.matrix(rows, columns)?);
+    let numbers = &Tensor::new(&trial.key().permutation(rows)[rows / 2..], &trial.device)?;
+    let along = trial.pick(&[0, 1]);
+    Ok(vec![
+        trial.run(ops::Sum { values, along })?,
+        trial.run(ops::MarkLargest { values })?,
+        trial.run(ops::SelectRows { source, numbers })?,
+    ])
 }
 
 fn total(trial: &mut Trial) -> Result<Vec<Tensor>> {

@@ -15,6 +15,12 @@ pub fn cumulant(trial: &mut Trial) -> Result<Vec<Tensor>> {
     Ok(vec![out])
 }
 
+pub fn log_bases(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (rows, units) = (trial.size() % 100, &trial.visible_units());
+    let states = &trial.matrix(rows, units.columns())?;
+    Ok(vec![trial.run(LogBases { states, units })?])
+}
+
 pub fn exchange(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (pairs, columns) = (trial.size(), trial.size());
     let (states, scores) = (trial.matrix(2 * pairs, columns)?, &trial.vector(2 * pairs)?);

@@ -4,13 +4,12 @@
 
 use candle_core::{DType, Tensor};
 
-use super::{Gpu, Memory, narrow};
+use super::{Call, Gpu, Memory, must_wait, narrow};
 use crate::Result;
-use crate::error::require;
-use crate::kernel::{ColumnSums, Precision, Product};
+use crate::kernel::{Precision, Product};
 
 /// A column-major matrix of f32.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Matrix {
     pub memory: Memory,
     /// From the start of one column to the next.
@@ -18,13 +17,14 @@ pub(super) struct Matrix {
 }
 
 /// A matrix, or its transpose.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Factor {
     pub stored: Matrix,
     pub transposed: bool,
 }
 
 /// `cublasGemmEx`: C = α A B + β C, where A is m×k and B is k×n.
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Gemm {
     pub m: i32,
     pub n: i32,
@@ -35,17 +35,6 @@ pub(super) struct Gemm {
     pub beta: f32,
     pub c: Matrix,
     pub precision: Precision,
-}
-
-/// `cublasSgemv`: y = α A x + β y, where A is m×n and both increments are 1.
-pub(super) struct Gemv {
-    pub m: i32,
-    pub n: i32,
-    pub alpha: f32,
-    pub a: Matrix,
-    pub x: Memory,
-    pub beta: f32,
-    pub y: Memory,
 }
 
 impl Gpu {
@@ -67,32 +56,14 @@ impl Gpu {
             precision: product.precision,
         };
         // SAFETY: the sizes are the three tensors' own, and `sizes` found that they agree.
-        unsafe { self.backend.gemm(&call) }
-    }
-
-    /// As valuesᵀ times a vector of ones.
-    pub fn sum_columns(&self, sums: &ColumnSums) -> Result<()> {
-        let (rows, columns) = sums.values.dims2()?;
-        // With no rows, cuBLAS would return without applying `keep`.
-        require!(rows > 0 && columns > 0, "there is nothing to sum");
-        let ones = self.kept.ones(DType::F32, rows)?;
-        let call = Gemv {
-            m: narrow(columns)?,
-            n: narrow(rows)?,
-            alpha: sums.scale,
-            a: self.matrix(sums.values)?,
-            x: self.memory(&ones, DType::F32, rows)?,
-            beta: sums.keep,
-            y: self.memory(sums.out, DType::F32, columns)?,
-        };
-        // SAFETY: `memory` checked each length against these sizes.
-        unsafe { self.backend.gemv(&call) }
+        unsafe { self.queue(Call::Gemm(call)) }
     }
 
     /// The sum of a tensor of f64. It waits for the device, and reads one number from it.
     pub fn sum(&self, terms: &Tensor) -> Result<f64> {
+        must_wait()?;
         let len = terms.elem_count();
-        let ones = self.kept.ones(DType::F64, len)?;
+        let ones = self.kept.ones(len)?;
         let (x, y) = (self.memory(terms, DType::F64, len)?, self.memory(&ones, DType::F64, len)?);
         // SAFETY: both hold `len` numbers.
         unsafe { self.backend.dot(narrow(len)?, x, y) }

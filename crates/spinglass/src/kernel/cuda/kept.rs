@@ -1,6 +1,5 @@
 //! Small tensors that stay on a device, so that no step uploads or allocates them.
 
-use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use candle_core::{DType, Device, Tensor};
@@ -12,9 +11,13 @@ use crate::error::require;
 use crate::kernel::units::cuda_number;
 use crate::units::{Coding, Span, Units};
 
+/// A vector that is replaced ends the replay of steps that used it, so each starts this long.
+const FEWEST: usize = 1 << 16;
+
 pub struct Kept {
-    device: Device,
-    ones: Mutex<HashMap<DType, Tensor>>,
+    pub(super) device: Device,
+    ones: Mutex<Option<Tensor>>,
+    constants: Mutex<Vec<(Vec<f32>, Tensor)>>,
     tables: Mutex<Vec<(Units, UnitTable)>>,
     codings: Mutex<Vec<(Coding, CodingTable)>>,
     scratch: Mutex<Option<Tensor>>,
@@ -44,6 +47,7 @@ impl Kept {
         Self {
             device,
             ones: Mutex::default(),
+            constants: Mutex::default(),
             tables: Mutex::default(),
             codings: Mutex::default(),
             scratch: Mutex::default(),
@@ -51,38 +55,31 @@ impl Kept {
     }
 
     pub fn table(&self, units: &Units) -> Result<UnitTable> {
-        let mut tables = lock(&self.tables);
-        if let Some((_, table)) = tables.iter().find(|(known, _)| known == units) {
-            return Ok(table.clone());
-        }
-        let is_document = units.document_length().is_some();
-        require!(
-            is_document || units.all(|kind| kind.document_length().is_none()),
-            "on a GPU, word counts cannot share a layer with other units"
-        );
-        let entries =
-            self.settled(Tensor::from_iter(units.each().flat_map(entry), &self.device)?)?;
-        let table = UnitTable { entries, units: units.each().count(), is_document };
-        tables.push((units.clone(), table.clone()));
-        Ok(table)
+        self.made_once(&self.tables, units, Units::eq, || {
+            let is_document = units.document_length().is_some();
+            require!(
+                is_document || units.all(|kind| kind.document_length().is_none()),
+                "on a GPU, word counts cannot share a layer with other units"
+            );
+            let entries = Tensor::from_iter(units.each().flat_map(entry), &self.device)?;
+            Ok(UnitTable { entries, units: units.each().count(), is_document })
+        })
     }
 
     pub fn coding(&self, coding: &Coding) -> Result<CodingTable> {
-        let mut codings = lock(&self.codings);
-        if let Some((_, table)) = codings.iter().find(|(known, _)| known.is_clone_of(coding)) {
-            return Ok(table.clone());
-        }
-        let table = self.settled(CodingTable::new(coding, &self.device)?)?;
-        codings.push((coding.clone(), table.clone()));
-        Ok(table)
+        let make = || CodingTable::new(coding, &self.device);
+        self.made_once(&self.codings, coding, Coding::is_clone_of, make)
     }
 
-    pub(super) fn ones(&self, dtype: DType, len: usize) -> Result<Tensor> {
-        let mut kept = lock(&self.ones);
-        if kept.get(&dtype).is_none_or(|ones| ones.elem_count() < len) {
-            kept.insert(dtype, self.settled(Tensor::ones(len, dtype, &self.device)?)?);
-        }
-        Ok(kept[&dtype].narrow(0, 0, len)?)
+    pub fn constant(&self, values: Vec<f32>) -> Result<Tensor> {
+        self.made_once(&self.constants, &values, Vec::eq, || {
+            Ok(Tensor::new(&values[..], &self.device)?)
+        })
+    }
+
+    /// `len` ones, in f64.
+    pub(super) fn ones(&self, len: usize) -> Result<Tensor> {
+        self.at_least(&mut lock(&self.ones), len)
     }
 
     /// Lends out `len` f64 of working space.
@@ -92,15 +89,38 @@ impl Kept {
         body: impl FnOnce(&Tensor) -> Result<T>,
     ) -> Result<T> {
         let mut kept = lock(&self.scratch);
-        let scratch = match kept.take().filter(|scratch| scratch.elem_count() >= len) {
-            Some(scratch) => scratch,
-            None => self.settled(Tensor::zeros(len, DType::F64, &self.device)?)?,
+        body(&self.at_least(&mut kept, len)?)
+    }
+
+    /// The first `len` numbers of a vector, which is replaced by a longer one of ones if need be.
+    fn at_least(&self, kept: &mut Option<Tensor>, len: usize) -> Result<Tensor> {
+        let vector = match kept.take().filter(|vector| vector.elem_count() >= len) {
+            Some(vector) => vector,
+            None => self.settled(Tensor::ones(len.max(FEWEST), DType::F64, &self.device)?)?,
         };
-        body(&kept.insert(scratch).narrow(0, 0, len)?)
+        Ok(kept.insert(vector).narrow(0, 0, len)?)
+    }
+
+    fn made_once<K: Clone, V: Clone>(
+        &self,
+        made: &Mutex<Vec<(K, V)>>,
+        key: &K,
+        is_same: fn(&K, &K) -> bool,
+        make: impl FnOnce() -> Result<V>,
+    ) -> Result<V> {
+        let mut made = lock(made);
+        if let Some((_, value)) = made.iter().find(|(known, _)| is_same(known, key)) {
+            return Ok(value.clone());
+        }
+        let value = self.settled(make()?)?;
+        made.push((key.clone(), value.clone()));
+        Ok(value)
     }
 
     /// Its next user may be another thread, which candle may have given another stream.
     fn settled<T>(&self, uploaded: T) -> Result<T> {
+        #[cfg(test)]
+        super::simulator::record("wait");
         self.device.synchronize()?;
         Ok(uploaded)
     }

@@ -2,17 +2,22 @@
 
 use candle_core::{DType, Tensor};
 
-use super::{Gpu, narrow};
+use super::{Call, Gpu, narrow};
+use crate::error::require;
 use crate::{Key, Result};
 
 /// Threads in a block and in a warp, as kernel.cuh has them.
 pub const BLOCK: usize = 256;
 pub const WARP: usize = 32;
+/// Of a kernel, likewise.
+pub(super) const MOST_PARAMETERS: usize = 20;
 
 /// What is passed for one parameter. A tensor comes with the length that the kernel relies on.
 #[derive(Clone, Copy)]
 pub enum Argument<'a> {
     In(&'a Tensor, usize),
+    /// An input with any strides, which are passed apart.
+    Strided(&'a Tensor),
     InU8(&'a Tensor, usize),
     InU32(&'a Tensor, usize),
     InF64(&'a Tensor, usize),
@@ -25,14 +30,30 @@ pub enum Argument<'a> {
     Random(Key),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
+pub(super) struct Launch {
+    pub kernel: &'static str,
+    pub grid: Grid,
+    pub parameters: Vec<Parameter>,
+}
+
+impl Launch {
+    /// Whether they differ only in their parameters' bits, which a graph reads from the device.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let kind = |it: &Parameter| (it.type_name, it.extent);
+        (self.kernel, self.grid) == (other.kernel, other.grid)
+            && self.parameters.iter().map(kind).eq(other.parameters.iter().map(kind))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Grid {
     pub blocks: u32,
     pub block_size: u32,
 }
 
 /// An argument as the device gets it.
-#[cfg_attr(not(test), allow(dead_code, reason = "only the simulator checks types and extents"))]
+#[derive(Clone, Copy)]
 pub(super) struct Parameter {
     /// An address, or a value in the low bytes.
     pub bits: u64,
@@ -44,17 +65,28 @@ pub(super) struct Parameter {
 
 impl Gpu {
     /// Queues `threads` threads of a `KERNEL` from all.cu.
-    pub fn launch(&self, kernel: &str, threads: usize, arguments: &[Argument]) -> Result<()> {
+    pub fn launch(
+        &self,
+        kernel: &'static str,
+        threads: usize,
+        arguments: &[Argument],
+    ) -> Result<()> {
         if threads == 0 {
             return Ok(()); // CUDA refuses an empty grid.
         }
         let blocks = narrow(threads.div_ceil(BLOCK))?;
         let arguments = std::iter::once(Argument::Size(threads)).chain(arguments.iter().copied());
         let parameters: Vec<_> = arguments.map(|it| self.parameter(it)).collect::<Result<_>>()?;
+        require!(parameters.len() <= MOST_PARAMETERS, "{kernel} has too many parameters");
         let grid = Grid { blocks, block_size: BLOCK as u32 };
         // SAFETY: each buffer has its stated type and length, and the simulator's tests show that
         // every body states what its kernel takes.
-        unsafe { self.backend.launch(kernel, grid, &parameters) }
+        unsafe { self.queue(Call::Launch(Launch { kernel, grid, parameters })) }
+    }
+
+    /// Queues the filling of a tensor with zeros.
+    pub fn clear(&self, out: &Tensor) -> Result<()> {
+        self.launch("clear", out.elem_count(), &[Argument::Out(out, out.elem_count())])
     }
 
     fn parameter(&self, argument: Argument) -> Result<Parameter> {
@@ -65,6 +97,13 @@ impl Gpu {
         };
         match argument {
             Argument::In(tensor, len) => buffer("In<float>", DType::F32, tensor, len),
+            Argument::Strided(tensor) => {
+                require!(tensor.dtype() == DType::F32, "expected F32, not {:?}", tensor.dtype());
+                let sides = tensor.dims().iter().zip(tensor.stride());
+                let last: usize = sides.map(|(len, stride)| len.saturating_sub(1) * stride).sum();
+                let extent = Some((last + 1, size_of::<f32>()));
+                Ok(Parameter { bits: self.address(tensor)?, type_name: "In<float>", extent })
+            }
             Argument::InU8(tensor, len) => buffer("In<uint8_t>", DType::U8, tensor, len),
             Argument::InU32(tensor, len) => buffer("In<uint32_t>", DType::U32, tensor, len),
             Argument::InF64(tensor, len) => buffer("In<double>", DType::F64, tensor, len),

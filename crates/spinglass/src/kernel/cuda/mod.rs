@@ -13,21 +13,25 @@ mod coding_table;
 mod driver;
 mod kept;
 mod launch;
+mod replay;
 #[cfg(test)]
 pub mod simulator;
+mod tape;
 #[cfg(feature = "without-curand")]
 mod without_curand;
 
 use std::sync::Arc;
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{DType, Device, Shape, Tensor};
 
 use crate::Result;
 use crate::error::require;
-use blas::{Gemm, Gemv};
+use blas::Gemm;
 use kept::Kept;
+use launch::Launch;
 pub use launch::{Argument, BLOCK, WARP};
-use launch::{Grid, Parameter};
+pub use replay::Replayer;
+pub use tape::must_wait;
 
 /// A GPU's name, and how much room it has now.
 #[derive(Clone, Debug)]
@@ -58,6 +62,18 @@ pub fn gpu_info(device: &Device) -> Result<Option<GpuInfo>> {
     }
 }
 
+/// Whether kernels take their CUDA bodies on a device.
+pub fn is_gpu(device: &Device) -> bool {
+    Gpu::of(device).is_some()
+}
+
+/// Work that is queued, and not waited for.
+#[derive(Clone)]
+enum Call {
+    Launch(Launch),
+    Gemm(Gemm),
+}
+
 /// The calls that reach a device. They queue on one stream, and only `dot` waits for it.
 ///
 /// The unsafe ones need memory that is alive, and as long as the call's sizes imply.
@@ -65,19 +81,22 @@ trait Backend: Send + Sync {
     /// Where a tensor's storage starts.
     fn address(&self, tensor: &Tensor) -> Result<u64>;
 
-    unsafe fn launch(&self, kernel: &str, grid: Grid, parameters: &[Parameter]) -> Result<()>;
-
-    unsafe fn gemm(&self, call: &Gemm) -> Result<()>;
-
-    unsafe fn gemv(&self, call: &Gemv) -> Result<()>;
+    unsafe fn queue(&self, call: &Call) -> Result<()>;
 
     /// `cublasDdot`, with both increments 1.
     unsafe fn dot(&self, n: i32, x: Memory, y: Memory) -> Result<f64>;
+
+    /// A graph of these calls, which are not made now.
+    fn capture(&self, calls: &[&Call]) -> Result<Box<dyn Graph>>;
+}
+
+trait Graph {
+    /// Queues all its calls. `words` are the bits of each parameter of each launch, in order.
+    unsafe fn launch(&self, words: &[u64]) -> Result<()>;
 }
 
 /// A contiguous tensor's elements, on its device.
-#[derive(Clone, Copy)]
-#[cfg_attr(not(test), allow(dead_code, reason = "only the simulator can check a length"))]
+#[derive(Clone, Copy, PartialEq)]
 struct Memory {
     address: u64,
     len: usize,
@@ -100,6 +119,26 @@ impl Gpu {
         }
     }
 
+    /// A tensor of f32. In a recorded step, it is the one that earlier steps had at this point.
+    pub(super) fn buffer(&self, shape: Shape, cleared: bool) -> Result<Tensor> {
+        let allocate = || {
+            #[cfg(test)]
+            simulator::record("allocate");
+            Ok(Tensor::zeros(&shape, DType::F32, &self.kept.device)?)
+        };
+        let Some(buffer) = tape::buffer(&shape, allocate)? else { return allocate() };
+        if cleared {
+            self.clear(&buffer)?;
+        }
+        Ok(buffer)
+    }
+
+    /// The call must be fit for the backend.
+    unsafe fn queue(&self, call: Call) -> Result<()> {
+        // SAFETY: the caller vouches for the call.
+        tape::call(call, |call| unsafe { self.backend.queue(call) })
+    }
+
     /// A device checks nothing, so a tensor must be exactly what the call takes it for.
     fn memory(&self, tensor: &Tensor, dtype: DType, len: usize) -> Result<Memory> {
         require!(
@@ -108,8 +147,14 @@ impl Gpu {
             tensor.dtype(),
             tensor.layout()
         );
-        let offset = tensor.layout().start_offset() * dtype.size_in_bytes();
-        Ok(Memory { address: self.backend.address(tensor)? + offset as u64, len })
+        Ok(Memory { address: self.address(tensor)?, len })
+    }
+
+    /// Of a tensor's first element.
+    fn address(&self, tensor: &Tensor) -> Result<u64> {
+        let storage = self.backend.address(tensor)?;
+        tape::storage(storage, tensor)?;
+        Ok(storage + (tensor.layout().start_offset() * tensor.dtype().size_in_bytes()) as u64)
     }
 }
 

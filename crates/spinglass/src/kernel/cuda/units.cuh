@@ -174,6 +174,11 @@ __device__ void take_losses(Unit unit, Out<float> inputs, Target target, Keep ke
   }
 }
 
+__device__ inline float log_base(Unit unit, float state) {
+  const float HALF_LOG_TAU = 0.9189385332046727f;
+  return unit.kind == GAUSSIAN ? -0.5f * state * state - HALF_LOG_TAU : 0;
+}
+
 // Multiplies a gradient by the derivative of the unit's mean. A softmax has none of its own.
 __device__ inline float times_slope(Unit unit, float delta, float mean) {
   switch (unit.kind) {

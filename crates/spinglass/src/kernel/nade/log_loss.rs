@@ -8,7 +8,7 @@ use crate::Result;
 use crate::kernel::cuda::Argument::{Float, In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::units::{take_losses, take_means};
-use crate::kernel::{Kernel, assign, host, zeros};
+use crate::kernel::{Kernel, assign, host, scratch, zeros};
 use crate::units::{Coding, Form};
 
 /// A row's loss is the sum of −log P over its units that have a target.
@@ -126,8 +126,8 @@ impl Kernel for LogLoss<'_> {
             (self.targets.dim(0)?, self.coding, gpu.kept.coding(self.coding)?);
         let (units, columns) = (coding.count(), coding.owners.len());
         let (width, states) = (coding.outputs(), coding.states());
-        let shares = &zeros((len, states), self.device())?;
-        let losses = self.losses.map(|_| zeros((len, units), self.device())).transpose()?;
+        let shares = &scratch((len, states), self.device())?;
+        let losses = self.losses.map(|_| scratch((len, units), self.device())).transpose()?;
         let arguments = [
             Out(self.outputs, len * width),
             Out(shares, len * states),

@@ -12,7 +12,7 @@ use crate::kernel::pointwise::softmax_each;
 use crate::kernel::product::{Entry, list};
 use crate::kernel::total::dot;
 use crate::kernel::units::{choose, draw_binary};
-use crate::kernel::{Kernel, assign, host, zeros};
+use crate::kernel::{Kernel, assign, host, scratch, zeros};
 use crate::units::{Span, Units};
 use crate::{Key, Result};
 
@@ -93,7 +93,7 @@ impl Kernel for GeneralSweep<'_> {
             (self.sweeps, self.units.columns(), gpu.kept.table(self.units)?);
         let len = sweeps.len(columns)?;
         require!(self.units.document_length().is_none(), "a general machine takes no word counts");
-        let buffer = || zeros((len, columns), self.device());
+        let buffer = || scratch((len, columns), self.device());
         let (inputs, changes) = (&buffer()?, &buffer()?);
         let net = [
             Out(&sweeps.chains.states, len * columns),

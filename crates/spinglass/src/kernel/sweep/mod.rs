@@ -186,7 +186,7 @@ impl Sweeps<'_> {
                 [Argument::Out(states, states.elem_count()), In(known, cells), sizes[0], sizes[1]];
             gpu.launch("clamp_known", cells, &arguments)?;
         }
-        Ok(self.excess.map_or(Ok(()), |excess| excess.slice_set(&excess.zeros_like()?, 0, 0))?)
+        self.excess.map_or(Ok(()), |excess| gpu.clear(excess))
     }
 }
 

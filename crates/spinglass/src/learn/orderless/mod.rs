@@ -185,6 +185,10 @@ impl Learner for NadeLearner {
         Schedule { stage: Stage::Training, epochs, batch_size }
     }
 
+    fn is_replayable(&self) -> bool {
+        true
+    }
+
     fn step(&mut self, batch: &Batch, at: &Progress, key: Key) -> Result<()> {
         let (Orderless { rate, decay, l1, l1_direct, .. }, parameters) =
             (self.settings, &self.parameters);

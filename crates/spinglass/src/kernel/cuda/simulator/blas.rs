@@ -1,6 +1,6 @@
 //! The BLAS routines from their definitions. Each needs memory that is alive and of its length.
 
-use super::{Gemm, Gemv, Memory, overlap};
+use super::{Gemm, Memory, overlap};
 use crate::error::require;
 use crate::kernel::cuda::blas::Factor;
 use crate::{Precision, Result};
@@ -32,20 +32,6 @@ pub unsafe fn gemm(call: &Gemm) -> Result<()> {
         let sum: f32 = (0..k).map(|term| entry(a, row, term) * entry(b, term, column)).sum();
         // SAFETY: likewise.
         unsafe { blend(element(c.memory, row + column * c.leading), beta, alpha * sum) };
-    }
-    Ok(())
-}
-
-pub unsafe fn gemv(call: &Gemv) -> Result<()> {
-    let Gemv { m, n, alpha, a, x, beta, y } = *call;
-    require!(m.min(n) >= 0 && a.leading >= m.max(1), "gemv: CUBLAS_STATUS_INVALID_VALUE");
-    check_apart(y, [a.memory, x])?;
-    for row in (0..m).filter(|_| n > 0) {
-        // SAFETY: the caller vouches for the memory.
-        unsafe {
-            let term = |j| *element::<f32>(a.memory, row + j * a.leading) * *element::<f32>(x, j);
-            blend(element(y, row), beta, alpha * (0..n).map(term).sum::<f32>());
-        }
     }
     Ok(())
 }

@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 
 use libloading::Library;
 
-use super::{Grid, Parameter, overlap};
+use super::overlap;
 use crate::error::require;
+use crate::kernel::cuda::launch::{Grid, Launch, Parameter};
 use crate::{Error, Result};
 
 #[repr(C)]
@@ -40,8 +41,8 @@ static KERNELS: LazyLock<Library> = LazyLock::new(|| {
 });
 
 /// Each buffer among the parameters must be alive, and of its stated extent.
-pub unsafe fn run(kernel: &str, grid: Grid, parameters: &[Parameter]) -> Result<()> {
-    let Grid { blocks, block_size } = grid;
+pub unsafe fn run(launch: &Launch) -> Result<()> {
+    let Launch { kernel, grid: Grid { blocks, block_size }, ref parameters } = *launch;
     require!(
         (1..1 << 31).contains(&blocks) && (1..=1024).contains(&block_size),
         "{kernel}: CUDA refuses {blocks} blocks of {block_size}"

@@ -9,20 +9,39 @@ use std::sync::Arc;
 
 use candle_core::{CpuStorage, Device, InplaceOp1, Layout, Tensor};
 
-use super::{Backend, Gemm, Gemv, Gpu, Grid, Kept, Memory, Parameter};
+use super::{Backend, Call, Gemm, Gpu, Graph, Kept, Memory};
 use crate::Result;
+use crate::error::require;
 
 thread_local! {
     static GPU: OnceCell<Arc<Gpu>> = const { OnceCell::new() };
-    static CALLS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    static GRAPHS: Cell<Graphs> = const { Cell::new(Graphs::Work) };
+    static CALLS: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
+    static STEPS: RefCell<Vec<Vec<&'static str>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// What the simulated driver's graphs do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Graphs {
+    Work,
+    /// No step is even recorded.
+    Unused,
+    FailToCapture,
+    /// They repeat the keys and rates of the step that was recorded.
+    IgnoreNewWords,
 }
 
 /// Runs `body` on a thread where every kernel takes its CUDA body.
 pub fn simulate<T: Send>(body: impl FnOnce() -> T + Send) -> T {
+    simulate_where(Graphs::Work, body)
+}
+
+pub fn simulate_where<T: Send>(graphs: Graphs, body: impl FnOnce() -> T + Send) -> T {
     // In a pool of one, work that is handed to rayon stays on the thread.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread starts");
     pool.install(|| {
         let gpu = Gpu { backend: Box::new(Simulator), kept: Kept::new(Device::Cpu) };
+        GRAPHS.set(graphs);
         GPU.with(|slot| slot.get_or_init(|| Arc::new(gpu)).clone());
         body()
     })
@@ -32,46 +51,99 @@ pub(super) fn current() -> Option<Arc<Gpu>> {
     GPU.with(|slot| slot.get().cloned())
 }
 
-/// The kernels and cuBLAS routines that were called since this last was.
-pub fn take_calls() -> Vec<String> {
+/// What the host has asked for since this was last called: kernels by their names, and `gemm`,
+/// `graph`, `allocate` and `wait`.
+pub fn take_calls() -> Vec<&'static str> {
     CALLS.take()
 }
 
-fn record(call: &str) {
-    CALLS.with_borrow_mut(|calls| calls.push(call.into()));
+/// The same for each step of a learner.
+pub fn take_steps() -> Vec<Vec<&'static str>> {
+    STEPS.take()
+}
+
+pub(super) fn records_steps() -> bool {
+    GRAPHS.get() != Graphs::Unused
+}
+
+pub(super) fn record(call: &'static str) {
+    CALLS.with_borrow_mut(|calls| calls.push(call));
+}
+
+/// The calls from its beginning until it is dropped.
+pub(super) struct Step(usize);
+
+impl Step {
+    pub fn begin() -> Self {
+        Self(CALLS.with_borrow(Vec::len))
+    }
+}
+
+impl Drop for Step {
+    fn drop(&mut self) {
+        STEPS.with_borrow_mut(|steps| steps.push(CALLS.with_borrow(|it| it[self.0..].to_vec())));
+    }
 }
 
 struct Simulator;
 
 impl Backend for Simulator {
     fn address(&self, tensor: &Tensor) -> Result<u64> {
+        // candle allows no in-place operation on a broadcast view, but does on one copy of it.
+        let mut sides = tensor
+            .dims()
+            .iter()
+            .enumerate()
+            .filter(|&(side, &len)| len > 1 && tensor.stride()[side] == 0);
         let address = Address::default();
-        tensor.inplace_op1(&address)?;
+        sides
+            .try_fold(tensor.clone(), |view, (side, _)| view.narrow(side, 0, 1))?
+            .inplace_op1(&address)?;
         Ok(address.0.get())
     }
 
-    unsafe fn launch(&self, kernel: &str, grid: Grid, parameters: &[Parameter]) -> Result<()> {
-        record(kernel);
-        // SAFETY: the caller vouches for the parameters.
-        unsafe { grid::run(kernel, grid, parameters) }
-    }
-
-    unsafe fn gemm(&self, call: &Gemm) -> Result<()> {
-        record("gemm");
-        // SAFETY: the caller vouches for the memory.
-        unsafe { blas::gemm(call) }
-    }
-
-    unsafe fn gemv(&self, call: &Gemv) -> Result<()> {
-        record("gemv");
-        // SAFETY: likewise.
-        unsafe { blas::gemv(call) }
+    unsafe fn queue(&self, call: &Call) -> Result<()> {
+        record(if let Call::Launch(launch) = call { launch.kernel } else { "gemm" });
+        // SAFETY: the caller vouches for the call.
+        unsafe { run(call) }
     }
 
     unsafe fn dot(&self, n: i32, x: Memory, y: Memory) -> Result<f64> {
-        record("dot");
-        // SAFETY: likewise.
+        record("wait");
+        // SAFETY: the caller vouches for the memory.
         Ok(unsafe { blas::dot(n, x, y) })
+    }
+
+    fn capture(&self, calls: &[&Call]) -> Result<Box<dyn Graph>> {
+        require!(GRAPHS.get() != Graphs::FailToCapture, "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED");
+        Ok(Box::new(Captured(calls.iter().copied().cloned().collect())))
+    }
+}
+
+unsafe fn run(call: &Call) -> Result<()> {
+    match call {
+        // SAFETY: the caller vouches for the call.
+        Call::Launch(launch) => unsafe { grid::run(launch) },
+        // SAFETY: likewise.
+        Call::Gemm(gemm) => unsafe { blas::gemm(gemm) },
+    }
+}
+
+/// As on a GPU, its grids and its products stay as they were captured.
+struct Captured(Vec<Call>);
+
+impl Graph for Captured {
+    unsafe fn launch(&self, words: &[u64]) -> Result<()> {
+        record("graph");
+        let mut words = words.iter().filter(|_| GRAPHS.get() != Graphs::IgnoreNewWords);
+        for mut call in self.0.iter().cloned() {
+            if let Call::Launch(launch) = &mut call {
+                launch.parameters.iter_mut().zip(&mut words).for_each(|(it, word)| it.bits = *word);
+            }
+            // SAFETY: the caller vouches for the words.
+            unsafe { run(&call) }?;
+        }
+        Ok(())
     }
 }
 

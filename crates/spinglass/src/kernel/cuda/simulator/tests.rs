@@ -18,8 +18,8 @@ fn cuda_bodies_match_their_references() {
     for finding in findings {
         assert!(finding.passed(), "{finding:?}");
     }
-    for call in ["gather_u8", "gather_f32", "activate", "gemm", "gemv", "dot"] {
-        assert!(calls.iter().any(|made| made == call), "{call} was never simulated");
+    for call in ["gather_u8", "gather_f32", "activate", "gemm", "wait"] {
+        assert!(calls.contains(&call), "{call} was never simulated");
     }
 }
 

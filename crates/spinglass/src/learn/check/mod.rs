@@ -3,13 +3,14 @@
 use candle_core::{DType, Device, Tensor};
 
 use super::*;
-use crate::kernel::assign;
+use crate::error::require;
 use crate::kernel::check::{Finding, worst_difference};
+use crate::kernel::{Replayer, assign, is_gpu};
 use crate::model::{
     Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, Nade, NamedTensors, Rbm, Scaling,
 };
 use crate::optim::{Parameters, Parts, Soap};
-use crate::rows::{Rows, TensorRows, smoothed_means};
+use crate::rows::{Batches, Rows, TensorRows, smoothed_means};
 use crate::units::{Bins, Coding, Kind, Units};
 use crate::{Error, Key, Precision, Result, streams};
 
@@ -20,24 +21,29 @@ const BATCH_SIZE: usize = 16;
 
 streams! { enum Stream { Data = 0, Weights = 1, Training = 2 } }
 
-/// Trains on a device in f32, and returns what was learned.
-type Case = fn(&Device) -> Result<NamedTensors>;
+/// Enough for a step to be recorded, tried as a graph, and replayed.
+const EPOCHS: usize = 2;
+
+/// Trains on a device in f32 for about so many epochs, and returns what was learned.
+type Case = fn(&Device, usize) -> Result<NamedTensors>;
 
 /// With their tolerances. A line search magnifies rounding.
 const CASES: &[(&str, Case, f64)] = &[
-    ("contrastive divergence", |device| contrast(&rows(device)?), 1e-5),
-    ("rows uploaded in batches", |device| contrast(&rows_on_host(device)?), 1e-5),
-    ("pretraining", |device| Ok(pretrained(&rows(device)?)?.tensors()), 1e-5),
-    ("fine-tuning by AdamW", |device| finetuned(device, ADAMW), 1e-4),
-    ("SOAP", soap, 1e-4),
-    ("conjugate gradients", |device| finetuned(device, CONJUGATE), 1e-3),
+    ("contrastive divergence", |device, epochs| contrast(&rows(device)?, epochs), 1e-5),
+    ("rows uploaded in batches", |device, epochs| contrast(&rows_on_host(device)?, epochs), 1e-5),
+    ("steps that a GPU replays", |device, _| replayed(device), 1e-5),
+    ("pretraining", |device, epochs| Ok(pretrained(&rows(device)?, epochs)?.tensors()), 1e-5),
+    ("fine-tuning by AdamW", |device, epochs| finetuned(device, epochs / 2, ADAMW), 1e-4),
+    ("SOAP", |device, _| soap(device), 1e-4),
+    ("conjugate gradients", |device, epochs| finetuned(device, epochs / 2, CONJUGATE), 1e-3),
     ("a classifier", classifier, 1e-4),
-    ("an RBM by PCD", |device| density(device, false, Sampler::Pcd), 1e-4),
-    ("an RBM by tempering", |device| density(device, false, Sampler::Tempering(3)), 1e-4),
-    ("a general machine", |device| density(device, true, Sampler::Pcd), 1e-4),
+    ("an RBM by PCD", |device, epochs| density(device, epochs, false, Sampler::Pcd), 1e-4),
+    ("an RBM by tempering", |device, epochs| density(device, epochs, false, TEMPERING), 1e-4),
+    ("a general machine", |device, epochs| density(device, epochs, true, Sampler::Pcd), 1e-4),
     ("a belief net", beliefs, 1e-4),
     ("a NADE", nade, 1e-3),
 ];
+const TEMPERING: Sampler = Sampler::Tempering(3);
 const ADAMW: Optimizer = Optimizer::Adamw { rate: 0.1, decay: 0.05 };
 const CONJUGATE: Optimizer = Optimizer::ConjugateGradient { line_searches: 2 };
 
@@ -50,7 +56,7 @@ pub fn check_training(device: &Device) -> Vec<Finding> {
 
 fn try_out(case: Case, device: &Device) -> Result<f64> {
     let learn = |device| -> Result<Vec<Tensor>> {
-        Ok(case(device)?.into_iter().map(|(_, tensor)| tensor).collect())
+        Ok(case(device, EPOCHS)?.into_iter().map(|(_, tensor)| tensor).collect())
     };
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build();
     let one_thread = one_thread.map_err(|cause| Error::Invalid(cause.to_string()))?;
@@ -75,27 +81,45 @@ fn rows(device: &Device) -> Result<TensorRows> {
     Ok(rows)
 }
 
-fn divergence() -> Divergence {
+fn divergence(epochs: usize) -> Divergence {
     Divergence {
-        epochs: 2,
+        epochs,
         batch_size: BATCH_SIZE,
         precision: Precision::F32,
         ..Divergence::default()
     }
 }
 
-fn contrast(rows: &TensorRows) -> Result<NamedTensors> {
+fn contrast(rows: &dyn Rows, epochs: usize) -> Result<NamedTensors> {
     let (visible, hidden) = (rows.units().clone(), Units::new(Kind::Bernoulli, 9));
     let rbm = Rbm::random(visible, hidden, 0.1, Key::new(1), rows.device())?;
-    let settings = Divergence { steps: 2, reconstruction: Reconstruction::Sample, ..divergence() };
+    let settings =
+        Divergence { steps: 2, reconstruction: Reconstruction::Sample, ..divergence(epochs) };
     let mut learner = Contrastive::new(&rbm, settings)?;
     fit(&mut learner, rows, Key::new(2), &mut ())?;
     Ok(learner.model()?.tensors())
 }
 
-fn pretrained(rows: &TensorRows) -> Result<Autoencoder> {
+/// Training falls back on plain steps without a word, so this says whether it has to.
+fn replayed(device: &Device) -> Result<NamedTensors> {
+    let (rows, hidden, key) = (rows(device)?, Units::new(Kind::Bernoulli, 9), Key::new(12));
+    let rbm = Rbm::random(rows.units().clone(), hidden, 0.1, key.fold(Stream::Weights), device)?;
+    let mut learner = Contrastive::new(&rbm, divergence(1))?;
+    let state = learner.state().into_iter().map(|(_, tensor)| tensor).collect();
+    let mut replayer = Replayer::new(device, Some(state));
+    let batches = Batches::new(&rows, key.fold(Stream::Data).permutation(ROWS), ROWS / 5)?;
+    for step in 0..batches.count() {
+        let progress = Progress { stage: Stage::Training, step, steps_per_epoch: 5, epochs: 1 };
+        let key = key.fold(Stream::Training).fold(step);
+        replayer.take(|| learner.step(&batches.get(step)?, &progress, key))?;
+    }
+    require!(replayer.replayed > 0 || !is_gpu(device), "no graph matched, so steps will be slower");
+    Ok(learner.state())
+}
+
+fn pretrained(rows: &TensorRows, epochs: usize) -> Result<Autoencoder> {
     let settings = Pretraining {
-        divergence: divergence(),
+        divergence: divergence(epochs),
         bottom_rate: 0.05,
         code_rate: 0.01,
         linear_code: true,
@@ -104,11 +128,11 @@ fn pretrained(rows: &TensorRows) -> Result<Autoencoder> {
     pretrain(rows, &[9, 5, 2], &settings, Key::new(3), &mut ())?.unroll()
 }
 
-fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
+fn finetuned(device: &Device, epochs: usize, optimizer: Optimizer) -> Result<NamedTensors> {
     let (rows, precision) = (rows(device)?, Precision::F32);
     let noise = Noise { masking: 0.2, preactivation_noise: 0.1, ..Noise::default() };
     let settings = Finetuning {
-        epochs: 1,
+        epochs,
         batch_size: BATCH_SIZE,
         optimizer,
         centred: true,
@@ -116,7 +140,7 @@ fn finetuned(device: &Device, optimizer: Optimizer) -> Result<NamedTensors> {
         noise,
         precision,
     };
-    Ok(finetune(&pretrained(&rows)?, &rows, &settings, Key::new(4), &mut ())?.tensors())
+    Ok(finetune(&pretrained(&rows, EPOCHS)?, &rows, &settings, Key::new(4), &mut ())?.tensors())
 }
 
 /// Through four changes of basis. A small net's own gradients have low rank, which would leave some
@@ -135,20 +159,25 @@ fn soap(device: &Device) -> Result<NamedTensors> {
     Ok(vec![("parameters".into(), parameters.values)])
 }
 
-fn classifier(device: &Device) -> Result<NamedTensors> {
+fn classifier(device: &Device, epochs: usize) -> Result<NamedTensors> {
     let (rows, classes) = (rows(device)?, Vec::from_iter((0..ROWS as u32).map(|row| row % 3)));
     let logistic = Pretraining {
-        divergence: divergence(),
+        divergence: divergence(epochs),
         linear_code: false,
         ..Pretraining::paper(rows.units())
     };
     let start = pretrain(&rows, &[9, 5], &logistic, Key::new(7), &mut ())?.with_head(3)?;
     let mut settings = Classifying::suited_to(ROWS, rows.units());
-    (settings.finetuning.epochs, settings.finetuning.precision) = (2, Precision::F32);
+    (settings.finetuning.epochs, settings.finetuning.precision) = (epochs, Precision::F32);
     Ok(classify(&start, &rows, &classes, &settings, Key::new(8), &mut ())?.tensors())
 }
 
-fn density(device: &Device, general: bool, sampler: Sampler) -> Result<NamedTensors> {
+fn density(
+    device: &Device,
+    epochs: usize,
+    general: bool,
+    sampler: Sampler,
+) -> Result<NamedTensors> {
     let (key, units) = (Key::new(5), Units::new(Kind::Bernoulli, 6));
     let bits = key.fold(Stream::Data).uniform((ROWS, 6), device)?.round()?;
     let rows = TensorRows::new(bits, units.clone())?;
@@ -171,24 +200,24 @@ fn density(device: &Device, general: bool, sampler: Sampler) -> Result<NamedTens
     };
     let suited =
         Likelihood { sampler, precision: Precision::F32, ..Likelihood::suited_to(ROWS, &machine) };
-    let settings = Likelihood { epochs: 2, steps: 2, chains: 9, ..suited };
+    let settings = Likelihood { epochs, steps: 2, chains: 9, ..suited };
     let start = Gibbs::new(machine, &smoothed_means(&rows, 1.0)?)?;
     Ok(maximise_likelihood(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?
         .machine
         .tensors())
 }
 
-fn beliefs(device: &Device) -> Result<NamedTensors> {
+fn beliefs(device: &Device, epochs: usize) -> Result<NamedTensors> {
     let (key, units) = (Key::new(6), Units::new(Kind::Spin, 6));
     let rows =
         TensorRows::new(key.fold(Stream::Data).normal((ROWS, 6), device)?.sign()?, units.clone())?;
     let start = LayeredNet::random(&units, &[4, 3], 0.3, key.fold(Stream::Weights), device)?;
     let suited = DeltaRule { precision: Precision::F32, ..DeltaRule::suited_to(ROWS, &[4, 3]) };
-    let settings = DeltaRule { epochs: 2, chains: 2, rate: 0.01, ..suited };
+    let settings = DeltaRule { epochs, chains: 2, rate: 0.01, ..suited };
     Ok(train_belief_net(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?.tensors())
 }
 
-fn nade(device: &Device) -> Result<NamedTensors> {
+fn nade(device: &Device, epochs: usize) -> Result<NamedTensors> {
     let (key, kinds) =
         (Key::new(9), [Kind::Bernoulli, Kind::Gaussian, Kind::Categorical(3), Kind::Gaussian]);
     let units = Units::from_iter(kinds);
@@ -203,73 +232,9 @@ fn nade(device: &Device) -> Result<NamedTensors> {
     )?;
     let suited =
         Orderless { precision: Precision::F32, ..Orderless::suited_to(ROWS, kinds.len(), &[9, 5]) };
-    let settings =
-        Orderless { epochs: 2, batch_size: BATCH_SIZE, rate: 0.03, dropout: 0.2, ..suited };
+    let settings = Orderless { epochs, batch_size: BATCH_SIZE, rate: 0.03, dropout: 0.2, ..suited };
     Ok(train_nade(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?.parameters())
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Stop;
-    use crate::kernel::cuda::simulator::{simulate, take_calls};
-
-    #[test]
-    fn training_through_the_cuda_bodies_follows_the_cpu() {
-        let findings = simulate(|| check_training(&Device::Cpu));
-        for finding in findings {
-            assert!(finding.passed(), "{finding:?}");
-        }
-    }
-
-    /// The calls that the second step makes, which is neither the first nor last of its epoch.
-    #[derive(Default)]
-    struct SecondStep(Vec<String>);
-
-    impl<M> Observer<M> for SecondStep {
-        fn stepped(
-            &mut self,
-            at: &Progress,
-            _: &dyn Learner<Model = M>,
-        ) -> std::result::Result<(), Stop> {
-            let calls = take_calls();
-            if at.step == 2 {
-                self.0 = calls;
-            }
-            Ok(())
-        }
-    }
-
-    impl SecondStep {
-        fn count(&self, call: &str) -> usize {
-            self.0.iter().filter(|made| *made == call).count()
-        }
-
-        fn of_finetuning(optimizer: Optimizer) -> Result<Self> {
-            let (rows, mut step) = (rows(&Device::Cpu)?, Self::default());
-            let settings =
-                Finetuning { epochs: 1, batch_size: BATCH_SIZE, optimizer, ..Finetuning::paper() };
-            simulate(|| finetune(&pretrained(&rows)?, &rows, &settings, Key::new(0), &mut step))?;
-            Ok(step)
-        }
-    }
-
-    #[test]
-    fn a_step_makes_few_calls_and_waits_for_nothing() -> Result<()> {
-        let (rows, mut contrastive) = (rows(&Device::Cpu)?, SecondStep::default());
-        let settings = Pretraining { divergence: divergence(), ..Pretraining::paper(rows.units()) };
-        simulate(|| pretrain(&rows, &[9], &settings, Key::new(0), &mut contrastive))?;
-        assert_eq!((contrastive.0.len(), contrastive.count("dot")), (14, 0));
-        let adamw = SecondStep::of_finetuning(ADAMW)?;
-        assert_eq!((adamw.0.len(), adamw.count("dot")), (36, 0));
-        Ok(())
-    }
-
-    #[test]
-    fn a_line_search_reads_two_numbers_for_each_evaluation() -> Result<()> {
-        let step = SecondStep::of_finetuning(Optimizer::ConjugateGradient { line_searches: 1 })?;
-        assert!(step.count("loss") > 1);
-        assert_eq!(step.count("dot"), 2 * step.count("loss"));
-        Ok(())
-    }
-}
+mod tests;
