@@ -113,7 +113,7 @@ impl Strata {
         temperatures: usize,
         key: Key,
     ) -> Result<()> {
-        streams! { enum Stream { Crossings = 0, Returns = 1, Probes = 2, Annealing = 3, Refreshing = 4 } }
+        streams! { enum Stream { Crossings = 0, Returns = 1, Probes = 2, Annealing = 3, Refreshing = 4, Scouts = 5, Scouted = 6 } }
         let before = self.separation.to_vec1::<f32>()?[0];
         if before < SURE_SEPARATION
             && are_connected(gibbs, &self.clusters, temperatures / 2, key.fold(Stream::Crossings))?
@@ -134,10 +134,20 @@ impl Strata {
             _ => {
                 let annealed = Gibbs { modes: Some(clusters), ..gibbs.clone() };
                 let population = annealed.population(effort, true, key.fold(Stream::Annealing))?;
-                self.refresh(kept, &population, key.fold(Stream::Refreshing))?;
+                self.refresh(
+                    kept,
+                    &population,
+                    self.homes.elem_count(),
+                    key.fold(Stream::Refreshing),
+                )?;
                 population.mode_shares()
             }
         };
+        // Runs from the data's overall means find false modes between the true ones, such as a magnet's domains.
+        let (scouts, effort) =
+            (Gibbs { modes: None, ..gibbs.clone() }, Annealing { runs: RUNS, temperatures });
+        let scouts = scouts.population(effort, true, key.fold(Stream::Scouts))?;
+        self.refresh(kept, &scouts, RUNS, key.fold(Stream::Scouted))?;
         let excesses = found
             .iter()
             .zip(shares)
@@ -148,15 +158,21 @@ impl Strata {
         assign(&self.offsets, &offsets.index_select(&of_clusters, 0)?)
     }
 
-    /// Hands each chain an annealed state of its cluster, while there are any. A narrow mode that the
+    /// Hands each chain an annealed state of its cluster, while the `draws` last. A narrow mode that the
     /// data lacks is unlearned only once some chain is in it.
-    fn refresh(&self, kept: &Tensor, population: &Population, key: Key) -> Result<()> {
+    fn refresh(
+        &self,
+        kept: &Tensor,
+        population: &Population,
+        draws: usize,
+        key: Key,
+    ) -> Result<()> {
         streams! { enum Stream { Draws = 0, Order = 1 } }
         let (homes, places) = (
             self.homes.to_vec1::<u32>()?,
             self.clusters.of_states(&population.states)?.to_vec1::<u32>()?,
         );
-        let drawn = key.fold(Stream::Draws).resample(population.shares().into_iter(), homes.len());
+        let drawn = key.fold(Stream::Draws).resample(population.shares().into_iter(), draws);
         let mut drawn = Vec::from_iter(
             key.fold(Stream::Order)
                 .permutation(drawn.len())
