@@ -7,6 +7,7 @@ use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
+use spinglass::learn::thresholds::WIDTH_FOR_PUBLISHED_LAYERS;
 use spinglass::learn::{Classifying, Pretraining, Stage, classify, pretrain};
 use spinglass::model::{Classifier, Layer, NamedTensors, Network, Stack};
 use spinglass::rows::{Rows, for_each_batch, visits_per_epoch, weighted_mean};
@@ -218,7 +219,7 @@ fn labelled(data: &TrainingData, classes: &[String]) -> TableRows {
 /// The paper's net for rows as wide as its images, and two layers for the rest.
 pub fn default_sizes(rows: &dyn Rows) -> Vec<usize> {
     match rows.units().columns() {
-        500.. => vec![500, 500, 2000],
+        WIDTH_FOR_PUBLISHED_LAYERS.. => vec![500, 500, 2000],
         columns => vec![(4 * columns).clamp(64, 500); 2],
     }
 }

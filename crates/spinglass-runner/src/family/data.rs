@@ -4,6 +4,7 @@ use anyhow::Result;
 use candle_core::Device;
 use serde_json::{Map, Value, json};
 use spinglass::Key;
+use spinglass::learn::thresholds::FEWEST_ROWS_TO_HOLD_OUT;
 use spinglass::model::Scaling;
 use spinglass::rows::{Rows, shuffled_visits};
 
@@ -15,8 +16,6 @@ use crate::history::Outcome;
 spinglass::streams! { pub enum RunStream { Data = 0, Training = 1 } }
 spinglass::streams! { enum Stream { Split = 0, Sample = 1 } }
 
-/// With fewer rows, all are needed for learning, and a held-out figure would be mostly noise.
-const FEWEST_TO_HOLD_OUT: usize = 200;
 /// Enough rows to watch progress on.
 const SAMPLE_ROWS: usize = 1000;
 const MOST_KEPT_BYTES: usize = 100_000_000;
@@ -199,7 +198,7 @@ fn default_holdout(dataset: &Dataset) -> f64 {
             |power| weights.iter().map(|&weight| f64::from(weight).powi(power)).sum::<f64>();
         sum_of(1).powi(2) / sum_of(2)
     });
-    if effective_rows < FEWEST_TO_HOLD_OUT as f64 {
+    if effective_rows < FEWEST_ROWS_TO_HOLD_OUT as f64 {
         0.0
     } else {
         (SAMPLE_ROWS as f64 / dataset.rows() as f64).min(0.1)

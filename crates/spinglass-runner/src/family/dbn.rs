@@ -8,22 +8,24 @@ use spinglass::Key;
 use spinglass::learn::{Likelihood, Stage, continue_dbn, correct_deep_mode_weights};
 use spinglass::measure::{deep_free_energies, likelihood_bound};
 use spinglass::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Network, Rbm};
-use spinglass::rows::{Adjusted, Rows, TensorRows, map, visits_per_epoch};
+use spinglass::rows::{Adjusted, Rows, TensorRows, map, smoothed_means, visits_per_epoch};
 use spinglass::sample::Draws;
 use spinglass::units::{Kind, Units};
 
 use super::capabilities::per_word;
 use super::machine::{self, PASSES_TO_SAMPLE, beside_independent_units};
-use super::machine_plan::{default_hidden, memory_for, with_options};
+use super::machine_plan::{INITIAL_STD_DEV, bytes_for, default_hidden, memory_for, with_options};
+use super::penalty::with_chosen_penalty;
 use super::{
     About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Model,
     Options, Shape, Supervisor, TrainingData, Work,
 };
 use crate::dataset::{Purpose, TableRows};
 use crate::history::{Measures, Outcome};
-use crate::{Monitor, Usage};
+use crate::wording::sizes;
+use crate::{Monitor, Usage, memory};
 
-spinglass::streams! { enum Stream { TopLayer = 0, PassDown = 1 } }
+spinglass::streams! { enum Stream { TopLayer = 0, PassDown = 1, Weights = 20, Trials = 21 } }
 
 #[derive(Serialize)]
 pub struct DbnPlan {
@@ -47,7 +49,12 @@ impl Definition for DbnPlan {
         implied: &["optimizer adamw"],
     };
 
-    fn new(options: &Options, data: &TrainingData, key: Key, _: &dyn Monitor) -> Result<Self> {
+    fn new(
+        options: &Options,
+        data: &TrainingData,
+        key: Key,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         // A top layer wider than the data can start as the first RBM transposed.
         let (first, columns) = (default_hidden(&data.rows), data.rows.units().columns());
         let hidden = options.sizes(|| vec![first, (columns + first).min(2000)])?;
@@ -77,6 +84,30 @@ impl Definition for DbnPlan {
             }
             layers.push((size, settings));
             below = Some(std::mem::replace(&mut visible, Units::new(Kind::Bernoulli, size)));
+        }
+        if hidden.len() > 1 || options.weight_decay.is_none() {
+            let job = format!("training with ‹hidden {}›", sizes(&hidden));
+            memory::ensure_room(
+                &job,
+                bytes_for(data.weights_of(&hidden).sum()),
+                "choose smaller layers",
+            )?;
+            let (size, first) = &mut layers[0];
+            let units = [data.rows.units().clone(), Units::new(Kind::Bernoulli, *size)];
+            let suited = Likelihood {
+                epochs: first.epochs,
+                ..Likelihood::suited_to_rbm(rows, &units[0], *size)
+            };
+            let chosen = with_chosen_penalty(
+                suited,
+                &untrained(units, data, key)?,
+                data,
+                key.fold(Stream::Trials),
+                monitor,
+            )?;
+            let given = if hidden.len() > 1 { options.pretrain_epochs } else { options.epochs };
+            (first.epochs, first.weight_cost) =
+                (given.unwrap_or(chosen.epochs), chosen.weight_cost);
         }
         Ok(Self { hidden, key, layers })
     }
@@ -170,6 +201,17 @@ impl InTraining<DeepBeliefNet> for DeepBeliefNet {
         })?;
         machine::measure(top, &TensorRows::new(states, top.machine.visible().clone())?, false)
     }
+}
+
+fn untrained([visible, hidden]: [Units; 2], data: &TrainingData, key: Key) -> Result<Gibbs> {
+    let rbm = Rbm::random(
+        visible,
+        hidden,
+        INITIAL_STD_DEV,
+        key.fold(Stream::Weights),
+        data.rows.device(),
+    )?;
+    Ok(Gibbs::new(Machine::Restricted(rbm), &smoothed_means(&data.rows, 1.0)?)?.biased_to_base()?)
 }
 
 impl Capabilities for DeepBeliefNet {

@@ -16,6 +16,7 @@ use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
 use spinglass::units::{Kind, Units};
 
 use super::machine::beside_independent_units;
+use super::penalty::with_chosen_penalty;
 use super::{
     About, Capabilities, Definition, Model, Objective, Options, Recipe, SamplerChoice, Shape,
     Supervisor, TrainingData,
@@ -27,7 +28,7 @@ use crate::{Monitor, Usage, memory};
 /// The standard deviation of the starting weights.
 pub const INITIAL_STD_DEV: f64 = 0.01;
 
-spinglass::streams! { enum Stream { Modes = 0, Clusters = 1, Sample = 2, Halves = 3 } }
+spinglass::streams! { enum Stream { Modes = 0, Clusters = 1, Sample = 2, Halves = 3, Trials = 4 } }
 
 /// Which units are coupled to which.
 pub trait Architecture: Send + Sync + 'static {
@@ -67,7 +68,12 @@ impl<A: Architecture> Definition for MachinePlan<A> {
 
     const ABOUT: About = A::ABOUT;
 
-    fn new(options: &Options, data: &TrainingData, key: Key, _: &dyn Monitor) -> Result<Self> {
+    fn new(
+        options: &Options,
+        data: &TrainingData,
+        key: Key,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         let (machine, means) = (A::start(options, data, key)?, smoothed_means(&data.rows, 1.0)?);
         let start = match &data.start {
             Some(Model::Rbm(earlier) | Model::Boltzmann(earlier)) => {
@@ -89,6 +95,13 @@ impl<A: Architecture> Definition for MachinePlan<A> {
             _ => Likelihood::suited_to(rows, machine),
         };
         let mut training = with_options(suited, options, &machine.state())?;
+        if options.weight_decay.is_none() && matches!(machine, Machine::Restricted(_)) {
+            let suited =
+                Likelihood { epochs: training.epochs, l1_cost: training.l1_cost, ..suited };
+            let chosen =
+                with_chosen_penalty(suited, &start, data, key.fold(Stream::Trials), monitor)?;
+            training = with_options(chosen, options, &machine.state())?;
+        }
         if pseudo.is_some() {
             // The first fit hands its penalties on.
             (training.weight_cost, training.l1_cost) = (0.0, 0.0);

@@ -18,6 +18,7 @@ mod machine_plan;
 mod nade;
 mod network;
 mod options;
+mod penalty;
 mod rbm;
 mod regressor;
 mod spins;

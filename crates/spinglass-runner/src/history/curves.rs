@@ -71,8 +71,13 @@ impl CurvePoint {
 
     /// The positive figure by which epochs are compared, if there is one. Lower is better.
     pub fn loss(&self) -> Option<f64> {
-        let measures = self.watched().1;
-        let likelihood = measures.get(PSEUDO_LIKELIHOOD).or(self.held_out.get(LIKELIHOOD_BOUND));
+        self.loss_in(self.watched().1)
+    }
+
+    fn loss_in(&self, measures: &Measures) -> Option<f64> {
+        let likelihood = measures
+            .get(PSEUDO_LIKELIHOOD)
+            .or(measures.get(LIKELIHOOD_BOUND).filter(|_| !self.held_out.is_empty()));
         let error = [SQUARED_ERROR, WORD_ERROR, ERROR_RATE, RMS_ERROR, LOG_LOSS]
             .into_iter()
             .find_map(|it| measures.get(it));
@@ -109,9 +114,36 @@ impl CurvePoint {
     }
 }
 
+/// Whether the whole later half of a stage so far has fitted the training rows better than its `best`
+/// epoch did, and the held-out rows clearly worse. A mere plateau is no reason to stop, since the
+/// falling learning rate gains most at the end.
+pub fn has_long_overfitted(curves: &[CurvePoint], best: &CurvePoint) -> bool {
+    const FEWEST_EPOCHS: usize = 10;
+    let Some(end) = curves.last().filter(|end| end.epoch >= FEWEST_EPOCHS) else { return false };
+    let training = |point: &CurvePoint| point.loss_in(&point.training);
+    let mut later = curves.iter().rev().take_while(|point| 2 * point.epoch >= end.epoch);
+    later.all(|point| point.is_clearly_worse_than(best) && training(point) < training(best))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_lasting_overfitting_is_a_reason_to_stop() {
+        let stops = |errors: fn(f64) -> [f64; 2]| {
+            let curves = Vec::from_iter((0..=20).map(|epoch| {
+                let [training, held_out] =
+                    errors(epoch as f64).map(|it| [(SQUARED_ERROR.into(), it)].into());
+                CurvePoint { stage: Stage::Finetuning, epoch, seconds: 0.0, training, held_out }
+            }));
+            has_long_overfitted(&curves, &curves[4])
+        };
+        assert!(stops(|epoch| [30.0 - epoch, 30.0 + (epoch - 4.0).abs()]));
+        assert!(!stops(|epoch| [30.0 - epoch, 30.0]), "a plateau");
+        assert!(!stops(|epoch| [30.0 + (epoch - 4.0).abs(); 2]), "too high a rate");
+        assert!(!stops(|epoch| [30.0 - epoch, 30.0 + epoch % 4.0]), "noise");
+    }
 
     #[test]
     fn a_bound_that_falls_only_on_held_out_rows_marks_overfitting() {

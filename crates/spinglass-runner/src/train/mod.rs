@@ -12,7 +12,7 @@ use candle_core::Device;
 use spinglass::Key;
 
 use crate::checkpoint::{Checkpoint, Metadata};
-use crate::family::{Options, RunStream, TrainingData};
+use crate::family::{Options, Recipe, RunStream, TrainingData};
 use crate::wording::sizes;
 use crate::{Fitted, Monitor, Table, device, memory};
 pub use plain_rbm::train_plain_rbm;
@@ -29,6 +29,8 @@ pub struct Plan {
     data: TrainingData,
     metadata: Metadata,
     key: Key,
+    /// Unless the user has set the epochs.
+    may_stop_early: bool,
 }
 
 /// How a run survives being stopped.
@@ -87,7 +89,8 @@ impl Plan {
             true => data.keep_if_slow_to_encode()?,
             false => data.upload(device::room_for_rows(&device, &job, bytes)?, monitor)?,
         }
-        Ok(Self { trainer, data, metadata, key })
+        let may_stop_early = options.epochs.is_none() && options.recipe != Some(Recipe::Paper);
+        Ok(Self { trainer, data, metadata, key, may_stop_early })
     }
 
     /// The columns, sizes and settings, as the model file will keep them.

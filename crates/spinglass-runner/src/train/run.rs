@@ -15,6 +15,7 @@ use super::closing::{check_samples, percentiles};
 use super::{Checkpoints, Plan};
 use crate::checkpoint::{Capabilities, Checkpoint, Metadata, Model};
 use crate::family::{Definition, InTraining, Samples, Supervisor, Work};
+use crate::history::curves::has_long_overfitted;
 use crate::history::{CurvePoint, Measures, stopping_point};
 use crate::{Cancelled, Event, Monitor};
 
@@ -39,6 +40,8 @@ pub struct Run<'a, D: Definition> {
     best: Option<(CurvePoint, D::Model)>,
     /// Why the learner was stopped. Its own error would hide the type.
     failure: Option<Error>,
+    /// The model as it stood, if the run was stopped for overfitting.
+    overfitted: Option<D::Model>,
     started: Instant,
     earlier_seconds: f64,
     next_save: Instant,
@@ -65,6 +68,7 @@ impl<'a, D: Definition> Run<'a, D> {
             resume: None,
             best: None,
             failure: None,
+            overfitted: None,
             started,
             earlier_seconds: 0.0,
             next_save: started + SHORTEST_SAVE_GAP,
@@ -91,6 +95,7 @@ impl<'a, D: Definition> Run<'a, D> {
     pub fn complete(mut self) -> Result<Checkpoint> {
         let (definition, Plan { data, key, .. }) = (self.definition, self.plan);
         let last = self.monitor.watching(|| definition.train(data, *key, &mut self));
+        let last = self.overfitted.take().map_or(last, Ok);
         let last = last.map_err(|cause| self.failure.take().unwrap_or(cause))?;
         let kept = match (&self.best, self.metadata.curves.last()) {
             (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
@@ -194,7 +199,16 @@ impl<'a, D: Definition> Run<'a, D> {
     ) -> Result<()> {
         self.monitor.event(Event::Step { progress, share: self.share_done(progress) });
         if progress.between_epochs() {
-            self.measure(progress, &learner.model()?)?;
+            let model = learner.model()?;
+            self.measure(progress, &model)?;
+            if self.has_nothing_to_gain(progress) {
+                self.monitor.note(format!(
+                    "Stopping {}, since the model only overfits.",
+                    stopping_point(progress)
+                ));
+                self.overfitted = Some(model.snapshot(&self.metadata.classes)?);
+                bail!("the model only overfits");
+            }
         }
         if self.monitor.is_cancelled() {
             ensure!(learner.is_finite()?, progress.diverged());
@@ -205,6 +219,15 @@ impl<'a, D: Definition> Run<'a, D> {
             self.save(progress, learner)?;
         }
         Ok(())
+    }
+
+    fn has_nothing_to_gain(&self, progress: &Progress) -> bool {
+        let Some((best, _)) = self.best.as_ref().filter(|_| self.plan.may_stop_early) else {
+            return false;
+        };
+        progress.stage.is_main()
+            && progress.step < progress.steps()
+            && has_long_overfitted(&self.metadata.curves, best)
     }
 
     fn measure(&mut self, progress: &Progress, model: &impl InTraining<D::Model>) -> Result<()> {

@@ -3,19 +3,20 @@
 //! That frees the posterior chains from local optima. But a hidden cause with weak evidence fades
 //! while it lasts, and does not come back.
 
+use super::thresholds::FEWEST_ROWS_TO_ANNEAL;
 use crate::Result;
 use crate::measure::{Pca, squared_error};
 use crate::rows::{Rows, visits_per_epoch};
 
 /// Past this many units, the principal components take too long to find.
 const MOST_UNITS: usize = 500;
-/// With fewer, the weight costs wear down even a strong cause.
-const LEAST_ROWS: usize = 10_000;
 
 /// True only for a net of one hidden layer, on many rows.
 pub fn has_strong_causes(rows: &dyn Rows, sizes: &[usize]) -> Result<bool> {
     match sizes {
-        &[units] if visits_per_epoch(rows) >= LEAST_ROWS => pca_beats_columns(rows, units),
+        &[units] if visits_per_epoch(rows) >= FEWEST_ROWS_TO_ANNEAL => {
+            pca_beats_columns(rows, units)
+        }
         _ => Ok(false),
     }
 }

@@ -26,7 +26,7 @@ impl Classifying {
     pub fn suited_to(rows: usize, visible: &Units) -> Self {
         let suited = Finetuning::with_adamw(rows, visible);
         // Few inputs have no others to make up for one that is dropped.
-        let dropout = [if visible.columns() >= 50 { 0.2 } else { 0.0 }, 0.1];
+        let dropout = [0.2 * (visible.columns() as f32 / 50.0 - 0.5).clamp(0.0, 1.0), 0.1];
         let finetuning = Finetuning {
             epochs: budget::epochs(8000, rows, suited.batch_size, 3..=200),
             optimizer: Optimizer::Adamw { rate: 0.003, decay: 0.05 },

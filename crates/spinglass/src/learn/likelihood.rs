@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::thresholds::HIDDEN_UNITS_WORTH_KEEPING;
 use super::{Reconstruction, budget};
 use crate::Precision;
 use crate::model::Machine;
@@ -13,6 +14,10 @@ const LEAST_WORK: f64 = 6e11;
 const WORK_FOR_A_ROW: f64 = 1.2e8;
 const MOST_WORK: f64 = 6.3e12;
 const WORK_OF_A_DRAW: f64 = 100.0;
+/// The bits at which the optimiser is halfway from Adam to plain descent. Adam learns NLTCS's 16 and
+/// the shifter's 19 better, they are level from 180 to 500, and descent is better on MNIST's 784.
+const BITS_FOR_HALF_SOFTNESS: f32 = 200.0;
+const MOST_TRIAL_STEPS: usize = 2000;
 
 /// How the negative phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,9 +40,8 @@ pub struct Likelihood {
     pub batch_size: usize,
     /// Adam's highest rate. It warms up, and falls to zero over the last 70% of the run.
     pub rate: f32,
-    /// Whether Adam has no momentum and an ε of 0.1, which makes it nearly SGD.
-    #[serde(rename = "softened")]
-    pub sgd_like: bool,
+    /// From 0 for Adam to 1 for Adam with no momentum and an ε of 0.1, which is nearly SGD.
+    pub softness: f32,
     /// The L2 penalty on weights, added to the gradient.
     pub weight_cost: f32,
     /// The L1 penalty on weights, which drives small ones to zero.
@@ -76,7 +80,8 @@ impl Likelihood {
         // In additions of a weight. Discrete units mostly stay as they were, and then add nothing.
         let changing = if visible.any(Kind::is_real_valued) { 1.0 } else { 0.15 };
         let sweep = visible.columns() as f64 * (changing * hidden as f64 + WORK_OF_A_DRAW);
-        let (steps, chains, sweeps) = (rows.clamp(20_000, 45_000) as f64, 100.0, 10.0);
+        let (steps, chains) = (rows.clamp(20_000, 45_000) as f64, 100.0);
+        let sweeps = (7.0 + rows as f64 / 20_000.0).min(10.0);
         let affordable = (LEAST_WORK + WORK_FOR_A_ROW * rows as f64).min(MOST_WORK) / sweep;
         // A large machine on few rows gets fewer of all three alike.
         let share = (affordable / (steps * chains * sweeps)).cbrt().min(1.0);
@@ -86,14 +91,15 @@ impl Likelihood {
             chains: chains.max(16),
             ..Self::for_steps(steps.max(2000), sweeps, 0.04, rows, visible)
         };
-        if visible.columns() < 100 || !visible.all(Kind::is_logistic) {
+        if !visible.all(Kind::is_logistic) {
             return settings;
         }
         // Among many bits some are rarely on, and Adam would give their weights as much noise as any.
+        let softness = 1.0 / (1.0 + (BITS_FOR_HALF_SOFTNESS / visible.columns() as f32).powi(3));
         Self {
-            rate: 0.0165,
-            sgd_like: true,
-            weight_cost: settings.weight_cost.max(5e-5),
+            rate: settings.rate + softness * (0.0165 - settings.rate),
+            softness,
+            weight_cost: settings.weight_cost.max(5e-5 * softness),
             ..settings
         }
     }
@@ -101,23 +107,24 @@ impl Likelihood {
     /// A long run, for an RBM that is worth the wait.
     pub fn best_for_rbm(rows: usize, visible: &Units, hidden: usize) -> Self {
         let suited = Self::suited_to_rbm(rows, visible, hidden);
-        let longer = Self { epochs: 3 * suited.epochs, ..suited };
-        if !suited.sgd_like {
-            return longer;
+        Self {
+            epochs: 3 * suited.epochs,
+            // Most of a wide machine's weights fit only chance correlations, which shrink as 1/√rows.
+            weight_cost: (1.0 - suited.softness) * suited.weight_cost,
+            l1_cost: suited.softness * 0.04 / (rows as f32).sqrt(),
+            ..suited
         }
-        // Most of a wide machine's weights fit only probability correlations, which shrink as 1/√rows.
-        Self { weight_cost: 0.0, l1_cost: 0.04 / (rows as f32).sqrt(), ..longer }
     }
 
     /// For an RBM that learns the hidden states of one with these units and this many hidden.
     pub fn suited_to_upper_rbm(rows: usize, below: (&Units, usize), hidden: usize) -> Self {
         let suited = Self::suited_to_rbm(rows, &Units::new(Kind::Bernoulli, below.1), hidden);
-        if !(suited.sgd_like && can_mirror(below.0, hidden)) {
+        if below.1 < HIDDEN_UNITS_WORTH_KEEPING || !can_mirror(below.0, hidden) {
             return suited;
         }
         // It starts out good, and a weight cost or noisy steps would lose more than it has to gain.
         let epochs = budget::epochs(7000, rows, suited.batch_size, 1..=1000);
-        Self { epochs, rate: 0.001, sgd_like: false, weight_cost: 0.0, steps: 15, ..suited }
+        Self { epochs, rate: 0.001, softness: 0.0, weight_cost: 0.0, steps: 15, ..suited }
     }
 
     fn for_steps(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
@@ -125,7 +132,6 @@ impl Likelihood {
         let spins = if units.any(Kind::is_signed) { 0.5 } else { 1.0 };
         // Families of sequences hold near copies. A weaker penalty gives them narrow modes that no
         // chain finds.
-
         let least_cost = if units.any(Kind::is_categorical) { 1e-3 } else { 2e-5 };
         let units =
             units.spans().map(|span| span.columns.len() / span.kind.columns() * span.kind.draws());
@@ -136,13 +142,27 @@ impl Likelihood {
             rate: (spins * rate / units.sqrt()).min(0.01),
             weight_cost: (0.5 / rows as f32).max(least_cost),
             l1_cost: 0.0,
-            sgd_like: false,
+            softness: 0.0,
             sampler: Sampler::Pcd,
             steps: sweeps,
             chains: 100,
             learns_std_devs: false,
             precision: Precision::Auto,
         }
+    }
+
+    /// A run of a few hundredths of this one's work on this many rows, to try a setting with. A short
+    /// run has none.
+    pub fn trial(&self, rows: usize) -> Option<Self> {
+        let most = budget::epochs(MOST_TRIAL_STEPS, rows, self.batch_size, 1..=1000);
+        let epochs = (self.epochs / 8).min(most);
+        (epochs > 0).then_some(Self { epochs, steps: 1, ..*self })
+    }
+
+    /// With a stronger L2 penalty, under which the weights settle sooner, and so need fewer epochs.
+    pub fn with_weight_cost(self, weight_cost: f32) -> Self {
+        let share = (self.weight_cost / weight_cost).sqrt().clamp(0.25, 1.0);
+        Self { epochs: (share * self.epochs as f32).ceil() as usize, weight_cost, ..self }
     }
 
     /// The temperatures of an annealing run after training on this many rows, at which a few

@@ -113,7 +113,7 @@ impl LikelihoodLearner {
                 batch_size: settings.batch_size.min(visits_per_epoch(rows)),
                 ..*settings
             },
-            adamw: if settings.sgd_like { adamw.softened() } else { adamw },
+            adamw: adamw.softened(settings.softness),
             centred,
             start: Gibbs { modes: None, ..start.clone() },
             has_missing: rows.has_missing(),

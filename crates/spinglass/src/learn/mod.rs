@@ -32,6 +32,7 @@ mod refine;
 mod regress;
 mod std_devs;
 mod strata;
+pub mod thresholds;
 
 pub use cd_chain::Reconstruction;
 pub use classify::{Classifying, classify};

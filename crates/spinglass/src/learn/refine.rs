@@ -28,7 +28,7 @@ impl Likelihood {
             epochs: budget::epochs(steps, visits_per_epoch(rows), suited.batch_size, 1..=1000),
             // The likelihood's sharpest curvature is about the square of the rows' largest variance.
             rate: 0.1 / (4.0 + widest * widest),
-            sgd_like: true,
+            softness: 1.0,
             weight_cost: 0.0,
             ..suited
         })

@@ -22,9 +22,11 @@ impl Adamw {
         })
     }
 
-    /// Plain descent at ten times the rate, except that no step is much longer than the rate.
-    pub fn softened(self) -> Self {
-        Self { memories: [0.0, self.memories[1]], epsilon: 0.1, ..self }
+    /// At a `softness` of 0 it stays as it is. At 1 it is plain descent at ten times the rate, except
+    /// that no step is much longer than the rate.
+    pub fn softened(self, softness: f32) -> Self {
+        let memories = [self.memories[0] * (1.0 - softness), self.memories[1]];
+        Self { memories, epsilon: self.epsilon.max(0.1 * softness), ..self }
     }
 
     /// With other β₁ and β₂.

@@ -1,0 +1,45 @@
+//! Settings that held-out rows choose.
+
+use candle_core::Device;
+use spinglass::Key;
+use spinglass_runner::{Family, Options, Plan, Table, train};
+
+use crate::support::*;
+
+const COLUMNS: usize = 40;
+
+/// Independent coin flips, in which every pattern is chance.
+fn coin_flips() -> Table {
+    let uniform = Key::new(3).uniform(ROWS * COLUMNS, &Device::Cpu).unwrap().to_vec1::<f32>();
+    let bits = Vec::from_iter(uniform.unwrap().into_iter().map(|it| u8::from(it < 0.5)));
+    Table::from_array(bits, &[ROWS, COLUMNS]).unwrap()
+}
+
+#[test]
+fn an_rbm_gets_a_stronger_penalty_and_a_shorter_run_where_there_is_nothing_to_learn() {
+    let planned = |table: &Table, weight_decay| {
+        let options = Options { weight_decay, holdout: Some(0.3), ..Options::new(Family::Rbm) };
+        let plan = Plan::new(table, &options, &()).unwrap();
+        ["weight_cost", "epochs"]
+            .map(|it| plan.metadata().settings["training"][it].as_f64().unwrap())
+    };
+    let (noise, causes) = (planned(&coin_flips(), None), planned(&bit_table(), None));
+    assert!(noise[0] > 3.0 * causes[0] && noise[1] < causes[1], "{noise:?} {causes:?}");
+    assert_eq!(planned(&coin_flips(), Some(0.001)), [0.001, 1000.0]);
+}
+
+#[test]
+fn a_run_that_only_overfits_stops_unless_its_epochs_were_given() {
+    let last_epoch = |epochs| {
+        let (hidden, weight_decay, steps) = (Some(vec![60]), Some(0.0), Some(1));
+        let options = Options { hidden, weight_decay, steps, epochs, ..Options::new(Family::Rbm) };
+        let model = train(&coin_flips(), &options, &()).unwrap();
+        let metadata = &model.checkpoint().metadata;
+        let last = metadata.curves.last().unwrap().epoch;
+        assert!(2 * metadata.saved_point().unwrap().epoch < last);
+        last
+    };
+    let stopped = last_epoch(None);
+    assert!(stopped < 200, "{stopped}");
+    assert_eq!(last_epoch(Some(300)), 300);
+}

@@ -1,0 +1,18 @@
+//! Every size of data at which a default jumps, with the evidence for it. All other defaults are
+//! constants, continuous functions of the data's size, or choices on held-out rows.
+
+/// With fewer rows none is held out. A tenth of these is 20, whose mean loss has a standard error of a
+/// fifth of one row's spread, and more than that would choose epochs and penalties by chance.
+pub const FEWEST_ROWS_TO_HOLD_OUT: usize = 200;
+
+/// From this width, networks get the layers that Hinton and Salakhutdinov published for 784 pixels, so
+/// that their results are the defaults' to beat.
+pub const WIDTH_FOR_PUBLISHED_LAYERS: usize = 500;
+
+/// An RBM with this many hidden units is only nudged once it is transposed into the next layer. On
+/// binarized MNIST the usual penalty and rate lose more of that start than they regain.
+pub const HIDDEN_UNITS_WORTH_KEEPING: usize = 100;
+
+/// A belief net's best recipe starts hot only on this many rows. Heat helps on MNIST and is level on
+/// NLTCS, but on the 1,797 `digits` the weight penalties wear down even strong causes.
+pub const FEWEST_ROWS_TO_ANNEAL: usize = 10_000;
