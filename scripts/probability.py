@@ -113,7 +113,7 @@ def family(desk: Desk, alignment: str) -> None:
             record.partition("\n")[2].replace("\n", "") for record in file.read().split("\n>")
         ]
     data = np.array([["ACDEFGHIKLMNPQRSTVWY-".index(letter) for letter in row] for row in records])
-    took = desk.train("rbm", alignment, "--hidden=100")
+    took = desk.train("rbm", alignment, "--hidden=100", "--reweight=none")
     r = np.corrcoef(correlations(data), correlations(desk.rows("sample", "--count=10000")))[0, 1]
     print(f"connected pair correlations: r = {r:.3f}; {took}")
 
