@@ -73,7 +73,7 @@ impl CentredBoltzmann {
             couplings.push(of_order);
         }
         let parameters = Parameters::new(&Parts { weights, biases: vec![centred.bias] })?;
-        Ok(Self { parameters, couplings, centre, start: start.clone() })
+        Ok(Self { parameters, couplings, centre, start: start.outline()? })
     }
 }
 

@@ -87,9 +87,13 @@ impl LikelihoodLearner {
             "training needs at least one chain and one sweep"
         );
         let centres = start.machine.state().mean(&start.base.unsqueeze(0)?)?.squeeze(0)?;
-        let centred: Box<dyn Centred> = match &start.machine {
-            Machine::Restricted(rbm) => Box::new(CentredRbm::new(rbm, centres)?),
-            Machine::General(net) => Box::new(CentredBoltzmann::new(net, centres)?),
+        let (centred, outline): (Box<dyn Centred>, _) = match &start.machine {
+            Machine::Restricted(rbm) => {
+                (Box::new(CentredRbm::new(rbm, centres)?), start.machine.clone())
+            }
+            Machine::General(net) => {
+                (Box::new(CentredBoltzmann::new(net, centres)?), Machine::General(net.outline()?))
+            }
         };
         let adamw = Adamw::new(centred.parameters())?;
         let std_devs = match &start.machine {
@@ -115,7 +119,7 @@ impl LikelihoodLearner {
             },
             adamw: adamw.softened(settings.softness),
             centred,
-            start: Gibbs { modes: None, ..start.clone() },
+            start: Gibbs { machine: outline, modes: None, ..start.clone() },
             has_missing: rows.has_missing(),
             std_devs,
             ridges: None,

@@ -47,6 +47,7 @@ pub fn refine_couplings(
     let PseudoFit { gibbs, ridges, .. } = start;
     let mut learner = LikelihoodLearner::new(&gibbs, rows, settings, key.fold(Stream::Chains))?;
     learner.ridges = Some(ridges);
+    drop(gibbs);
     fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
     learner.model()
 }

@@ -39,10 +39,20 @@ impl Boltzmann {
         let hidden = Self::hidden_units(&visible, hidden)?;
         let units = visible.beside(&hidden);
         let n = units.columns();
-        let half = (key.normal((n, n), device)? * (std_dev / 2f64.sqrt()))?;
-        let weight = ((&half + half.t()?)? * units.coupling_mask(device)?)?;
+        // Zeros that are never written take no memory.
+        let mut weight = zeros((n, n), device)?;
+        if std_dev != 0.0 {
+            let half = (key.normal((n, n), device)? * (std_dev / 2f64.sqrt()))?;
+            weight = ((&half + half.t()?)? * units.coupling_mask(device)?)?;
+        }
         let triple = third_order.then(|| zeros((n, n, n), device)).transpose()?;
         Ok(Self { weight, bias: zeros(n, device)?, triple, visible, hidden })
+    }
+
+    /// Its units and shapes, without keeping the weights in memory.
+    pub(crate) fn outline(&self) -> Result<Self> {
+        let weight = zeros(1, self.weight.device())?.broadcast_as(self.weight.shape())?;
+        Ok(Self { weight, ..self.clone() })
     }
 
     /// Reads `weight`, `bias` and any `triple`.
