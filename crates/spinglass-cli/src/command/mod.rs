@@ -157,12 +157,22 @@ fn parse(words: Vec<OsString>) -> Cli {
     Cli::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit())
 }
 
+#[allow(unsafe_code)]
+fn start_threads(count: Option<NonZeroU16>) -> Result<()> {
+    if let Some(count) = count {
+        // candle has a second pool, for its stock operations, and only the environment sets its size.
+        // SAFETY: the command owns the process, and has started no other thread.
+        unsafe { std::env::set_var("CANDLE_NUM_THREADS", count.to_string()) };
+    }
+    let count = count.map_or(0, |count| count.get().into());
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(count).use_current_thread().build_global()?)
+}
+
 fn dispatch(Cli { command, device, threads }: Cli) -> Result<()> {
     // A write past a limit on file sizes then fails like any other, and does not kill us.
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
-    let threads = threads.map_or(0, |threads| threads.get().into());
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    start_threads(threads)?;
     let open = || device.open(&Terminal::default());
     match command {
         Command::Train(flags) => train::run(&flags, device),

@@ -45,9 +45,18 @@ pub fn take_means<S: Simd>(simd: S, units: &Units, bias: &[f32], values: &mut [f
 
 /// Draws states around the means, from one row of the key.
 #[simd]
-pub fn draw<S: Simd>(_: S, units: &Units, means: &[f32], states: &mut [f32], key: Key, row: usize) {
+pub fn draw<S: Simd>(
+    simd: S,
+    units: &Units,
+    means: &[f32],
+    states: &mut [f32],
+    key: Key,
+    row: usize,
+) {
     // Each state starts as its own uniform number.
-    key.fill_uniform(row, states);
+    if !units.all(|kind| kind == Kind::Gaussian) {
+        key.fill_uniform(row, states);
+    }
     for span in units.spans() {
         let (means, states) = (&means[span.columns.clone()], &mut states[span.columns.clone()]);
         match span.kind {
@@ -62,8 +71,12 @@ pub fn draw<S: Simd>(_: S, units: &Units, means: &[f32], states: &mut [f32], key
                 }
             }
             Kind::Gaussian => {
-                for ((state, mean), column) in states.iter_mut().zip(means).zip(span.columns) {
-                    *state = mean + key.normal_at(row, column);
+                let lines = states.chunks_mut(PANEL).zip(means.chunks(PANEL));
+                for ((states, means), first) in lines.zip(span.columns.step_by(PANEL)) {
+                    let noise = normal_line(simd, key, row, first);
+                    for ((state, mean), noise) in states.iter_mut().zip(means).zip(noise) {
+                        *state = mean + noise;
+                    }
                 }
             }
             Kind::Categorical(choices) => {
@@ -78,6 +91,20 @@ pub fn draw<S: Simd>(_: S, units: &Units, means: &[f32], states: &mut [f32], key
             }
         }
     }
+}
+
+/// A row's normal numbers, from its column `first`.
+#[inline(always)]
+fn normal_line<S: Simd>(simd: S, key: Key, row: usize, first: usize) -> Line {
+    let columns = u32x16::load_array(simd, std::array::from_fn(|lane| (first + lane) as u32));
+    let [radii, angles] = key.polar_lanes(u32x16::splat(simd, row as u32), columns);
+    let (mut line, mut turns) = ([0.0; PANEL], [0.0; PANEL]);
+    radii.store_array(&mut line);
+    angles.store_array(&mut turns);
+    for (radius, angle) in line.iter_mut().zip(turns) {
+        *radius = box_muller([*radius, angle]);
+    }
+    line
 }
 
 /// Replaces the inputs of a run of units with drawn states, for a row in each lane. The lines are
@@ -97,7 +124,7 @@ pub fn draw_lanes<S: Simd>(
     let (mut block, mut four) = (None, [f32x16::splat(simd, 0.0); 4]);
     for (place, &column) in columns.iter().enumerate().step_by(kind.columns()) {
         if kind == Kind::Gaussian {
-            let [radius, angle] = key.polar_lanes(rows, column);
+            let [radius, angle] = key.polar_lanes(rows, u32x16::splat(simd, column as u32));
             radius.store_array(&mut noise[place]);
             angle.store_array(&mut angles[place]);
             continue;

@@ -138,21 +138,25 @@ impl Key {
     /// The uniform numbers of the four columns from 4 × `block`, for a row in each lane.
     #[inline(always)]
     pub(crate) fn uniform_lanes<S: Simd>(self, rows: u32x16<S>, block: usize) -> [f32x16<S>; 4] {
-        self.lanes(block as u32, rows, Purpose::Uniform)
+        self.lanes(u32x16::splat(rows.simd, block as u32), rows, Purpose::Uniform)
     }
 
-    /// The two uniform numbers that a column's normal number is made from, for a row in each lane.
+    /// The two uniform numbers that a normal number is made from, for a row and a column in each lane.
     #[inline(always)]
-    pub(crate) fn polar_lanes<S: Simd>(self, rows: u32x16<S>, column: usize) -> [f32x16<S>; 2] {
-        let [radius, angle, ..] = self.lanes(column as u32, rows, Purpose::Normal);
+    pub(crate) fn polar_lanes<S: Simd>(
+        self,
+        rows: u32x16<S>,
+        columns: u32x16<S>,
+    ) -> [f32x16<S>; 2] {
+        let [radius, angle, ..] = self.lanes(columns, rows, Purpose::Normal);
         [radius, angle]
     }
 
     /// The [`unit_interval`] of each of the [`words`](Self::words).
     #[inline(always)]
-    fn lanes<S: Simd>(self, low: u32, high: u32x16<S>, purpose: Purpose) -> [f32x16<S>; 4] {
+    fn lanes<S: Simd>(self, low: u32x16<S>, high: u32x16<S>, purpose: Purpose) -> [f32x16<S>; 4] {
         let zero = u32x16::splat(high.simd, 0);
-        let words = philox_lanes([zero + low, high, zero, zero + purpose as u32], self.0);
+        let words = philox_lanes([low, high, zero, zero + purpose as u32], self.0);
         let mut numbers = [f32x16::splat(high.simd, 0.0); 4];
         for (number, word) in numbers.iter_mut().zip(words) {
             let bin: f32x16<S> = (word >> 9).bitcast::<i32x16<S>>().to_float();
