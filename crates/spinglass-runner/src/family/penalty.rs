@@ -42,7 +42,8 @@ pub fn with_chosen_penalty(
     if !held_out.units().all(Kind::is_discrete) || !are_states(held_out)? {
         return Ok(settings);
     }
-    let Some(trial) = settings.trial(visits_per_epoch(&data.rows)) else { return Ok(settings) };
+    let rows = visits_per_epoch(&data.rows);
+    let Some(trial) = settings.trial(rows) else { return Ok(settings) };
     let fit_with = |weight_cost| -> Result<Fit> {
         let trial = Likelihood { weight_cost, ..trial };
         let gibbs = climb_likelihood(start, &data.rows, &trial, key, &mut Unseen(monitor));
@@ -65,7 +66,7 @@ pub fn with_chosen_penalty(
         }
     }
     monitor.note(format!("The held-out rows chose an L2 penalty of {}.", figure(chosen.into())));
-    Ok(settings.with_weight_cost(chosen))
+    Ok(settings.with_weight_cost(chosen, rows))
 }
 
 /// A run that shows nothing, and can be cancelled.

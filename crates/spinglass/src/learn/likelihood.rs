@@ -17,6 +17,8 @@ const WORK_OF_A_DRAW: f64 = 100.0;
 /// The bits at which the optimiser is halfway from Adam to plain descent. Adam learns NLTCS's 16 and
 /// the shifter's 19 better, they are level from 180 to 500, and descent is better on MNIST's 784.
 const BITS_FOR_HALF_SOFTNESS: f32 = 200.0;
+/// Steps × the L2 penalty, by when the penalty has balanced the gradient.
+const SETTLING: f32 = 15.0;
 const MOST_TRIAL_STEPS: usize = 2000;
 
 /// How the negative phase is sampled.
@@ -159,9 +161,11 @@ impl Likelihood {
         (epochs > 0).then_some(Self { epochs, steps: 1, ..*self })
     }
 
-    /// With a stronger L2 penalty, under which the weights settle sooner, and so need fewer epochs.
-    pub fn with_weight_cost(self, weight_cost: f32) -> Self {
-        let share = (self.weight_cost / weight_cost).sqrt().clamp(0.25, 1.0);
+    /// With a stronger L2 penalty. If the weights then settle sooner on this many rows, it has fewer epochs.
+    pub fn with_weight_cost(self, weight_cost: f32, rows: usize) -> Self {
+        let steps = self.epochs as f32 * rows.div_ceil(self.batch_size) as f32;
+        let share = SETTLING / (weight_cost * steps);
+        let share = share.max(self.weight_cost / weight_cost).clamp(0.25, 1.0);
         Self { epochs: (share * self.epochs as f32).ceil() as usize, weight_cost, ..self }
     }
 

@@ -18,7 +18,10 @@ use crate::{Key, Result, streams};
 /// In each of two populations.
 const RUNS: usize = 256;
 const RUNS_FOR_EACH_MODE: usize = 40;
-const MOST_ROUNDS: usize = 5;
+const MOST_ROUNDS: usize = 6;
+/// While the rows' log weights are less sure than this standard error, the runs may double in length.
+const TOLERANCE: f64 = 0.12;
+const MOST_DOUBLINGS: u32 = 2;
 /// Sweeps that impute what the rows leave unobserved.
 const BURN_IN: usize = 20;
 /// No unit is taken to vary less than this within a mode, so none bears a whole correction.
@@ -26,7 +29,7 @@ const LEAST_VARIANCE: f64 = 0.005;
 /// The most that one round moves a mode, in its own standard deviations.
 const LONGEST_MOVE: f64 = 2.0;
 
-/// Joins those of a machine's modes that lie together, and corrects the weights of the rest. Each annealing run has this many
+/// Joins those of a machine's modes that lie together, and corrects the weights of the rest. Each annealing run has at least this many
 /// `temperatures`. The modes stay with the machine, for sampling and AIS to start from.
 pub fn correct_mode_weights(
     gibbs: &Gibbs,
@@ -53,7 +56,8 @@ pub fn correct_mode_weights(
     // Runs from the data's overall means find any mode that the data lacks.
     let means = Tensor::cat(&[modes.means(), &gibbs.means().unsqueeze(0)?], 0)?;
     let mut gibbs = Gibbs { modes: Some(Clusters::new(units, means)?), ..gibbs.clone() };
-    let effort = Annealing { runs: RUNS.max(RUNS_FOR_EACH_MODE * members.dim(0)?), temperatures };
+    let mut effort =
+        Annealing { runs: RUNS.max(RUNS_FOR_EACH_MODE * members.dim(0)?), temperatures };
     let meter = Meter::start(Task::Annealing, 2 * MOST_ROUNDS)?;
     for round in 0..MOST_ROUNDS {
         let directions = Directions::new(&gibbs.machine, &states, &members)?;
@@ -66,14 +70,21 @@ pub fn correct_mode_weights(
         let (first, second) = (first?, second?);
         // Only as much of the step is taken as the two populations agree on.
         let (sum, gap) = (&first + &second, &first - &second);
-        let trust =
-            1.0 - gap.dot(&(&directions.total * &gap)) / sum.dot(&(&directions.total * &sum));
+        let [signal, noise] = [&sum, &gap].map(|it| it.dot(&(&directions.total * it)) / 4.0);
+        let trust = 1.0 - noise / signal;
         if trust > 0.0 {
             gibbs.machine = directions.shift(&gibbs.machine, &(sum * (trust / 2.0)))?;
         }
-        if trust.is_nan() || trust < 0.9 {
+        if trust >= 0.9 {
+            continue;
+        }
+        if noise.is_nan()
+            || noise.sqrt() < TOLERANCE
+            || effort.temperatures == temperatures << MOST_DOUBLINGS
+        {
             break;
         }
+        effort.temperatures *= 2;
     }
     Ok(gibbs)
 }
