@@ -10,8 +10,8 @@ const COLUMNS: usize = 40;
 
 /// Independent coin flips, in which every pattern is chance.
 fn coin_flips() -> Table {
-    let uniform = Key::new(3).uniform(ROWS * COLUMNS, &Device::Cpu).unwrap().to_vec1::<f32>();
-    let bits = Vec::from_iter(uniform.unwrap().into_iter().map(|it| u8::from(it < 0.5)));
+    let uniform = Key::new(3).uniform((ROWS, COLUMNS), &Device::Cpu).unwrap().to_vec2::<f32>();
+    let bits = Vec::from_iter(uniform.unwrap().into_iter().flatten().map(|it| u8::from(it < 0.5)));
     Table::from_array(bits, &[ROWS, COLUMNS]).unwrap()
 }
 
