@@ -3,15 +3,17 @@
 mod explain;
 mod metadata;
 mod sequences;
+mod stream;
 mod summary;
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
-use safetensors::{SafeTensors, View};
+use safetensors::SafeTensors;
 use sha2::{Digest, Sha256};
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
@@ -20,6 +22,7 @@ use crate::output::cells;
 use crate::{Destination, Monitor};
 pub(crate) use explain::Explanation;
 pub use metadata::{FORMAT_VERSION, Metadata};
+use stream::{write_safetensors, write_values};
 
 /// A model with its scaling and its history.
 #[derive(Clone)]
@@ -68,7 +71,10 @@ impl Checkpoint {
 
     /// Whether the parameters match any checksum that was saved with them.
     pub fn is_intact(&self) -> bool {
-        self.metadata.checksum.as_ref().is_none_or(|saved| *saved == self.checksum())
+        self.metadata
+            .checksum
+            .as_ref()
+            .is_none_or(|saved| self.checksum().is_ok_and(|it| it == *saved))
     }
 
     /// From the bytes of a model file.
@@ -104,20 +110,26 @@ impl Checkpoint {
 
     /// Writes the whole file or, if anything fails, leaves the old one as it was.
     pub fn save(&self, destination: &Destination) -> Result<()> {
-        let bytes = self.to_bytes()?;
-        destination.write(|file| Ok(file.write_all(&bytes)?))
+        destination.write(|file| self.write(file))
     }
 
     /// The bytes of its model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Writes those bytes, without holding them all.
+    pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         let training = self.training.clone().into_iter().collect();
         let tensors = [self.parameters(), prefixed("train", training)].concat();
         let metadata = Metadata {
             means: self.model.means()?,
-            checksum: Some(self.checksum()),
+            checksum: Some(self.checksum()?),
             ..self.metadata.clone()
         };
-        Ok(safetensors::serialize(tensors, Some(metadata.to_header()?))?)
+        write_safetensors(tensors, metadata.to_header()?, out)
     }
 
     /// The tensors that define the model.
@@ -139,10 +151,10 @@ impl Checkpoint {
         cells(&(&self.scaling.scale * f64::from(self.model.has_gaussian_noise()))?)
     }
 
-    fn checksum(&self) -> String {
+    fn checksum(&self) -> Result<String> {
         let mut hash = Sha256::new();
-        self.parameters().iter().for_each(|(_, tensor)| hash.update(tensor.data()));
-        format!("sha256:{:x}", hash.finalize())
+        self.parameters().iter().try_for_each(|(_, tensor)| write_values(tensor, &mut hash))?;
+        Ok(format!("sha256:{:x}", hash.finalize()))
     }
 
     /// The same model, with nothing about how it was trained.

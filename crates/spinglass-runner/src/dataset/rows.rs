@@ -193,19 +193,20 @@ impl Rows for TableRows {
             return uploaded.fill(batch);
         }
         let ([offsets, scales], width) = (&self.offsets_and_scales, self.units().columns());
-        let (mut values, piece) = (vec![0.0; batch.values.elem_count()], PIECE.div_ceil(width));
-        let pieces = values.par_chunks_mut(piece * width).zip(batch.numbers.par_chunks(piece));
-        pieces.for_each(|(values, rows)| {
-            for (values, row) in values.chunks_mut(width).zip(self.encoded(rows).chunks(width)) {
-                for (((value, cell), offset), scale) in
-                    values.iter_mut().zip(row).zip(offsets).zip(scales)
+        let (piece, numbers) = (PIECE.div_ceil(width), batch.numbers);
+        batch.write(|values| {
+            let pieces = values.par_chunks_mut(piece * width).zip(numbers.par_chunks(piece));
+            pieces.for_each(|(values, rows)| {
+                for (values, row) in values.chunks_mut(width).zip(self.encoded(rows).chunks(width))
                 {
-                    *value = (cell - offset) / scale;
+                    for (((value, cell), offset), scale) in
+                        values.iter_mut().zip(row).zip(offsets).zip(scales)
+                    {
+                        *value = (cell - offset) / scale;
+                    }
                 }
-            }
-        });
-        let values = Tensor::from_vec(values, batch.values.shape(), self.device())?;
-        Ok(batch.values.slice_set(&values, 0, 0)?)
+            });
+        })
     }
 }
 

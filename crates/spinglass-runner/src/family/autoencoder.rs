@@ -99,7 +99,7 @@ impl Definition for AutoencoderPlan {
             _ => pretrain(rows, &self.hidden, &self.pretraining, keys[0], run.observer())?
                 .unroll()?,
         };
-        Ok(finetune(&start, rows, &self.finetuning, keys[1], run.observer())?)
+        Ok(finetune(start, rows, &self.finetuning, keys[1], run.observer())?)
     }
 
     fn calibrate(&self, net: &Autoencoder, data: &TrainingData) -> Result<Autoencoder> {

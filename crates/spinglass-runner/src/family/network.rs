@@ -96,8 +96,8 @@ fn jitter_for(data: &TrainingData) -> Result<Jitter> {
 
 /// The bytes that fine-tuning takes, for layers of these sizes above the data.
 pub fn memory(data: &TrainingData, sizes: &[usize], settings: &Finetuning) -> f64 {
-    // The values, their gradient and moments, the best epoch, and the copies made to save them.
-    let copies = if matches!(settings.optimizer, Optimizer::Soap { .. }) { 20.0 } else { 14.0 };
+    // The values, their gradient and moments, the best and last epochs, and what a resume holds.
+    let copies = if matches!(settings.optimizer, Optimizer::Soap { .. }) { 16.0 } else { 10.0 };
     // Batches that are measured or used for centring may be the largest.
     let batch = settings.batch_size.max(2000).min(data.rows.len()) as f64;
     let units = sizes.iter().sum::<usize>() + data.rows.units().columns();

@@ -37,9 +37,10 @@ pub struct Plan {
 pub struct Checkpoints<'a> {
     /// What an earlier run of the same plan last saved.
     pub resume: Option<Checkpoint>,
-    /// Keeps the run's state, as bytes for [`Checkpoint::from_bytes`]. It is called on cancelling,
-    /// and between epochs as often as takes about 2% of the time.
-    pub save: &'a (dyn Fn(&[u8]) -> Result<()> + Sync),
+    /// Keeps the run's state, as [`Checkpoint::save`] does. It is called on cancelling,
+    /// and between epochs as often as takes about 2% of the time. The tensors are the learner's
+    /// own, which the next step overwrites, so a clone does not keep them.
+    pub save: &'a (dyn Fn(&Checkpoint) -> Result<()> + Sync),
 }
 
 impl Plan {

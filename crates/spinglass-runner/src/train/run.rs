@@ -278,7 +278,7 @@ impl<'a, D: Definition> Run<'a, D> {
             model: (self.wrap)(model),
             training: best.chain(learner.state()).collect(),
         };
-        (checkpoints.save)(&checkpoint.to_bytes()?)?;
+        (checkpoints.save)(&checkpoint)?;
         self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);
         Ok(())
     }

@@ -107,8 +107,9 @@ fn a_run_that_is_cancelled_again_and_again_resumes_to_the_same_bits() {
     for &family in Family::ALL {
         let plan = Plan::new(&bit_table(), &brief(family), &()).unwrap();
         let (saved, mut runs) = (Mutex::new(None), 0);
-        let save = |bytes: &[u8]| {
-            *saved.lock().unwrap() = Some(Checkpoint::from_bytes(bytes, &Device::Cpu)?);
+        let save = |state: &Checkpoint| {
+            *saved.lock().unwrap() =
+                Some(Checkpoint::from_bytes(&state.to_bytes()?, &Device::Cpu)?);
             Ok(())
         };
         let resumed = loop {

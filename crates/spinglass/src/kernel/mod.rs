@@ -61,7 +61,7 @@ pub use peak::peak_work;
 pub(crate) use posterior::PosteriorSweep;
 pub(crate) use power_iteration::PowerIteration;
 pub use product::Precision;
-pub(crate) use product::Product;
+pub(crate) use product::{Product, contiguous_copy};
 pub(crate) use scatter::Scatter;
 pub use sweep::Chains;
 pub(crate) use sweep::{GeneralSweep, RestrictedSweep, SmallRbm, Sweeps, Tempering, Turn};

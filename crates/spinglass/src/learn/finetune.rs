@@ -1,5 +1,7 @@
 //! Fine-tuning: the unrolled net learns to reconstruct its rows.
 
+use std::borrow::Borrow;
+
 use super::network_trainer::NetworkTrainer;
 use super::{Finetuning, Learner, Observer, Progress, Schedule, fit};
 use crate::error::require;
@@ -8,21 +10,24 @@ use crate::rows::{Batch, Rows};
 use crate::{Key, Result, streams};
 
 /// Trains a copy of `start` on the reconstruction loss of its visible units. A missing value has
-/// its column's mean as its input, and no loss.
+/// its column's mean as its input, and no loss. A `start` that is passed by value is freed once copied.
 pub fn finetune(
-    start: &Autoencoder,
+    start: impl Borrow<Autoencoder>,
     rows: &dyn Rows,
     settings: &Finetuning,
     key: Key,
     observer: &mut dyn Observer<Autoencoder>,
 ) -> Result<Autoencoder> {
     streams! { enum Stream { Start = 0, Training = 1 } }
-    let network = Network { layers: [&start.encoder.layers[..], &start.decoder.layers].concat() };
+    let Autoencoder { encoder, decoder, .. } = start.borrow();
+    let encoder_layers = encoder.layers.len();
+    let network = Network { layers: [&encoder.layers[..], &decoder.layers].concat() };
     let suits = network.layers.last().is_some_and(|output| output.units == *rows.units());
     require!(suits, "the autoencoder's output does not have the units of the rows");
     require!(settings.noise.dropout[1] == 0.0, "a linear code cannot have dropout");
     let trainer = NetworkTrainer::new(&network, rows, settings, key.fold(Stream::Start))?;
-    let mut learner = AutoencoderLearner { trainer, encoder_layers: start.encoder.layers.len() };
+    drop((start, network));
+    let mut learner = AutoencoderLearner { trainer, encoder_layers };
     fit(&mut learner, rows, key.fold(Stream::Training), observer)?;
     learner.model()
 }

@@ -9,12 +9,12 @@ use super::{EncoderPenalty, Finetuning, Optimizer, Progress, Schedule, Stage};
 use crate::kernel::{Total, zeros};
 use crate::model::{NamedTensors, Network};
 use crate::optim::{Adamw, ConjugateGradient, Soap, rate_share};
-use crate::rows::{Batches, Rows, shuffled_visits, smoothed_means, visits_per_epoch};
+use crate::rows::{Batches, Rows, pass_size, shuffled_visits, smoothed_means, visits_per_epoch};
 use crate::units::Kind;
 use crate::{Key, Precision, Result, streams};
 
-/// Rows from which each layer's centre, and the blur of jitter, are estimated.
-const TYPICAL_ROWS: usize = 2000;
+/// Each layer's centre, and the blur of jitter, are estimated from this many batches of a pass.
+const TYPICAL_BATCHES: usize = 4;
 const FIRST_LAYER: usize = 0;
 
 pub struct NetworkTrainer {
@@ -47,7 +47,8 @@ impl NetworkTrainer {
         };
         let means = smoothed_means(rows, 1e-3)?;
         let corruption = Corruption::new(settings.noise, rows, &means)?;
-        let typical = Batches::new(rows, shuffled_visits(rows, key), TYPICAL_ROWS)?.get(0)?.values;
+        let sample = TYPICAL_BATCHES * pass_size(rows);
+        let typical = Batches::new(rows, shuffled_visits(rows, key), sample)?.get(0)?.values;
         let augmenter = settings
             .noise
             .jitter

@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use crate::Result;
-use crate::kernel::{ColumnSums, Kernel, Precision, Product};
+use crate::kernel::{ColumnSums, Kernel, Precision, Product, contiguous_copy};
 use crate::model::Rbm;
 use crate::optim::{Parameters, Parts};
 
@@ -25,7 +25,7 @@ pub struct RbmGradient {
 impl RbmGradient {
     pub fn new(start: &Rbm) -> Result<Self> {
         // With a row of weights for each visible unit, zeros in the data cost nothing.
-        let weights = vec![start.weight.t()?];
+        let weights = vec![contiguous_copy(&start.weight.t()?)?];
         let biases = vec![start.visible_bias.clone(), start.hidden_bias.clone()];
         let parameters = Parameters::new(&Parts { weights, biases })?;
         let live = parameters.parts(&parameters.values)?;
@@ -53,7 +53,7 @@ impl RbmGradient {
 
     pub fn model(&self) -> Result<Rbm> {
         Ok(Rbm {
-            weight: self.rbm.weight.force_contiguous()?,
+            weight: contiguous_copy(&self.rbm.weight)?,
             visible_bias: self.rbm.visible_bias.force_contiguous()?,
             hidden_bias: self.rbm.hidden_bias.force_contiguous()?,
             ..self.rbm.clone()

@@ -49,7 +49,10 @@ impl Autoencoder {
 
     /// Each row's code.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
-        self.encoder.means(&replace_missing(rows, &self.means)?)
+        match has_missing(rows)? {
+            true => self.encoder.means(&replace_missing(rows, &self.means)?),
+            false => self.encoder.means(rows),
+        }
     }
 
     /// Each code's reconstruction.
@@ -64,13 +67,17 @@ impl Autoencoder {
 
     /// Imputes each missing value (NaN) with its reconstruction.
     pub fn fill(&self, rows: &Tensor) -> Result<Tensor> {
-        if !Total::sum(&rows.contiguous()?)?.is_nan() {
+        if !has_missing(rows)? {
             return Ok(rows.clone());
         }
         (0..self.filling_passes).try_fold(replace_missing(rows, &self.means)?, |guess, _| {
             replace_missing(rows, &self.reconstruct(&guess)?)
         })
     }
+}
+
+fn has_missing(rows: &Tensor) -> Result<bool> {
+    Ok(Total::sum(&rows.contiguous()?)?.is_nan())
 }
 
 impl Module for Autoencoder {

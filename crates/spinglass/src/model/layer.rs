@@ -4,7 +4,7 @@ use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
 use super::NamedTensors;
-use crate::kernel::{Activate, Kernel, Precision, Product, zeros};
+use crate::kernel::{Activate, Kernel, Precision, Product, contiguous_copy, zeros};
 use crate::units::Units;
 use crate::{Key, Result};
 
@@ -64,7 +64,7 @@ impl Layer {
 
     /// A copy with contiguous storage of its own.
     pub(crate) fn copy(&self) -> Result<Self> {
-        let (weight, bias) = (self.weight.force_contiguous()?, self.bias.force_contiguous()?);
+        let (weight, bias) = (contiguous_copy(&self.weight)?, self.bias.force_contiguous()?);
         Ok(Self { weight, bias, units: self.units.clone() })
     }
 }

@@ -2,10 +2,10 @@
 
 use candle_core::Tensor;
 
-use super::{PASS, Rows};
+use super::{Rows, pass_size};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::zeros;
+use crate::kernel::{assign, host, zeros};
 
 /// Some rows of a data set, scaled and on its device.
 pub struct Batch<'a> {
@@ -15,6 +15,22 @@ pub struct Batch<'a> {
     pub numbers: &'a [u32],
     /// The same numbers, on the device.
     pub device_numbers: Tensor,
+}
+
+impl Batch<'_> {
+    /// Lets `fill` write all the values, row by row. On the CPU they are written in place.
+    pub fn write(&self, fill: impl FnOnce(&mut [f32])) -> Result<()> {
+        let Self { values, .. } = self;
+        if values.device().is_cpu() {
+            return host::write(values, |values| {
+                fill(values);
+                Ok(())
+            });
+        }
+        let mut staged = vec![0.0; values.elem_count()];
+        fill(&mut staged);
+        assign(values, &Tensor::from_vec(staged, values.shape(), values.device())?)
+    }
 }
 
 /// Rows in some order, cut into batches. The last may be short.
@@ -47,7 +63,7 @@ impl<'a> Batches<'a> {
 
     /// Every row once, for a pass that does not learn.
     pub fn in_order(rows: &'a dyn Rows) -> Result<Self> {
-        Self::new(rows, (0..rows.len() as u32).collect(), PASS)
+        Self::new(rows, (0..rows.len() as u32).collect(), pass_size(rows))
     }
 
     /// How many batches there are.

@@ -18,9 +18,6 @@ pub use propagated::Propagated;
 pub use tensor::TensorRows;
 pub use visits::{effective_rows, has_counts, shuffled_visits, visits_per_epoch, weighted_mean};
 
-/// Rows at a time in a pass that does not learn.
-const PASS: usize = 500;
-
 /// A data set, which learners see only in batches.
 pub trait Rows: Sync {
     /// How many rows there are.
@@ -56,14 +53,21 @@ pub fn for_each_batch(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) 
     Batches::in_order(rows)?.for_each(visit)
 }
 
+/// Rows at a time in a pass that does not learn. A batch of very wide rows is kept under 32 MB,
+/// past which glibc maps fresh pages for every tensor.
+pub(crate) fn pass_size(rows: &dyn Rows) -> usize {
+    const MOST_CELLS: usize = 6_000_000;
+    (MOST_CELLS / rows.units().columns().max(1)).clamp(1, 500)
+}
+
 /// How many batches [`for_each_batch`] and [`map`] make.
 pub(crate) fn batch_count(rows: &dyn Rows) -> usize {
-    rows.len().div_ceil(PASS)
+    rows.len().div_ceil(pass_size(rows))
 }
 
 /// Like [`for_each_batch`], but each row as often as its weight says.
 pub fn for_each_visit(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
-    Batches::new(rows, visits::visits(rows, Key::new(0)), PASS)?.for_each(visit)
+    Batches::new(rows, visits::visits(rows, Key::new(0)), pass_size(rows))?.for_each(visit)
 }
 
 /// `count` rows at random, with repeats if there are too few.

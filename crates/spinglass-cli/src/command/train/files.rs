@@ -104,8 +104,8 @@ impl RunFiles {
         }
     }
 
-    pub fn save_partial(&self, bytes: &[u8]) -> Result<()> {
-        self.partial.write(|file| Ok(file.write_all(bytes)?))
+    pub fn save_partial(&self, checkpoint: &Checkpoint) -> Result<()> {
+        checkpoint.save(&self.partial)
     }
 
     pub fn save_finished(&self, checkpoint: &Checkpoint) -> Result<()> {

@@ -56,7 +56,7 @@ pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
     // Until now there was nothing to save, so Ctrl-C simply ended the process.
     interrupt::listen()?;
     let model =
-        plan.train_with(Checkpoints { resume, save: &|bytes| files.save_partial(bytes) }, &monitor);
+        plan.train_with(Checkpoints { resume, save: &|it| files.save_partial(it) }, &monitor);
     monitor.terminal.clear();
     let model = model.map_err(|error| match error.is::<Cancelled>() {
         true => anyhow!("{error}; to continue, repeat the command with --out {out} --resume"),

@@ -7,6 +7,7 @@
 //! factors rounded to 16 bits.
 
 mod block;
+mod copy;
 mod dense;
 mod line;
 mod matrix;
@@ -31,6 +32,7 @@ use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
 use block::Block;
+pub(crate) use copy::contiguous_copy;
 pub(super) use line::Lines;
 use matrix::Matrix;
 use pack::Strip;

@@ -8,7 +8,8 @@ use candle_core::{DType, Tensor};
 use super::noise::Corruption;
 use crate::error::require;
 use crate::kernel::{
-    Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, multiply, zeros,
+    Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, contiguous_copy,
+    multiply, zeros,
 };
 use crate::model::{Layer, NamedTensors, Network};
 use crate::optim::{Parameters, Parts};
@@ -67,9 +68,10 @@ impl Backprop {
                 }
                 _ => zeros(layer.weight.dim(1)?, layer.weight.device())?,
             };
-            typical = typical.map(|rows| layer.means(&rows)).transpose()?;
+            let is_hidden = n + 1 < network.layers.len();
+            typical = typical.filter(|_| is_hidden).map(|rows| layer.means(&rows)).transpose()?;
             // With a row of weights for each input, zeros in the inputs cost nothing.
-            parts.weights.push((layer.weight.t()? / corruption.kept(n))?);
+            parts.weights.push(scaled_copy(&layer.weight.t()?, corruption.kept(n).recip())?);
             parts.biases.push((&layer.bias + shift(&layer.weight, &centre)?)?);
             centres.push((centre * corruption.kept(n))?);
         }
@@ -157,7 +159,7 @@ impl Backprop {
     pub fn network(&self) -> Result<Network> {
         let layers =
             self.layers.iter().enumerate().map(|(n, LayerInTraining { live, centre, .. })| {
-                let weight = (live.weight.contiguous()? * self.corruption.kept(n))?;
+                let weight = scaled_copy(&live.weight, self.corruption.kept(n))?;
                 Ok(Layer {
                     weight,
                     bias: (&live.bias - shift(&live.weight, centre)?)?,
@@ -171,6 +173,11 @@ impl Backprop {
 /// The share of the values that are not zero.
 fn density(rows: &Tensor) -> Result<f32> {
     Ok(rows.ne(0f32)?.to_dtype(DType::F32)?.mean_all()?.to_scalar()?)
+}
+
+fn scaled_copy(weight: &Tensor, scale: f64) -> Result<Tensor> {
+    let copy = contiguous_copy(weight)?;
+    Ok(if scale == 1.0 { copy } else { (copy * scale)? })
 }
 
 /// Wm.
