@@ -3,20 +3,26 @@
 
     probability.py shifter
     probability.py ising
+    probability.py lattice
     probability.py ferromagnet
+    probability.py shares ROWS.npy GROUPS                   of k-means groups, in data and samples
     probability.py causes [SEEDS]
     probability.py likelihood KIND HIDDEN TEST TRAIN...     NLTCS, or binarized MNIST
     probability.py quantum MEASUREMENTS AMPLITUDES
     probability.py family ALIGNMENT
 
-Flags after `--` go to `spinglass train`. Needs numpy and safetensors.
+Flags after `--` go to `spinglass train`. Needs numpy, pandas, scikit-learn and safetensors.
 """
 
 import gzip
 
 import numpy as np
+import pandas as pd
 from desk import Desk, run_one_of
 from safetensors.numpy import load_file
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
 
 RANDOM = np.random.default_rng(0)
 
@@ -37,37 +43,70 @@ def shifter(desk: Desk) -> None:
         print(f"{model}: names {named.mean():.1%}, all three bits {written.mean():.1%}; {took}")
 
 
+def couplings_of(desk: Desk) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """Each pair's two columns, counted from 0, and its line of the couplings file."""
+    desk.run("export", desk.model, "--force", "--out", desk.folder / "couplings.csv")
+    pairs = pd.read_csv(desk.folder / "couplings.csv").query("i != j")
+    return pairs.i.to_numpy() - 1, pairs.j.to_numpy() - 1, pairs
+
+
 def ising(desk: Desk) -> None:
     spins = 20
     couplings = np.triu(RANDOM.normal(0, 1 / np.sqrt(spins), (spins, spins)), 1)
     states = 2.0 * every_row_of_bits(spins) - 1
     weights = np.exp(((states @ couplings + RANDOM.normal(0, 0.1, spins)) * states).sum(1))
-    took = desk.train(
-        "boltzmann", desk.save(RANDOM.choice(states, 50_000, p=weights / weights.sum()))
-    )
-    desk.run("export", desk.model, "--out", desk.folder / "couplings.csv")
-    i, j, found = np.loadtxt(desk.folder / "couplings.csv", delimiter=",", skiprows=1).T
-    misses = found - couplings[i.astype(int) - 1, j.astype(int) - 1]
-    print(f"couplings of {spins} spins: RMS error {np.sqrt(np.mean(misses**2)):.4f}; {took}")
+    rows = desk.save(RANDOM.choice(states, 50_000, p=weights / weights.sum()))
+    for flags in [[], ["--objective=pseudo"]]:
+        took = desk.train("boltzmann", rows, *flags)
+        i, j, pairs = couplings_of(desk)
+        misses = pairs.value - couplings[i, j]
+        print(*flags, f"RMS error {np.sqrt(np.mean(misses**2)):.4f}; {took}")
+    print(f"95% intervals cover {(misses.abs() < 1.96 * pairs.standard_error).mean():.1%}")
 
 
-def ferromagnet(desk: Desk) -> None:
-    side, temperature = 16, 2.0
+def neighbours(grids: np.ndarray) -> np.ndarray:
+    return np.sum([np.roll(grids, step, axis) for step in (1, -1) for axis in (1, 2)], axis=0)
 
-    def neighbours(grids: np.ndarray) -> np.ndarray:
-        return np.sum([np.roll(grids, step, axis) for step in (1, -1) for axis in (1, 2)], axis=0)
 
-    grids = np.ones((10_000, side, side), np.float32) * RANDOM.choice([-1, 1], (10_000, 1, 1))
+def ferromagnets(count: int, side: int, temperature: float) -> np.ndarray:
+    grids = np.ones((count, side, side), np.float32) * RANDOM.choice([-1, 1], (count, 1, 1))
     black = np.indices((side, side)).sum(0) % 2 == 0
     for colour in [black, ~black] * 100:
         up = RANDOM.random(grids.shape) < 1 / (1 + np.exp(-2 * neighbours(grids) / temperature))
         grids = np.where(colour, 2 * up - 1, grids).astype(np.float32)
+    return grids
+
+
+def lattice(desk: Desk) -> None:
+    side, temperature = 8, 1.8
+    took = desk.train(
+        "boltzmann", desk.save(ferromagnets(20_000, side, temperature).reshape(-1, side**2))
+    )
+    i, j, pairs = couplings_of(desk)
+    bonded = neighbours(np.eye(side**2).reshape(-1, side, side)).reshape(side**2, -1)[i, j] > 0
+    print(f"mean bond {pairs.value[bonded].mean():.3f}, for {1 / temperature:.3f}; {took}")
+
+
+def ferromagnet(desk: Desk) -> None:
+    side = 16
+    grids = ferromagnets(10_000, side, temperature=2.0)
     took = desk.train("rbm", desk.save(grids.reshape(len(grids), -1)))
     samples = desk.rows("sample", "--count=2000").reshape(-1, side, side)
     for name, rows in [("data", grids), ("samples", samples)]:
         energy, magnetisation = -(rows * neighbours(rows)).mean() / 2, rows.mean((1, 2))
         share, size = (magnetisation > 0).mean(), np.abs(magnetisation).mean()
         print(f"{name}: {share:.1%} positive, energy {energy:.4f}, |m| {size:.4f}")
+    print(took)
+
+
+def shares(desk: Desk, path: str, groups: str) -> None:
+    rows = np.load(path)
+    grouping = make_pipeline(PCA(min(3, rows.shape[1])), KMeans(int(groups), n_init=10))
+    grouping.set_params(pca__random_state=0, kmeans__random_state=0).fit(rows.astype(np.float64))
+    took = desk.train("rbm", path)
+    for name, values in [("data", rows), ("samples", desk.rows("sample", "--count=2000"))]:
+        counts = np.bincount(grouping.predict(values.astype(np.float64)), minlength=int(groups))
+        print(f"{name}:", *(f"{share:.1%}" for share in counts / len(values)))
     print(took)
 
 
@@ -119,4 +158,6 @@ def family(desk: Desk, alignment: str) -> None:
 
 
 if __name__ == "__main__":
-    run_one_of([shifter, ising, ferromagnet, causes, likelihood, quantum, family], __doc__)
+    run_one_of(
+        [shifter, ising, lattice, ferromagnet, shares, causes, likelihood, quantum, family], __doc__
+    )
