@@ -14,6 +14,8 @@ const PROBING_TEMPERATURES: usize = 100;
 const LOOKS: usize = 10;
 /// Fewer from one cluster to another are too rare for training to learn their weights by.
 const FEWEST_CROSSINGS: usize = 4;
+/// A few hundred runs may all miss a smaller cluster though its weight is right.
+const LEAST_SHARE_TO_MISS: f64 = 0.02;
 
 /// Unions of clusters, between which chains do not soon cross.
 pub struct Modes {
@@ -37,9 +39,10 @@ impl Modes {
         let (mut of_clusters, mut firsts, mut totals) = (Vec::new(), Vec::new(), Vec::new());
         for (cluster, share) in shares.iter().enumerate() {
             // One that no run reaches has too little weight, and must be corrected by itself.
+            let may_be_joined = traffic.column(cluster).sum() > 0.0 || *share < LEAST_SHARE_TO_MISS;
             let is_joined_to = |&other: &usize| {
                 let overlap = traffic.row(cluster).inf(&traffic.row(other)).sum();
-                overlap > PROBES as f64 / 2.0 && traffic.column(cluster).sum() > 0.0
+                overlap > PROBES as f64 / 2.0 && may_be_joined
             };
             let mode = firsts.iter().position(is_joined_to).unwrap_or(firsts.len());
             if mode == firsts.len() {
