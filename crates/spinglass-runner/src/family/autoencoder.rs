@@ -5,6 +5,7 @@ use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
+use spinglass::learn::thresholds::{MOST_INPUTS_TO_MASK, WIDTH_FOR_PUBLISHED_LAYERS};
 use spinglass::learn::{Finetuning, Optimizer, Pretraining, Stage, finetune, pretrain};
 use spinglass::measure::{Pca, mean_over, row_errors, squared_error, word_errors};
 use spinglass::model::{Autoencoder, NamedTensors, Network, Stack};
@@ -24,8 +25,6 @@ use crate::history::{Measures, Outcome};
 /// table, and for one that lacks `MOSTLY_FOR_FILLING` of its cells or more.
 const MASKING: [f32; 2] = [0.05, 0.3];
 const MOSTLY_FOR_FILLING: f64 = 0.15;
-/// Past this many inputs, others make up for a missing value without such training.
-const WIDEST_TABLE: usize = 256;
 
 #[derive(Serialize)]
 pub struct AutoencoderPlan {
@@ -63,7 +62,7 @@ impl Definition for AutoencoderPlan {
             _ => Finetuning::with_adamw,
         };
         let mut suited = recipe(visits_per_epoch(rows), rows.units());
-        let is_table = data.schema.picture().is_none() && data.inputs() <= WIDEST_TABLE;
+        let is_table = data.schema.picture().is_none() && data.inputs() <= MOST_INPUTS_TO_MASK;
         if (is_table || rows.has_missing()) && data.schema.document_length().is_none() {
             suited = for_imputing(suited, data)?;
         }
@@ -175,8 +174,8 @@ fn imputation_error(net: &Autoencoder, rows: &TableRows) -> Result<f64> {
 fn default_sizes(data: &TrainingData) -> Vec<usize> {
     let widest = (4 * data.rows.units().columns()).clamp(64, 1000);
     match (data.inputs(), data.schema.document_length()) {
-        (500.., Some(_)) => vec![500, 250, 125, 10],
-        (500.., None) => vec![1000, 500, 250, 30],
+        (WIDTH_FOR_PUBLISHED_LAYERS.., Some(_)) => vec![500, 250, 125, 10],
+        (WIDTH_FOR_PUBLISHED_LAYERS.., None) => vec![1000, 500, 250, 30],
         (inputs, _) => vec![widest, widest / 2, inputs.isqrt()],
     }
 }

@@ -57,6 +57,7 @@ pub fn finetuning(
         (Some(OptimizerChoice::Soap), _) => settings.optimizer = Optimizer::soap(rows.units()),
         (Some(OptimizerChoice::Cg), _) => {
             (settings.optimizer, settings.batch_size) = (paper.optimizer, paper.batch_size);
+            settings.sleep = 0.0;
         }
     }
     if options.jitter {
@@ -125,6 +126,7 @@ pub fn work(
             1.0 + EVALUATIONS_PER_SEARCH * line_searches as f64
         }
     };
+    let gradients = gradients + f64::from(finetuning.sleep);
     let weights: f64 = data.weights_of(hidden).sum();
     layers
         .chain([(Stage::Finetuning, 3.0 * uses * gradients * finetuning.epochs as f64 * weights)])

@@ -2,13 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::thresholds::FEWEST_ROWS_FOR_SOAP;
 use super::{Jitter, Noise, budget};
 use crate::Precision;
 use crate::units::{Kind, Units};
 
 const SOAP_BATCH: usize = 500;
-/// The steps of the best recipe, which jitter does not go past.
-const LONG_RUN: usize = 15_100;
+/// The steps that jitter does not lengthen a run past.
+const LONGEST_JITTERED: usize = 15_100;
+/// Generated rows for each real one, in a long run. Twice as many gain little more.
+const SLEEP: f32 = 0.5;
+/// An encoder that sees each row only this often has not begun to overfit.
+const EPOCHS_WITHOUT_SLEEP: f32 = 15.0;
 
 /// The optimiser of a network's weights.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,7 +83,9 @@ impl Optimizer {
 fn rate_scale(visible: &Units) -> f32 {
     match visible.document_length() {
         Some(_) => 0.5,
-        None if visible.any(Kind::is_real_valued) && visible.columns() > 250 => 0.25,
+        None if visible.any(Kind::is_real_valued) => {
+            (150.0 / visible.columns() as f32).clamp(0.25, 1.0)
+        }
         None => 1.0,
     }
 }
@@ -98,6 +105,9 @@ pub struct Finetuning {
     pub least_density: f32,
     /// Dropout, masking and augmentation.
     pub noise: Noise,
+    /// For each real row, how many rows an autoencoder's decoder generates to learn from: from
+    /// 0 to 1. This is the sleep phase of wake-sleep. Conjugate gradients have none.
+    pub sleep: f32,
     /// Of the matrix products.
     pub precision: Precision,
 }
@@ -112,6 +122,7 @@ impl Finetuning {
             centred: false,
             least_density: 0.25,
             noise: Noise::default(),
+            sleep: 0.0,
             precision: Precision::F32,
         }
     }
@@ -119,13 +130,17 @@ impl Finetuning {
     /// Settings for an autoencoder on data of this size and kind.
     pub fn suited_to(rows: usize, visible: &Units) -> Self {
         let plain = Self::with_adamw(rows, visible);
-        // Only a full batch has work enough to pay for SOAP's rotations.
-        let batch_size = budget::batch_size(rows, 16..=SOAP_BATCH);
-        if batch_size < SOAP_BATCH || !visible.all(Kind::is_logistic) {
+        if !visible.all(Kind::is_logistic) {
             return plain;
         }
-        let epochs = budget::epochs(1500, rows, batch_size, 3..=1000);
-        Self { epochs, batch_size, optimizer: Optimizer::soap(visible), ..plain }
+        let mut settings = plain;
+        if rows >= FEWEST_ROWS_FOR_SOAP {
+            let epochs = budget::epochs(1500, rows, SOAP_BATCH, 3..=1000);
+            let optimizer = Optimizer::soap(visible);
+            settings = Self { epochs, batch_size: SOAP_BATCH, optimizer, ..plain };
+        }
+        let sleep = SLEEP * (1.0 - EPOCHS_WITHOUT_SLEEP / settings.epochs as f32).max(0.0);
+        Self { sleep, ..settings }
     }
 
     /// The same, where the optimiser must be AdamW.
@@ -141,6 +156,7 @@ impl Finetuning {
             centred: true,
             least_density: 0.25,
             noise: Noise { dropout: [dropout, 0.0], ..Noise::default() },
+            sleep: 0.0,
             precision: Precision::Auto,
         }
     }
@@ -149,32 +165,42 @@ impl Finetuning {
     pub fn best(rows: usize, visible: &Units) -> Self {
         let (suited, batch_size) =
             (Self::with_adamw(rows, visible), budget::batch_size(rows, 16..=SOAP_BATCH));
-        let steps = if visible.document_length().is_some() { 1000 } else { LONG_RUN };
-        // With many rows, regularising the encoder further costs more than it saves.
-        let (decay, encoder, preactivation_noise) = match rows {
-            ..40_000 => (0.08, EncoderPenalty { decay: 2.0, cost: 1e-4 }, 0.4),
-            _ => (0.2, EncoderPenalty::default(), 0.1),
-        };
-        Self {
+        let long = |steps| Self {
             epochs: budget::epochs(steps, rows, batch_size, 5..=1000),
             batch_size,
-            optimizer: Optimizer::Soap { rate: 0.01 * rate_scale(visible), decay, encoder },
+            optimizer: Optimizer::soap(visible),
             least_density: 0.1,
-            noise: Noise { preactivation_noise, ..suited.noise },
             ..suited
+        };
+        if visible.document_length().is_none() {
+            return Self { sleep: SLEEP, ..long((90 * rows.isqrt()).min(11_500)) };
+        }
+        // A decoder's smooth shares of every word are nothing like a document, so noise and penalties
+        // take the place of the sleep phase.
+        let (rate, encoder) =
+            (0.01 * rate_scale(visible), EncoderPenalty { decay: 2.0, cost: 1e-4 });
+        Self {
+            optimizer: Optimizer::Soap { rate, decay: 0.08, encoder },
+            noise: Noise { preactivation_noise: 0.4, ..suited.noise },
+            ..long(1000)
         }
     }
 
-    /// With jitter, whose ever new images are worth twice the epochs, up to the length of the
-    /// [`best`](Self::best) run. It replaces the preactivation noise and, under SOAP, most of the
-    /// weight decay.
+    /// With jitter, whose ever new images are worth twice the epochs, up to about 15,000 steps. It
+    /// replaces the sleep phase, the preactivation noise and, under SOAP, most of the weight decay.
     pub fn jittered(mut self, jitter: Jitter, rows: usize) -> Self {
         if let Optimizer::Soap { decay, encoder, .. } = &mut self.optimizer {
             (*decay, *encoder) = (0.03, EncoderPenalty { decay: 2.0, cost: 3.4e-5 });
         }
         Self {
-            epochs: budget::epochs(LONG_RUN, rows, self.batch_size, self.epochs..=2 * self.epochs),
+            epochs: budget::epochs(
+                LONGEST_JITTERED,
+                rows,
+                self.batch_size,
+                self.epochs..=2 * self.epochs,
+            ),
             noise: Noise { preactivation_noise: 0.0, jitter: Some(jitter), ..self.noise },
+            sleep: 0.0,
             ..self
         }
     }

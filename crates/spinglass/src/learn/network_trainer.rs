@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::backprop::{Backprop, Centring};
+use super::backprop::{Backprop, Centring, Sleep};
 use super::jitter::Augmenter;
 use super::noise::{Corruption, NoiseStream};
 use super::{EncoderPenalty, Finetuning, Optimizer, Progress, Schedule, Stage};
@@ -23,6 +23,7 @@ pub struct NetworkTrainer {
     settings: Finetuning,
     augmenter: Option<Augmenter>,
     backprop: Backprop,
+    sleep: Option<Sleep>,
     descent: Descent,
     /// Those up to the code, if there is one.
     encoder_layers: usize,
@@ -75,7 +76,10 @@ impl NetworkTrainer {
         };
         let code = start.layers.iter().position(|layer| layer.units.any(Kind::is_linear));
         let encoder_layers = code.map_or(0, |layer| layer + 1);
+        let sleep =
+            (settings.sleep != 0.0).then(|| Sleep::new(&backprop, encoder_layers, settings.sleep));
         Ok(Self {
+            sleep: sleep.transpose()?,
             augmenter,
             encoder_layers,
             means,
@@ -106,11 +110,11 @@ impl NetworkTrainer {
         let share = rate_share(at.step, at.steps());
         match &self.descent {
             Descent::Adamw(adamw, [rate, decay]) => {
-                self.backprop.differentiate(rows, targets, None, key, precision)?;
+                self.differentiate(rows, targets, key)?;
                 adamw.step(parameters, at.step, rate * share, *decay)
             }
             Descent::Soap(soap, [rate, decay], encoder) => {
-                self.backprop.differentiate(rows, targets, None, key, precision)?;
+                self.differentiate(rows, targets, key)?;
                 if encoder.cost > 0.0 {
                     parameters.add_cost_to_first(self.encoder_layers, [encoder.cost, 0.0])?;
                 }
@@ -137,6 +141,13 @@ impl NetworkTrainer {
                 })
             }
         }
+    }
+
+    fn differentiate(&self, rows: &Tensor, targets: &Tensor, key: Key) -> Result<()> {
+        let (net, precision) = (&self.backprop, self.settings.precision);
+        net.differentiate(rows, targets, None, key, precision)?;
+        let (real, key) = (rows.dim(0)?, key.fold(FIRST_LAYER).fold(NoiseStream::Sleep));
+        self.sleep.iter().try_for_each(|sleep| sleep.add_gradient(net, real, key, precision))
     }
 
     pub fn state(&self) -> NamedTensors {

@@ -32,7 +32,7 @@ pub struct Noise {
 
 streams! {
     /// Under a layer's key in one step. All but dropout are under the first layer's.
-    pub enum NoiseStream { Masking = 0, Dropout = 1, Preactivation = 2, Jitter = 3 }
+    pub enum NoiseStream { Masking = 0, Dropout = 1, Preactivation = 2, Jitter = 3, Sleep = 4 }
 }
 
 /// [`Noise`], made ready for some rows.

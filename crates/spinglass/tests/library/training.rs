@@ -79,9 +79,27 @@ fn either_optimiser_unrolls_a_curve_that_pca_cannot() -> Outcome {
 }
 
 #[test]
+fn the_sleep_phase_lowers_the_error_of_unseen_rows() -> Outcome {
+    // Few rows of a curved surface in many columns, which an encoder can learn by heart.
+    let values = normal(0, 1100, 5).matmul(&(normal(1, 5, 60) * 0.5)?)?.sin()?.affine(0.5, 0.5)?;
+    let part = |start, len| {
+        TensorRows::new(values.narrow(0, start, len)?, Units::new(Kind::Bernoulli, 60))
+    };
+    let (rows, unseen) = (part(0, 100)?, part(100, 1000)?);
+    let suited = Finetuning::suited_to(rows.len(), rows.units());
+    let [asleep, awake] = [suited.sleep, 0.0].map(|sleep| {
+        let net = train(&rows, &[60, 30, 5], Finetuning { sleep, ..suited })?;
+        squared_error(&unseen, |batch| net.reconstruct(batch))
+    });
+    let (asleep, awake) = (asleep?, awake?);
+    assert!(asleep < 0.95 * awake, "{asleep} against {awake}");
+    Ok(())
+}
+
+#[test]
 fn the_number_of_threads_changes_no_bit() -> Outcome {
     let rows = curve(300)?;
-    for settings in [Finetuning::suited_to(60_000, rows.units()), Finetuning::paper()] {
+    for settings in [Finetuning::best(60_000, rows.units()), Finetuning::paper()] {
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| train(&rows, &[190, 130, 3], Finetuning { epochs: 2, ..settings }))
@@ -148,10 +166,10 @@ fn the_paper_recipe_has_the_settings_of_2006() {
 }
 
 #[test]
-fn jitter_doubles_a_short_run_and_lengthens_none_past_the_best() {
+fn jitter_doubles_a_short_run_and_lengthens_none_past_fifteen_thousand_steps() {
     let (units, jitter) =
         (Units::new(Kind::Bernoulli, 4), Jitter { shape: [2, 2, 1], std_dev: 0.03 });
     let (short, best) = (Finetuning::suited_to(60_000, &units), Finetuning::best(60_000, &units));
     assert_eq!(short.jittered(jitter, 60_000).epochs, 2 * short.epochs);
-    assert_eq!(best.jittered(jitter, 60_000).epochs, best.epochs);
+    assert_eq!(best.jittered(jitter, 60_000).epochs * (60_000 / best.batch_size), 15_120);
 }

@@ -3,6 +3,8 @@
 //! Each layer sees its input less a fixed centre m, and has the bias b + Wm to make up for it. The
 //! function is the same, but a change to a weight no longer shifts its unit's average.
 
+mod sleep;
+
 use candle_core::{DType, Tensor};
 
 use super::noise::Corruption;
@@ -15,6 +17,7 @@ use crate::model::{Layer, NamedTensors, Network};
 use crate::optim::{Parameters, Parts};
 use crate::units::Kind;
 use crate::{Key, Result};
+pub use sleep::Sleep;
 
 pub struct Backprop {
     pub parameters: Parameters,
@@ -33,6 +36,23 @@ struct LayerInTraining {
     inputs: Tensor,
     /// The gradient at its units' summed inputs.
     deltas: Tensor,
+}
+
+/// One batch's way through the layers.
+#[derive(Clone, Copy)]
+struct Pass {
+    /// Its rows, which may not fill the buffers.
+    len: usize,
+    /// Of each row's loss.
+    weight: f32,
+    key: Key,
+    precision: Precision,
+}
+
+impl Pass {
+    fn part(&self, buffer: &Tensor) -> Result<Tensor> {
+        Ok(buffer.narrow(0, 0, self.len)?)
+    }
 }
 
 /// Each layer is centred on its mean input for the `typical` rows.
@@ -102,39 +122,54 @@ impl Backprop {
         precision: Precision,
     ) -> Result<()> {
         let len = rows.dim(0)?;
-        let part = |buffer: &Tensor| buffer.narrow(0, 0, len);
-        Centre {
-            out: &part(&self.layers[0].inputs)?,
-            values: rows,
-            centre: &self.layers[0].centre,
-        }
-        .run()?;
-        for (n, layer) in self.layers.iter().enumerate() {
+        let pass = Pass { len, weight: 1.0 / len as f32, key, precision };
+        self.forward_to_loss(rows, targets, losses, pass)?;
+        self.backward(0.0, pass)
+    }
+
+    /// Leaves the gradient of the loss in the top layer's deltas.
+    fn forward_to_loss(
+        &self,
+        rows: &Tensor,
+        targets: &Tensor,
+        losses: Option<&Tensor>,
+        pass: Pass,
+    ) -> Result<()> {
+        let (first, top) = (&self.layers[0], self.top());
+        Centre { out: &pass.part(&first.inputs)?, values: rows, centre: &first.centre }.run()?;
+        let (values, Layer { bias, units, .. }) = (&pass.part(&top.deltas)?, &top.live);
+        self.forward(0, values, pass)?;
+        Loss { values, bias, units, targets, scale: pass.weight, losses }.run()
+    }
+
+    /// From the inputs of layer `from` to the top layer's summed inputs, without their bias.
+    fn forward(&self, from: usize, sums: &Tensor, pass: Pass) -> Result<()> {
+        for (n, layer) in self.layers.iter().enumerate().skip(from) {
             let (Layer { weight, bias, units }, above) = (&layer.live, self.layers.get(n + 1));
-            let values = &part(above.map_or(&layer.deltas, |above| &above.inputs))?;
-            let inputs = &part(&layer.inputs)?;
-            self.corruption.apply(n, inputs, &layer.centre, key.fold(n))?;
-            Product::new(values, inputs, &weight.t()?, precision).run()?;
+            let values = &pass.part(above.map_or(sums, |above| &above.inputs))?;
+            let (inputs, key) = (&pass.part(&layer.inputs)?, pass.key.fold(n));
+            self.corruption.apply(n, inputs, &layer.centre, key)?;
+            Product::new(values, inputs, &weight.t()?, pass.precision).run()?;
             if n == 0 {
-                self.corruption.add_preactivation_noise(values, key.fold(n))?;
+                self.corruption.add_preactivation_noise(values, key)?;
             }
-            match above {
-                Some(above) => {
-                    Activate { values, bias, units, draw: None, centre: Some(&above.centre) }
-                        .run()?
-                }
-                None => {
-                    Loss { values, bias, units, targets, scale: 1.0 / len as f32, losses }.run()?
-                }
+            if let Some(above) = above {
+                Activate { values, bias, units, draw: None, centre: Some(&above.centre) }.run()?;
             }
         }
+        Ok(())
+    }
+
+    /// Each layer gets its gradient, plus `keep` × the one that it had.
+    fn backward(&self, keep: f32, pass: Pass) -> Result<()> {
+        let Pass { key, precision, .. } = pass;
         for (n, layer) in self.layers.iter().enumerate().rev() {
-            let (inputs, deltas) = (&part(&layer.inputs)?, &part(&layer.deltas)?);
-            Product::new(&layer.weight_gradient, &inputs.t()?, deltas, precision).run()?;
-            ColumnSums { out: &layer.bias_gradient, keep: 0.0, scale: 1.0, values: deltas }
-                .run()?;
+            let (inputs, deltas) = (&pass.part(&layer.inputs)?, &pass.part(&layer.deltas)?);
+            let (out, left) = (&layer.weight_gradient, &inputs.t()?);
+            Product { out, left, right: deltas, scale: 1.0, keep, precision }.run()?;
+            ColumnSums { out: &layer.bias_gradient, keep, scale: 1.0, values: deltas }.run()?;
             if let Some(below) = self.layers[..n].last() {
-                let passed = &part(&below.deltas)?;
+                let passed = &pass.part(&below.deltas)?;
                 Product::new(passed, deltas, &layer.live.weight, precision).run()?;
                 let (units, centre) = (&below.live.units, &layer.centre);
                 if !units.all(Kind::is_linear) {
@@ -147,6 +182,10 @@ impl Backprop {
             }
         }
         Ok(())
+    }
+
+    fn top(&self) -> &LayerInTraining {
+        &self.layers[self.layers.len() - 1]
     }
 
     pub fn state(&self) -> NamedTensors {

@@ -79,6 +79,41 @@ fn every_kind_of_unit_has_the_loss_and_gradient_of_autograd_even_for_logits_of_a
 }
 
 #[test]
+fn the_sleep_phase_adds_the_gradient_of_autograd_for_generated_rows() -> Result<()> {
+    let network = network(Units::new(Kind::Gaussian, 2), mixed_output(), 1.0)?;
+    assert_sleep_matches_autograd(&network)?;
+    simulate(|| assert_sleep_matches_autograd(&network))
+}
+
+fn assert_sleep_matches_autograd(network: &Network) -> Result<()> {
+    let part = |layers: std::ops::Range<usize>| Network { layers: network.layers[layers].to_vec() };
+    let (top, below) = (&network.layers[3], part(0..3));
+    let gradient_for = |rows: &Tensor| -> Result<_> {
+        let losses = top.units.loss(&top.inputs(&below.forward(rows)?)?, rows)?;
+        Ok(losses.sum(1)?.mean_all()?.backward()?)
+    };
+    let rows = top.units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
+    let (codes, blend) = (part(0..2).forward(&rows)?, Tensor::new(&[sleep::BLEND], &Device::Cpu)?);
+    let blended = (0..6).map(|row| Ok(blend.matmul(&codes.narrow(0, row, 3)?)?));
+    let blended = Tensor::cat(&blended.collect::<Result<Vec<_>>>()?, 0)?;
+    let awake = gradient_for(&rows)?;
+    let asleep = gradient_for(&part(2..4).forward(&blended)?.detach())?;
+
+    let backprop = Backprop::new(network, centred_on(&rows), 20, Corruption::default())?;
+    backprop.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
+    Sleep::new(&backprop, 2, 0.5)?.add_gradient(&backprop, 13, Key::new(1), Precision::F32)?;
+    for (n, (ours, layer)) in backprop.layers.iter().zip(&network.layers).enumerate() {
+        let shared = ours.centre.unsqueeze(1)?.broadcast_mul(&ours.bias_gradient)?;
+        let uncentred = (&ours.weight_gradient + shared)?.t()?;
+        for (ours, parameter) in [(&uncentred, &layer.weight), (&ours.bias_gradient, &layer.bias)] {
+            let more = (asleep.get(parameter).unwrap() * (6.0 / 13.0))?;
+            assert!(difference(ours, &(awake.get(parameter).unwrap() + more)?)? < 1e-5, "{n}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_softmax_is_refused_as_a_hidden_layer() -> Result<()> {
     for kind in [Kind::Categorical(3), DOCUMENT] {
         let network = network(Units::new(kind, 1), mixed_output(), 1.0)?;

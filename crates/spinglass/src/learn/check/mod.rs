@@ -137,6 +137,7 @@ fn finetuned(device: &Device, epochs: usize, optimizer: Optimizer) -> Result<Nam
         optimizer,
         centred: true,
         least_density: 0.25,
+        sleep: 0.5,
         noise,
         precision,
     };
