@@ -27,7 +27,7 @@ pub fn read_mutants(path: &Path) -> Result<Vec<String>> {
         let listed = lines[header.map_or(0, |header| header + 1)..].iter();
         Ok(listed.map(|line| Vec::from_iter(cells(line)).join(",")).collect())
     };
-    read().with_context(|| path.display().to_string())
+    read().with_context(|| format!("the file of mutants, {}", path.display()))
 }
 
 fn cells(line: &str) -> impl Iterator<Item = &str> {

@@ -56,12 +56,15 @@ impl Definition for AutoencoderPlan {
 
     fn new(options: &Options, data: &TrainingData, _: Key, _: &dyn Monitor) -> Result<Self> {
         let rows = &data.rows;
-        let recipe = match (options.recipe, options.optimizer) {
-            (Some(Recipe::Best), _) => Finetuning::best,
-            (_, None | Some(OptimizerChoice::Soap)) => Finetuning::suited_to,
-            _ => Finetuning::with_adamw,
+        let (visits, units) = (visits_per_epoch(rows), rows.units());
+        let usual = Finetuning::suited_to(visits, units);
+        let mut suited = match (options.recipe, options.optimizer, usual.optimizer) {
+            (Some(Recipe::Best), ..) => Finetuning::best(visits, units),
+            (_, Some(OptimizerChoice::Adamw | OptimizerChoice::Cg), Optimizer::Soap { .. }) => {
+                Finetuning::with_adamw(visits, units)
+            }
+            _ => usual,
         };
-        let mut suited = recipe(visits_per_epoch(rows), rows.units());
         let is_table = data.schema.picture().is_none() && data.inputs() <= MOST_INPUTS_TO_MASK;
         if (is_table || rows.has_missing()) && data.schema.document_length().is_none() {
             suited = for_imputing(suited, data)?;

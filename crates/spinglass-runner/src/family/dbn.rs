@@ -94,12 +94,8 @@ impl Definition for DbnPlan {
             )?;
             let (size, first) = &mut layers[0];
             let units = [data.rows.units().clone(), Units::new(Kind::Bernoulli, *size)];
-            let suited = Likelihood {
-                epochs: first.epochs,
-                ..Likelihood::suited_to_rbm(rows, &units[0], *size)
-            };
             let chosen = with_chosen_penalty(
-                suited,
+                *first,
                 &untrained(units, data, key)?,
                 data,
                 key.fold(Stream::Trials),

@@ -96,11 +96,9 @@ impl<A: Architecture> Definition for MachinePlan<A> {
         };
         let mut training = with_options(suited, options, &machine.state())?;
         if options.weight_decay.is_none() && matches!(machine, Machine::Restricted(_)) {
-            let suited =
-                Likelihood { epochs: training.epochs, l1_cost: training.l1_cost, ..suited };
-            let chosen =
-                with_chosen_penalty(suited, &start, data, key.fold(Stream::Trials), monitor)?;
-            training = with_options(chosen, options, &machine.state())?;
+            let key = key.fold(Stream::Trials);
+            let chosen = with_chosen_penalty(training, &start, data, key, monitor)?;
+            training = Likelihood { epochs: options.epochs.unwrap_or(chosen.epochs), ..chosen };
         }
         if pseudo.is_some() {
             // The first fit hands its penalties on.

@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use spinglass::learn::{Finetuning, Jitter, Optimizer, Pretraining, Stage};
 use spinglass::measure::{mean_over, row_errors, word_errors};
 use spinglass::model::{Stack, replace_missing};
-use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
+use spinglass::rows::{Rows, pass_size, smoothed_means, visits_per_epoch};
 use spinglass::units::Kind;
 
 use super::{OptimizerChoice, Options, Recipe, TrainingData, Work};
@@ -100,7 +100,7 @@ pub fn memory(data: &TrainingData, sizes: &[usize], settings: &Finetuning) -> f6
     // The values, their gradient and moments, the best and last epochs, and what a resume holds.
     let copies = if matches!(settings.optimizer, Optimizer::Soap { .. }) { 16.0 } else { 10.0 };
     // Batches that are measured or used for centring may be the largest.
-    let batch = settings.batch_size.max(2000).min(data.rows.len()) as f64;
+    let batch = settings.batch_size.max(4 * pass_size(&data.rows)).min(data.rows.len()) as f64;
     let units = sizes.iter().sum::<usize>() + data.rows.units().columns();
     4.0 * (copies * data.weights_of(sizes).sum::<f64>() + 2.0 * batch * units as f64)
 }

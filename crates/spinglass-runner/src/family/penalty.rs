@@ -13,9 +13,9 @@ use crate::Monitor;
 use crate::history::curves::PSEUDO_LIKELIHOOD;
 use crate::wording::figure;
 
-/// The ratio between the penalties that are tried, and the most steps that are taken by it.
+/// The ratio between the penalties that are tried, and the most times that the first is multiplied by it.
 const RATIO: f32 = 4.0;
-const MOST_STEPS: i32 = 5;
+const MOST_RAISES: i32 = 5;
 /// Trials that differ by less than this share of their pseudo-likelihood may do so by chance.
 const NOISE: f64 = 0.002;
 /// The real run is longer, and is taken to lose this share more of what a trial has overfitted.
@@ -44,6 +44,7 @@ pub fn with_chosen_penalty(
     }
     let rows = visits_per_epoch(&data.rows);
     let Some(trial) = settings.trial(rows) else { return Ok(settings) };
+    monitor.note("Trying L2 penalties in short runs.");
     let fit_with = |weight_cost| -> Result<Fit> {
         let trial = Likelihood { weight_cost, ..trial };
         let gibbs = climb_likelihood(start, &data.rows, &trial, key, &mut Unseen(monitor));
@@ -54,7 +55,7 @@ pub fn with_chosen_penalty(
         Ok(Fit { held_out, expected: held_out - FURTHER_OVERFITTING * (training - held_out) })
     };
     let (mut best, mut chosen) = (fit_with(settings.weight_cost)?, settings.weight_cost);
-    for cost in (1..=MOST_STEPS).map(|steps| RATIO.powi(steps) * settings.weight_cost) {
+    for cost in (1..=MOST_RAISES).map(|raises| RATIO.powi(raises) * settings.weight_cost) {
         let fit = fit_with(cost)?;
         let [gain, expected_gain] = [fit.held_out - best.held_out, fit.expected - best.expected]
             .map(|it| it / best.held_out.abs());
@@ -65,7 +66,11 @@ pub fn with_chosen_penalty(
             (best, chosen) = (fit, cost);
         }
     }
-    monitor.note(format!("The held-out rows chose an L2 penalty of {}.", figure(chosen.into())));
+    let cost = figure(chosen.into());
+    monitor.note(match chosen > settings.weight_cost {
+        true => format!("The held-out rows chose an L2 penalty of {cost}."),
+        false => format!("The L2 penalty stays at {cost}, since no stronger one helped."),
+    });
     Ok(settings.with_weight_cost(chosen, rows))
 }
 

@@ -128,7 +128,11 @@ impl Listed {
                 "row {}: number the units from 1, up to {MOST_UNITS}",
                 row + 1
             );
-            ensure!(value.abs() < 1e6, "row {}: give a value under a million", row + 1);
+            ensure!(
+                value.abs() < 1e6,
+                "row {}: give a number as its value, under a million in size",
+                row + 1
+            );
             let (i, j, number) = (i as usize - 1, j as usize - 1, value as f32);
             let earlier = values.insert((i.min(j), i.max(j)), number);
             ensure!(

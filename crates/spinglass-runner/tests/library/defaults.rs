@@ -2,7 +2,7 @@
 
 use candle_core::Device;
 use spinglass::Key;
-use spinglass_runner::{Family, Options, Plan, Table, train};
+use spinglass_runner::{Family, OptimizerChoice, Options, Plan, Table, train};
 
 use crate::support::*;
 
@@ -42,4 +42,23 @@ fn a_run_that_only_overfits_stops_unless_its_epochs_were_given() {
     let stopped = last_epoch(None);
     assert!(stopped < 200, "{stopped}");
     assert_eq!(last_epoch(Some(300)), 300);
+}
+
+#[test]
+fn trials_use_the_rate_that_was_given() {
+    let options =
+        Options { learning_rate: Some(1e-6), holdout: Some(0.3), ..Options::new(Family::Rbm) };
+    let plan = Plan::new(&coin_flips(), &options, &()).unwrap();
+    // So slow a run cannot overfit, so it is neither penalised more nor cut short.
+    assert_eq!(plan.metadata().settings["training"]["epochs"], 1000);
+}
+
+#[test]
+fn naming_an_autoencoders_default_optimiser_changes_nothing() {
+    let [unnamed, named] = [None, Some(OptimizerChoice::Adamw)].map(|optimizer| {
+        let options = Options { optimizer, ..Options::new(Family::Autoencoder) };
+        Plan::new(&bit_table(), &options, &()).unwrap().metadata().settings.clone()
+    });
+    assert!(unnamed["finetuning"]["sleep"].as_f64().unwrap() > 0.0);
+    assert_eq!(unnamed, named);
 }

@@ -1,5 +1,6 @@
 //! Every size of data at which a default jumps, with the evidence for it. All other defaults are
-//! constants, continuous functions of the data's size, or choices on held-out rows.
+//! constants, continuous functions of the data's size, or choices on held-out rows. Limits that only
+//! bound a search's time stay beside that search.
 
 /// With fewer rows none is held out. A tenth of these is 20, whose mean loss has a standard error of a
 /// fifth of one row's spread, and more than that would choose epochs and penalties by chance.

@@ -53,10 +53,10 @@ pub fn for_each_batch(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) 
     Batches::in_order(rows)?.for_each(visit)
 }
 
-/// Rows at a time in a pass that does not learn. A batch of very wide rows is kept under 32 MB,
+/// Rows at a time in a pass that does not learn. A batch of very wide rows is kept well under 32 MB,
 /// past which glibc maps fresh pages for every tensor.
-pub(crate) fn pass_size(rows: &dyn Rows) -> usize {
-    const MOST_CELLS: usize = 6_000_000;
+pub fn pass_size(rows: &dyn Rows) -> usize {
+    const MOST_CELLS: usize = 4_000_000;
     (MOST_CELLS / rows.units().columns().max(1)).clamp(1, 500)
 }
 

@@ -123,7 +123,7 @@ struct Learning {
     /// The strength of weight decay, after any pretraining
     #[arg(long, value_name = "DECAY")]
     weight_decay: Option<f32>,
-    /// The L1 penalty, which makes weights sparse [default: 0]
+    /// The L1 penalty, which drives weak weights to under 0.01 [default: 0]
     #[arg(long, value_name = "COST")]
     l1: Option<f32>,
     /// What a fully visible machine maximises [default: likelihood]
