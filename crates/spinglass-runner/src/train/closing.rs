@@ -4,7 +4,6 @@ use anyhow::Result;
 use candle_core::Tensor;
 use spinglass::Key;
 use spinglass::measure::Resemblance;
-use spinglass::model::Gibbs;
 use spinglass::rows::{Rows, shuffled_visits};
 
 use crate::Monitor;
@@ -15,8 +14,6 @@ use crate::history::resemblance::{compare_samples, faults, summary, warn_of_faul
 
 /// Enough to show that a mode of 5% is lost.
 const SAMPLES: usize = 500;
-/// A fault is looked for again with this many times the temperatures, up to those of `sample`.
-const RECHECK: usize = 4;
 
 // The learners leave this label of the plan's key free.
 spinglass::streams! { enum Stream { Samples = 9 } }
@@ -33,23 +30,15 @@ pub fn check_samples(
     let (Some(generator), key) = (model.as_generator(), key.fold(Stream::Samples)) else {
         return Ok(None);
     };
+    let mut samples = generator.sample_through(temperatures, SAMPLES, key)?.rows;
+    if let Some(std_devs) = std_devs {
+        samples = samples.broadcast_mul(&std_devs.to_device(samples.device())?)?;
+    }
     let (rows, others, which) = match &data.samples.held_out {
         Some(held_out) => (held_out, Some(&data.rows), "held-out rows"),
         None => (&data.rows, None, "training rows"),
     };
-    let compare = |temperatures| {
-        let mut samples = generator.sample_through(temperatures, SAMPLES, key)?.rows;
-        if let Some(std_devs) = std_devs {
-            samples = samples.broadcast_mul(&std_devs.to_device(samples.device())?)?;
-        }
-        compare_samples(&samples, rows, others, key)
-    };
-    let mut found = compare(temperatures)?;
-    // A fault may be that of too quick an annealing, and not the model's.
-    let longer = (RECHECK * temperatures).min(Gibbs::TEMPERATURES);
-    if longer > temperatures && found.as_ref().is_some_and(|it| !faults(it).is_empty()) {
-        found = compare(longer)?;
-    }
+    let found = compare_samples(&samples, rows, others, key)?;
     if let Some(found) = &found {
         monitor.note(summary(found, which));
         warn_of_faults(found, monitor);

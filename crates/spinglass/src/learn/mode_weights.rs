@@ -6,6 +6,7 @@
 use candle_core::Tensor;
 use nalgebra::{DMatrix, DVector};
 
+use super::likelihood::FEWEST_TEMPERATURES;
 use super::modes::Modes;
 use crate::kernel::multiply;
 use crate::measure::sample_of;
@@ -58,6 +59,12 @@ pub fn correct_mode_weights(
     let mut gibbs = Gibbs { modes: Some(Clusters::new(units, means)?), ..gibbs.clone() };
     let mut effort =
         Annealing { runs: RUNS.max(RUNS_FOR_EACH_MODE * members.dim(0)?), temperatures };
+    // After a very short run, even the fewest temperatures cost about as much as training did.
+    let longest = if temperatures > FEWEST_TEMPERATURES {
+        temperatures << MOST_DOUBLINGS
+    } else {
+        temperatures
+    };
     let meter = Meter::start(Task::Annealing, 2 * MOST_ROUNDS)?;
     for round in 0..MOST_ROUNDS {
         let directions = Directions::new(&gibbs.machine, &states, &members)?;
@@ -78,10 +85,7 @@ pub fn correct_mode_weights(
         if trust >= 0.9 {
             continue;
         }
-        if noise.is_nan()
-            || noise.sqrt() < TOLERANCE
-            || effort.temperatures == temperatures << MOST_DOUBLINGS
-        {
+        if noise.is_nan() || noise.sqrt() < TOLERANCE || effort.temperatures == longest {
             break;
         }
         effort.temperatures *= 2;
