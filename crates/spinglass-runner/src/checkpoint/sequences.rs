@@ -14,7 +14,8 @@ impl Checkpoint {
         else {
             return Ok(Vec::new());
         };
-        Ok(couplings_without_gaps(&net)?.into_iter().filter(|pair| pair.1 < sites).collect())
+        let pairs = couplings_without_gaps(&net, &self.metadata.means)?;
+        Ok(pairs.into_iter().filter(|pair| pair.1 < sites).collect())
     }
 
     /// Rows as samples should be compared with them: weighted as the training rows were.

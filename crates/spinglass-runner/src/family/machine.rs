@@ -212,7 +212,11 @@ impl Couplings for Gibbs {
 
     fn pairs(&self, without_gaps: bool) -> Result<Vec<(usize, usize, f64)>> {
         let Machine::General(net) = &self.machine else { return Ok(Vec::new()) };
-        if without_gaps { couplings_without_gaps(net) } else { couplings(net) }
+        if without_gaps {
+            couplings_without_gaps(net, &self.means().to_vec1()?)
+        } else {
+            couplings(net)
+        }
     }
 
     fn biases(&self) -> Result<Vec<f32>> {
