@@ -20,8 +20,9 @@ const BITS_FOR_HALF_SOFTNESS: f32 = 200.0;
 /// Steps × the L2 penalty, by when the penalty has balanced the gradient.
 const SETTLING: f32 = 15.0;
 const MOST_TRIAL_STEPS: usize = 2000;
-/// Of an annealing run after training, however short that was.
+/// Of an annealing run after training, however short or long that was.
 pub(super) const FEWEST_TEMPERATURES: usize = 100;
+pub(super) const MOST_TEMPERATURES: usize = 5000;
 
 /// How the negative phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -177,7 +178,7 @@ impl Likelihood {
         let sweeps = self.epochs as f64
             * rows.div_ceil(self.batch_size) as f64
             * (self.steps * self.chains) as f64;
-        ((sweeps / 15_000.0) as usize).clamp(FEWEST_TEMPERATURES, 5000)
+        ((sweeps / 15_000.0) as usize).clamp(FEWEST_TEMPERATURES, MOST_TEMPERATURES)
     }
 
     /// Enough temperatures for parallel tempering to accept swaps.

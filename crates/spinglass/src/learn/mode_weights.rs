@@ -6,7 +6,7 @@
 use candle_core::Tensor;
 use nalgebra::{DMatrix, DVector};
 
-use super::likelihood::FEWEST_TEMPERATURES;
+use super::likelihood::{FEWEST_TEMPERATURES, MOST_TEMPERATURES};
 use super::modes::Modes;
 use crate::kernel::multiply;
 use crate::measure::sample_of;
@@ -61,7 +61,7 @@ pub fn correct_mode_weights(
         Annealing { runs: RUNS.max(RUNS_FOR_EACH_MODE * members.dim(0)?), temperatures };
     // After a very short run, even the fewest temperatures cost about as much as training did.
     let longest = if temperatures > FEWEST_TEMPERATURES {
-        temperatures << MOST_DOUBLINGS
+        MOST_TEMPERATURES.min(temperatures << MOST_DOUBLINGS)
     } else {
         temperatures
     };
@@ -85,7 +85,7 @@ pub fn correct_mode_weights(
         if trust >= 0.9 {
             continue;
         }
-        if noise.is_nan() || noise.sqrt() < TOLERANCE || effort.temperatures == longest {
+        if noise.is_nan() || noise.sqrt() < TOLERANCE || 2 * effort.temperatures > longest {
             break;
         }
         effort.temperatures *= 2;
