@@ -16,6 +16,8 @@ const MOST_ENUMERATION: f64 = 1e6;
 const RUNGS: usize = 6;
 const SWEEPS_TO_SETTLE: usize = 40;
 const SWEEPS_TO_AVERAGE: usize = 100;
+/// The mean of this many adds about a thousandth to the RMS error of an imputed value.
+const MOST_DRAWS: usize = 480;
 /// Values in the states of all the chains that run together.
 const MOST_VALUES: usize = 1 << 21;
 
@@ -45,8 +47,9 @@ impl Gibbs {
         let tempered = |_: &[u32], known: &Tensor| {
             let (copies, streams) = side_by_side(known, RUNGS, ladders)?;
             let ladder = self.settled_ladder(&copies, streams, key)?;
-            let sums = ladder.sum_cold(self, SWEEPS_TO_AVERAGE, key.fold(Stream::Sweeps))?;
-            let scale = 1.0 / (SWEEPS_TO_AVERAGE * ladders) as f32;
+            let sweeps = SWEEPS_TO_AVERAGE.min(MOST_DRAWS / ladders);
+            let sums = ladder.sum_cold(self, sweeps, key.fold(Stream::Sweeps))?;
+            let scale = 1.0 / (sweeps * ladders) as f32;
             Ok((sums.reshape((known.dim(0)?, ladders, ()))?.sum(1)? * f64::from(scale))?)
         };
         let mixed = |mixture: &Mixture, known: &Tensor| Ok(mixture.posterior(known)?.visible_means);

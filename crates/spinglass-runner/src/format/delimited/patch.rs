@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Read, Write};
 
 use anyhow::{Context, Result};
-use csv_core::{ReadFieldResult, ReaderBuilder};
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
 use super::Original;
@@ -23,6 +23,7 @@ pub struct Patcher<'a> {
     /// The file's bytes, or if it is UTF-16, its text.
     text: Vec<u8>,
     utf16: Option<fn(u16) -> [u8; 2]>,
+    reader: Reader,
     copied: usize,
     /// A line, and where it starts.
     line: (u32, usize),
@@ -47,6 +48,7 @@ impl<'a> Patcher<'a> {
             original,
             text,
             utf16,
+            reader: ReaderBuilder::new().delimiter(original.as_saved().1.separator).build(),
             copied: 0,
             line: (1, start),
             waiting: BTreeMap::new(),
@@ -96,8 +98,8 @@ impl<'a> Patcher<'a> {
             self.line = (self.line.0 + 1, self.line.1 + len + ending);
         }
         let separator = self.original.as_saved().1.separator;
-        let (mut reader, mut spare) =
-            (ReaderBuilder::new().delimiter(separator).build(), [0; 1024]);
+        let (reader, mut spare) = (&mut self.reader, [0; 1024]);
+        reader.reset();
         let (mut cells, mut start, mut end) = (Vec::new(), self.line.1, self.line.1);
         loop {
             let (result, read, _) = reader.read_field(&self.text[end..], &mut spare);
