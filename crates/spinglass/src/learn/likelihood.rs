@@ -20,9 +20,8 @@ const BITS_FOR_HALF_SOFTNESS: f32 = 200.0;
 /// Steps × the L2 penalty, by when the penalty has balanced the gradient.
 const SETTLING: f32 = 15.0;
 const MOST_TRIAL_STEPS: usize = 2000;
-/// Of an annealing run after training, however short or long that was.
+/// Of an annealing run after training, however short that was.
 pub(super) const FEWEST_TEMPERATURES: usize = 100;
-pub(super) const MOST_TEMPERATURES: usize = 5000;
 
 /// How the negative phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,12 +172,12 @@ impl Likelihood {
     }
 
     /// The temperatures of an annealing run after training on this many rows, at which a few
-    /// hundred runs take a few hundredths of the time that training did.
+    /// hundred runs take at most a few hundredths of the time that training did.
     pub fn temperatures_after(&self, rows: usize) -> usize {
         let sweeps = self.epochs as f64
             * rows.div_ceil(self.batch_size) as f64
             * (self.steps * self.chains) as f64;
-        ((sweeps / 15_000.0) as usize).clamp(FEWEST_TEMPERATURES, MOST_TEMPERATURES)
+        ((sweeps / 15_000.0) as usize).clamp(FEWEST_TEMPERATURES, 1000)
     }
 
     /// Enough temperatures for parallel tempering to accept swaps.

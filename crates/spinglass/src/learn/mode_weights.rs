@@ -6,7 +6,7 @@
 use candle_core::Tensor;
 use nalgebra::{DMatrix, DVector};
 
-use super::likelihood::{FEWEST_TEMPERATURES, MOST_TEMPERATURES};
+use super::likelihood::FEWEST_TEMPERATURES;
 use super::modes::Modes;
 use crate::kernel::multiply;
 use crate::measure::sample_of;
@@ -23,6 +23,8 @@ const MOST_ROUNDS: usize = 6;
 /// While the rows' log weights are less sure than this standard error, the runs may double in length.
 const TOLERANCE: f64 = 0.12;
 const MOST_DOUBLINGS: u32 = 2;
+/// Nor do they double past this many sweeps for a population, which bounds the time for many modes.
+const MOST_SWEEPS: usize = 1_200_000;
 /// Sweeps that impute what the rows leave unobserved.
 const BURN_IN: usize = 20;
 /// No unit is taken to vary less than this within a mode, so none bears a whole correction.
@@ -61,7 +63,7 @@ pub fn correct_mode_weights(
         Annealing { runs: RUNS.max(RUNS_FOR_EACH_MODE * members.dim(0)?), temperatures };
     // After a very short run, even the fewest temperatures cost about as much as training did.
     let longest = if temperatures > FEWEST_TEMPERATURES {
-        MOST_TEMPERATURES.min(temperatures << MOST_DOUBLINGS)
+        (MOST_SWEEPS / effort.runs).min(temperatures << MOST_DOUBLINGS)
     } else {
         temperatures
     };
