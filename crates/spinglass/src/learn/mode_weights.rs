@@ -10,7 +10,7 @@ use super::likelihood::FEWEST_TEMPERATURES;
 use super::modes::Modes;
 use crate::kernel::multiply;
 use crate::measure::sample_of;
-use crate::model::{Clusters, Gibbs, Machine, from_matrix, membership, to_matrix};
+use crate::model::{Clusters, Gibbs, Machine, from_matrix, membership, parameter_count, to_matrix};
 use crate::progress::{Meter, Task};
 use crate::rows::{Adjusted, Rows};
 use crate::sample::{Annealing, Population, log_sum_exp};
@@ -23,8 +23,8 @@ const MOST_ROUNDS: usize = 6;
 /// While the rows' log weights are less sure than this standard error, the runs may double in length.
 const TOLERANCE: f64 = 0.12;
 const MOST_DOUBLINGS: u32 = 2;
-/// Nor do they double past this many sweeps for a population, which bounds the time for many modes.
-const MOST_SWEEPS: usize = 1_200_000;
+/// Nor do they double past this many sweeps × parameters for a population, which takes some seconds.
+const MOST_WORK: f64 = 7.5e10;
 /// Sweeps that impute what the rows leave unobserved.
 const BURN_IN: usize = 20;
 /// No unit is taken to vary less than this within a mode, so none bears a whole correction.
@@ -61,9 +61,11 @@ pub fn correct_mode_weights(
     let mut gibbs = Gibbs { modes: Some(Clusters::new(units, means)?), ..gibbs.clone() };
     let mut effort =
         Annealing { runs: RUNS.max(RUNS_FOR_EACH_MODE * members.dim(0)?), temperatures };
+    let affordable =
+        (MOST_WORK / (effort.runs * parameter_count(&gibbs.machine.tensors())) as f64) as usize;
     // After a very short run, even the fewest temperatures cost about as much as training did.
     let longest = if temperatures > FEWEST_TEMPERATURES {
-        (MOST_SWEEPS / effort.runs).min(temperatures << MOST_DOUBLINGS)
+        affordable.min(temperatures << MOST_DOUBLINGS)
     } else {
         temperatures
     };
