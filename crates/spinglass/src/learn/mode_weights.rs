@@ -3,7 +3,7 @@
 //! Training holds their weights to within a nat or two. Longer annealing from each of them measures
 //! what is left, and a small change to the biases corrects it.
 
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 use nalgebra::{DMatrix, DVector};
 
 use super::likelihood::FEWEST_TEMPERATURES;
@@ -25,6 +25,8 @@ const TOLERANCE: f64 = 0.12;
 const MOST_DOUBLINGS: u32 = 2;
 /// Nor do they double past this many sweeps × parameters for a population, which takes some seconds.
 const MOST_WORK: f64 = 7.5e10;
+/// Nats of estimated likelihood, past the noise of annealing, for which corrections are taken back.
+const CLEAR_LOSS: f64 = 0.3;
 /// Sweeps that impute what the rows leave unobserved.
 const BURN_IN: usize = 20;
 /// No unit is taken to vary less than this within a mode, so none bears a whole correction.
@@ -40,7 +42,7 @@ pub fn correct_mode_weights(
     temperatures: usize,
     key: Key,
 ) -> Result<Gibbs> {
-    streams! { enum Stream { Sample = 0, Probes = 1, States = 2, Rounds = 3 } }
+    streams! { enum Stream { Sample = 0, Probes = 1, States = 2, Rounds = 3, Check = 4 } }
     let Some(clusters) = &gibbs.modes else { return Ok(gibbs.clone()) };
     let (rows, units) = (&Adjusted::divided(rows, gibbs.std_devs.as_ref()), rows.units());
     let sample = sample_of(rows, key.fold(Stream::Sample))?;
@@ -70,14 +72,18 @@ pub fn correct_mode_weights(
         temperatures
     };
     let meter = Meter::start(Task::Annealing, 2 * MOST_ROUNDS)?;
+    let mut tried = Vec::new();
     for round in 0..MOST_ROUNDS {
         let directions = Directions::new(&gibbs.machine, &states, &members)?;
         let [first, second] = [0usize, 1].map(|half| {
             let key = key.fold(Stream::Rounds).fold(round).fold(half);
             let population = gibbs.population(effort, true, key)?;
             meter.advance(1)?;
-            directions.best_step(&gibbs.machine, &population)
+            Result::Ok(population)
         });
+        let (first, second) = (first?, second?);
+        tried.push((likelihood(&gibbs.machine, &states, &[&first, &second])?, gibbs.clone()));
+        let [first, second] = [first, second].map(|it| directions.best_step(&gibbs.machine, &it));
         let (first, second) = (first?, second?);
         // Only as much of the step is taken as the two populations agree on.
         let (sum, gap) = (&first + &second, &first - &second);
@@ -94,7 +100,19 @@ pub fn correct_mode_weights(
         }
         effort.temperatures *= 2;
     }
-    Ok(gibbs)
+    // A step can also raise a narrow false mode that no run had found.
+    let population = gibbs.population(effort, true, key.fold(Stream::Check))?;
+    let last = likelihood(&gibbs.machine, &states, &[&population])?;
+    let best = tried.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(best.filter(|it| it.0 > last + CLEAR_LOSS).map_or(gibbs, |it| it.1))
+}
+
+/// The states' mean log-probability, with log Z from the populations.
+fn likelihood(machine: &Machine, states: &Tensor, populations: &[&Population]) -> Result<f64> {
+    let runs = Vec::from_iter(populations.iter().flat_map(|it| it.log_weights.iter().copied()));
+    let log_z = log_sum_exp(runs.iter().copied()) - (runs.len() as f64).ln();
+    let log_weight = machine.log_weights(states)?.to_dtype(DType::F64)?.mean_all()?;
+    Ok(log_weight.to_scalar::<f64>()? - log_z)
 }
 
 /// For each mode, the change to the biases that raises it most and disturbs the modes' shapes least.
