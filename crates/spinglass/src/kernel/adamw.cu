@@ -1,4 +1,4 @@
-KERNEL(adamw_update, Out<float> values, size_t weights, In<float> gradient, Out<float> first,
+KERNEL(adamw_update, Out<float> values, In<float> gradient, Out<float> first,
        Out<float> second, float first_beta, float second_beta, float rate, float epsilon,
        float shrink) {
   const size_t i = thread_number();
@@ -7,5 +7,5 @@ KERNEL(adamw_update, Out<float> values, size_t weights, In<float> gradient, Out<
   first[i] = first_beta * first[i] + (1 - first_beta) * g;
   second[i] = second_beta * second[i] + (1 - second_beta) * g * g;
   const float step = rate * first[i] / (sqrtf(second[i]) + epsilon);
-  values[i] = (i < weights ? shrink : 1) * values[i] - step;
+  values[i] = shrink * values[i] - step;
 }

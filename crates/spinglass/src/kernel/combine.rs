@@ -1,11 +1,13 @@
 //! Adds a multiple of one vector to a multiple of another.
 
 use candle_core::{Device, Tensor};
-use rayon::prelude::*;
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 
 use super::cuda::Argument::{Float, In, Out};
 use super::cuda::Gpu;
-use super::{Kernel, blend, host};
+use super::update::Update;
+use super::{Kernel, blend};
 use crate::Result;
 
 /// `out` = `keep` × `out` + `scale` × `values`.
@@ -28,21 +30,26 @@ impl Kernel for Combine<'_> {
     }
 
     fn cpu(&self) -> Result<()> {
-        let (values, keep, scale) = (host::read::<f32>(self.values)?, self.keep, self.scale);
-        host::write(self.out, |out| {
-            let pieces = out.par_chunks_mut(host::PIECE).zip_eq(values.par_chunks(host::PIECE));
-            pieces.for_each(|(out, values)| {
-                for (out, value) in out.iter_mut().zip(values) {
-                    *out = scale * value + if keep == 0.0 { 0.0 } else { keep * *out };
-                }
-            });
-            Ok(())
-        })
+        self.apply_to_all(self.values)
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
         let &Self { out, keep, scale, values } = self;
         let len = out.elem_count();
         gpu.launch("combine", len, &[Out(out, len), Float(keep), Float(scale), In(values, len)])
+    }
+}
+
+impl Update<1> for Combine<'_> {
+    fn changed(&self) -> [&Tensor; 1] {
+        [self.out]
+    }
+
+    #[simd]
+    fn apply<S: Simd>(&self, _: S, changed: [&mut [f32]; 1], values: &[f32]) {
+        let Self { keep, scale, .. } = *self;
+        for (out, value) in changed[0].iter_mut().zip(values) {
+            *out = scale * value + if keep == 0.0 { 0.0 } else { keep * *out };
+        }
     }
 }

@@ -42,6 +42,26 @@ pub fn write(tensor: &Tensor, body: impl FnOnce(&mut [f32]) -> Result<()>) -> Re
     Ok(tensor.inplace_op1(&Lend(Cell::new(Some(body))))?)
 }
 
+/// The same for several tensors, of which no two share storage.
+pub fn write_all<const N: usize>(
+    tensors: [&Tensor; N],
+    body: impl FnOnce([&mut [f32]; N]) -> Result<()>,
+) -> Result<()> {
+    fn lock_rest<const N: usize>(
+        rest: &[&Tensor],
+        locked: [&mut [f32]; N],
+        body: impl FnOnce([&mut [f32]; N]) -> Result<()>,
+    ) -> Result<()> {
+        let Some((last, rest)) = rest.split_last() else { return body(locked) };
+        write(last, |values| {
+            let mut locked = locked;
+            locked[rest.len()] = values;
+            lock_rest(rest, locked, body)
+        })
+    }
+    lock_rest(&tensors, std::array::from_fn(|_| Default::default()), body)
+}
+
 /// Runs `body` on each row of `first`, with its number and the same row of `second`.
 pub fn write_rows(
     first: &Tensor,

@@ -51,8 +51,8 @@ impl Kernel for Mask<'_> {
             let has_any = self.key.uniform_at(row, values.len()) < self.probabilities[0];
             let probability = if has_any { self.probabilities[1] } else { 0.0 };
             let mut uniform = vec![0.0; values.len()];
-            dispatch!(Level::new(), _ => {
-                self.key.fill_uniform(row, &mut uniform);
+            dispatch!(Level::new(), simd => {
+                self.key.fill_uniform(simd, row, &mut uniform);
                 for span in self.units.spans().filter(|span| span.kind.columns() > 1) {
                     let units = uniform[span.columns].chunks_mut(span.kind.columns());
                     units.for_each(|unit| unit.fill(unit[0]));

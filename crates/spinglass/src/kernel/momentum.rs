@@ -1,22 +1,19 @@
 //! One step of gradient descent with momentum.
 
 use candle_core::{Device, Tensor};
-use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 
-use super::cuda::Argument::{Float, In, Out, Size};
+use super::cuda::Argument::{Float, In, Out};
 use super::cuda::Gpu;
-use super::decay::{decay_by_part, weights_alone};
 use super::pointwise::flush;
-use super::{Kernel, assign, host};
+use super::update::Update;
+use super::{Kernel, assign};
 use crate::Result;
 
 /// velocity = `momentum` × velocity − `rate` × (gradient + `decay` × weight), added to `values`.
 pub struct MomentumUpdate<'a> {
-    /// All of a model's parameters as one vector, with the weights first.
     pub values: &'a Tensor,
-    /// How many are weights. Biases do not decay.
-    pub weights: usize,
     pub gradient: &'a Tensor,
     pub velocity: &'a Tensor,
     pub rate: f32,
@@ -32,50 +29,20 @@ impl Kernel for MomentumUpdate<'_> {
     }
 
     fn reference(&self) -> Result<()> {
-        let cost = (weights_alone(self.values, self.weights)? * f64::from(self.decay))?;
+        let cost = (self.values * f64::from(self.decay))?;
         let push = ((self.gradient + cost)? * f64::from(self.rate))?;
         assign(self.velocity, &((self.velocity * f64::from(self.momentum))? - push)?)?;
         assign(self.values, &(self.values + self.velocity)?)
     }
 
     fn cpu(&self) -> Result<()> {
-        let &Self { rate, momentum, .. } = self;
-        let gradient = host::read::<f32>(self.gradient)?;
-        let update = |values: &mut [f32], velocity: &mut [f32], gradient: &[f32], decay: f32| {
-            let values = values.par_chunks_mut(host::PIECE);
-            let pieces =
-                (values, velocity.par_chunks_mut(host::PIECE), gradient.par_chunks(host::PIECE));
-            pieces.into_par_iter().for_each(|(values, velocity, gradient)| {
-                dispatch!(Level::new(), _ => {
-                    // Copies, which the compiler knows that no write changes.
-                    let (rate, momentum, decay) = (rate, momentum, decay);
-                    for ((x, v), g) in values.iter_mut().zip(velocity).zip(gradient) {
-                        *v = flush(momentum * *v - rate * (g + decay * *x));
-                        *x = flush(*x + *v);
-                    }
-                });
-            });
-        };
-        host::write(self.values, |values| {
-            host::write(self.velocity, |velocity| {
-                for (part, decay) in decay_by_part(values.len(), self.weights, self.decay) {
-                    update(
-                        &mut values[part.clone()],
-                        &mut velocity[part.clone()],
-                        &gradient[part],
-                        decay,
-                    );
-                }
-                Ok(())
-            })
-        })
+        self.apply_to_all(self.gradient)
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
         let len = self.values.elem_count();
         let arguments = [
             Out(self.values, len),
-            Size(self.weights),
             In(self.gradient, len),
             Out(self.velocity, len),
             Float(self.rate),
@@ -83,5 +50,21 @@ impl Kernel for MomentumUpdate<'_> {
             Float(self.decay),
         ];
         gpu.launch("momentum_update", len, &arguments)
+    }
+}
+
+impl Update<2> for MomentumUpdate<'_> {
+    fn changed(&self) -> [&Tensor; 2] {
+        [self.values, self.velocity]
+    }
+
+    #[simd]
+    fn apply<S: Simd>(&self, _: S, changed: [&mut [f32]; 2], gradient: &[f32]) {
+        let Self { rate, momentum, decay, .. } = *self;
+        let [values, velocity] = changed;
+        for ((x, v), g) in values.iter_mut().zip(velocity).zip(gradient) {
+            *v = flush(momentum * *v - rate * (g + decay * *x));
+            *x = flush(*x + *v);
+        }
     }
 }

@@ -3,9 +3,10 @@
 use std::hint::black_box;
 
 use candle_core::Device;
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::product::{BYTES, PANEL, SHORTS, add_dot};
 use super::{Kernel, Precision, Product};
 use crate::{Key, Result};
 
@@ -19,9 +20,12 @@ const PRODUCTS: usize = 50;
 /// on every thread of a CPU, or in large matrix products on a GPU.
 pub fn peak_work(device: &Device, precision: Precision) -> Result<Box<dyn Fn() -> Result<f64>>> {
     if device.is_cpu() {
-        let on_a_thread = move || match precision.rounds_on_cpu() {
-            true => dispatch!(Level::new(), simd => whole_in_registers(simd)),
-            false => dispatch!(Level::new(), simd => in_registers(simd)),
+        let on_a_thread = move || {
+            dispatch!(Level::new(), simd => match precision {
+                _ if !precision.rounds_on_cpu() => in_registers(simd),
+                Precision::Auto => whole_in_registers::<_, BYTES>(simd),
+                _ => whole_in_registers::<_, SHORTS>(simd),
+            })
         };
         return Ok(Box::new(move || Ok(rayon::broadcast(|_| on_a_thread()).iter().sum())));
     }
@@ -47,14 +51,16 @@ fn in_registers<S: Simd>(simd: S) -> f64 {
 }
 
 #[simd]
-fn whole_in_registers<S: Simd>(simd: S) -> f64 {
-    let factor = S::i16s::splat(simd, black_box(3));
-    let mut sums = black_box([S::i32s::splat(simd, 1); SUMS]);
+fn whole_in_registers<S: Simd, const TERMS: usize>(simd: S) -> f64 {
+    // A line may take several registers.
+    let lines = SUMS * S::i32s::LEN / PANEL;
+    let factor = i32x16::splat(simd, black_box(3));
+    let mut sums = black_box([factor; SUMS]);
     for _ in 0..ROUNDS {
-        for sum in &mut sums {
-            *sum += factor.pairwise_dot_product(sum.bitcast::<S::i16s>());
+        for sum in &mut sums[..lines] {
+            *sum = add_dot::<S, TERMS>(*sum, factor, *sum);
         }
     }
     black_box(sums);
-    (ROUNDS * SUMS * S::i16s::LEN) as f64
+    (ROUNDS * lines * PANEL * TERMS) as f64
 }

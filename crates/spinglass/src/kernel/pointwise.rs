@@ -4,6 +4,8 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
+use super::product::line;
+
 /// Smaller values count as zero. Their products would be denormal, and a hundred times slower.
 pub const NEGLIGIBLE: f32 = 1e-18;
 /// Adding this rounds to a whole number, which is left in the low bits.
@@ -11,6 +13,8 @@ pub const ROUND: f32 = 12_582_912.0;
 /// ln 2 in two parts, the first of which has exact multiples.
 const LN_2_HIGH: f32 = 355.0 / 512.0;
 const LN_2_LOW: f32 = -2.121_944_4e-4;
+/// Lines whose sigmoids are taken together.
+const TOGETHER: usize = 6;
 
 #[inline(always)]
 pub fn flush(x: f32) -> f32 {
@@ -37,32 +41,55 @@ pub fn sigmoid(x: f32) -> f32 {
 /// Replaces each value with its [`sigmoid`]. Vectors can fuse its multiply-adds, at twice the speed.
 #[inline(always)]
 pub fn sigmoid_each<S: Simd>(simd: S, values: &mut [f32]) {
-    let (lines, rest) = values.as_chunks_mut();
-    for line in lines {
-        sigmoid_lanes(f32x16::load_array_ref(simd, line)).store_array(line);
+    // Only the widest registers are enough for several lines at once.
+    let (groups, rest) = if S::f32s::LEN == 16 {
+        values.as_chunks_mut::<{ 16 * TOGETHER }>()
+    } else {
+        (&mut [][..], values)
+    };
+    for group in groups {
+        let lines = group.as_chunks_mut().0;
+        let mut inputs = [f32x16::splat(simd, 0.0); TOGETHER];
+        for i in 0..TOGETHER {
+            inputs[i] = f32x16::load_array_ref(simd, &lines[i]);
+        }
+        let means = sigmoid_lanes(inputs);
+        for i in 0..TOGETHER {
+            means[i].store_array(&mut lines[i]);
+        }
     }
-    if !rest.is_empty() {
-        let mut line = [0.0; 16];
-        line[..rest.len()].copy_from_slice(rest);
-        sigmoid_lanes(f32x16::load_array(simd, line)).store_array(&mut line);
-        rest.copy_from_slice(&line[..rest.len()]);
+    for values in rest.chunks_mut(16) {
+        line::store(sigmoid_lanes([line::load(simd, values)])[0], values);
     }
 }
 
+/// Each step waits long for the one before, so the lines take turns.
 #[inline(always)]
-fn sigmoid_lanes<S: Simd>(x: f32x16<S>) -> f32x16<S> {
-    let (x, zero) = (-x, f32x16::splat(x.simd, 0.0));
-    // Unlike `min` and `max`, these keep a NaN on every processor.
-    let x = x.simd_lt(-80.0).select(zero - 80.0, x);
-    let x = x.simd_gt(80.0).select(zero + 80.0, x);
-    let rounded = x.mul_add(LOG2_E, ROUND);
-    let twos = rounded - ROUND;
-    let r = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
-    let tail = r.mul_add(1.0 / 720.0, 1.0 / 120.0).mul_add(r, 1.0 / 24.0).mul_add(r, 1.0 / 6.0);
-    let series = tail.mul_add(r, 0.5).mul_add(r, 1.0).mul_add(r, 1.0);
-    let power: f32x16<S> = ((rounded.bitcast::<u32x16<S>>() << 23) + 1f32.to_bits()).bitcast();
-    let mean = (zero + 1.0) / series.mul_add(power, 1.0);
-    mean.simd_lt(NEGLIGIBLE).select(zero, mean)
+fn sigmoid_lanes<S: Simd, const N: usize>(mut lines: [f32x16<S>; N]) -> [f32x16<S>; N] {
+    let zero = f32x16::splat(lines[0].simd, 0.0);
+    let (mut rounded, mut series) = (lines, [zero + 1.0 / 720.0; N]);
+    for i in 0..N {
+        // Unlike `min` and `max`, these keep a NaN on every processor.
+        let x = lines[i].simd_lt(-80.0).select(zero + 80.0, -lines[i]);
+        lines[i] = lines[i].simd_gt(80.0).select(zero - 80.0, x);
+        rounded[i] = lines[i].mul_add(LOG2_E, ROUND);
+    }
+    for i in 0..N {
+        let twos = rounded[i] - ROUND;
+        lines[i] = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, lines[i]));
+    }
+    for coefficient in &[1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
+        for i in 0..N {
+            series[i] = series[i].mul_add(lines[i], *coefficient);
+        }
+    }
+    for i in 0..N {
+        let power: f32x16<S> =
+            ((rounded[i].bitcast::<u32x16<S>>() << 23) + 1f32.to_bits()).bitcast();
+        let mean = (zero + 1.0) / series[i].mul_add(power, 1.0);
+        lines[i] = mean.simd_lt(NEGLIGIBLE).select(zero, mean);
+    }
+    lines
 }
 
 #[inline(always)]
@@ -118,7 +145,7 @@ pub fn softmax_each(inputs: &mut [f32], states: usize, total: f32) {
         *x = flush(exp(*x));
     }
     for unit in inputs.chunks_mut(states) {
-        let share = total / unit.iter().sum::<f32>();
+        let share = total / fold_lanes(unit, 0.0, |x| x, |sum, x| sum + x);
         unit.iter_mut().for_each(|x| *x *= share);
     }
 }
@@ -127,12 +154,35 @@ pub fn softmax_each(inputs: &mut [f32], states: usize, total: f32) {
 #[inline(always)]
 pub fn log_normaliser(inputs: &[f32]) -> (f32, f32) {
     let largest = largest(inputs);
-    (largest, inputs.iter().map(|x| exp(x - largest)).sum::<f32>().ln())
+    (largest, fold_lanes(inputs, 0.0, |x| exp(x - largest), |sum, x| sum + x).ln())
 }
 
 #[inline(always)]
 fn largest(values: &[f32]) -> f32 {
-    values.iter().fold(f32::NEG_INFINITY, |largest, &x| if x > largest { x } else { largest })
+    fold_lanes(values, f32::NEG_INFINITY, |x| x, |largest, x| if x > largest { x } else { largest })
+}
+
+/// Joins a `term` of each value. Where there are many, each lane of a vector takes a share.
+#[inline(always)]
+pub fn fold_lanes(
+    values: &[f32],
+    start: f32,
+    term: impl Fn(f32) -> f32,
+    join: impl Fn(f32, f32) -> f32,
+) -> f32 {
+    let (lines, rest) =
+        if values.len() < 32 { (&[][..], values) } else { values.as_chunks::<16>() };
+    let mut folded = start;
+    if !lines.is_empty() {
+        let mut lanes = [start; 16];
+        for line in lines {
+            for lane in 0..16 {
+                lanes[lane] = join(lanes[lane], term(line[lane]));
+            }
+        }
+        folded = lanes.iter().fold(start, |folded, &lane| join(folded, lane));
+    }
+    rest.iter().fold(folded, |folded, &x| join(folded, term(x)))
 }
 
 #[cfg(test)]

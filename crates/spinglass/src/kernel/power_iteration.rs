@@ -1,10 +1,11 @@
 //! One round of power iteration on a whole basis, toward the eigenvectors of a symmetric matrix.
 
 use candle_core::{DType, Device, Tensor};
-use nalgebra::DMatrix;
+use fearless_simd::{Level, dispatch};
 
 use super::cuda::Argument::{Float, In, InF64, Out, OutF64, Size};
 use super::cuda::{Gpu, WARP};
+use super::householder::orthonormalise;
 use super::{Kernel, Precision, Product, multiply, scratch};
 use crate::Result;
 
@@ -16,6 +17,8 @@ const LEAST: f64 = 1e-30;
 const PANEL: usize = 32;
 /// Of Cholesky QR. The first leaves nearly dependent rows only roughly orthonormal.
 const PASSES: usize = 3;
+/// On a CPU, which stops after two unless some rows were dependent.
+const MOST_PASSES: usize = 6;
 
 /// Multiplies the vectors by the matrix, sorts them by falling eigenvalue, and returns them made
 /// orthonormal in that order, each up to its sign.
@@ -58,21 +61,27 @@ impl Kernel for PowerIteration<'_> {
         Ok(done.to_dtype(DType::F32)?)
     }
 
-    /// Gram-Schmidt over panels of rows. Each is done twice, which restores what rounding loses.
+    /// Gram-Schmidt over panels of rows. Each is done again, which restores what rounding loses.
     fn cpu(&self) -> Result<Tensor> {
         let rows = self.sorted()?;
         let (size, done) = (rows.dim(0)?, rows.zeros_like()?);
         for start in (0..size).step_by(PANEL) {
             let mut panel = rows.narrow(0, start, PANEL.min(size - start))?;
-            for _ in 0..2 {
+            for pass in 0..MOST_PASSES {
+                let mut overlap = 0.0;
                 if start > 0 {
                     let earlier = done.narrow(0, 0, start)?;
-                    panel = (&panel - multiply(&multiply(&panel, &earlier.t()?)?, &earlier)?)?;
+                    let overlaps = multiply(&panel, &earlier.t()?)?;
+                    overlap = overlaps.sqr()?.sum_all()?.to_scalar::<f32>()?;
+                    panel = (&panel - multiply(&overlaps, &earlier)?)?;
                 }
-                let values = panel.flatten_all()?.to_dtype(DType::F64)?.to_vec1::<f64>()?;
-                let columns = DMatrix::from_vec(size, panel.dim(0)?, values).qr().q();
-                let values = columns.iter().map(|&x| x as f32).collect();
+                let values = panel.flatten_all()?.to_vec1()?;
+                let values = dispatch!(Level::new(), simd => orthonormalise(simd, values, size));
                 panel = Tensor::from_vec(values, panel.shape(), self.device())?;
+                // Kahan's test: orthonormal rows that lost under half their length are now exact.
+                if pass > 0 && overlap < 0.5 {
+                    break;
+                }
             }
             done.slice_set(&panel, 0, start)?;
         }

@@ -4,7 +4,8 @@ use fearless_simd::{f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 
 use super::pointwise::{
-    box_muller, exp, flush, log_normaliser, sigmoid, sigmoid_each, softmax_each, softplus, tanh,
+    box_muller, exp, flush, fold_lanes, log_normaliser, sigmoid, sigmoid_each, softmax_each,
+    softplus, tanh,
 };
 use super::product::{Line, PANEL};
 use super::total::sum;
@@ -55,7 +56,7 @@ pub fn draw<S: Simd>(
 ) {
     // Each state starts as its own uniform number.
     if !units.all(|kind| kind == Kind::Gaussian) {
-        key.fill_uniform(row, states);
+        key.fill_uniform(simd, row, states);
     }
     for span in units.spans() {
         let (means, states) = (&means[span.columns.clone()], &mut states[span.columns.clone()]);
@@ -71,13 +72,8 @@ pub fn draw<S: Simd>(
                 }
             }
             Kind::Gaussian => {
-                let lines = states.chunks_mut(PANEL).zip(means.chunks(PANEL));
-                for ((states, means), first) in lines.zip(span.columns.step_by(PANEL)) {
-                    let noise = normal_line(simd, key, row, first);
-                    for ((state, mean), noise) in states.iter_mut().zip(means).zip(noise) {
-                        *state = mean + noise;
-                    }
-                }
+                fill_normal(simd, key, row, span.columns.start, states);
+                states.iter_mut().zip(means).for_each(|(state, mean)| *state += mean);
             }
             Kind::Categorical(choices) => {
                 for (unit, means) in states.chunks_mut(choices).zip(means.chunks(choices)) {
@@ -95,16 +91,26 @@ pub fn draw<S: Simd>(
 
 /// A row's normal numbers, from its column `first`.
 #[inline(always)]
-fn normal_line<S: Simd>(simd: S, key: Key, row: usize, first: usize) -> Line {
-    let columns = u32x16::load_array(simd, std::array::from_fn(|lane| (first + lane) as u32));
-    let [radii, angles] = key.polar_lanes(u32x16::splat(simd, row as u32), columns);
-    let (mut line, mut turns) = ([0.0; PANEL], [0.0; PANEL]);
-    radii.store_array(&mut line);
-    angles.store_array(&mut turns);
-    for (radius, angle) in line.iter_mut().zip(turns) {
-        *radius = box_muller([*radius, angle]);
+fn fill_normal<S: Simd>(simd: S, key: Key, row: usize, first: usize, out: &mut [f32]) {
+    const LINES: usize = 8;
+    let lanes = u32x16::load_array(simd, std::array::from_fn(|lane| lane as u32));
+    let (mut radii, mut angles) = ([[0.0; PANEL]; LINES], [[0.0; PANEL]; LINES]);
+    for (out, first) in out.chunks_mut(LINES * PANEL).zip((first..).step_by(LINES * PANEL)) {
+        // In two short loops, the processor overlaps the lines.
+        let lines = out.len().div_ceil(PANEL);
+        for line in 0..lines {
+            let columns = lanes + (first + line * PANEL) as u32;
+            let [radius, angle] = key.polar_lanes(u32x16::splat(simd, row as u32), columns);
+            radius.store_array(&mut radii[line]);
+            angle.store_array(&mut angles[line]);
+        }
+        for (radius, &angle) in
+            radii[..lines].as_flattened_mut().iter_mut().zip(angles.as_flattened())
+        {
+            *radius = box_muller([*radius, angle]);
+        }
+        out.copy_from_slice(&radii.as_flattened()[..out.len()]);
     }
-    line
 }
 
 /// Replaces the inputs of a run of units with drawn states, for a row in each lane. The lines are
@@ -194,8 +200,16 @@ fn choose_lanes<S: Simd>(unit: &mut [Line], uniform: f32x16<S>) {
 /// The state of a category: the number of partial sums of its means that `uniform` reaches.
 #[inline(always)]
 pub fn choose(means: &[f32], uniform: f32) -> usize {
+    const BLOCK: usize = 64;
     let (mut sum, mut chosen) = (0.0, 0);
-    for mean in &means[..means.len() - 1] {
+    // Among many states, whole blocks are passed over.
+    for block in means[..means.len() - 1].as_chunks::<BLOCK>().0 {
+        match sum + fold_lanes(block, 0.0, |mean| mean, |sum, mean| sum + mean) {
+            after if after <= uniform => (sum, chosen) = (after, chosen + BLOCK),
+            _ => break,
+        }
+    }
+    for mean in &means[chosen..(chosen + BLOCK).min(means.len() - 1)] {
         sum += mean;
         chosen += usize::from(sum <= uniform);
     }
@@ -312,6 +326,23 @@ pub fn apply_slopes<S: Simd>(
             }
             Kind::Gaussian => {}
             Kind::Categorical(_) | Kind::Counts { .. } => unreachable!("a softmax has no slope"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::choose;
+
+    #[test]
+    fn a_category_of_hundreds_gives_each_state_its_own_stretch_of_the_unit_interval() {
+        for len in [64, 65, 129, 500] {
+            let means =
+                Vec::from_iter((1..=len).map(|n| 2.0 * n as f32 / (len * (len + 1)) as f32));
+            for state in 0..len {
+                let middle = ((state + 1) * (state + 1)) as f32 / (len * (len + 1)) as f32;
+                assert_eq!(choose(&means, middle), state);
+            }
         }
     }
 }

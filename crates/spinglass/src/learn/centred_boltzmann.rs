@@ -130,7 +130,7 @@ impl Centred for CentredBoltzmann {
             ColumnSums { out: &gradient.biases[0], keep, scale, values: right }.run()?;
             for (order, out) in (2..).zip(&moments) {
                 let left = &if order == 2 { centred.t()? } else { pair_products(centred)?.t()? };
-                Product { out, left, right, scale, keep: 1.0, precision: phases.precision }
+                Product { scale, keep: 1.0, ..Product::new(out, left, right, phases.precision) }
                     .run()?;
             }
         }

@@ -6,7 +6,7 @@ use candle_core::Tensor;
 use super::cd_chain::CdChain;
 use super::centred::{Centred, Phases, weighted};
 use super::rbm_gradient::{Phase, RbmGradient};
-use crate::kernel::{ColumnSums, Kernel, Precision, Product, multiply, ops};
+use crate::kernel::{ColumnSums, Kernel, Precision, Product, Rounding, multiply, ops};
 use crate::model::{Machine, NamedTensors, Rbm};
 use crate::optim::Parameters;
 use crate::{Result, streams};
@@ -50,7 +50,7 @@ impl CentredRbm {
         let (out, biases) = (&self.learning.gradient.weights[0], &self.learning.gradient.biases);
         let left = &ops::concat(&self.visible_centre, &biases[0])?.reshape((2, ()))?.t()?;
         let right = &ops::concat(&biases[1], &self.hidden_centre)?.reshape((2, ()))?;
-        Product { out, left, right, scale: -1.0, keep: 1.0, precision: Precision::F32 }.run()
+        Product { scale: -1.0, keep: 1.0, ..Product::new(out, left, right, Precision::F32) }.run()
     }
 }
 
@@ -67,18 +67,25 @@ impl Centred for CentredRbm {
         let Phases { positive, negative, weights, last_pass, is_first, precision } = phases;
         streams! { enum Stream { FirstHidden = 0, Visible = 1, Hidden = 2 } }
         let (rbm, up) = (&self.learning.rbm, self.learning.rbm.upward());
-        let chain;
-        let negative = match last_pass {
-            None => Phase { visible: negative, hidden: &weighted(up.means(negative)?, weights)? },
+        let [visible, hidden] = &match last_pass {
+            None => [negative.clone(), weighted(up.means(negative)?, weights)?],
             Some((reconstruction, key)) => {
-                chain = CdChain::new(rbm, negative.dim(0)?)?;
+                let chain = CdChain::new(rbm, negative.dim(0)?)?;
                 let (first, step) = (
                     key.fold(Stream::FirstHidden),
                     [key.fold(Stream::Visible), key.fold(Stream::Hidden)],
                 );
-                chain.run(rbm, negative, first, &[step], reconstruction, Precision::F32)?
+                chain.run(
+                    rbm,
+                    negative,
+                    first,
+                    &[step],
+                    reconstruction,
+                    (Precision::F32, Rounding::Fine),
+                )?
             }
         };
+        let negative = Phase { visible, hidden };
         let positive_hidden = &up.means(positive)?;
         let drift = if is_first { 1.0 } else { DRIFT };
         ColumnSums {
@@ -101,7 +108,7 @@ impl Centred for CentredRbm {
                 &ops::affine(weights, 1.0, -1.0)?.t()?,
             );
             let (right, scale) = (negative.visible, 1.0 / weights.elem_count() as f32);
-            Product { out, left, right, scale, keep: 1.0, precision: Precision::F32 }.run()?;
+            Product { scale, keep: 1.0, ..Product::new(out, left, right, Precision::F32) }.run()?;
         }
         self.centre_gradient()?;
         self.shift_biases(1.0)?;

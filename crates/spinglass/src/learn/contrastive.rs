@@ -6,9 +6,9 @@ use super::cd_chain::{CdChain, Reconstruction};
 use super::rbm_gradient::{Phase, RbmGradient};
 use super::{Learner, Progress, Schedule, Stage};
 use crate::error::require;
-
+use crate::kernel::{ColumnSums, Combine, Kernel, Product, Rounding};
 use crate::model::{NamedTensors, Rbm};
-use crate::optim::Momentum;
+use crate::optim::{Momentum, Parts};
 use crate::rows::Batch;
 use crate::{Key, Label, Precision, Result, streams};
 
@@ -92,27 +92,43 @@ impl Learner for Contrastive {
         let keys = (0..steps).map(|step| {
             [Side::Visible, Side::Hidden].map(|side| key.fold(Stream::Steps.nth(step)).fold(side))
         });
-        let chain = self.chain.first_rows(batch.numbers.len())?;
-        let negative = chain.run(
-            &self.learning.rbm,
-            &batch.values,
-            key.fold(Stream::FirstHidden),
-            &Vec::from_iter(keys),
-            self.settings.reconstruction,
-            precision,
-        )?;
-        let positive = Phase { visible: &batch.values, hidden: &chain.first_hidden };
-        self.learning.contrast(positive, negative, precision)?;
+        let (RbmGradient { parameters, rbm, gradient }, rows) =
+            (&self.learning, batch.numbers.len());
+        let (chain, first) = (self.chain.first_rows(rows)?, key.fold(Stream::FirstHidden));
+        let [of_weights, of_gradient] = match Rounding::can_be_coarse([&rbm.visible, &rbm.hidden]) {
+            true => [Rounding::CoarseWith(&parameters.rounded[0]), Rounding::Coarse],
+            false => [Rounding::Fine; 2],
+        };
+        let (keys, reconstruction) = (&Vec::from_iter(keys), self.settings.reconstruction);
+        chain.run(rbm, &batch.values, first, keys, reconstruction, (precision, of_weights))?;
+
+        // With the data negated, sums over both phases are the model's less the data's.
+        let (Phase { visible, hidden }, scale) = (chain.both_phases(), 1.0 / rows as f32);
+        let Parts { weights, biases } = gradient;
+        Combine {
+            out: &visible.narrow(0, 0, rows)?,
+            keep: 0.0,
+            scale: -1.0,
+            values: &batch.values,
+        }
+        .run()?;
+        ColumnSums { out: &biases[0], keep: 0.0, scale, values: visible }.run()?;
+        for (first, keep, scale) in [(0, 0.0, -scale), (rows, 1.0, scale)] {
+            ColumnSums { out: &biases[1], keep, scale, values: &hidden.narrow(0, first, rows)? }
+                .run()?;
+        }
+        let left = &visible.t()?;
+        let product = Product {
+            scale,
+            rounding: of_gradient,
+            ..Product::new(&weights[0], left, hidden, precision)
+        };
         let momentum = if progress.epoch() < low_momentum_epochs { 0.5 } else { 0.9 };
-        self.momentum.step(&self.learning.parameters, rate, momentum, weight_cost)
+        self.momentum.step(parameters, product, rate, momentum, weight_cost)
     }
 
     fn state(&self) -> NamedTensors {
-        [
-            vec![("parameters".into(), self.learning.parameters.values.clone())],
-            self.momentum.state(),
-        ]
-        .concat()
+        [self.learning.parameters.state(), self.momentum.state()].concat()
     }
 
     fn model(&self) -> Result<Rbm> {

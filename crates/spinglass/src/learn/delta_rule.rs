@@ -9,7 +9,7 @@ use super::{Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::kernel::{ColumnSums, Gather, Kernel, Loss, Product, Scatter, ops, zeros};
 use crate::model::{Layer, LayeredNet, NamedTensors, Scaling};
-use crate::optim::{Adamw, Parameters, Parts, rate_share};
+use crate::optim::{Adamw, Parameters, Parts, Step, rate_share};
 use crate::rows::{Batch, Rows, are_states, visits_per_epoch};
 use crate::sample::PosteriorChains;
 use crate::units::{Kind, Units};
@@ -230,7 +230,8 @@ impl Learner for DeltaRuleLearner {
             share * self.settings.weight_cost + self.settings.constant_weight_cost,
             0.0,
         )?;
-        self.adamw.step(&self.parameters, progress.step, share * self.settings.rate, 0.0)
+        let rate = share * self.settings.rate;
+        self.adamw.step(&self.parameters, Step { number: progress.step, rate, decay: 0.0 })
     }
 
     fn state(&self) -> NamedTensors {

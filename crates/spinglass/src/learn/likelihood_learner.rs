@@ -15,7 +15,7 @@ use crate::error::require;
 use crate::kernel::{Chains, Combine, Kernel, assign, must_wait, ops};
 use crate::measure::{find_clusters, sample_of};
 use crate::model::{Gibbs, Machine, NamedTensors};
-use crate::optim::{Adamw, rate_share};
+use crate::optim::{Adamw, Step, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
 use crate::sample::Ladder;
 use crate::units::Kind;
@@ -149,7 +149,8 @@ impl LikelihoodLearner {
             Combine { out: &out?, keep: 1.0, scale: 1.0, values: &ops::mul(&weights?, ridges)? }
                 .run()?;
         }
-        self.adamw.step(parameters, progress.step, self.rate(progress), 0.0)
+        self.adamw
+            .step(parameters, Step { number: progress.step, rate: self.rate(progress), decay: 0.0 })
     }
 }
 

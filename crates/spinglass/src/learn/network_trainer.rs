@@ -6,12 +6,12 @@ use super::backprop::{Backprop, Centring, Sleep};
 use super::jitter::Augmenter;
 use super::noise::{Corruption, NoiseStream};
 use super::{EncoderPenalty, Finetuning, Optimizer, Progress, Schedule, Stage};
-use crate::kernel::{Total, zeros};
+use crate::kernel::{Combine, Kernel, Product, Total, zeros};
 use crate::model::{NamedTensors, Network};
-use crate::optim::{Adamw, ConjugateGradient, Soap, rate_share};
+use crate::optim::{Adamw, ConjugateGradient, Soap, Step, rate_share};
 use crate::rows::{Batches, Rows, pass_size, shuffled_visits, smoothed_means, visits_per_epoch};
 use crate::units::Kind;
-use crate::{Key, Precision, Result, streams};
+use crate::{Key, Result, streams};
 
 /// Each layer's centre, and the blur of jitter, are estimated from this many batches of a pass.
 const TYPICAL_BATCHES: usize = 4;
@@ -57,7 +57,8 @@ impl NetworkTrainer {
             .transpose()?;
         let least_density = settings.least_density;
         let centring = settings.centred.then_some(Centring { typical: &typical, least_density });
-        let backprop = Backprop::new(start, centring, batch_size, corruption)?;
+        let room = batch_size + Sleep::rows_beside(batch_size, settings.sleep);
+        let backprop = Backprop::new(start, rows.units(), centring, room, corruption)?;
         let (parameters, outputs) =
             (&backprop.parameters, start.layers[start.layers.len() - 1].units.columns());
         let descent = match settings.optimizer {
@@ -76,8 +77,8 @@ impl NetworkTrainer {
         };
         let code = start.layers.iter().position(|layer| layer.units.any(Kind::is_linear));
         let encoder_layers = code.map_or(0, |layer| layer + 1);
-        let sleep =
-            (settings.sleep != 0.0).then(|| Sleep::new(&backprop, encoder_layers, settings.sleep));
+        let sleep = (settings.sleep != 0.0)
+            .then(|| Sleep::new(&backprop, encoder_layers, settings.sleep, batch_size));
         Ok(Self {
             sleep: sleep.transpose()?,
             augmenter,
@@ -106,48 +107,63 @@ impl NetworkTrainer {
         let moved = self.augmenter.as_ref().map(|it| it.apply(rows, jitter_key)).transpose()?;
         let rows = moved.as_ref().unwrap_or(rows);
         let targets = targets.unwrap_or(rows);
-        let (parameters, precision) = (&self.backprop.parameters, self.settings.precision);
-        let share = rate_share(at.step, at.steps());
+        let (parameters, share) = (&self.backprop.parameters, rate_share(at.step, at.steps()));
+        let step = |rate: f32, decay| Step { number: at.step, rate: rate * share, decay };
         match &self.descent {
-            Descent::Adamw(adamw, [rate, decay]) => {
-                self.differentiate(rows, targets, key)?;
-                adamw.step(parameters, at.step, rate * share, *decay)
+            &Descent::Adamw(ref adamw, [rate, decay]) => {
+                self.for_each_gradient(rows, targets, key, |n, product| {
+                    adamw.step_matrix(parameters, n, product, step(rate, decay))
+                })?;
+                adamw.step_biases(parameters, step(rate, decay))
             }
-            Descent::Soap(soap, [rate, decay], encoder) => {
-                self.differentiate(rows, targets, key)?;
-                if encoder.cost > 0.0 {
-                    parameters.add_cost_to_first(self.encoder_layers, [encoder.cost, 0.0])?;
-                }
-                let more = |layer| if layer < self.encoder_layers { encoder.decay } else { 0.0 };
-                soap.step(
-                    parameters,
-                    at.step,
-                    rate * share,
-                    |it| decay * (1.0 + more(it)),
-                    precision,
-                )
+            &Descent::Soap(ref soap, [rate, decay], encoder) => {
+                self.for_each_gradient(rows, targets, key, |n, mut product| {
+                    let penalty =
+                        if n < self.encoder_layers { encoder } else { EncoderPenalty::default() };
+                    if penalty.cost > 0.0 {
+                        let values = &parameters.parts(&parameters.values)?.weights[n];
+                        Combine { out: product.out, keep: 0.0, scale: penalty.cost, values }
+                            .run()?;
+                        product.keep = 1.0;
+                    }
+                    soap.step_matrix(
+                        parameters,
+                        n,
+                        product,
+                        step(rate, decay * (1.0 + penalty.decay)),
+                    )
+                })?;
+                soap.step_biases(parameters, step(rate, decay))
             }
             Descent::Conjugate { conjugate, line_searches, losses } => {
                 let (len, losses) = (rows.dim(0)?, losses.narrow(0, 0, rows.dim(0)?)?);
                 conjugate.minimise(parameters, *line_searches, || {
-                    self.backprop.differentiate(
-                        rows,
-                        targets,
-                        Some(&losses),
-                        key,
-                        Precision::F32,
-                    )?;
+                    self.backprop.differentiate(rows, targets, &losses, key)?;
                     Ok(Total::sum(&losses)? / len as f64)
                 })
             }
         }
     }
 
-    fn differentiate(&self, rows: &Tensor, targets: &Tensor, key: Key) -> Result<()> {
-        let (net, precision) = (&self.backprop, self.settings.precision);
-        net.differentiate(rows, targets, None, key, precision)?;
-        let (real, key) = (rows.dim(0)?, key.fold(FIRST_LAYER).fold(NoiseStream::Sleep));
-        self.sleep.iter().try_for_each(|sleep| sleep.add_gradient(net, real, key, precision))
+    /// Propagates the rows and any that sleep generates, and hands over their gradients.
+    fn for_each_gradient(
+        &self,
+        rows: &Tensor,
+        targets: &Tensor,
+        key: Key,
+        take: impl Fn(usize, Product) -> Result<()>,
+    ) -> Result<()> {
+        let (net, precision, mut len) = (&self.backprop, self.settings.precision, rows.dim(0)?);
+        net.propagate(rows, targets, None, key, precision)?;
+        if let Some(sleep) = &self.sleep {
+            len += sleep.propagate(
+                net,
+                len,
+                key.fold(FIRST_LAYER).fold(NoiseStream::Sleep),
+                precision,
+            )?;
+        }
+        net.for_each_gradient(len, precision, take)
     }
 
     pub fn state(&self) -> NamedTensors {

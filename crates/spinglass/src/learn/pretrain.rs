@@ -9,6 +9,9 @@ use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means, visits_per_
 use crate::units::{Kind, Units};
 use crate::{Key, Result, streams};
 
+/// About that of a logistic hidden unit, early in its training.
+const HIDDEN_MEAN: f32 = 1.0 / 3.0;
+
 /// The settings of a stack's pretraining.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pretraining {
@@ -23,6 +26,10 @@ pub struct Pretraining {
     /// The standard deviation of the starting weights.
     #[serde(rename = "spread")]
     pub initial_std_dev: f64,
+    /// Limits each layer's rate × the squared length of its mean input. A step shifts a hidden unit's
+    /// input for all rows in proportion to that, and a long shift leaves the unit off for good.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub largest_shift: Option<f32>,
 }
 
 impl Pretraining {
@@ -37,7 +44,14 @@ impl Pretraining {
             None => 0.1,
         };
         let divergence = Divergence::default();
-        Self { divergence, bottom_rate, code_rate: 0.001, linear_code: true, initial_std_dev: 0.1 }
+        Self {
+            divergence,
+            bottom_rate,
+            code_rate: 0.001,
+            linear_code: true,
+            initial_std_dev: 0.1,
+            largest_shift: None,
+        }
     }
 
     /// Settings for data of this size and kind.
@@ -48,6 +62,7 @@ impl Pretraining {
         let low_momentum_epochs = epochs.div_ceil(10);
         settings.divergence =
             Divergence { epochs, batch_size, low_momentum_epochs, ..settings.divergence };
+        settings.largest_shift = Some(4.0);
         if visible.any(Kind::is_real_valued) {
             // With real-valued inputs, the paper's rates leave the units of higher layers dead.
             (settings.bottom_rate, settings.divergence.rate) = (0.002, 0.01);
@@ -56,8 +71,13 @@ impl Pretraining {
         settings
     }
 
-    fn for_layer(&self, layer: usize, rbm: &Rbm, rows: usize) -> Divergence {
-        let mut rate = if layer == 0 { self.bottom_rate } else { self.divergence.rate };
+    /// `squared_mean` is the squared length of the data's mean.
+    fn for_layer(&self, layer: usize, rbm: &Rbm, rows: usize, squared_mean: f32) -> Divergence {
+        let (rate, squared_mean) = match layer {
+            0 => (self.bottom_rate, squared_mean),
+            _ => (self.divergence.rate, rbm.visible.columns() as f32 * HIDDEN_MEAN.powi(2)),
+        };
+        let mut rate = self.largest_shift.map_or(rate, |shift| rate.min(shift / squared_mean));
         if rbm.hidden.any(Kind::is_real_valued) {
             // A linear code is unbounded, so many correlated inputs would make it diverge.
             let steady = if rbm.visible.any(Kind::is_real_valued) { 0.05 } else { 2.0 };
@@ -78,10 +98,9 @@ pub fn pretrain(
 ) -> Result<Stack> {
     streams! { enum Stream { Weights = 0, Training = 1 } }
     require!(!sizes.is_empty(), "a stack needs at least one hidden layer");
-    let rows = match rows.has_missing() {
-        true => &Adjusted::mean_imputed(rows, &smoothed_means(rows, 1.0)?),
-        false => rows,
-    };
+    let means = smoothed_means(rows, 1.0)?;
+    let squared_mean = means.to_vec1::<f32>()?.iter().map(|mean| mean * mean).sum();
+    let rows = if rows.has_missing() { &Adjusted::mean_imputed(rows, &means) } else { rows };
 
     let mut stack = Stack { layers: Vec::new() };
     for (layer, &size) in sizes.iter().enumerate() {
@@ -99,7 +118,8 @@ pub fn pretrain(
     }
     for layer in 0..sizes.len() {
         let below = Propagated::new(rows, stack.lowest(layer).upward(), Pretraining::CACHE_BYTES);
-        let divergence = settings.for_layer(layer, &stack.layers[layer], visits_per_epoch(rows));
+        let divergence =
+            settings.for_layer(layer, &stack.layers[layer], visits_per_epoch(rows), squared_mean);
         let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
         let mut learner = StackLearner { stack, layer, contrastive };
         fit(&mut learner, &below, key.fold(layer).fold(Stream::Training), observer)?;

@@ -44,7 +44,7 @@ impl RbmGradient {
         for (phase, sign, keep) in [(data, -1.0, 0.0), (model, 1.0, 1.0)] {
             let scale = sign / phase.visible.dim(0)? as f32;
             let (left, right) = (&phase.visible.t()?, phase.hidden);
-            Product { out: &weights[0], left, right, scale, keep, precision }.run()?;
+            Product { scale, keep, ..Product::new(&weights[0], left, right, precision) }.run()?;
             ColumnSums { out: &biases[0], keep, scale, values: phase.visible }.run()?;
             ColumnSums { out: &biases[1], keep, scale, values: phase.hidden }.run()?;
         }

@@ -8,7 +8,7 @@ use candle_core::Tensor;
 use crate::Result;
 use crate::kernel::{assign, ops, zeros};
 use crate::model::{NamedTensors, Rbm, prefixed};
-use crate::optim::{Adamw, Parameters, Parts};
+use crate::optim::{Adamw, Parameters, Parts, Step};
 
 /// A column with few distinct values would have σ = 0, at which no chain could move.
 const LEAST_STD_DEV: f32 = 0.2;
@@ -41,7 +41,7 @@ impl StdDevs {
         let misses = ops::mul(positive, &ops::sub(positive, &rbm.reconstruct(positive)?)?)?;
         let slopes = ops::affine(&ops::mean(&misses, 0)?, -1.0, 1.0)?;
         assign(&self.parameters.gradient, &ops::mul(&slopes, &self.is_gaussian)?)?;
-        self.adamw.step(&self.parameters, step, rate, 0.0)?;
+        self.adamw.step(&self.parameters, Step { number: step, rate, decay: 0.0 })?;
         let logs = &self.parameters.values;
         assign(logs, &ops::clamp(logs, LEAST_STD_DEV.ln(), f32::INFINITY)?)
     }

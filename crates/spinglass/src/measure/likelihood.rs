@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use candle_core::{DType, Device, Tensor};
 
 use super::ais::{self, Estimate};
-use super::{Annealing, exact};
+use super::{Annealing, conditioned, exact};
 use crate::error::require;
 use crate::model::{Gibbs, Machine};
 use crate::progress::{Meter, Task, track};
@@ -170,7 +170,10 @@ fn cost_of_rows(machine: &Machine, rows: &dyn Rows) -> Result<f64> {
     let meter = Meter::start(Task::Enumerating, batch_count(rows))?;
     for_each_batch(rows, |batch| {
         let rows = batch.values.to_vec2::<f32>()?;
-        for (row, cost) in rows.iter().zip(Routes::plan(machine, &rows, f64::INFINITY)?.costs) {
+        for (row, cost) in rows
+            .iter()
+            .zip(Routes::plan(machine, &rows, Enumeration::cost_of_log_z, f64::INFINITY)?.costs)
+        {
             if cost > 0.0 && total <= LONGEST_WAIT && seen.insert(bits(row)) {
                 total += cost;
             }
@@ -192,7 +195,7 @@ pub(super) fn row_log_weights(
     let meter = Meter::start(Task::Enumerating, batch_count(rows))?;
     for_each_batch(rows, |Batch { values: known, .. }| {
         let rows = known.to_vec2::<f32>()?;
-        let mut routes = Routes::plan(machine, &rows, budget)?;
+        let mut routes = Routes::plan(machine, &rows, Enumeration::cost_of_log_z, budget)?;
         let key_of = |number: &u32| bits(&rows[*number as usize]);
         let open: Vec<u32> = [&routes.enumerated[..], &routes.mixed, &routes.sampled].concat();
         for route in [&mut routes.enumerated, &mut routes.mixed, &mut routes.sampled] {
@@ -211,6 +214,18 @@ pub(super) fn row_log_weights(
         }
         if !routes.sampled.is_empty() {
             meter.switch_to(Task::Annealing);
+        }
+        if let Machine::Restricted(rbm) = machine {
+            let suits =
+                |number: &mut u32| conditioned::suits(&rbm.visible, &rows[*number as usize]);
+            let suited = Vec::from_iter(routes.sampled.extract_if(.., suits));
+            if !suited.is_empty() {
+                let log_weights =
+                    conditioned::log_weights(rbm, gibbs.means(), &pick(known, &suited)?, key)?;
+                found.extend(suited.iter().map(key_of).zip(log_weights));
+            }
+        }
+        if !routes.sampled.is_empty() {
             found.extend(routes.sampled.iter().map(key_of).zip(ais::clamped(
                 gibbs,
                 &pick(known, &routes.sampled)?,

@@ -3,6 +3,7 @@
 mod ais;
 mod bound;
 mod clustering;
+mod conditioned;
 mod couplings;
 mod documents;
 mod exact;

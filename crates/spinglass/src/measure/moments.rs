@@ -30,15 +30,7 @@ impl Moments {
             (Tensor::new(paired.as_slice(), device)?, (paired.len(), paired.len()));
         let (sums, counts) = (zeros(shape, device)?, zeros(shape, device)?);
         let add_pairs = |out: &Tensor, right: &Tensor| {
-            Product {
-                out,
-                left: &right.t()?,
-                right,
-                scale: 1.0,
-                keep: 1.0,
-                precision: Precision::F32,
-            }
-            .run()
+            Product { keep: 1.0, ..Product::new(out, &right.t()?, right, Precision::F32) }.run()
         };
         let mut visits = 0.0;
         for_each_visit(rows, |batch| {

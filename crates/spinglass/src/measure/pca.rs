@@ -74,7 +74,7 @@ fn scatter(rows: &dyn Rows, mean: &Tensor, basis: &DMatrix<f64>) -> Result<DMatr
         let centred = values.zeros_like()?;
         Centre { out: &centred, values: &values, centre: mean }.run()?;
         let (left, right) = (&centred.t()?, &multiply(&centred, &basis)?);
-        Product { out, left, right, scale, keep: 1.0, precision: Precision::F32 }.run()
+        Product { scale, keep: 1.0, ..Product::new(out, left, right, Precision::F32) }.run()
     })?;
     to_matrix(out)
 }

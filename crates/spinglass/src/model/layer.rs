@@ -4,9 +4,11 @@ use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
 use super::NamedTensors;
-use crate::kernel::{Activate, Kernel, Precision, Product, contiguous_copy, zeros};
+use crate::kernel::{Activate, Kernel, Precision, Product, Rounding, contiguous_copy, zeros};
 use crate::units::Units;
 use crate::{Key, Result};
+
+const EXACT: (Precision, Rounding) = (Precision::F32, Rounding::Fine);
 
 /// Units whose input is `weight` · x + `bias`.
 #[derive(Clone, Debug)]
@@ -34,7 +36,7 @@ impl Layer {
     /// The units' means for each row.
     pub fn means(&self, rows: &Tensor) -> Result<Tensor> {
         let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
-        self.write_means(&rows.contiguous()?, &means, None, Precision::F32)?;
+        self.write_means(&rows.contiguous()?, &means, None, EXACT)?;
         Ok(means)
     }
 
@@ -42,7 +44,7 @@ impl Layer {
     pub fn sample(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
         let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
         let states = zeros(means.shape(), means.device())?;
-        self.write_means(&rows.contiguous()?, &means, Some((&states, key)), Precision::F32)?;
+        self.write_means(&rows.contiguous()?, &means, Some((&states, key)), EXACT)?;
         Ok(states)
     }
 
@@ -56,9 +58,9 @@ impl Layer {
         rows: &Tensor,
         means: &Tensor,
         draw: Option<(&Tensor, Key)>,
-        precision: Precision,
+        (precision, rounding): (Precision, Rounding),
     ) -> Result<()> {
-        Product::new(means, rows, &self.weight.t()?, precision).run()?;
+        Product { rounding, ..Product::new(means, rows, &self.weight.t()?, precision) }.run()?;
         Activate { values: means, bias: &self.bias, units: &self.units, draw, centre: None }.run()
     }
 

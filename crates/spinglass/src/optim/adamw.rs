@@ -1,11 +1,22 @@
 //! Adam with decoupled weight decay (Loshchilov and Hutter 2019).
 
+use std::ops::Range;
+
 use candle_core::Tensor;
 
-use super::Parameters;
+use super::{Parameters, narrow_all};
 use crate::Result;
-use crate::kernel::{AdamwUpdate, Kernel};
+use crate::kernel::{AdamwUpdate, FusedUpdate, Kernel, Product, RoundedWeights};
 use crate::model::NamedTensors;
+
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// How many were taken before.
+    pub number: usize,
+    pub rate: f32,
+    /// Weights shrink by rate × decay. Biases do not.
+    pub decay: f32,
+}
 
 pub struct Adamw {
     pub(super) moments: [Tensor; 2],
@@ -34,22 +45,74 @@ impl Adamw {
         Self { memories, ..self }
     }
 
-    /// `step` counts those taken before.
-    pub fn step(&self, parameters: &Parameters, step: usize, rate: f32, decay: f32) -> Result<()> {
-        let Parameters { values, gradient, weights, .. } = parameters;
-        let moments = self.moments.each_ref();
+    /// Updates all the parameters by their gradient.
+    pub fn step(&self, parameters: &Parameters, step: Step) -> Result<()> {
+        let (all, weights) = (0..parameters.values.elem_count(), 0..parameters.weights);
+        if step.decay == 0.0 {
+            return self.step_range(parameters, all, step);
+        }
+        self.step_range(parameters, weights, step)?;
+        self.step_biases(parameters, step)
+    }
+
+    pub fn step_biases(&self, parameters: &Parameters, step: Step) -> Result<()> {
+        self.step_range(parameters, parameters.biases(), Step { decay: 0.0, ..step })
+    }
+
+    /// Updates one weight matrix, whose gradient is `product`.
+    pub fn step_matrix(
+        &self,
+        parameters: &Parameters,
+        number: usize,
+        product: Product,
+        step: Step,
+    ) -> Result<()> {
+        let range = parameters.matrix(number);
+        let [values] = &narrow_all([&parameters.values], range.clone())?;
+        self.step_by_product(values, range, product, step, Some(&parameters.rounded[number]))
+    }
+
+    /// The same for any `values`, with the moments that lie in this range.
+    pub(super) fn step_by_product(
+        &self,
+        values: &Tensor,
+        range: Range<usize>,
+        product: Product,
+        step: Step,
+        rounded: Option<&RoundedWeights>,
+    ) -> Result<()> {
+        let (moments, gradient) =
+            (narrow_all(self.moments.each_ref(), range)?, product.out.flatten_all()?);
+        let update = self.update(values, &gradient, moments.each_ref(), step);
+        FusedUpdate { gradient: product, update, rounded }.run()
+    }
+
+    fn step_range(&self, parameters: &Parameters, range: Range<usize>, step: Step) -> Result<()> {
+        let vectors =
+            [&parameters.values, &parameters.gradient, &self.moments[0], &self.moments[1]];
+        let [values, gradient, first, second] = &narrow_all(vectors, range)?;
+        self.update(values, gradient, [first, second], step).run()
+    }
+
+    /// The moments start biased toward zero, for which the rate and epsilon make up.
+    fn update<'a>(
+        &self,
+        values: &'a Tensor,
+        gradient: &'a Tensor,
+        moments: [&'a Tensor; 2],
+        Step { number, rate, decay }: Step,
+    ) -> AdamwUpdate<'a> {
+        let [first, second] =
+            self.memories.map(|beta| 1.0 - f64::from(beta).powf(number as f64 + 1.0));
         AdamwUpdate {
             values,
-            weights: *weights,
             gradient,
             moments,
-            step,
-            rate,
-            decay,
             memories: self.memories,
-            epsilon: self.epsilon,
+            shrink: 1.0 - rate * decay,
+            rate: rate * (second.sqrt() / first) as f32,
+            epsilon: self.epsilon * second.sqrt() as f32,
         }
-        .run()
     }
 
     pub fn state(&self) -> NamedTensors {
@@ -83,7 +146,7 @@ mod tests {
         for step in 0..20 {
             theirs.backward_step(&var.sin()?.sum_all()?)?;
             assign(&parameters.gradient, &parameters.values.cos()?)?;
-            ours.step(&parameters, step, 0.05, 0.1)?;
+            ours.step(&parameters, Step { number: step, rate: 0.05, decay: 0.1 })?;
         }
         assert!(difference(&parameters.parts(&parameters.values)?.weights[0], &var)? < 1e-5);
         Ok(())

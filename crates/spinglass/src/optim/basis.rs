@@ -28,7 +28,7 @@ impl Basis {
 
     pub fn observe(&self, gradient: &Tensor, precision: Precision) -> Result<()> {
         let (out, right) = (&self.statistics, &gradient.t()?);
-        Product { out, left: gradient, right, scale: 1.0, keep: 1.0, precision }.run()
+        Product { keep: 1.0, ..Product::new(out, gradient, right, precision) }.run()
     }
 
     /// One round of power iteration. Returns the matrix that takes old coordinates to new ones.
@@ -56,7 +56,12 @@ mod tests {
     use crate::kernel::cuda::simulator::simulate;
 
     #[test]
-    fn a_gpu_keeps_the_vectors_orthonormal_however_degenerate_the_gradient() -> Result<()> {
+    fn the_vectors_stay_orthonormal_however_degenerate_the_gradient() -> Result<()> {
+        turn_by_degenerate_gradients()?;
+        simulate(turn_by_degenerate_gradients)
+    }
+
+    fn turn_by_degenerate_gradients() -> Result<()> {
         let normal = |shape| Key::new(0).normal(shape, &Device::Cpu);
         let (size, identity) = (70, Tensor::eye(70, DType::F32, &Device::Cpu)?);
         let fading = Tensor::from_iter((0..size).map(|n| 0.8f32.powi(n as i32)), &Device::Cpu)?;
@@ -70,7 +75,8 @@ mod tests {
         for (number, gradient) in gradients.iter().enumerate() {
             let basis = Basis::new(size, &Device::Cpu)?;
             for _ in 0..6 {
-                simulate(|| basis.observe(gradient, Precision::Auto).and_then(|()| basis.turn()))?;
+                basis.observe(gradient, Precision::Auto)?;
+                basis.turn()?;
                 let miss = difference(&basis.vectors.matmul(&basis.vectors.t()?)?, &identity)?;
                 assert!(miss < 1e-5, "gradient {number}: {miss}");
             }

@@ -9,7 +9,12 @@ mod momentum;
 mod parameters;
 mod soap;
 
-pub use adamw::Adamw;
+use std::ops::Range;
+
+use candle_core::Tensor;
+
+use crate::Result;
+pub use adamw::{Adamw, Step};
 pub use conjugate_gradient::ConjugateGradient;
 pub use lbfgs::{Objective, Until, minimise};
 pub use momentum::Momentum;
@@ -23,4 +28,13 @@ pub fn rate_share(step: usize, steps: usize) -> f32 {
     let rising = (step + 1) as f32 / WARM_UP_STEPS;
     let falling = (steps - step) as f32 / (FALLING_SHARE * steps as f32);
     rising.min(falling).min(1.0)
+}
+
+/// The same part of several vectors.
+fn narrow_all<const N: usize>(vectors: [&Tensor; N], range: Range<usize>) -> Result<[Tensor; N]> {
+    let mut parts = vectors.map(Tensor::clone);
+    for part in &mut parts {
+        *part = part.narrow(0, range.start, range.len())?;
+    }
+    Ok(parts)
 }

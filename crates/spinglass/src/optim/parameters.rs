@@ -1,21 +1,17 @@
 //! A model's parameters as one vector, so that an update is one kernel.
 
+use std::ops::Range;
+
 use candle_core::{Shape, Tensor};
 
 use crate::Result;
-use crate::kernel::{Kernel, WeightCost};
+use crate::kernel::{Kernel, RoundedWeights, WeightCost};
+use crate::model::NamedTensors;
 
 /// Separate weights and biases.
 pub struct Parts {
     pub weights: Vec<Tensor>,
     pub biases: Vec<Tensor>,
-}
-
-impl Parts {
-    /// The weights, and then the biases.
-    pub fn all(self) -> Vec<Tensor> {
-        [self.weights, self.biases].concat()
-    }
 }
 
 pub struct Parameters {
@@ -25,6 +21,8 @@ pub struct Parameters {
     pub gradient: Tensor,
     /// How many of the values are weights.
     pub weights: usize,
+    /// For each weight matrix, the copy that its products of bytes share.
+    pub rounded: Vec<RoundedWeights>,
     weight_shapes: Vec<Shape>,
     bias_shapes: Vec<Shape>,
 }
@@ -39,6 +37,7 @@ impl Parameters {
             gradient: values.zeros_like()?,
             values,
             weights: weights.iter().map(Tensor::elem_count).sum(),
+            rounded: weights.iter().map(|_| RoundedWeights::default()).collect(),
             weight_shapes: shapes(weights),
             bias_shapes: shapes(biases),
         })
@@ -55,6 +54,23 @@ impl Parameters {
         let (gradient, weights) =
             (&self.gradient.narrow(0, 0, len)?, &self.values.narrow(0, 0, len)?);
         WeightCost { gradient, weights, squared, absolute }.run()
+    }
+
+    /// Where a weight matrix lies in the vector.
+    pub fn matrix(&self, number: usize) -> Range<usize> {
+        let start = self.weight_shapes[..number].iter().map(Shape::elem_count).sum();
+        start..start + self.weight_shapes[number].elem_count()
+    }
+
+    /// Where the biases lie.
+    pub fn biases(&self) -> Range<usize> {
+        self.weights..self.values.elem_count()
+    }
+
+    /// The live values. Whoever holds them may overwrite them, so the rounded copies are dropped.
+    pub fn state(&self) -> NamedTensors {
+        self.rounded.iter().for_each(RoundedWeights::forget);
+        vec![("parameters".into(), self.values.clone())]
     }
 
     /// Views into the values or the gradient, which follow every update.

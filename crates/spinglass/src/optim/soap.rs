@@ -3,8 +3,10 @@
 use candle_core::Tensor;
 
 use super::basis::Basis;
-use super::{Adamw, Parameters, Parts};
-use crate::kernel::{Combine, Kernel, Product, assign, is_gpu, multiply, ops, zeros};
+use super::{Adamw, Parameters, Step, narrow_all};
+use crate::kernel::{
+    Combine, FusedUpdate, Kernel, Product, Rounding, assign, multiply, ops, zeros,
+};
 use crate::model::{NamedTensors, prefixed};
 use crate::{Precision, Result};
 
@@ -16,12 +18,12 @@ const EARLY_TURNS: [usize; 4] = [2, 5, 10, 20];
 const MEMORIES: [f32; 2] = [0.95, 0.99];
 
 pub struct Soap {
-    /// The gradient in the bases, and as its values the step that Adam takes there.
-    rotated: Parameters,
+    /// Its moments are in the bases.
     adamw: Adamw,
-    /// For each weight matrix and then each bias.
+    /// For each weight matrix.
     frames: Vec<Frame>,
-    spare: Tensor,
+    /// Each has room for any matrix that is rotated.
+    spare: [Tensor; 3],
 }
 
 /// The bases of a matrix's inputs and outputs. A long side has none.
@@ -34,72 +36,63 @@ impl Soap {
         let basis = |side| (side <= longest).then(|| Basis::new(side, device)).transpose();
         let frames =
             parts.weights.iter().map(|it| Ok(Frame([basis(it.dim(0)?)?, basis(it.dim(1)?)?])));
-        let frames = frames.chain(parts.biases.iter().map(|_| Ok(Frame([None, None]))));
-        let frames = frames.collect::<Result<_>>()?;
-        let largest = parts.weights.iter().map(Tensor::elem_count).max().unwrap_or(0);
-        let rotated = Parameters::new(&Parts { weights: parts.all(), biases: Vec::new() })?;
-        let adamw = Adamw::new(&rotated)?.remembering(MEMORIES);
-        Ok(Self { rotated, adamw, frames, spare: zeros(largest, device)? })
+        let frames: Vec<_> = frames.collect::<Result<_>>()?;
+        let rotated = parts.weights.iter().zip(&frames).filter(|(_, frame)| frame.rotates());
+        let spare =
+            || zeros(rotated.clone().map(|it| it.0.elem_count()).max().unwrap_or(1), device);
+        let (adamw, spare) =
+            (Adamw::new(parameters)?.remembering(MEMORIES), [spare()?, spare()?, spare()?]);
+        Ok(Self { adamw, frames, spare })
     }
 
-    /// `step` counts those taken before. `decay` is given the number of a weight matrix.
-    pub fn step(
+    pub fn step_biases(&self, parameters: &Parameters, step: Step) -> Result<()> {
+        self.adamw.step_biases(parameters, step)
+    }
+
+    /// Updates one weight matrix, whose gradient is `product`.
+    pub fn step_matrix(
         &self,
         parameters: &Parameters,
-        step: usize,
-        rate: f32,
-        decay: impl Fn(usize) -> f32,
-        precision: Precision,
+        number: usize,
+        product: Product,
+        step: Step,
     ) -> Result<()> {
-        let own = |vector| self.rotated.parts(vector).map(Parts::all);
-        let (gradients, rotated) = (own(&parameters.gradient)?, own(&self.rotated.gradient)?);
-        let (first, second) = (own(&self.adamw.moments[0])?, own(&self.adamw.moments[1])?);
-        let turns = step.is_multiple_of(STEPS_PER_TURN) || EARLY_TURNS.contains(&step);
-        for (n, frame) in self.frames.iter().enumerate() {
-            if turns || step.is_multiple_of(STEPS_PER_OBSERVATION) {
-                frame.observe(&gradients[n], precision)?;
-            }
-            if turns {
-                frame.turn(&first[n], &second[n])?;
-            }
-            self.rotate(frame.inward()?, &gradients[n], &rotated[n], [0.0, 1.0], precision)?;
+        let (frame, range, gradient) =
+            (&self.frames[number], parameters.matrix(number), product.out);
+        if !frame.rotates() {
+            return self.adamw.step_matrix(parameters, number, product, step);
         }
-        // A rate and a decay of 1 replace the values with the step.
-        self.adamw.step(&self.rotated, step, 1.0, 1.0)?;
-        let (steps, values) = (own(&self.rotated.values)?, own(&parameters.values)?);
-        for (n, (frame, values)) in self.frames.iter().zip(&values).enumerate() {
-            let keep = if values.rank() == 2 { 1.0 - rate * decay(n) } else { 1.0 };
-            if is_gpu(values.device()) && frame.0.iter().any(Option::is_some) {
-                // A graph cannot change the factors of its products, so the rate is applied apart.
-                self.rotate(frame.outward()?, &steps[n], &rotated[n], [0.0, 1.0], precision)?;
-                Combine { out: values, keep, scale: rate, values: &rotated[n] }.run()?;
-            } else {
-                self.rotate(frame.outward()?, &steps[n], values, [keep, rate], precision)?;
-            }
+        let shaped = |vector: &Tensor| vector.reshape(gradient.shape());
+        let turns =
+            step.number.is_multiple_of(STEPS_PER_TURN) || EARLY_TURNS.contains(&step.number);
+        product.run()?;
+        if turns || step.number.is_multiple_of(STEPS_PER_OBSERVATION) {
+            frame.observe(gradient, product.precision)?;
         }
-        Ok(())
-    }
+        if turns {
+            let [first, second] = &narrow_all(self.adamw.moments.each_ref(), range.clone())?;
+            frame.turn(&shaped(first)?, &shaped(second)?)?;
+        }
+        let [half, whole, direction] = &narrow_all(self.spare.each_ref(), 0..range.len())?;
+        let (half, out) = (&shaped(half)?, &shaped(whole)?);
 
-    /// `out` = `keep` × `out` + `scale` × left · `values` · right.
-    fn rotate(
-        &self,
-        sides: [Option<Tensor>; 2],
-        values: &Tensor,
-        out: &Tensor,
-        [keep, scale]: [f32; 2],
-        precision: Precision,
-    ) -> Result<()> {
-        let (left, right) = match sides {
-            [None, None] => return Combine { out, keep, scale, values }.run(),
-            [Some(left), None] => (left, values.clone()),
-            [None, Some(right)] => (values.clone(), right),
-            [Some(left), Some(right)] => {
-                let half = self.spare.narrow(0, 0, values.elem_count())?.reshape(values.shape())?;
-                Product::new(&half, &left, values, precision).run()?;
-                (half, right)
-            }
-        };
-        Product { out, left: &left, right: &right, scale, keep, precision }.run()
+        // Adam magnifies the gradient's weakest directions, which bytes would bury in their noise.
+        let (left, right) =
+            rotate(frame.inward()?, gradient, half, product.precision, Rounding::Fine)?;
+        let inward = Product::new(out, &left, &right, product.precision);
+        // A rate and a decay of 1 replace the values with Adam's step.
+        let replace = Step { rate: 1.0, decay: 1.0, ..step };
+        self.adamw.step_by_product(direction, range.clone(), inward, replace, None)?;
+
+        // The step is about as long in every direction.
+        let rounding = Rounding::Coarse;
+        let (left, right) =
+            rotate(frame.outward()?, &shaped(direction)?, half, product.precision, rounding)?;
+        let outward = Product { rounding, ..Product::new(out, &left, &right, product.precision) };
+        let ([values], keep) =
+            (&narrow_all([&parameters.values], range)?, 1.0 - step.rate * step.decay);
+        let update = Combine { out: values, keep, scale: step.rate, values: whole };
+        FusedUpdate { gradient: outward, update, rounded: Some(&parameters.rounded[number]) }.run()
     }
 
     pub fn state(&self) -> NamedTensors {
@@ -109,7 +102,30 @@ impl Soap {
     }
 }
 
+/// The two factors of left · `values` · right. With both sides, `half` receives the first of them.
+fn rotate(
+    sides: [Option<Tensor>; 2],
+    values: &Tensor,
+    half: &Tensor,
+    precision: Precision,
+    rounding: Rounding,
+) -> Result<(Tensor, Tensor)> {
+    Ok(match sides {
+        [None, None] => unreachable!("a matrix with no basis is not rotated"),
+        [Some(left), None] => (left, values.clone()),
+        [None, Some(right)] => (values.clone(), right),
+        [Some(left), Some(right)] => {
+            Product { rounding, ..Product::new(half, &left, values, precision) }.run()?;
+            (half.clone(), right)
+        }
+    })
+}
+
 impl Frame {
+    fn rotates(&self) -> bool {
+        self.0.iter().any(Option::is_some)
+    }
+
     /// The factors that take a matrix into the bases.
     fn inward(&self) -> Result<[Option<Tensor>; 2]> {
         let [left, right] = self.0.each_ref().map(|basis| basis.as_ref().map(Basis::vectors));
@@ -150,7 +166,7 @@ mod tests {
     use super::*;
     use crate::Key;
     use crate::kernel::cuda::simulator::simulate;
-    use crate::optim::rate_share;
+    use crate::optim::{Parts, rate_share};
 
     /// Least squares on inputs that are nearly all alike, whose answer is known.
     #[test]
@@ -170,10 +186,16 @@ mod tests {
                 Soap::new(&parameters, longest)?,
                 &parameters.parts(&parameters.values)?.weights[0],
             );
-            for step in 0..200 {
-                let gradient = inputs.t()?.matmul(&inputs.matmul(&(weight - &answer)?)?)?;
-                assign(&parameters.parts(&parameters.gradient)?.weights[0], &gradient)?;
-                soap.step(&parameters, step, 0.2 * rate_share(step, 200), |_| 0.0, Precision::F32)?;
+            let gradient = &parameters.parts(&parameters.gradient)?.weights[0];
+            for number in 0..200 {
+                let (left, misses) = (&inputs.t()?, &inputs.matmul(&(weight - &answer)?)?);
+                let step = Step { number, rate: 0.2 * rate_share(number, 200), decay: 0.0 };
+                soap.step_matrix(
+                    &parameters,
+                    0,
+                    Product::new(gradient, left, misses, Precision::F32),
+                    step,
+                )?;
             }
             Ok((weight - &answer)?.sqr()?.mean_all()?.sqrt()?.to_scalar()?)
         };

@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
 use rand::{RngCore, rand_core::impls, seq::SliceRandom};
 
 use super::Label;
-use super::philox::{philox, philox_lanes};
+use super::philox::{philox, philox_lanes, philox_run};
 use crate::Result;
 
 /// The last word of a counter, which keeps the uses of one key apart.
@@ -58,7 +58,9 @@ impl Key {
     ) -> Result<Tensor> {
         let mut values = vec![0.0; rows.len() * columns];
         for (&row, values) in rows.iter().zip(values.chunks_mut(columns.max(1))) {
-            self.fill_uniform(row as usize, values);
+            for (four, block) in values.chunks_mut(4).zip(0..) {
+                four.copy_from_slice(&self.four_uniforms(row as usize, block)[..four.len()]);
+            }
         }
         Ok(Tensor::from_vec(values, (rows.len(), columns), device)?)
     }
@@ -107,13 +109,34 @@ impl Key {
 
     /// The first uniform numbers of a row.
     #[inline(always)]
-    pub(crate) fn fill_uniform(self, row: usize, out: &mut [f32]) {
-        let (fours, rest) = out.as_chunks_mut::<4>();
-        for (block, four) in fours.iter_mut().enumerate() {
-            *four = self.four_uniforms(row, block);
-        }
-        if !rest.is_empty() {
-            rest.copy_from_slice(&self.four_uniforms(row, fours.len())[..rest.len()]);
+    pub(crate) fn fill_uniform<S: Simd>(self, simd: S, row: usize, out: &mut [f32]) {
+        // Only the widest registers are enough for four runs of counters.
+        let long = if S::u32s::LEN == 16 { (out.len() + 64) / 128 * 128 } else { 0 };
+        let (start, end) = out.split_at_mut(long.min(out.len()));
+        self.fill_uniform_from::<S, 4>(simd, row, 0, start);
+        self.fill_uniform_from::<S, 1>(simd, row, long, end);
+    }
+
+    #[inline(always)]
+    fn fill_uniform_from<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        row: usize,
+        column: usize,
+        out: &mut [f32],
+    ) {
+        for (out, block) in out.chunks_mut(32 * N).zip((column / 4..).step_by(8 * N)) {
+            let counter = [block as u32, row as u32, 0, Purpose::Uniform as u32];
+            let (words, mut lines) =
+                (philox_run::<S, N>(simd, counter, self.0), [[[0.0; 16]; 2]; N]);
+            for (line, &words) in lines.as_flattened_mut().iter_mut().zip(words.as_flattened()) {
+                unit_interval_lanes(words).store_array(line);
+            }
+            let numbers = lines.as_flattened().as_flattened();
+            match out.get_mut(..32 * N) {
+                Some(whole) => whole.copy_from_slice(numbers),
+                None => out.copy_from_slice(&numbers[..out.len()]),
+            }
         }
     }
 
@@ -158,9 +181,8 @@ impl Key {
         let zero = u32x16::splat(high.simd, 0);
         let words = philox_lanes([low, high, zero, zero + purpose as u32], self.0);
         let mut numbers = [f32x16::splat(high.simd, 0.0); 4];
-        for (number, word) in numbers.iter_mut().zip(words) {
-            let bin: f32x16<S> = (word >> 9).bitcast::<i32x16<S>>().to_float();
-            *number = (bin + 0.5) * (1.0 / (1 << 23) as f32);
+        for (number, &word) in numbers.iter_mut().zip(&words) {
+            *number = unit_interval_lanes(word);
         }
         numbers
     }
@@ -175,6 +197,12 @@ impl Key {
 #[inline(always)]
 fn unit_interval(word: u32) -> f32 {
     ((word >> 9) as i32 as f32 + 0.5) * (1.0 / (1 << 23) as f32)
+}
+
+#[inline(always)]
+fn unit_interval_lanes<S: Simd>(words: u32x16<S>) -> f32x16<S> {
+    let bin: f32x16<S> = (words >> 9).bitcast::<i32x16<S>>().to_float();
+    bin.mul_add(f32::EPSILON, f32::EPSILON / 2.0)
 }
 
 /// Reads a key in sequence, for `rand`.
@@ -225,6 +253,15 @@ mod tests {
         let second = key.fold(1).fold(0).normal((300, 333), &Device::Cpu)?;
         assert!(mean(&(first * second)?)?.abs() < 0.01);
         Ok(())
+    }
+
+    #[test]
+    fn a_row_made_in_vectors_has_the_numbers_of_its_columns() {
+        for len in [0, 1, 16, 31, 33, 128, 129, 300] {
+            let (key, mut row) = (Key::new(5), vec![0.0; len]);
+            fearless_simd::dispatch!(fearless_simd::Level::new(), simd => key.fill_uniform(simd, 7, &mut row));
+            assert!(row.into_iter().eq((0..len).map(|column| key.uniform_at(7, column))), "{len}");
+        }
     }
 
     #[test]

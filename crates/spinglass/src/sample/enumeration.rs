@@ -3,9 +3,10 @@
 use candle_core::Tensor;
 
 use super::log_sum_exp;
-use crate::model::Machine;
+use crate::kernel::cumulant;
+use crate::model::{Boltzmann, Machine};
 use crate::progress::{Task, track};
-use crate::units::Span;
+use crate::units::{Span, Units};
 use crate::{Key, Result};
 
 /// Values in a block of states, which keeps the block's sums in the cache.
@@ -38,8 +39,16 @@ impl<'a> Enumeration<'a> {
         }
     }
 
+    /// The same, for [`log_z`](Self::log_z) alone.
+    pub fn cost_of_log_z(&self) -> f64 {
+        self.without_widest_category().map_or(self.cost(), |(.., others)| 2.0 * others.cost())
+    }
+
     /// log Σ exp(log weight): the log normaliser of the free units.
     pub fn log_z(&self) -> Result<f64> {
+        if let Some((net, category, others)) = self.without_widest_category() {
+            return others.log_z_with(net, &category);
+        }
         let totals =
             self.map_blocks(|_, log_weights| log_sum_exp(log_weights.iter().map(|&it| it.into())))?;
         Ok(log_sum_exp(totals.into_iter()))
@@ -92,6 +101,30 @@ impl<'a> Enumeration<'a> {
             .product()
     }
 
+    /// In a general machine, the free category with the most states, and the other free units with it
+    /// all off. Its inputs give the weights of all its states at once.
+    fn without_widest_category(&self) -> Option<(&'a Boltzmann, Span, Self)> {
+        let Machine::General(net) = self.machine else { return None };
+        let categories = self.free.iter().filter(|unit| unit.kind.is_categorical());
+        let (widest, mut pattern) =
+            (categories.max_by_key(|it| it.columns.len())?, self.pattern.clone());
+        pattern[widest.columns.clone()].fill(0.0);
+        Some((net, widest.clone(), Self::new(self.machine, &pattern)))
+    }
+
+    /// With a category that is all off here summed out too.
+    fn log_z_with(&self, net: &Boltzmann, category: &Span) -> Result<f64> {
+        let (units, Span { columns, .. }) = (&Units::new(category.kind, 1), category);
+        let totals = self.map_blocks(|states, log_weights| {
+            let states = Tensor::from_vec(states, (log_weights.len(), ()), self.machine.device())?;
+            let inputs = net.inputs(&states)?.narrow(1, columns.start, columns.len())?.to_vec2()?;
+            let each = inputs.into_iter().zip(log_weights);
+            let each = each.map(|(mut inputs, own)| f64::from(own) + cumulant(units, &mut inputs));
+            Ok(log_sum_exp(Vec::from_iter(each).into_iter()))
+        })?;
+        Ok(log_sum_exp(totals.into_iter().collect::<Result<Vec<_>>>()?.into_iter()))
+    }
+
     /// The states with these numbers. Each free unit is one digit of a number.
     fn states(&self, numbers: impl Iterator<Item = usize>) -> Vec<f32> {
         let mut states = Vec::new();
@@ -134,4 +167,33 @@ pub fn smaller_side(machine: &Machine) -> Result<Option<Machine>> {
     let transposed = Machine::Restricted(rbm.transposed()?);
     Ok((Enumeration::new(&transposed, &[]).cost() < Enumeration::new(machine, &[]).cost())
         .then_some(transposed))
+}
+
+#[cfg(test)]
+mod tests {
+    use candle_core::Device;
+
+    use super::*;
+    use crate::units::Kind;
+
+    #[test]
+    fn a_category_summed_by_its_inputs_gives_the_sum_over_every_state() -> Result<()> {
+        let kinds = [Kind::Categorical(3), Kind::Spin, Kind::Categorical(9), Kind::Bernoulli];
+        let net = Boltzmann::random(
+            kinds.into_iter().collect(),
+            2,
+            false,
+            0.7,
+            Key::new(0),
+            &Device::Cpu,
+        )?;
+        let machine = Machine::General(net);
+        for known in [&[][..], &[0.0, 1.0, 0.0, -1.0]] {
+            let enumeration = Enumeration::new(&machine, known);
+            let each = machine.log_weights(&enumeration.all()?)?.to_vec1::<f32>()?;
+            let expected = log_sum_exp(each.into_iter().map(f64::from));
+            assert!((enumeration.log_z()? - expected).abs() < 1e-4);
+        }
+        Ok(())
+    }
 }

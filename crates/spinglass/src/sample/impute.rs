@@ -108,7 +108,7 @@ impl Gibbs {
         tempered: impl Fn(&[u32], &Tensor) -> Result<Tensor>,
     ) -> Result<Tensor> {
         let mut states = known.to_vec2::<f32>()?;
-        let routes = Routes::plan(&self.machine, &states, MOST_ENUMERATION)?;
+        let routes = Routes::plan(&self.machine, &states, Enumeration::cost, MOST_ENUMERATION)?;
         track(Task::Enumerating, routes.enumerated.iter().map(|&row| row as usize), |row| {
             states[row] = exact(row, &Enumeration::new(&self.machine, &states[row]))?;
             Ok(())

@@ -19,8 +19,14 @@ pub struct Routes {
 }
 
 impl Routes {
-    /// `budget` is in nanoseconds for one row.
-    pub fn plan(machine: &Machine, rows: &[Vec<f32>], budget: f64) -> Result<Self> {
+    /// `cost` is that of what the caller asks of an enumeration. It and `budget` are in nanoseconds for
+    /// one row.
+    pub fn plan<'a>(
+        machine: &'a Machine,
+        rows: &[Vec<f32>],
+        cost: fn(&Enumeration<'a>) -> f64,
+        budget: f64,
+    ) -> Result<Self> {
         let by_mixture = match machine {
             Machine::Restricted(rbm) => {
                 let states = Enumeration::new(&Machine::Restricted(rbm.transposed()?), &[]).len();
@@ -38,7 +44,7 @@ impl Routes {
             if machine.rows_are_states() && !row.iter().any(|value| value.is_nan()) {
                 continue;
             }
-            let by_enumeration = Enumeration::new(machine, row).cost();
+            let by_enumeration = cost(&Enumeration::new(machine, row));
             routes.costs[number] = by_enumeration.min(by_mixture);
             match routes.costs[number] {
                 cost if cost > budget => &mut routes.sampled,

@@ -173,3 +173,22 @@ fn jitter_doubles_a_short_run_and_lengthens_none_past_fifteen_thousand_steps() {
     assert_eq!(short.jittered(jitter, 60_000).epochs, 2 * short.epochs);
     assert_eq!(best.jittered(jitter, 60_000).epochs * (60_000 / best.batch_size), 15_120);
 }
+
+#[test]
+fn on_bright_pictures_a_limited_shift_leaves_more_units_alive_and_fits_better() -> Outcome {
+    let pictures = (normal(0, 1000, 8).matmul(&normal(1, 8, 600))? * 0.04)?.affine(1.0, 0.6)?;
+    let rows = TensorRows::new(pictures.clamp(0f32, 1f32)?, Units::new(Kind::Bernoulli, 600))?;
+    let live_units_and_error = |largest_shift| -> Result<(usize, f32)> {
+        let mut settings = Pretraining::suited_to(rows.len(), rows.units());
+        (settings.divergence.epochs, settings.largest_shift) = (20, largest_shift);
+        let rbm = &pretrain(&rows, &[400, 2], &settings, Key::new(0), &mut ())?.layers[0];
+        let hidden = rbm.upward().means(&pictures)?;
+        let live = numbers(&hidden.var(0)?.sqrt()?).into_iter().filter(|&spread| spread > 0.01);
+        let misses = (rbm.downward()?.means(&hidden)? - &pictures)?;
+        Ok((live.count(), misses.sqr()?.mean_all()?.to_scalar()?))
+    };
+    let usual = Pretraining::suited_to(rows.len(), rows.units()).largest_shift;
+    let (limited, free) = (live_units_and_error(usual)?, live_units_and_error(None)?);
+    assert!(limited.0 > 2 * free.0 && limited.1 < free.1 / 2.0, "{limited:?} against {free:?}");
+    Ok(())
+}

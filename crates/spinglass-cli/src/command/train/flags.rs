@@ -38,7 +38,7 @@ const RECONSTRUCTIONS: Choices = &[("mean", "Mean-field values"), ("sample", "Sa
 const PRECISIONS: Choices = &[
     ("auto", "About 11 bits of each factor"),
     ("f32", "Full single precision"),
-    ("bf16", "bfloat16 on a GPU, and as auto on a CPU"),
+    ("bf16", "bfloat16 on a GPU, and 16-bit integers on an x86 CPU"),
 ];
 
 fn families() -> impl Iterator<Item = PossibleValue> {

@@ -15,6 +15,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("gather", gather),
     ("product", product),
     ("product of rounded factors", coarse_product),
+    ("products of bytes around an update", byte_products),
     ("activate", activate),
     ("loss", loss),
     ("mask", mask),
@@ -72,7 +73,7 @@ fn product(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (rows, depth, columns) = (trial.size(), trial.size(), trial.size());
     let (left, right) = (&trial.factor(rows, depth)?, &trial.factor(depth, columns)?);
     let (out, keep) = (trial.matrix(rows, columns)?, trial.pick(&[0.0, 1.0, 0.75]));
-    trial.run(Product { out: &out, left, right, scale: -0.5, keep, precision: Precision::F32 })?;
+    trial.run(Product { scale: -0.5, keep, ..Product::new(&out, left, right, Precision::F32) })?;
     Ok(vec![out])
 }
 
@@ -86,8 +87,40 @@ fn coarse_product(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let (left, right) = (&factor(rows, depth)?, &factor(depth, columns)?);
     let (out, keep) = (trial.matrix(rows, columns)?, trial.pick(&[0.0, 1.0, 0.75]));
     let precision = trial.pick(&[Precision::Auto, Precision::Bf16]);
-    trial.run(Product { out: &out, left, right, scale: -0.5, keep, precision })?;
+    trial.run(Product { scale: -0.5, keep, ..Product::new(&out, left, right, precision) })?;
     Ok(vec![out])
+}
+
+/// Factors of −1, 0 and 1 are exact in bytes. So are the weights after an update that replaces them with
+/// such a product, which has at most one term that is not zero.
+fn byte_products(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (batch, inputs, outputs) = (trial.size(), trial.size(), trial.size());
+    let mut signs = |rows, columns| Result::Ok(trial.factor(rows, columns)?.sign()?.contiguous()?);
+    let (rows, weights, deltas) =
+        (&signs(batch, inputs)?, signs(inputs, outputs)?, &signs(batch, outputs)?);
+    let (rounded, mut results) = (&RoundedWeights::default(), Vec::new());
+    let mut multiply = |trial: &mut Trial| -> Result<()> {
+        for (left, right) in [(rows, &weights), (deltas, &weights.t()?)] {
+            let (out, rounding) =
+                (trial.matrix(batch, right.dim(1)?)?, Rounding::CoarseWith(rounded));
+            trial.run(Product { rounding, ..Product::new(&out, left, right, Precision::Auto) })?;
+            results.push(out);
+        }
+        Ok(())
+    };
+    multiply(trial)?;
+    let picks = (0..inputs * batch).map(|cell| f32::from(cell % batch == cell / batch * 7 % batch));
+    let picks = &Tensor::from_iter(picks, &trial.device)?.reshape((inputs, batch))?;
+    let values = &trial.matrix(inputs, outputs)?;
+    let gradient = Product {
+        rounding: Rounding::Coarse,
+        ..Product::new(values, picks, deltas, Precision::Auto)
+    };
+    let update = Combine { out: &weights, keep: 0.0, scale: -0.5, values };
+    trial.run(FusedUpdate { gradient, update, rounded: Some(rounded) })?;
+    multiply(trial)?;
+    results.push(weights);
+    Ok(results)
 }
 
 fn activate(trial: &mut Trial) -> Result<Vec<Tensor>> {
@@ -233,14 +266,12 @@ fn total(trial: &mut Trial) -> Result<Vec<Tensor>> {
 }
 
 fn momentum_update(trial: &mut Trial) -> Result<Vec<Tensor>> {
-    let weights = trial.size() * trial.size();
-    let len = weights + trial.size();
+    let len = trial.size() * trial.size();
     let (values, velocity, gradient) =
         (trial.vector(len)?, trial.vector(len)?, &trial.vector(len)?);
     let (rate, momentum, decay) = (0.1, 0.9, 0.2);
     trial.run(MomentumUpdate {
         values: &values,
-        weights,
         gradient,
         velocity: &velocity,
         rate,
@@ -251,21 +282,19 @@ fn momentum_update(trial: &mut Trial) -> Result<Vec<Tensor>> {
 }
 
 fn adamw_update(trial: &mut Trial) -> Result<Vec<Tensor>> {
-    let weights = trial.size() * trial.size();
-    let len = weights + trial.size();
+    let len = trial.size() * trial.size();
     let (values, gradient) = (trial.vector(len)?, &trial.vector(len)?);
     let (first, second) = (trial.vector(len)?, trial.vector(len)?.exp()?);
-    let (moments, step) = ([&first, &second], trial.pick(&[0, 3, 5000]));
+    let (moments, memories) = ([&first, &second], [0.8, 0.95]);
+    let (shrink, rate, epsilon) = (0.98, 0.1, 0.05);
     trial.run(AdamwUpdate {
         values: &values,
-        weights,
         gradient,
         moments,
-        step,
-        rate: 0.1,
-        decay: 0.2,
-        epsilon: 0.05,
-        memories: [0.8, 0.95],
+        memories,
+        shrink,
+        rate,
+        epsilon,
     })?;
     Ok(vec![values, first, second])
 }

@@ -1,6 +1,7 @@
 //! The distribution over a column's [`Bins`], in stock operations and for one row on the CPU.
 
 use candle_core::{DType, Tensor};
+use fearless_simd::{f32x16, prelude::*};
 
 use crate::Result;
 use crate::kernel::pointwise::{exp, flush};
@@ -42,42 +43,64 @@ pub fn log_probabilities(bins: &Bins, outputs: &Tensor) -> Result<(Tensor, Vec<T
 
 /// Leaves each bin's probability in `shares`, and returns the log-probability of one bin.
 #[inline(always)]
-pub fn take_probabilities(bins: &Bins, outputs: &[f32], bin: usize, shares: &mut Vec<f32>) -> f32 {
-    shares.clone_from(&bins.base);
-    for (n, (feature, &own)) in bins.features.iter().zip(&outputs[AXES.len()..]).enumerate() {
-        let each = shares.iter_mut().zip(feature);
-        if n < AXES.len() {
-            let half = precision(outputs, n) / 2.0;
-            each.for_each(|(logit, at)| *logit -= half * (at - own) * (at - own));
-        } else {
-            each.for_each(|(logit, feature)| *logit += own * feature);
+pub fn take_probabilities<S: Simd>(
+    simd: S,
+    bins: &Bins,
+    outputs: &[f32],
+    bin: usize,
+    shares: &mut Vec<f32>,
+) -> f32 {
+    shares.resize(bins.base.len(), 0.0);
+    let (own, mut largest) = (&outputs[AXES.len()..], f32x16::splat(simd, f32::MIN));
+    let halves = [precision(outputs, 0) / 2.0, precision(outputs, 1) / 2.0];
+    for (number, line) in shares.as_chunks_mut().0.iter_mut().enumerate() {
+        let mut logits = load(simd, &bins.base, number);
+        for (n, (feature, &own)) in bins.features.iter().zip(own).enumerate() {
+            let feature = load(simd, feature, number);
+            match halves.get(n) {
+                Some(&half) => logits -= (feature - own) * half * (feature - own),
+                None => logits += feature * own,
+            }
         }
+        largest = logits.simd_gt(largest).select(logits, largest);
+        logits.store_array(line);
     }
-    let mut lanes = [f32::MIN; LANES];
-    for line in shares.as_chunks::<LANES>().0 {
-        lanes.iter_mut().zip(line).for_each(|(top, &x)| *top = if x > *top { x } else { *top });
-    }
-    let (largest, chosen) = (lanes.into_iter().fold(f32::MIN, f32::max), shares[bin]);
+    let (largest, chosen) = (largest.reduce_max(), shares[bin]);
     shares.iter_mut().for_each(|share| *share = flush(exp(*share - largest)));
-    let total = weighted_sum(shares, &bins.base, |_| 1.0);
+    let mut totals = f32x16::splat(simd, 0.0);
+    for line in shares.as_chunks().0 {
+        totals += f32x16::load_array_ref(simd, line);
+    }
+    let total = totals.reduce_sum();
     shares.iter_mut().for_each(|share| *share *= 1.0 / total);
     chosen - largest - total.ln()
 }
 
 /// Replaces the outputs with the gradient of −log P(`bin`), given each bin's probability.
 #[inline(always)]
-pub fn take_gradient(bins: &Bins, outputs: &mut [f32], bin: usize, shares: &mut [f32]) {
+pub fn take_gradient<S: Simd>(
+    simd: S,
+    bins: &Bins,
+    outputs: &mut [f32],
+    bin: usize,
+    shares: &mut [f32],
+) {
     shares[bin] -= 1.0;
     for (n, feature) in bins.features.iter().enumerate() {
-        let own = outputs[AXES.len() + n];
-        outputs[AXES.len() + n] = if n < AXES.len() {
+        // An axis's feature counts from the output that is its centre.
+        let centre = if n < AXES.len() { outputs[AXES.len() + n] } else { 0.0 };
+        let (mut sums, mut squares) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
+        for (number, line) in shares.as_chunks().0.iter().enumerate() {
+            let miss = load(simd, feature, number) - centre;
+            let term = f32x16::load_array_ref(simd, line) * miss;
+            (sums, squares) = (sums + term, term.mul_add(miss, squares));
+        }
+        outputs[AXES.len() + n] = sums.reduce_sum();
+        if n < AXES.len() {
             let precision = precision(outputs, n);
-            outputs[n] =
-                -precision / 2.0 * weighted_sum(shares, feature, |at| (at - own) * (at - own));
-            precision * weighted_sum(shares, feature, |at| at - own)
-        } else {
-            weighted_sum(shares, feature, |feature| feature)
-        };
+            outputs[n] = -precision / 2.0 * squares.reduce_sum();
+            outputs[AXES.len() + n] *= precision;
+        }
     }
 }
 
@@ -86,18 +109,7 @@ fn precision(outputs: &[f32], axis: usize) -> f32 {
     AXES[axis] * exp(outputs[axis].min(Bins::SHARPEST))
 }
 
-/// Σ weight · term(value), with a partial sum in each lane.
 #[inline(always)]
-fn weighted_sum(weights: &[f32], values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
-    let mut sums = [0.0; LANES];
-    for (weights, values) in
-        weights.as_chunks::<LANES>().0.iter().zip(values.as_chunks::<LANES>().0)
-    {
-        for lane in 0..LANES {
-            sums[lane] += weights[lane] * term(values[lane]);
-        }
-    }
-    let quarters: [f32; 4] =
-        std::array::from_fn(|n| (sums[n] + sums[n + 8]) + (sums[n + 4] + sums[n + 12]));
-    (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
+fn load<S: Simd>(simd: S, values: &[f32], line: usize) -> f32x16<S> {
+    f32x16::load_array_ref(simd, &values.as_chunks::<LANES>().0[line])
 }

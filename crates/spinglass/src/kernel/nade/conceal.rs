@@ -47,7 +47,7 @@ impl Kernel for Conceal<'_> {
         host::write_rows(self.shown, Some(self.targets), |number, shown, targets| {
             let row = &rows[number * shown.len()..][..shown.len()];
             let mut ranks = vec![0.0; firsts.len() + 1];
-            dispatch!(Level::new(), _ => self.key.fill_uniform(number, &mut ranks));
+            dispatch!(Level::new(), simd => self.key.fill_uniform(simd, number, &mut ranks));
             let known =
                 firsts.iter().zip(&ranks).filter(|(first, _)| !row[**first as usize].is_nan());
             let share = known

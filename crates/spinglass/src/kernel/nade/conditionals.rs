@@ -54,7 +54,7 @@ impl Kernel for Conditionals<'_> {
                     }
                     Form::Binned(bins) => {
                         own.iter_mut().zip(bias).for_each(|(x, bias)| *x += bias);
-                        binned::take_probabilities(bins, own, 0, &mut shares);
+                        binned::take_probabilities(simd, bins, own, 0, &mut shares);
                         &shares[..bins.count()]
                     }
                 };

@@ -1,5 +1,7 @@
 //! The loss of a NADE's outputs, and its gradient.
 
+use std::cell::Cell;
+
 use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 
@@ -81,18 +83,20 @@ impl Kernel for LogLoss<'_> {
     }
 
     fn cpu(&self) -> Result<()> {
+        thread_local!(static SPARE: Cell<Vec<f32>> = Cell::default());
         let (targets, bias) = (host::read::<f32>(self.targets)?, host::read::<f32>(self.bias)?);
         let (targets, bias, columns) = (&*targets, &*bias, self.coding.owners.len());
         let of_row = |number: usize, outputs: &mut [f32], wants_loss: bool| {
             let row = &targets[number * columns..][..columns];
-            let (scale, mut loss, mut spare) = (self.scale, 0.0, Vec::new());
+            let (scale, mut loss, mut spare) = (self.scale, 0.0, SPARE.take());
             dispatch!(Level::new(), simd => for run in &self.coding.runs {
                 let (own, bias) = (&mut outputs[run.outputs.clone()], &bias[run.outputs.clone()]);
                 let targets = &row[run.columns.clone()];
                 match &run.form {
                     Form::Discrete(units) => {
                         if wants_loss {
-                            spare = own.iter().zip(bias).map(|(x, bias)| x + bias).collect();
+                            spare.clear();
+                            spare.extend(own.iter().zip(bias).map(|(x, bias)| x + bias));
                             take_losses(simd, units, targets, &mut spare);
                             let known = spare.iter().zip(targets).filter(|(_, it)| !it.is_nan());
                             loss += known.map(|(loss, _)| loss).sum::<f32>();
@@ -106,13 +110,18 @@ impl Kernel for LogLoss<'_> {
                     Form::Binned(bins) => {
                         own.iter_mut().zip(bias).for_each(|(x, bias)| *x += bias);
                         let bin = bins.of(targets[0]);
-                        loss -= binned::take_probabilities(bins, own, bin, &mut spare);
-                        binned::take_gradient(bins, own, bin, &mut spare);
+                        loss -= binned::take_probabilities(simd, bins, own, bin, &mut spare);
+                        if scale == 0.0 {
+                            own.fill(0.0);
+                            continue;
+                        }
+                        binned::take_gradient(simd, bins, own, bin, &mut spare);
                         let excess = own.iter().map(|x| x * x).sum::<f32>().sqrt() / self.longest;
                         own.iter_mut().for_each(|x| *x *= scale / excess.max(1.0));
                     }
                 }
             });
+            SPARE.set(spare);
             loss
         };
         host::write_rows(self.outputs, self.losses, |number, outputs, loss| {

@@ -44,13 +44,14 @@ impl Kernel for Rectify<'_> {
         host::write_rows(self.values, None, |row, values, _| {
             dispatch!(Level::new(), simd => {
                 for (x, bias) in values.iter_mut().zip(bias) {
-                    *x = if *x + bias < 0.0 { 0.0 } else { growth * (*x + bias) };
+                    let grown = growth * (*x + bias);
+                    *x = if grown < 0.0 { 0.0 } else { grown };
                 }
                 if dropout > 0.0 {
                     let streams = std::array::from_fn(|lane| (row * LANES + lane) as u32);
                     let (streams, mut uniform) = (u32x16::load_array(simd, streams), [[0.0; LANES]; 4]);
                     for (block, values) in values.chunks_mut(4 * LANES).enumerate() {
-                        for (lanes, line) in self.key.uniform_lanes(streams, block).into_iter().zip(&mut uniform) {
+                        for (lanes, line) in self.key.uniform_lanes(streams, block).iter().zip(&mut uniform) {
                             lanes.store_array(line);
                         }
                         for (x, &u) in values.iter_mut().zip(uniform.as_flattened()) {

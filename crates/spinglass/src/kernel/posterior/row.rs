@@ -127,13 +127,13 @@ impl Row {
     #[simd]
     pub fn prepare<S: Simd>(
         &mut self,
-        _: S,
+        simd: S,
         bias: &[f32],
         from_above: Option<&[f32]>,
         key: Key,
         stream: usize,
     ) {
-        key.fill_uniform(stream, &mut self.thresholds);
+        key.fill_uniform(simd, stream, &mut self.thresholds);
         for (threshold, bias) in self.thresholds.iter_mut().zip(bias) {
             *threshold = ln(*threshold / (1.0 - *threshold)) - bias;
         }

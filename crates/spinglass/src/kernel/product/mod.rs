@@ -4,12 +4,12 @@
 //! right factor into its own cache, and runs the left factor's rows over it. A left factor that is
 //! mostly zeros, as pixels and drawn states are, is read as lists of its other entries. An
 //! output's sum is the same either way, so the choice never changes a bit. Training may have large
-//! factors rounded to 16 bits.
+//! factors rounded to 16 bits or to 8.
 
 mod block;
 mod copy;
 mod dense;
-mod line;
+pub(super) mod line;
 mod matrix;
 mod nonzeros;
 mod pack;
@@ -31,13 +31,15 @@ use super::cuda::Gpu;
 use super::{Kernel, blend, host};
 use crate::Result;
 use crate::error::require;
+use crate::units::{Kind, Units};
 use block::Block;
 pub(crate) use copy::contiguous_copy;
 pub(super) use line::Lines;
 use matrix::Matrix;
 use pack::Strip;
 pub(super) use packed::{Packed, SparseRows, Sums};
-use rounded::Rounded;
+pub(super) use rounded::{BYTES, SHORTS, add_dot};
+pub(crate) use rounded::{FusedUpdate, RoundedWeights};
 use sizes::{DEPTH, STRIP};
 pub(super) use sizes::{Line, PANEL};
 use sparse::Lists;
@@ -49,6 +51,8 @@ const SMALL: usize = 200_000;
 
 /// The share of non-zero entries above which dense tiles are faster.
 const DENSEST: f32 = 0.35;
+/// Listing an entry costs as much as multiplying it by so many columns.
+const LISTING: usize = 32;
 /// With a shorter side, rounding the factors costs more than it saves.
 const SHORTEST_ROUNDED: usize = 48;
 
@@ -56,12 +60,13 @@ const SHORTEST_ROUNDED: usize = 48;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Precision {
-    /// Factors of about 11 bits: TF32 on a GPU, and whole numbers in an x86 processor's large products.
+    /// TF32 on a GPU. An x86 processor's large products have 8-bit factors where those suit, and 16-bit
+    /// ones elsewhere.
     #[default]
     Auto,
     /// f32 throughout.
     F32,
-    /// bf16 factors, or TF32 where cuBLAS prefers it. A CPU takes it as `Auto`.
+    /// bf16 factors, or TF32 where cuBLAS prefers it. An x86 processor's large products have 16-bit factors.
     Bf16,
 }
 
@@ -72,7 +77,27 @@ impl Precision {
     }
 }
 
+/// What a product can bear, where its precision lets a CPU round the factors at all.
+#[derive(Clone, Copy)]
+pub enum Rounding<'a> {
+    /// 16 bits.
+    Fine,
+    /// Bytes, whose error is about 1% of a typical sum, with no bias.
+    Coarse,
+    /// Bytes, where the right factor is a weight matrix that has this copy, or is its transpose.
+    CoarseWith(&'a RoundedWeights),
+}
+
+impl Rounding<'_> {
+    /// Whether training between these two layers can bear bytes. Real values and word counts have no
+    /// bound, so their largest would set the unit, and a net may fit them more closely than bytes resolve.
+    pub fn can_be_coarse(layers: [&Units; 2]) -> bool {
+        layers.iter().all(|units| units.all(Kind::is_discrete))
+    }
+}
+
 /// `out` = `keep` × `out` + `scale` × `left` · `right`, where a `keep` of 0 wipes out even NaN.
+#[derive(Clone, Copy)]
 pub struct Product<'a> {
     pub out: &'a Tensor,
     /// Contiguous, or the transpose of a contiguous matrix.
@@ -82,12 +107,13 @@ pub struct Product<'a> {
     pub scale: f32,
     pub keep: f32,
     pub precision: Precision,
+    pub rounding: Rounding<'a>,
 }
 
 impl<'a> Product<'a> {
     /// `out` = `left` · `right`.
     pub fn new(out: &'a Tensor, left: &'a Tensor, right: &'a Tensor, precision: Precision) -> Self {
-        Self { out, left, right, scale: 1.0, keep: 0.0, precision }
+        Self { out, left, right, scale: 1.0, keep: 0.0, precision, rounding: Rounding::Fine }
     }
 
     /// The output's rows and columns, and the length of each sum.
@@ -115,34 +141,7 @@ impl Kernel for Product<'_> {
     }
 
     fn cpu(&self) -> Result<()> {
-        thread_local!(static SPARE: Cell<(Vec<f32>, Lists, Rounded)> = Cell::default());
-        let (rows, columns, depth) = self.sizes()?;
-        if rows * columns == 0 {
-            return Ok(());
-        }
-        let stored = (matrix::stored(self.left)?, matrix::stored(self.right)?);
-        let (left, right) = (host::read(&stored.0)?, host::read(&stored.1)?);
-        let (left, right) = (Matrix::new(&left, self.left)?, Matrix::new(&right, self.right)?);
-        let rounds =
-            self.precision.rounds_on_cpu() && rows.min(columns).min(depth) >= SHORTEST_ROUNDED;
-        let (mut copy, mut lists, mut rounded) = SPARE.take();
-        let &Self { scale, keep, .. } = self;
-        if rounds {
-            rounded.fill(left);
-            self.for_each_block(|block| {
-                dispatch!(Level::new(), simd => rounded.multiply(simd, block, right, scale, keep));
-            })?;
-        } else {
-            let left = if left.density() < DENSEST {
-                lists.fill(left.by_rows(&mut copy), depth);
-                Left::Sparse(&lists)
-            } else {
-                Left::Dense(left.by_rows(&mut copy))
-            };
-            self.for_each_block(|block| self.fill_block(block, left, right))?;
-        }
-        SPARE.set((copy, lists, rounded));
-        Ok(())
+        self.cpu_at(Level::new())
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
@@ -158,6 +157,46 @@ enum Left<'a> {
 }
 
 impl Product<'_> {
+    fn cpu_at(&self, level: Level) -> Result<()> {
+        match self.rounding_on_cpu()? {
+            _ if self.out.elem_count() == 0 => Ok(()),
+            Some(rounding) => rounded::multiply(level, self, rounding),
+            None => self.with_factors(|left, right| self.multiply_in_f32(left, right)),
+        }
+    }
+
+    fn rounding_on_cpu(&self) -> Result<Option<Rounding<'_>>> {
+        let (rows, columns, depth) = self.sizes()?;
+        let rounds =
+            self.precision.rounds_on_cpu() && rows.min(columns).min(depth) >= SHORTEST_ROUNDED;
+        Ok(rounds.then_some(if self.precision == Precision::Auto {
+            self.rounding
+        } else {
+            Rounding::Fine
+        }))
+    }
+
+    fn with_factors(&self, body: impl FnOnce(Matrix, Matrix) -> Result<()>) -> Result<()> {
+        let stored = (matrix::stored(self.left)?, matrix::stored(self.right)?);
+        let (left, right) = (host::read(&stored.0)?, host::read(&stored.1)?);
+        body(Matrix::new(&left, self.left)?, Matrix::new(&right, self.right)?)
+    }
+
+    fn multiply_in_f32(&self, left: Matrix, right: Matrix) -> Result<()> {
+        thread_local!(static SPARE: Cell<(Vec<f32>, Lists)> = Cell::default());
+        let (mut copy, mut lists) = SPARE.take();
+        let left =
+            if left.density() < DENSEST * right.columns as f32 / (right.columns + LISTING) as f32 {
+                lists.fill(left.by_rows(&mut copy), left.columns);
+                Left::Sparse(&lists)
+            } else {
+                Left::Dense(left.by_rows(&mut copy))
+            };
+        self.for_each_block(|block| self.fill_block(block, left, right))?;
+        SPARE.set((copy, lists));
+        Ok(())
+    }
+
     /// Shares the output among the threads.
     fn for_each_block(&self, fill: impl Fn(&mut Block) + Sync) -> Result<()> {
         let (rows, columns, depth) = self.sizes()?;

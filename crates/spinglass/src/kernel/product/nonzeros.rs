@@ -4,7 +4,7 @@ use fearless_simd::{i32x16, mask8x16, prelude::*, u8x16};
 
 use super::sizes::PANEL;
 
-/// A word is the bits of an f32, or a pair of 16-bit numbers. A row has at most 256.
+/// A word is the bits of an f32, or several whole numbers. A row has at most 256.
 #[derive(Clone, Default)]
 pub struct Nonzeros {
     places: Vec<u8>,

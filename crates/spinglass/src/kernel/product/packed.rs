@@ -158,7 +158,14 @@ fn pack<S: Simd>(simd: S, factor: Matrix, corner: (usize, usize), tile: &mut [f3
 #[inline(never)]
 fn add<S: Simd, const WIDTH: usize>(simd: S, rows: &mut [Line], stretch: &Nonzeros, tile: &[Line]) {
     let tile = &tile.as_chunks::<WIDTH>().0[..TILE_DEPTH];
-    for (lines, (places, words)) in rows.as_chunks_mut::<WIDTH>().0.iter_mut().zip(stretch.rows()) {
+    let rows = rows.as_chunks_mut::<WIDTH>().0;
+    // A tile's rows are read in no order, so the next tile is fetched meanwhile, a share for each row.
+    let (mut upcoming, share) =
+        (TILE_DEPTH * WIDTH..2 * TILE_DEPTH * WIDTH, (TILE_DEPTH * WIDTH).div_ceil(rows.len()));
+    for (lines, (places, words)) in rows.iter_mut().zip(stretch.rows()) {
+        for line in upcoming.by_ref().take(share) {
+            prefetch(tile.as_flattened(), line);
+        }
         let mut sums = [f32x16::splat(simd, 0.0); WIDTH];
         for j in 0..WIDTH {
             sums[j] = f32x16::load_array_ref(simd, &lines[j]);

@@ -1,15 +1,16 @@
 //! Products whose left factor is mostly zeros: add up only the lines that count.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::block::Block;
 use super::pack::Strip;
-use super::sizes::{DEPTH, Line, PANELS};
+use super::sizes::{DEPTH, Line, PANEL, PANELS, STRIP};
 use crate::kernel::host::PIECE;
 
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct Entry {
     /// Counted from the start of the list's stretch.
     pub term: u32,
@@ -49,25 +50,37 @@ impl Lists {
     }
 }
 
-/// Writes the non-zero values to the front of `entries`, and counts them.
+/// Writes the non-zero values to the front of `entries`, which is as long as `values`, and counts them.
 #[simd]
 pub fn list<S: Simd>(simd: S, values: &[f32], entries: &mut [Entry]) -> usize {
-    let mut length = 0;
-    for (word, values) in values.chunks(64).enumerate() {
-        let (lines, rest) = values.as_chunks::<16>();
-        let mut set = 0;
-        for (i, line) in lines.iter().enumerate() {
-            set |= f32x16::load_array_ref(simd, line).simd_ne(0.0).to_bitmask() << (16 * i);
+    let (mut length, lanes) =
+        (0, i32x16::load_array(simd, std::array::from_fn(|lane| lane as i32)));
+    let (groups, rest) = values.as_chunks::<STRIP>();
+    for (number, group) in groups.iter().enumerate() {
+        let lines = group.as_chunks().0;
+        let mut any = 0;
+        for line in lines {
+            any |= f32x16::load_array_ref(simd, line).simd_ne(0.0).to_bitmask();
         }
-        for (i, &value) in rest.iter().enumerate() {
-            set |= u64::from(value != 0.0) << (16 * lines.len() + i);
+        for (line, first) in
+            lines.iter().zip((number * STRIP..).step_by(PANEL)).filter(|_| any != 0)
+        {
+            let line = f32x16::load_array_ref(simd, line);
+            let (kept, terms) = (line.simd_ne(0.0), lanes + first as i32);
+            let (low, high) =
+                terms.compress(kept).interleave(line.bitcast::<i32x16<S>>().compress(kept));
+            let out: &mut [Entry; PANEL] =
+                entries[length..].first_chunk_mut().expect("there is room for every value");
+            // SAFETY: an entry is two words, which any bits suit.
+            let out = unsafe { &mut *std::ptr::from_mut(out).cast::<[[i32; PANEL]; 2]>() };
+            low.store_array(&mut out[0]);
+            high.store_array(&mut out[1]);
+            length += kept.to_bitmask().count_ones() as usize;
         }
-        while set != 0 {
-            let at = set.trailing_zeros() as usize;
-            entries[length] = Entry { term: (64 * word + at) as u32, value: values[at] };
-            length += 1;
-            set &= set - 1;
-        }
+    }
+    for (term, &value) in (groups.len() as u32 * STRIP as u32..).zip(rest) {
+        entries[length] = Entry { term, value };
+        length += usize::from(value != 0.0);
     }
     length
 }

@@ -135,7 +135,9 @@ struct Walker {
     excess: f64,
     uniforms: Vec<f32>,
     means: Vec<f32>,
+    /// Room to list the states that are not zero: all of them, and those of one category.
     active: Vec<Entry>,
+    on: Vec<Entry>,
 }
 
 impl Walker {
@@ -148,6 +150,7 @@ impl Walker {
             uniforms: row(),
             means: row(),
             active: vec![Entry::default(); columns],
+            on: vec![Entry::default(); columns],
         }
     }
 
@@ -158,7 +161,7 @@ impl Walker {
                 self.start_from(simd, net, chain.state);
             }
             let beta = sweeps.beta_at(sweep) * chain.rung;
-            key.fill_uniform(chain.stream, &mut self.uniforms);
+            key.fill_uniform(simd, chain.stream, &mut self.uniforms);
             for unit in &net.units {
                 if chain.known.get(unit.columns.start).is_none_or(|known| known.is_nan()) {
                     self.visit(simd, net, unit, beta);
@@ -190,17 +193,28 @@ impl Walker {
     #[inline(always)]
     fn visit<S: Simd>(&mut self, simd: S, net: &Net, Span { kind, columns }: &Span, beta: f32) {
         let (first, uniform) = (columns.start, self.uniforms[columns.start]);
-        let input = |column: usize| net.base[column] + beta * self.inputs[column];
         if kind.is_categorical() {
             let means = &mut self.means[columns.clone()];
-            means.iter_mut().zip(columns.clone()).for_each(|(mean, column)| *mean = input(column));
+            let parts = net.base[columns.clone()].iter().zip(&self.inputs[columns.clone()]);
+            means
+                .iter_mut()
+                .zip(parts)
+                .for_each(|(mean, (base, input))| *mean = base + beta * input);
             softmax_each(means, columns.len(), 1.0);
             let chosen = first + choose(means, uniform);
-            columns
-                .clone()
-                .for_each(|column| self.set(simd, net, column, f32::from(column == chosen)));
+            let on = list(simd, &self.states[columns.clone()], &mut self.on);
+            for number in 0..on {
+                let column = first + self.on[number].term as usize;
+                self.set(simd, net, column, f32::from(column == chosen));
+            }
+            self.set(simd, net, chosen, 1.0);
         } else {
-            self.set(simd, net, first, draw_binary(*kind, input(first), uniform));
+            self.set(
+                simd,
+                net,
+                first,
+                draw_binary(*kind, net.base[first] + beta * self.inputs[first], uniform),
+            );
         }
     }
 

@@ -10,12 +10,12 @@ use candle_core::{DType, Tensor};
 use super::noise::Corruption;
 use crate::error::require;
 use crate::kernel::{
-    Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, contiguous_copy,
-    multiply, zeros,
+    Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, Rounding,
+    contiguous_copy, multiply, zeros,
 };
 use crate::model::{Layer, NamedTensors, Network};
 use crate::optim::{Parameters, Parts};
-use crate::units::Kind;
+use crate::units::{Kind, Units};
 use crate::{Key, Result};
 pub use sleep::Sleep;
 
@@ -36,12 +36,15 @@ struct LayerInTraining {
     inputs: Tensor,
     /// The gradient at its units' summed inputs.
     deltas: Tensor,
+    /// Whether its products can bear factors of 8 bits.
+    is_coarse: bool,
 }
 
 /// One batch's way through the layers.
 #[derive(Clone, Copy)]
 struct Pass {
-    /// Its rows, which may not fill the buffers.
+    /// Its rows of the buffers.
+    first: usize,
     len: usize,
     /// Of each row's loss.
     weight: f32,
@@ -51,7 +54,7 @@ struct Pass {
 
 impl Pass {
     fn part(&self, buffer: &Tensor) -> Result<Tensor> {
-        Ok(buffer.narrow(0, 0, self.len)?)
+        Ok(buffer.narrow(0, self.first, self.len)?)
     }
 }
 
@@ -64,11 +67,12 @@ pub struct Centring<'a> {
 }
 
 impl Backprop {
-    /// Copies a network, whose hidden units must all have a slope.
+    /// Copies a network, whose hidden units must all have a slope. A step has at most so many `rows`.
     pub fn new(
         network: &Network,
+        inputs: &Units,
         centring: Option<Centring>,
-        batch_size: usize,
+        rows: usize,
         corruption: Corruption,
     ) -> Result<Self> {
         for (n, layer) in network.layers.iter().enumerate().rev().skip(1) {
@@ -100,9 +104,11 @@ impl Backprop {
             (parameters.parts(&parameters.values)?, parameters.parts(&parameters.gradient)?);
         let layers = centres.into_iter().enumerate().map(|(n, centre)| {
             let (weight, units) = (live.weights[n].t()?, network.layers[n].units.clone());
+            let below = network.layers[..n].last().map_or(inputs, |below| &below.units);
             Ok(LayerInTraining {
-                inputs: zeros((batch_size, weight.dim(1)?), weight.device())?,
-                deltas: zeros((batch_size, weight.dim(0)?), weight.device())?,
+                is_coarse: Rounding::can_be_coarse([below, &units]),
+                inputs: zeros((rows, weight.dim(1)?), weight.device())?,
+                deltas: zeros((rows, weight.dim(0)?), weight.device())?,
                 live: Layer { weight, bias: live.biases[n].clone(), units },
                 weight_gradient: gradient.weights[n].clone(),
                 bias_gradient: gradient.biases[n].clone(),
@@ -112,8 +118,20 @@ impl Backprop {
         Ok(Self { layers: layers.collect::<Result<_>>()?, parameters, corruption })
     }
 
-    /// Sets the gradient of the mean loss of `targets` given `rows`, and perhaps each cell's loss.
+    /// Sets the gradient of the mean loss of `targets` given `rows` in f32, and each cell's loss.
     pub fn differentiate(
+        &self,
+        rows: &Tensor,
+        targets: &Tensor,
+        losses: &Tensor,
+        key: Key,
+    ) -> Result<()> {
+        self.propagate(rows, targets, Some(losses), key, Precision::F32)?;
+        self.for_each_gradient(rows.dim(0)?, Precision::F32, |_, product| product.run())
+    }
+
+    /// Runs a batch forward and backward, which leaves its inputs and deltas in every layer.
+    pub fn propagate(
         &self,
         rows: &Tensor,
         targets: &Tensor,
@@ -122,9 +140,34 @@ impl Backprop {
         precision: Precision,
     ) -> Result<()> {
         let len = rows.dim(0)?;
-        let pass = Pass { len, weight: 1.0 / len as f32, key, precision };
+        let pass = Pass { first: 0, len, weight: 1.0 / len as f32, key, precision };
         self.forward_to_loss(rows, targets, losses, pass)?;
-        self.backward(0.0, pass)
+        self.backward(pass)
+    }
+
+    /// Sets the biases' gradient from so many propagated rows. That of each weight matrix is a product,
+    /// which `take` receives with the matrix's number, to run or to fuse with an update.
+    pub fn for_each_gradient(
+        &self,
+        len: usize,
+        precision: Precision,
+        take: impl Fn(usize, Product) -> Result<()>,
+    ) -> Result<()> {
+        for (n, layer) in self.layers.iter().enumerate() {
+            let (inputs, deltas) =
+                (&layer.inputs.narrow(0, 0, len)?.t()?, &layer.deltas.narrow(0, 0, len)?);
+            ColumnSums { out: &layer.bias_gradient, keep: 0.0, scale: 1.0, values: deltas }
+                .run()?;
+            let rounding = if layer.is_coarse { Rounding::Coarse } else { Rounding::Fine };
+            take(
+                n,
+                Product {
+                    rounding,
+                    ..Product::new(&layer.weight_gradient, inputs, deltas, precision)
+                },
+            )?;
+        }
+        Ok(())
     }
 
     /// Leaves the gradient of the loss in the top layer's deltas.
@@ -146,10 +189,10 @@ impl Backprop {
     fn forward(&self, from: usize, sums: &Tensor, pass: Pass) -> Result<()> {
         for (n, layer) in self.layers.iter().enumerate().skip(from) {
             let (Layer { weight, bias, units }, above) = (&layer.live, self.layers.get(n + 1));
-            let values = &pass.part(above.map_or(sums, |above| &above.inputs))?;
+            let values = &above.map_or(Ok(sums.clone()), |above| pass.part(&above.inputs))?;
             let (inputs, key) = (&pass.part(&layer.inputs)?, pass.key.fold(n));
             self.corruption.apply(n, inputs, &layer.centre, key)?;
-            Product::new(values, inputs, &weight.t()?, pass.precision).run()?;
+            self.multiply_by_weights(n, values, inputs, &weight.t()?, pass)?;
             if n == 0 {
                 self.corruption.add_preactivation_noise(values, key)?;
             }
@@ -160,28 +203,44 @@ impl Backprop {
         Ok(())
     }
 
-    /// Each layer gets its gradient, plus `keep` × the one that it had.
-    fn backward(&self, keep: f32, pass: Pass) -> Result<()> {
-        let Pass { key, precision, .. } = pass;
-        for (n, layer) in self.layers.iter().enumerate().rev() {
-            let (inputs, deltas) = (&pass.part(&layer.inputs)?, &pass.part(&layer.deltas)?);
-            let (out, left) = (&layer.weight_gradient, &inputs.t()?);
-            Product { out, left, right: deltas, scale: 1.0, keep, precision }.run()?;
-            ColumnSums { out: &layer.bias_gradient, keep, scale: 1.0, values: deltas }.run()?;
-            if let Some(below) = self.layers[..n].last() {
-                let passed = &pass.part(&below.deltas)?;
-                Product::new(passed, deltas, &layer.live.weight, precision).run()?;
-                let (units, centre) = (&below.live.units, &layer.centre);
-                if !units.all(Kind::is_linear) {
-                    Backpropagate { deltas: passed, outputs: inputs, centre, units }.run()?;
-                }
-                // A dropped unit's mean is 0, where a sigmoid's slope is already 0.
-                if !units.all(Kind::is_logistic) {
-                    self.corruption.block_dropped(n, passed, key.fold(n))?;
-                }
+    /// From the top layer's deltas to those of every other.
+    fn backward(&self, pass: Pass) -> Result<()> {
+        for n in (1..self.layers.len()).rev() {
+            let (layer, below) = (&self.layers[n], &self.layers[n - 1]);
+            let (passed, units) = (&pass.part(&below.deltas)?, &below.live.units);
+            self.multiply_by_weights(
+                n,
+                passed,
+                &pass.part(&layer.deltas)?,
+                &layer.live.weight,
+                pass,
+            )?;
+            if !units.all(Kind::is_linear) {
+                let (outputs, centre) = (&pass.part(&layer.inputs)?, &layer.centre);
+                Backpropagate { deltas: passed, outputs, centre, units }.run()?;
+            }
+            // A dropped unit's mean is 0, where a sigmoid's slope is already 0.
+            if !units.all(Kind::is_logistic) {
+                self.corruption.block_dropped(n, passed, pass.key.fold(n))?;
             }
         }
         Ok(())
+    }
+
+    /// `weights` are those of layer `n`, either way round.
+    fn multiply_by_weights(
+        &self,
+        n: usize,
+        out: &Tensor,
+        left: &Tensor,
+        weights: &Tensor,
+        pass: Pass,
+    ) -> Result<()> {
+        let rounding = match self.layers[n].is_coarse {
+            true => Rounding::CoarseWith(&self.parameters.rounded[n]),
+            false => Rounding::Fine,
+        };
+        Product { rounding, ..Product::new(out, left, weights, pass.precision) }.run()
     }
 
     fn top(&self) -> &LayerInTraining {
@@ -191,7 +250,7 @@ impl Backprop {
     pub fn state(&self) -> NamedTensors {
         let centres = self.layers.iter().enumerate();
         let centres = centres.map(|(n, layer)| (format!("centre.{n}"), layer.centre.clone()));
-        centres.chain([("parameters".into(), self.parameters.values.clone())]).collect()
+        centres.chain(self.parameters.state()).collect()
     }
 
     /// A copy, with the centres folded back into the biases, and dropout into the weights.

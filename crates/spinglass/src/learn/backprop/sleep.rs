@@ -18,49 +18,62 @@ pub struct Sleep {
     encoder_layers: usize,
     /// Generated rows for each real one.
     share: f32,
+    /// Each has room for the generated rows of a batch.
     codes: Tensor,
     generated: Tensor,
 }
 
 impl Sleep {
-    pub fn new(net: &Backprop, encoder_layers: usize, share: f32) -> Result<Self> {
+    pub fn new(
+        net: &Backprop,
+        encoder_layers: usize,
+        share: f32,
+        batch_size: usize,
+    ) -> Result<Self> {
         require!((0.0..=1.0).contains(&share), "the sleep phase's share must be from 0 to 1");
         require!(
             (1..net.layers.len()).contains(&encoder_layers),
             "only an autoencoder has a sleep phase"
         );
-        let like = |buffer: &Tensor| zeros(buffer.shape(), buffer.device());
+        let like = |buffer: &Tensor| zeros((batch_size, buffer.dim(1)?), buffer.device());
         let (codes, generated) =
             (like(&net.layers[encoder_layers].inputs)?, like(&net.top().deltas)?);
         Ok(Self { encoder_layers, share, codes, generated })
     }
 
-    /// Follows [`Backprop::differentiate`] on `real` rows, whose codes it blends. It adds the gradient
-    /// of the generated rows, each of which counts as a real one.
-    pub fn add_gradient(
+    /// The most rows that are generated beside so many real ones.
+    pub fn rows_beside(real: usize, share: f32) -> usize {
+        ((share * real as f32) as usize).min(real.saturating_sub(BLEND.len() - 1))
+    }
+
+    /// Follows [`Backprop::propagate`] on `real` rows, whose codes it blends. It propagates generated
+    /// rows after those, each of which counts as a real one, and returns how many.
+    pub fn propagate(
         &self,
         net: &Backprop,
         real: usize,
         key: Key,
         precision: Precision,
-    ) -> Result<()> {
-        let len = ((self.share * real as f32) as usize).min(real.saturating_sub(BLEND.len() - 1));
+    ) -> Result<usize> {
+        let len = Self::rows_beside(real, self.share);
         if len == 0 {
-            return Ok(());
+            return Ok(0);
         }
-        let pass = Pass { len, weight: 1.0 / real as f32, key, precision };
-        let codes = &net.layers[self.encoder_layers].inputs;
-        let blended = &pass.part(&self.codes)?;
+        let pass = Pass { first: real, len, weight: 1.0 / real as f32, key, precision };
+        let (codes, blended) =
+            (&net.layers[self.encoder_layers].inputs, &self.codes.narrow(0, 0, len)?);
         // Batches are shuffled, so neighbours in one are rows at random.
         for (n, scale) in BLEND.into_iter().enumerate() {
             let (keep, values) = (if n == 0 { 0.0 } else { 1.0 }, &codes.narrow(0, n, len)?);
             Combine { out: blended, keep, scale, values }.run()?;
         }
         Combine { out: &pass.part(codes)?, keep: 0.0, scale: 1.0, values: blended }.run()?;
-        let (rows, Layer { bias, units, .. }) = (&pass.part(&self.generated)?, &net.top().live);
+        let (rows, Layer { bias, units, .. }) =
+            (&self.generated.narrow(0, 0, len)?, &net.top().live);
         net.forward(self.encoder_layers, rows, pass)?;
         Activate { values: rows, bias, units, draw: None, centre: None }.run()?;
         net.forward_to_loss(rows, rows, None, pass)?;
-        net.backward(1.0, pass)
+        net.backward(pass)?;
+        Ok(len)
     }
 }

@@ -47,9 +47,9 @@ fn assert_matches_autograd(network: &Network) -> Result<()> {
     let loss = (top.units.loss(&top.inputs(&below.forward(&rows)?)?, &targets)?.sum_all()? / 13.0)?;
     let expected = loss.backward()?;
 
-    let backprop = Backprop::new(network, None, 20, Corruption::default())?;
+    let backprop = Backprop::new(network, &mixed_output(), None, 20, Corruption::default())?;
     let (losses, case) = (targets.zeros_like()?, (&network.layers[1].units, &top.units));
-    backprop.differentiate(&rows, &targets, Some(&losses), Key::new(0), Precision::F32)?;
+    backprop.differentiate(&rows, &targets, &losses, Key::new(0))?;
     let ours = Tensor::new(Total::sum(&losses)? / 13.0, &Device::Cpu)?;
     assert!(difference(&ours, &loss)? < 1e-5, "{case:?}");
     for (ours, layer) in backprop.layers.iter().zip(&network.layers) {
@@ -99,9 +99,12 @@ fn assert_sleep_matches_autograd(network: &Network) -> Result<()> {
     let awake = gradient_for(&rows)?;
     let asleep = gradient_for(&part(2..4).forward(&blended)?.detach())?;
 
-    let backprop = Backprop::new(network, centred_on(&rows), 20, Corruption::default())?;
-    backprop.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
-    Sleep::new(&backprop, 2, 0.5)?.add_gradient(&backprop, 13, Key::new(1), Precision::F32)?;
+    let backprop =
+        Backprop::new(network, &mixed_output(), centred_on(&rows), 20, Corruption::default())?;
+    backprop.propagate(&rows, &rows, None, Key::new(0), Precision::F32)?;
+    let generated =
+        Sleep::new(&backprop, 2, 0.5, 13)?.propagate(&backprop, 13, Key::new(1), Precision::F32)?;
+    backprop.for_each_gradient(13 + generated, Precision::F32, |_, product| product.run())?;
     for (n, (ours, layer)) in backprop.layers.iter().zip(&network.layers).enumerate() {
         let shared = ours.centre.unsqueeze(1)?.broadcast_mul(&ours.bias_gradient)?;
         let uncentred = (&ours.weight_gradient + shared)?.t()?;
@@ -117,7 +120,8 @@ fn assert_sleep_matches_autograd(network: &Network) -> Result<()> {
 fn a_softmax_is_refused_as_a_hidden_layer() -> Result<()> {
     for kind in [Kind::Categorical(3), DOCUMENT] {
         let network = network(Units::new(kind, 1), mixed_output(), 1.0)?;
-        let refusal = Backprop::new(&network, None, 1, Corruption::default()).err().unwrap();
+        let refusal =
+            Backprop::new(&network, &mixed_output(), None, 1, Corruption::default()).err().unwrap();
         assert!(refusal.to_string().starts_with("hidden layer 2 has"), "{refusal}");
     }
     Ok(())
@@ -138,14 +142,16 @@ fn assert_matches_finite_differences(middle: Units) -> Result<()> {
     let noise = Noise { masking: 0.2, dropout: [0.1, 0.3], preactivation_noise: 0.2, jitter: None };
     let corruption =
         Corruption::new(noise, &TensorRows::new(rows.clone(), units)?, &whole.mean(0)?)?;
-    let (backprop, losses) =
-        (Backprop::new(&network, centred_on(&rows), 13, corruption)?, whole.zeros_like()?);
+    let (backprop, losses) = (
+        Backprop::new(&network, &mixed_output(), centred_on(&rows), 13, corruption)?,
+        whole.zeros_like()?,
+    );
     assert!(difference(&backprop.network()?.means(&whole)?, &network.forward(&whole)?)? < 1e-5);
     let Parameters { values, gradient, .. } = &backprop.parameters;
     let direction = Key::new(1).normal((1, values.elem_count()), &Device::Cpu)?.squeeze(0)?;
     let loss_after = |step: f64| -> Result<f64> {
         assign(values, &(values + (&direction * step)?)?)?;
-        backprop.differentiate(&rows, &rows, Some(&losses), Key::new(2), Precision::F32)?;
+        backprop.differentiate(&rows, &rows, &losses, Key::new(2))?;
         Ok(Total::sum(&losses)? / 13.0)
     };
     let rise = loss_after(0.002)? - loss_after(-0.004)?;
@@ -159,12 +165,12 @@ fn centring_keeps_the_function_and_takes_the_bias_gradient_out_of_the_weights() 
     let network = network(Units::new(Kind::Gaussian, 2), mixed_output(), 1.0)?;
     let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
     let (plain, centred) = (
-        Backprop::new(&network, None, 13, Corruption::default())?,
-        Backprop::new(&network, centred_on(&rows), 13, Corruption::default())?,
+        Backprop::new(&network, &mixed_output(), None, 13, Corruption::default())?,
+        Backprop::new(&network, &mixed_output(), centred_on(&rows), 13, Corruption::default())?,
     );
     assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
-    plain.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
-    centred.differentiate(&rows, &rows, None, Key::new(0), Precision::F32)?;
+    plain.differentiate(&rows, &rows, &rows.zeros_like()?, Key::new(0))?;
+    centred.differentiate(&rows, &rows, &rows.zeros_like()?, Key::new(0))?;
     for (plain, centred) in plain.layers.iter().zip(&centred.layers) {
         let shared = centred.centre.unsqueeze(1)?.broadcast_mul(&plain.bias_gradient)?;
         assert!(difference(&centred.weight_gradient, &(&plain.weight_gradient - shared)?)? < 1e-5);

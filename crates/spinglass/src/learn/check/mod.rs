@@ -5,11 +5,11 @@ use candle_core::{DType, Device, Tensor};
 use super::*;
 use crate::error::require;
 use crate::kernel::check::{Finding, worst_difference};
-use crate::kernel::{Replayer, assign, is_gpu};
+use crate::kernel::{Product, Replayer, is_gpu};
 use crate::model::{
     Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, Nade, NamedTensors, Rbm, Scaling,
 };
-use crate::optim::{Parameters, Parts, Soap};
+use crate::optim::{Parameters, Parts, Soap, Step};
 use crate::rows::{Batches, Rows, TensorRows, smoothed_means};
 use crate::units::{Bins, Coding, Kind, Units};
 use crate::{Error, Key, Precision, Result, streams};
@@ -124,6 +124,7 @@ fn pretrained(rows: &TensorRows, epochs: usize) -> Result<Autoencoder> {
         code_rate: 0.01,
         linear_code: true,
         initial_std_dev: 0.3,
+        largest_shift: None,
     };
     pretrain(rows, &[9, 5, 2], &settings, Key::new(3), &mut ())?.unroll()
 }
@@ -154,8 +155,9 @@ fn soap(device: &Device) -> Result<NamedTensors> {
     let (soap, gradient) = (Soap::new(&parameters, SIZE)?, parameters.parts(&parameters.gradient)?);
     for step in 0..12 {
         let normal = key.fold(step).normal((SIZE, SIZE), device)?;
-        assign(&gradient.weights[0], &(normal + (&identity * 20.0)?)?)?;
-        soap.step(&parameters, step, 0.01, |_| 0.1, Precision::F32)?;
+        let made_up = &(normal + (&identity * 20.0)?)?;
+        let product = Product::new(&gradient.weights[0], made_up, &identity, Precision::F32);
+        soap.step_matrix(&parameters, 0, product, Step { number: step, rate: 0.01, decay: 0.1 })?;
     }
     Ok(vec![("parameters".into(), parameters.values)])
 }

@@ -254,7 +254,7 @@ fn a_plain_step_makes_few_launches() -> Result<()> {
         Ok(step.len() - count(step, "allocate"))
     };
     assert_eq!(launches(|_, epochs| paper_pretraining(epochs))?, 14);
-    assert_eq!(launches(|_, _| paper_finetuning(ADAMW))?, 36);
+    assert_eq!(launches(|_, _| paper_finetuning(ADAMW))?, 42);
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use super::{Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::kernel::{ColumnSums, Combine, Conceal, Kernel, LogLoss, Product, RectifyBack, zeros};
 use crate::model::{Activities, Nade, NamedTensors};
-use crate::optim::{Adamw, Parameters, Parts, rate_share};
+use crate::optim::{Adamw, Parameters, Parts, Step, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
 use crate::{Key, Precision, Result, streams};
 
@@ -195,7 +195,8 @@ impl Learner for NadeLearner {
         self.differentiate(&batch.values, LONGEST_GRADIENT, key)?;
         parameters.add_weight_cost(0.0, l1)?;
         parameters.add_cost_to_first(1, [0.0, l1_direct])?;
-        self.adamw.step(parameters, at.step, rate * rate_share(at.step, at.steps()), decay)?;
+        let rate = rate * rate_share(at.step, at.steps());
+        self.adamw.step(parameters, Step { number: at.step, rate, decay })?;
         let scale = 1.0 / (1.0 + AVERAGED_SHARE * at.step as f32);
         Combine { out: &self.average, keep: 1.0 - scale, scale, values: &parameters.values }.run()
     }

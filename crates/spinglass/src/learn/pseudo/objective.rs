@@ -85,7 +85,7 @@ impl Objective for PseudoLoss<'_> {
         let (n, device, len) = (self.pairs.columns, self.rows.device(), self.pairs.len);
         let (of_weights, of_biases) = (&zeros((n, n), device)?, &zeros((1, n), device)?);
         let add = |out, left: &Tensor, right: &Tensor, scale| {
-            Product { out, left, right, scale, keep: 1.0, precision: Precision::F32 }.run()
+            Product { scale, keep: 1.0, ..Product::new(out, left, right, Precision::F32) }.run()
         };
         self.for_each_batch(at, false, |states, shares, slopes| {
             add(of_biases, &shares.t()?, slopes, 1.0)?;

@@ -123,7 +123,7 @@ impl Walk<'_> {
             (&self.direct, features, direct),
         ];
         terms.into_iter().try_for_each(|(out, left, right)| {
-            Product { out, left, right, scale, keep: 1.0, precision: Precision::F32 }.run()
+            Product { scale, keep: 1.0, ..Product::new(out, left, right, Precision::F32) }.run()
         })
     }
 

@@ -5,23 +5,33 @@ use fearless_simd_macros::simd;
 
 use super::super::block::Block;
 use super::super::line;
-use super::super::nonzeros::Nonzeros;
+use super::super::prefetch::prefetch;
 use super::super::sizes::{PANEL, PANELS};
-use super::dot::add_dot;
-use super::panel::{Pairs, Panel};
+use super::panel::{Order, Panel};
+use super::word::{BYTES, Words, add_dot};
 
 /// The rows of a block that one panel of the left factor makes.
-pub struct Band<'a> {
+pub struct Band<'a, const TERMS: usize> {
     pub row: usize,
     pub left: &'a Panel,
     /// One for each panel of the block.
     pub right: &'a [Panel],
     pub keep: f32,
+    /// Memory that is needed next. As much of each as the band has cells is fetched meanwhile.
+    pub upcoming: &'a [&'a [f32]],
 }
 
-impl Band<'_> {
+impl<const TERMS: usize> Band<'_, TERMS> {
     #[inline(always)]
-    pub fn write_dense<S: Simd>(&self, simd: S, block: &mut Block) {
+    pub fn write<S: Simd>(&self, simd: S, block: &mut Block) {
+        match self.left.order {
+            Order::ByTerm => self.write_dense(simd, block),
+            Order::ByColumn => self.write_sparse(simd, block),
+        }
+    }
+
+    #[inline(always)]
+    fn write_dense<S: Simd>(&self, simd: S, block: &mut Block) {
         // Where one register holds a whole line, there are enough for a tile across the block.
         match if S::i32s::LEN == PANEL { self.right.len() } else { 1 } {
             1 => (0..self.right.len()).for_each(|panel| self.tiles::<S, 1>(simd, block, panel)),
@@ -32,12 +42,12 @@ impl Band<'_> {
     }
 
     #[inline(always)]
-    pub fn write_sparse<S: Simd>(&self, simd: S, block: &mut Block, lists: &Nonzeros) {
+    fn write_sparse<S: Simd>(&self, simd: S, block: &mut Block) {
         match self.right.len() {
-            1 => self.add_lists::<S, 1>(simd, block, lists),
-            2 => self.add_lists::<S, 2>(simd, block, lists),
-            3 => self.add_lists::<S, 3>(simd, block, lists),
-            _ => self.add_lists::<S, PANELS>(simd, block, lists),
+            1 => self.add_lists::<S, 1>(simd, block),
+            2 => self.add_lists::<S, 2>(simd, block),
+            3 => self.add_lists::<S, 3>(simd, block),
+            _ => self.add_lists::<S, PANELS>(simd, block),
         }
     }
 
@@ -67,59 +77,99 @@ impl Band<'_> {
         let left = self.left.lines();
         let right = self.right_lines::<WIDTH>(panel, left.len());
         let mut sums = [[i32x16::splat(simd, 0); WIDTH]; ROWS];
-        for pair in 0..left.len() {
+        for i in 0..ROWS {
+            sums[i] = [self.start(simd, lane + i); WIDTH];
+        }
+        for word in 0..left.len() {
             for i in 0..ROWS {
-                let factor = i32x16::splat(simd, left[pair][lane + i]);
+                let factor = i32x16::splat(simd, left[word][lane + i]);
                 for j in 0..WIDTH {
-                    let line = i32x16::load_array_ref(simd, &right[j][pair]);
-                    sums[i][j] = add_dot(sums[i][j], factor, line);
+                    let line = i32x16::load_array_ref(simd, &right[j][word]);
+                    sums[i][j] = add_dot::<S, TERMS>(sums[i][j], factor, line);
                 }
             }
         }
+        // Cells are indexed at run time, so they lie in memory, and the sums must not.
+        let mut cells = [[f32x16::splat(simd, 0.0); WIDTH]; ROWS];
         for i in 0..ROWS {
-            if self.row + lane + i < block.rows().end {
-                self.write_row(block, lane + i, panel, sums[i]);
-            }
+            cells[i] = self.values(lane + i, panel, sums[i]);
+        }
+        for (lane, values) in (lane..block.rows().end - self.row).zip(&cells) {
+            self.write_row(block, lane, panel, values);
         }
     }
 
     #[simd]
     #[inline(never)]
-    fn add_lists<S: Simd, const WIDTH: usize>(&self, simd: S, block: &mut Block, lists: &Nonzeros) {
-        let right = self.right_lines::<WIDTH>(0, self.left.pairs);
+    fn add_lists<S: Simd, const WIDTH: usize>(&self, simd: S, block: &mut Block) {
+        let (lists, rows) = (&self.left.lists, block.rows().end - self.row);
+        let right = self.right_lines::<WIDTH>(0, self.left.words);
         let zeros = [i32x16::splat(simd, 0); WIDTH];
-        for (lane, (places, pairs)) in lists.rows().take(block.rows().end - self.row).enumerate() {
-            let (mut sums, mut others) = (zeros, zeros);
-            let ((two_places, last_place), (two_pairs, last_pair)) =
-                (places.as_chunks::<2>(), pairs.as_chunks::<2>());
+        for (lane, (places, words)) in lists.rows().take(rows).enumerate() {
+            let (mut sums, mut others) = ([self.start(simd, lane); WIDTH], zeros);
+            let (two_places, last_place) = places.as_chunks::<2>();
+            let (two_words, last_word) = words.as_chunks::<2>();
             // It takes eight registers of sums to hide an addition's latency.
-            for (places, pairs) in two_places.iter().zip(two_pairs) {
-                add_lines(&mut sums, &right, places[0], pairs[0]);
-                add_lines(
-                    if S::i32s::LEN == PANEL { &mut others } else { &mut sums },
-                    &right,
-                    places[1],
-                    pairs[1],
-                );
+            for (places, words) in two_places.iter().zip(two_words) {
+                Self::add_lines(&mut sums, &right, places[0], words[0]);
+                let second = if S::i32s::LEN == PANEL { &mut others } else { &mut sums };
+                Self::add_lines(second, &right, places[1], words[1]);
             }
-            if let ([place], [pair]) = (last_place, last_pair) {
-                add_lines(&mut sums, &right, *place, *pair);
+            if let ([place], [word]) = (last_place, last_word) {
+                Self::add_lines(&mut sums, &right, *place, *word);
             }
             for j in 0..WIDTH {
                 sums[j] += others[j];
             }
-            self.write_row(block, lane, 0, sums);
+            self.write_row(block, lane, 0, &self.values(lane, 0, sums));
         }
+    }
+
+    #[inline(always)]
+    fn add_lines<S: Simd, const WIDTH: usize>(
+        sums: &mut [i32x16<S>; WIDTH],
+        right: &[&[Words]; WIDTH],
+        place: u8,
+        word: i32,
+    ) {
+        let factor = i32x16::splat(sums[0].simd, word);
+        for j in 0..WIDTH {
+            let line = i32x16::load_array_ref(factor.simd, &right[j][usize::from(place)]);
+            sums[j] = add_dot::<S, TERMS>(sums[j], factor, line);
+        }
+    }
+
+    #[inline(always)]
+    fn start<S: Simd>(&self, simd: S, lane: usize) -> i32x16<S> {
+        i32x16::splat(simd, if TERMS == BYTES { self.left.starts[lane] } else { 0 })
     }
 
     /// With lengths known to be equal, one bounds check serves all the panels.
     #[inline(always)]
-    fn right_lines<const WIDTH: usize>(&self, panel: usize, len: usize) -> [&[Pairs]; WIDTH] {
+    fn right_lines<const WIDTH: usize>(&self, panel: usize, len: usize) -> [&[Words]; WIDTH] {
         let mut lines = [&[][..]; WIDTH];
         for (j, lines) in lines.iter_mut().enumerate() {
             *lines = &self.right[panel + j].lines()[..len];
         }
         lines
+    }
+
+    /// What one row's sums stand for.
+    #[inline(always)]
+    fn values<S: Simd, const WIDTH: usize>(
+        &self,
+        lane: usize,
+        panel: usize,
+        sums: [i32x16<S>; WIDTH],
+    ) -> [f32x16<S>; WIDTH] {
+        let (simd, right) = (sums[0].simd, &self.right[panel..][..WIDTH]);
+        let mut values = [f32x16::splat(simd, self.left.units[lane]); WIDTH];
+        for j in 0..WIDTH {
+            values[j] = sums[j].to_float::<f32x16<S>>()
+                * values[j]
+                * f32x16::load_array_ref(simd, &right[j].units);
+        }
+        values
     }
 
     #[inline(always)]
@@ -128,37 +178,24 @@ impl Band<'_> {
         block: &mut Block,
         lane: usize,
         panel: usize,
-        sums: [i32x16<S>; WIDTH],
+        values: &[f32x16<S>; WIDTH],
     ) {
-        if panel == 0 {
+        if panel == 0 && self.upcoming.is_empty() {
             block.prefetch(self.row + lane + PANEL);
         }
-        let (simd, unit) = (sums[0].simd, self.left.units[lane]);
-        let (out, right) =
-            (&mut block.row(self.row + lane)[panel * PANEL..], &self.right[panel..][..WIDTH]);
+        for upcoming in self.upcoming {
+            for j in 0..WIDTH {
+                prefetch(upcoming, (lane * self.right.len() + panel + j) * PANEL);
+            }
+        }
+        let out = &mut block.row(self.row + lane)[panel * PANEL..];
         assert!(out.len() > (WIDTH - 1) * PANEL);
-        for j in 0..WIDTH {
-            let (out, units) =
-                (&mut out[j * PANEL..], f32x16::load_array_ref(simd, &right[j].units));
-            let mut values = sums[j].to_float::<f32x16<S>>() * unit * units;
+        for (j, &(mut values)) in values.iter().enumerate() {
+            let out = &mut out[j * PANEL..];
             if self.keep != 0.0 {
-                values += line::load(simd, out) * self.keep;
+                values += line::load(values.simd, out) * self.keep;
             }
             line::store(values, out);
         }
-    }
-}
-
-#[inline(always)]
-fn add_lines<S: Simd, const WIDTH: usize>(
-    sums: &mut [i32x16<S>; WIDTH],
-    right: &[&[Pairs]; WIDTH],
-    place: u8,
-    pair: i32,
-) {
-    let factor = i32x16::splat(sums[0].simd, pair);
-    for j in 0..WIDTH {
-        let line = i32x16::load_array_ref(factor.simd, &right[j][usize::from(place)]);
-        sums[j] = add_dot(sums[j], factor, line);
     }
 }
