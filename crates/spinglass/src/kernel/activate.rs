@@ -3,8 +3,10 @@
 use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 
-use super::cuda::Argument::{In, Null, Out, Random, Size};
-use super::cuda::Gpu;
+use super::cuda::Argument::{self, In, Null, Out, Random, Size};
+use super::cuda::{Gpu, UnitTable};
+use super::draw_words::draw_words;
+use super::product::Epilogue;
 use super::units::{draw, take_means};
 use super::{Kernel, assign, host};
 use crate::units::Units;
@@ -55,10 +57,23 @@ impl Kernel for Activate<'_> {
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
-        let (rows, columns) = (self.values.dim(0)?, self.units.columns());
-        let (cells, table) = (rows * columns, gpu.kept.table(self.units)?);
-        let (states, key) = self.draw.unzip();
-        let arguments = [
+        let table = gpu.kept.table(self.units)?;
+        gpu.launch("activate", table.threads(self.values.dim(0)?), &self.arguments(&table)?)?;
+        self.draw.map_or(Ok(()), |(states, key)| draw_words(gpu, states, self.units, None, key))
+    }
+}
+
+impl Epilogue for Activate<'_> {
+    const AFTER_PRODUCT: &'static str = "multiply_and_activate";
+
+    fn units(&self) -> &Units {
+        self.units
+    }
+
+    fn arguments<'a>(&'a self, table: &'a UnitTable) -> Result<Vec<Argument<'a>>> {
+        let (columns, (states, key)) = (self.units.columns(), self.draw.unzip());
+        let cells = self.values.dim(0)? * columns;
+        Ok(vec![
             Out(self.values, cells),
             In(self.bias, columns),
             table.entries(),
@@ -67,7 +82,6 @@ impl Kernel for Activate<'_> {
             states.map_or(Null, |states| Out(states, cells)),
             Random(key.unwrap_or(Key::new(0))),
             self.centre.map_or(Null, |centre| In(centre, columns)),
-        ];
-        gpu.launch("activate", table.threads(rows), &arguments)
+        ])
     }
 }

@@ -1,11 +1,13 @@
-KERNEL(adamw_update, Out<float> values, In<float> gradient, Out<float> first,
+KERNEL(adamw_update, size_t len, Out<float> values, In<float> gradient, Out<float> first,
        Out<float> second, float first_beta, float second_beta, float rate, float epsilon,
        float shrink) {
-  const size_t i = thread_number();
-  if (i >= threads) return;
-  const float g = gradient[i];
-  first[i] = first_beta * first[i] + (1 - first_beta) * g;
-  second[i] = second_beta * second[i] + (1 - second_beta) * g * g;
-  const float step = rate * first[i] / (sqrtf(second[i]) + epsilon);
-  values[i] = shrink * values[i] - step;
+  Elements x(values, len), g(gradient, len), m(first, len), v(second, len);
+  for (uint32_t n = 0; n < ELEMENTS; n++) {
+    m[n] = first_beta * m[n] + (1 - first_beta) * g[n];
+    v[n] = second_beta * v[n] + (1 - second_beta) * g[n] * g[n];
+    x[n] = shrink * x[n] - rate * m[n] / (sqrtf(v[n]) + epsilon);
+  }
+  x.store(values, len);
+  m.store(first, len);
+  v.store(second, len);
 }

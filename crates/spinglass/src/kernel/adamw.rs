@@ -4,10 +4,10 @@ use candle_core::{Device, Tensor};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::cuda::Argument::{Float, In, Out};
+use super::cuda::Argument::{Float, In, Out, Size};
 use super::cuda::Gpu;
 use super::pointwise::flush;
-use super::update::Update;
+use super::update::{Update, gpu_threads};
 use super::{Kernel, assign};
 use crate::Result;
 
@@ -49,6 +49,7 @@ impl Kernel for AdamwUpdate<'_> {
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
         let len = self.values.elem_count();
         let arguments = [
+            Size(len),
             Out(self.values, len),
             In(self.gradient, len),
             Out(self.moments[0], len),
@@ -59,7 +60,7 @@ impl Kernel for AdamwUpdate<'_> {
             Float(self.epsilon),
             Float(self.shrink),
         ];
-        gpu.launch("adamw_update", len, &arguments)
+        gpu.launch("adamw_update", gpu_threads(len), &arguments)
     }
 }
 

@@ -3,8 +3,9 @@
 use candle_core::{Device, Tensor};
 use fearless_simd::{Level, dispatch};
 
-use super::cuda::Argument::{In, Out, Size};
-use super::cuda::Gpu;
+use super::cuda::Argument::{self, In, Out, Size};
+use super::cuda::{Gpu, UnitTable};
+use super::product::Epilogue;
 use super::units::apply_slopes;
 use super::{Kernel, assign, host};
 use crate::Result;
@@ -41,16 +42,27 @@ impl Kernel for Backpropagate<'_> {
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
-        let &Self { deltas, outputs, centre, units } = self;
-        let (rows, columns, table) = (deltas.dim(0)?, units.columns(), gpu.kept.table(units)?);
-        let arguments = [
-            Out(deltas, rows * columns),
-            In(outputs, rows * columns),
-            In(centre, columns),
+        let table = gpu.kept.table(self.units)?;
+        gpu.launch("backpropagate", table.threads(self.deltas.dim(0)?), &self.arguments(&table)?)
+    }
+}
+
+impl Epilogue for Backpropagate<'_> {
+    const AFTER_PRODUCT: &'static str = "multiply_and_backpropagate";
+
+    fn units(&self) -> &Units {
+        self.units
+    }
+
+    fn arguments<'a>(&'a self, table: &'a UnitTable) -> Result<Vec<Argument<'a>>> {
+        let (rows, columns) = (self.deltas.dim(0)?, self.units.columns());
+        Ok(vec![
+            Out(self.deltas, rows * columns),
+            In(self.outputs, rows * columns),
+            In(self.centre, columns),
             table.entries(),
             Size(table.units),
             Size(columns),
-        ];
-        gpu.launch("backpropagate", table.threads(rows), &arguments)
+        ])
     }
 }

@@ -4,9 +4,9 @@ KERNEL(column_sums, Out<float> out, float keep, float scale, In<float> values, s
   if (thread_number() >= threads) return;
   const size_t column = thread_number() / WARP;
   float sum = 0;
-  for (size_t row = threadIdx.x % WARP; row < rows; row += WARP) {
+  for (size_t row = place_in(WARP); row < rows; row += WARP) {
     sum += values[row * row_stride + column * column_stride];
   }
-  sum = warp_sum(sum);
-  if (threadIdx.x % WARP == 0) out[column] = scale * sum + (keep == 0 ? 0 : keep * out[column]);
+  sum = team_sum(WARP, sum);
+  if (place_in(WARP) == 0) out[column] = scale * sum + (keep == 0 ? 0 : keep * out[column]);
 }

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cuda::Argument::{In, Out, Size};
-use super::cuda::{BLOCK, Gpu, WARP};
+use super::cuda::{Gpu, WARP};
 use super::units::sum_cumulants;
 use super::{Kernel, assign, host};
 use crate::Result;
@@ -57,7 +57,7 @@ impl Kernel for Cumulant<'_> {
         let (inputs, bias) = (Out(self.inputs, rows * columns), In(self.bias, columns));
         gpu.launch(
             "cumulant",
-            rows * if table.is_document { BLOCK } else { WARP },
+            rows * table.team.max(WARP),
             &[Out(self.out, rows), inputs, bias, table.entries(), Size(table.units), Size(columns)],
         )
     }

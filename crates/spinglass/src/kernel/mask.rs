@@ -76,6 +76,6 @@ impl Kernel for Mask<'_> {
             Float(self.probabilities[1]),
             Random(self.key),
         ];
-        gpu.launch("mask", table.threads(rows), &arguments)
+        gpu.launch("mask_units", table.threads(rows), &arguments)
     }
 }

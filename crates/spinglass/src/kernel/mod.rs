@@ -14,6 +14,7 @@ mod column_sums;
 mod combine;
 pub mod cuda;
 mod cumulant;
+mod draw_words;
 mod exchange;
 mod gather;
 pub(crate) mod host;
@@ -62,7 +63,7 @@ pub use peak::peak_work;
 pub(crate) use posterior::PosteriorSweep;
 pub(crate) use power_iteration::PowerIteration;
 pub use product::Precision;
-pub(crate) use product::{FusedUpdate, Product, RoundedWeights, Rounding, contiguous_copy};
+pub(crate) use product::{Fused, FusedUpdate, Product, RoundedWeights, Rounding, contiguous_copy};
 pub(crate) use scatter::Scatter;
 pub use sweep::Chains;
 pub(crate) use sweep::{GeneralSweep, RestrictedSweep, SmallRbm, Sweeps, Tempering, Turn};
@@ -107,7 +108,7 @@ pub(crate) fn scratch(shape: impl Into<Shape>, device: &Device) -> Result<Tensor
 
 fn buffer(shape: Shape, device: &Device, cleared: bool) -> Result<Tensor> {
     match Gpu::of(device) {
-        Some(gpu) => gpu.buffer(shape, cleared),
+        Some(gpu) => gpu.buffer(shape, DType::F32, cleared),
         None => Ok(Tensor::zeros(shape, DType::F32, device)?),
     }
 }

@@ -1,7 +1,10 @@
-KERNEL(momentum_update, Out<float> values, In<float> gradient,
-       Out<float> velocity, float rate, float momentum, float decay) {
-  const size_t i = thread_number();
-  if (i >= threads) return;
-  velocity[i] = momentum * velocity[i] - rate * (gradient[i] + decay * values[i]);
-  values[i] += velocity[i];
+KERNEL(momentum_update, size_t len, Out<float> values, In<float> gradient, Out<float> velocity,
+       float rate, float momentum, float decay) {
+  Elements x(values, len), g(gradient, len), v(velocity, len);
+  for (uint32_t n = 0; n < ELEMENTS; n++) {
+    v[n] = momentum * v[n] - rate * (g[n] + decay * x[n]);
+    x[n] += v[n];
+  }
+  x.store(values, len);
+  v.store(velocity, len);
 }

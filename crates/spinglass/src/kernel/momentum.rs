@@ -4,10 +4,10 @@ use candle_core::{Device, Tensor};
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::cuda::Argument::{Float, In, Out};
+use super::cuda::Argument::{Float, In, Out, Size};
 use super::cuda::Gpu;
 use super::pointwise::flush;
-use super::update::Update;
+use super::update::{Update, gpu_threads};
 use super::{Kernel, assign};
 use crate::Result;
 
@@ -42,6 +42,7 @@ impl Kernel for MomentumUpdate<'_> {
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
         let len = self.values.elem_count();
         let arguments = [
+            Size(len),
             Out(self.values, len),
             In(self.gradient, len),
             Out(self.velocity, len),
@@ -49,7 +50,7 @@ impl Kernel for MomentumUpdate<'_> {
             Float(self.momentum),
             Float(self.decay),
         ];
-        gpu.launch("momentum_update", len, &arguments)
+        gpu.launch("momentum_update", gpu_threads(len), &arguments)
     }
 }
 

@@ -102,23 +102,23 @@ impl Kernel for PowerIteration<'_> {
             [Out(&out, cells), stretched, vectors, In(quotients, size), Size(size), least, floor];
         gpu.launch("sort_stretched", size * WARP, &arguments)?;
 
+        let gram = gpu.buffer((PANEL * PANEL).into(), DType::F64, false)?;
         for start in (0..size).step_by(PANEL) {
             let rows = PANEL.min(size - start);
             let (panel, earlier) = (&out.narrow(0, start, rows)?, &out.narrow(0, 0, start)?);
             let overlaps = &overlaps.narrow(0, 0, rows * start)?.reshape((rows, start))?;
             let (cells, pairs) = (rows * size, rows * rows);
+            let gram = &gram.narrow(0, 0, pairs)?;
             for _ in 0..PASSES {
                 if start > 0 {
                     Product::new(overlaps, panel, &earlier.t()?, Precision::F32).run()?;
                     let projection = Product::new(panel, overlaps, earlier, Precision::F32);
                     Product { scale: -1.0, keep: 1.0, ..projection }.run()?;
                 }
-                gpu.kept.with_scratch(pairs, |gram| {
-                    let arguments = [OutF64(gram, pairs), In(panel, cells), Size(rows), Size(size)];
-                    gpu.launch("gram_matrix", pairs * WARP, &arguments)?;
-                    let arguments = [Out(panel, cells), InF64(gram, pairs), Size(rows)];
-                    gpu.launch("cholesky_solve", size, &arguments)
-                })?;
+                let arguments = [OutF64(gram, pairs), In(panel, cells), Size(rows), Size(size)];
+                gpu.launch("gram_matrix", pairs * WARP, &arguments)?;
+                let arguments = [Out(panel, cells), InF64(gram, pairs), Size(rows)];
+                gpu.launch("cholesky_solve", size, &arguments)?;
             }
         }
         Ok(out)

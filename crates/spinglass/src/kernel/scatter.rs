@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 
 use super::cuda::Argument::{In, InU32, Out, Size};
-use super::cuda::Gpu;
+use super::cuda::{Gpu, WARP};
 use super::{Kernel, host};
 use crate::Result;
 use crate::error::require;
@@ -49,6 +49,6 @@ impl Kernel for Scatter<'_> {
             In(self.values, len * columns),
             InU32(self.numbers, len),
         ];
-        gpu.launch("scatter", columns, &[&buffers[..], &[Size(rows), Size(len)]].concat())
+        gpu.launch("scatter", len * WARP, &[&buffers[..], &[Size(rows), Size(columns)]].concat())
     }
 }

@@ -62,11 +62,10 @@ impl Kernel for Total<'_> {
         let len = self.values.elem_count();
         let threads = len.clamp(1, GPU_THREADS);
         let times = self.times.map_or(Null, |times| In(times, len));
-        gpu.kept.with_scratch(threads, |sums| {
-            let arguments = [OutF64(sums, threads), In(self.values, len), times, Size(len)];
-            gpu.launch("partial_sums", threads, &arguments)?;
-            gpu.sum(sums)
-        })
+        let sums = &gpu.buffer(threads.into(), DType::F64, false)?;
+        let arguments = [OutF64(sums, threads), In(self.values, len), times, Size(len)];
+        gpu.launch("partial_sums", threads, &arguments)?;
+        gpu.sum(sums)
     }
 }
 

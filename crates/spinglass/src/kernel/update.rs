@@ -4,6 +4,7 @@ use candle_core::Tensor;
 use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 
+use super::cuda::BLOCK;
 use super::{Kernel, host};
 use crate::Result;
 
@@ -26,6 +27,11 @@ pub trait Update<const N: usize>: Kernel<Output = ()> + Sync {
             Ok(())
         })
     }
+}
+
+/// The grid of an update of `len` elements, of which each thread takes four.
+pub fn gpu_threads(len: usize) -> usize {
+    len.div_ceil(4 * BLOCK) * BLOCK
 }
 
 /// Cuts slices of one length at the same places.

@@ -164,9 +164,7 @@ pub fn fit<L: Learner>(
     let (order_key, step_key) = (key.fold(Stream::Order), key.fold(Stream::Steps));
     let train = || {
         progress.step = observer.begin(&progress, learner)?;
-        let state = learner.state().into_iter().map(|(_, tensor)| tensor);
-        let mut replayer =
-            Replayer::new(rows.device(), learner.is_replayable().then(|| state.collect()));
+        let mut replayer = Replayer::new(rows.device(), learner.is_replayable());
         let mut batches: Option<Batches> = None;
         while progress.step < progress.steps() {
             let order = shuffled_visits(rows, order_key.fold(progress.epoch()));

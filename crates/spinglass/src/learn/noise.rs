@@ -72,15 +72,16 @@ impl Corruption {
 
     /// Adds Gaussian noise to the first layer's summed inputs.
     pub fn add_preactivation_noise(&self, sums: &Tensor, key: Key) -> Result<()> {
-        if self.noise.preactivation_noise == 0.0 {
-            return Ok(());
-        }
         let (units, device) = (&Units::new(Kind::Gaussian, sums.dim(1)?), sums.device());
         let (values, normal) = (&zeros(sums.shape(), device)?, &zeros(sums.shape(), device)?);
         let (bias, key) = (&zeros(units.columns(), device)?, key.fold(NoiseStream::Preactivation));
         Activate { values, bias, units, draw: Some((normal, key)), centre: None }.run()?;
         Combine { out: sums, keep: 1.0, scale: self.noise.preactivation_noise, values: normal }
             .run()
+    }
+
+    pub fn has_preactivation_noise(&self, layer: usize) -> bool {
+        layer == 0 && self.noise.preactivation_noise != 0.0
     }
 
     /// Applies masking and dropout to a layer's inputs, from which `centre` has been taken.

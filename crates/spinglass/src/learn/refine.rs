@@ -1,5 +1,7 @@
 //! Maximum likelihood from a fit by pseudo-likelihood, whose couplings are good and whose samples are not.
 
+use candle_core::Device;
+
 use super::likelihood_learner::LikelihoodLearner;
 use super::{Learner, Likelihood, Observer, PseudoFit, budget, fit};
 use crate::measure::{Pca, sample_of};
@@ -18,7 +20,9 @@ impl Likelihood {
     /// clearly get wrong and leaves the rest as it is.
     pub fn suited_to_refining(rows: &dyn Rows, machine: &Machine, key: Key) -> Result<Self> {
         let suited = Self::suited_to(visits_per_epoch(rows), machine);
-        let sample = TensorRows::new(sample_of(rows, key)?, rows.units().clone())?;
+        // On the CPU, since a run can resume on another device only if its rate has the same bits.
+        let sample =
+            TensorRows::new(sample_of(rows, key)?.to_device(&Device::Cpu)?, rows.units().clone())?;
         let widest =
             Pca::fit(&sample, 1)?.encode(sample.stored())?.sqr()?.mean_all()?.to_scalar::<f32>()?;
         let steps =

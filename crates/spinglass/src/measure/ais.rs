@@ -5,7 +5,6 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::kernel::Chains;
 use crate::model::Gibbs;
-use crate::progress::{Meter, Task};
 use crate::sample::{Annealing, Population, log_sum_exp, pick, side_by_side};
 use crate::units::Kind;
 use crate::{Key, Result, streams};
@@ -59,27 +58,18 @@ pub(super) fn reverse(
     let choose = |(row, &mode): (usize, &usize)| {
         key.fold(Stream::Bases).fold(row).resample(attribution.column(mode).iter().copied(), 1)[0]
     };
-    let chosen = Vec::from_iter(modes.iter().enumerate().map(choose));
-    let (bases, mut log_zs) = (gibbs.for_each_mode()?, Vec::new());
-    let meter = Meter::start(Task::Annealing, bases.len())?;
-    for (number, base) in bases.iter().enumerate() {
-        let own = Vec::from_iter(
-            (0..modes.len() as u32).filter(|&it| chosen[it as usize] == number as u32),
-        );
-        if !own.is_empty() {
-            let (chains, key) =
-                (Chains::free(pick(states, &own)?), key.fold(Stream::Annealing).fold(number));
-            let log_z = base.base_log_z()? - base_shares[number].ln();
-            let gains = base.anneal(&chains, 1.0, 0.0, temperatures, key)?.into_iter().zip(own);
-            log_zs.extend(
-                gains.map(|(gain, row)| {
-                    log_z - gain + attribution[(number, modes[row as usize])].ln()
-                }),
-            );
-        }
-        meter.advance(1)?;
-    }
-    Ok(mean(&log_zs))
+    let mut chosen = Vec::from_iter(modes.iter().enumerate().map(choose).zip(0..));
+    // A CPU takes together the adjacent chains that share a base.
+    chosen.sort_unstable();
+    let (bases, rows): (Vec<u32>, Vec<u32>) = chosen.into_iter().unzip();
+    let ((to_bases, log_zs), chains) =
+        (gibbs.with_bases(&bases)?, Chains::free(pick(states, &rows)?));
+    let gains = to_bases.anneal(&chains, 1.0, 0.0, temperatures, key.fold(Stream::Annealing))?;
+    let estimate = |run: usize| {
+        let (base, mode) = (bases[run] as usize, modes[rows[run] as usize]);
+        log_zs[run] - gains[run] + (attribution[(base, mode)] / base_shares[base]).ln()
+    };
+    Ok(mean(&Vec::from_iter((0..rows.len()).map(estimate))))
 }
 
 /// The shares of the bases whose unweighted runs would give the modes their weights, found by EM; and

@@ -1,8 +1,8 @@
 //! The exact likelihood of a NADE, and the loss that it learns from.
 
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 
-use crate::kernel::{Conceal, Kernel, LogLoss};
+use crate::kernel::{Conceal, Kernel, LogLoss, zeros};
 use crate::model::Nade;
 use crate::progress::{Task, track};
 use crate::sample::{Walker, log_sum_exp};
@@ -55,20 +55,23 @@ impl Nade {
         term: impl Fn(&Bins, f32) -> f64,
     ) -> Result<Vec<f64>> {
         let (walker, count) = (Walker::new(self)?, rows.dim(0)?);
+        let losses = zeros((self.coding.count(), count, 1), rows.device())?;
         let by_order = track(Task::Enumerating, &self.orders, |order| {
-            let (walk, mut sums) = (walker.start(count)?, vec![0.0; count]);
+            let walk = walker.start(count)?;
             for unit in order.iter().map(|&unit| unit as usize) {
                 let cells = walker.cells(rows, unit)?;
-                let losses = walk.losses(unit, &cells)?;
-                sums.iter_mut().zip(losses).for_each(|(sum, loss)| *sum -= f64::from(loss));
+                walk.write_losses(unit, &cells, &losses.get(unit)?)?;
                 walk.show(unit, &cells)?;
             }
-            Ok(sums)
+            Ok(losses.to_dtype(DType::F64)?.sum(0)?.squeeze(1)?)
         })?;
+        // Only now is there a wait for the device.
+        let by_order = Tensor::stack(&by_order, 0)?.to_vec2::<f64>()?;
         let each = rows.to_vec2::<f32>()?.into_iter().enumerate().map(|(number, row)| {
             let known = self.coding.bins().filter(|&(column, _)| !row[column].is_nan());
             let terms: f64 = known.map(|(column, bins)| term(bins, row[column])).sum();
-            log_sum_exp(by_order.iter().map(|sums| sums[number])) - (by_order.len() as f64).ln()
+            log_sum_exp(by_order.iter().map(|losses| -losses[number]))
+                - (by_order.len() as f64).ln()
                 + terms
         });
         Ok(each.collect())

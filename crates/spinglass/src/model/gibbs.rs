@@ -16,7 +16,7 @@ const ERRORS: &str = "weight_standard_error";
 pub struct Gibbs {
     /// What is sampled.
     pub machine: Machine,
-    /// The base's input to each column of a state.
+    /// The base's input to each column of a state. Only a copy from `with_bases` has a row for each chain.
     pub(crate) base: Tensor,
     /// The visible means that the base was made from.
     pub(crate) means: Tensor,

@@ -4,7 +4,9 @@ use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
 use super::NamedTensors;
-use crate::kernel::{Activate, Kernel, Precision, Product, Rounding, contiguous_copy, zeros};
+use crate::kernel::{
+    Activate, Fused, Kernel, Precision, Product, Rounding, contiguous_copy, zeros,
+};
 use crate::units::Units;
 use crate::{Key, Result};
 
@@ -60,8 +62,11 @@ impl Layer {
         draw: Option<(&Tensor, Key)>,
         (precision, rounding): (Precision, Rounding),
     ) -> Result<()> {
-        Product { rounding, ..Product::new(means, rows, &self.weight.t()?, precision) }.run()?;
-        Activate { values: means, bias: &self.bias, units: &self.units, draw, centre: None }.run()
+        let right = &self.weight.t()?;
+        let product = Product { rounding, ..Product::new(means, rows, right, precision) };
+        let then =
+            Activate { values: means, bias: &self.bias, units: &self.units, draw, centre: None };
+        Fused { product, then }.run()
     }
 
     /// A copy with contiguous storage of its own.

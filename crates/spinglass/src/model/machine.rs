@@ -198,10 +198,7 @@ impl Machine {
         }
         let size = len.div_ceil(len.div_ceil(most_chains));
         for first in (0..len).step_by(size) {
-            let size = size.min(len - first);
-            let chains = &sweeps.chains.part(first, size)?;
-            let excess = sweeps.excess.map(|excess| excess.narrow(0, first, size)).transpose()?;
-            self.sweep_all(Sweeps { chains, excess: excess.as_ref(), ..sweeps })?;
+            sweeps.with_part(first, size.min(len - first), |part| self.sweep_all(part))?;
             report()?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use super::basis::Basis;
 use super::{Adamw, Parameters, Step, narrow_all};
 use crate::kernel::{
-    Combine, FusedUpdate, Kernel, Product, Rounding, assign, multiply, ops, zeros,
+    Combine, FusedUpdate, Kernel, Product, Rounding, assign, is_gpu, multiply, ops, zeros,
 };
 use crate::model::{NamedTensors, prefixed};
 use crate::{Precision, Result};
@@ -22,8 +22,8 @@ pub struct Soap {
     adamw: Adamw,
     /// For each weight matrix.
     frames: Vec<Frame>,
-    /// Each has room for any matrix that is rotated.
-    spare: [Tensor; 3],
+    /// For each weight matrix, room for its rotations.
+    spares: Vec<[Tensor; 3]>,
 }
 
 /// The bases of a matrix's inputs and outputs. A long side has none.
@@ -37,12 +37,17 @@ impl Soap {
         let frames =
             parts.weights.iter().map(|it| Ok(Frame([basis(it.dim(0)?)?, basis(it.dim(1)?)?])));
         let frames: Vec<_> = frames.collect::<Result<_>>()?;
-        let rotated = parts.weights.iter().zip(&frames).filter(|(_, frame)| frame.rotates());
+        let sizes = parts.weights.iter().zip(&frames);
+        let sizes =
+            sizes.map(|(weight, frame)| if frame.rotates() { weight.elem_count() } else { 1 });
         let spare =
-            || zeros(rotated.clone().map(|it| it.0.elem_count()).max().unwrap_or(1), device);
-        let (adamw, spare) =
-            (Adamw::new(parameters)?.remembering(MEMORIES), [spare()?, spare()?, spare()?]);
-        Ok(Self { adamw, frames, spare })
+            |len: usize| Ok([zeros(len, device)?, zeros(len, device)?, zeros(len, device)?]);
+        // A GPU works on all the matrices at once. A CPU takes them in turn, and can keep one in cache.
+        let spares = match is_gpu(device) {
+            true => sizes.map(spare).collect::<Result<_>>()?,
+            false => vec![spare(sizes.max().unwrap_or(1))?; frames.len()],
+        };
+        Ok(Self { adamw: Adamw::new(parameters)?.remembering(MEMORIES), frames, spares })
     }
 
     pub fn step_biases(&self, parameters: &Parameters, step: Step) -> Result<()> {
@@ -73,7 +78,7 @@ impl Soap {
             let [first, second] = &narrow_all(self.adamw.moments.each_ref(), range.clone())?;
             frame.turn(&shaped(first)?, &shaped(second)?)?;
         }
-        let [half, whole, direction] = &narrow_all(self.spare.each_ref(), 0..range.len())?;
+        let [half, whole, direction] = &narrow_all(self.spares[number].each_ref(), 0..range.len())?;
         let (half, out) = (&shaped(half)?, &shaped(whole)?);
 
         // Adam magnifies the gradient's weakest directions, which bytes would bury in their noise.

@@ -9,6 +9,7 @@ mod visits;
 use candle_core::{Device, Tensor};
 
 use crate::error::require;
+use crate::kernel::read_in_place;
 use crate::model::uniform_means;
 use crate::units::Units;
 use crate::{Key, Result};
@@ -107,18 +108,23 @@ pub fn map(
 /// are equally likely.
 pub fn smoothed_means(rows: &dyn Rows, extra: f64) -> Result<Tensor> {
     let alike = uniform_means(rows.units(), &Device::Cpu)?;
-    let mut sums: Vec<(f64, f64)> =
-        alike.to_vec1::<f32>()?.into_iter().map(|mean| (extra * f64::from(mean), extra)).collect();
+    let mut sums =
+        Vec::from_iter(alike.to_vec1()?.into_iter().map(|mean: f32| extra * f64::from(mean)));
+    let mut counts = vec![extra; sums.len()];
     for_each_visit(rows, |batch| {
-        for row in batch.values.to_vec2::<f32>()? {
-            for ((sum, count), value) in sums.iter_mut().zip(row) {
-                *sum += if value.is_nan() { 0.0 } else { value.into() };
+        let values = batch.values.to_device(&Device::Cpu)?;
+        for row in read_in_place::<f32>(&values)?.chunks(sums.len()) {
+            for ((sum, count), &value) in sums.iter_mut().zip(&mut counts).zip(row) {
+                *sum += f64::from(if value.is_nan() { 0.0 } else { value });
                 *count += f64::from(!value.is_nan());
             }
         }
         Ok(())
     })?;
-    Ok(Tensor::from_iter(sums.iter().map(|(sum, count)| (sum / count) as f32), rows.device())?)
+    Ok(Tensor::from_iter(
+        sums.iter().zip(counts).map(|(sum, count)| (sum / count) as f32),
+        rows.device(),
+    )?)
 }
 
 /// Whether every value is a state of its unit or missing, and none is a grey level.

@@ -1,6 +1,6 @@
 //! Plain and annealed Gibbs sampling.
 
-use candle_core::Tensor;
+use candle_core::{D, Tensor};
 
 use crate::kernel::{Chains, Sweeps, zeros};
 use crate::model::Gibbs;
@@ -23,14 +23,14 @@ impl Chains {
 impl Gibbs {
     /// Free chains, drawn from the base.
     pub fn start(&self, len: usize, key: Key) -> Result<Chains> {
-        let chains = Chains::free(zeros((len, self.base.elem_count()), self.machine.device())?);
+        let chains = Chains::free(zeros((len, self.base.dim(D::Minus1)?), self.machine.device())?);
         self.restart(&chains, key)?;
         Ok(chains)
     }
 
     /// A chain for each row, with its known values clamped and its NaNs drawn from the base.
     pub fn start_given(&self, known: &Tensor, streams: Option<Tensor>, key: Key) -> Result<Chains> {
-        let states = zeros((known.dim(0)?, self.base.elem_count()), self.machine.device())?;
+        let states = zeros((known.dim(0)?, self.base.dim(D::Minus1)?), self.machine.device())?;
         let chains = Chains { known: Some(known.contiguous()?), streams, ..Chains::free(states) };
         self.restart(&chains, key)?;
         Ok(chains)

@@ -6,9 +6,9 @@
 use candle_core::Tensor;
 use nalgebra::DMatrix;
 
-use super::log_sum_exp;
+use super::{log_sum_exp, pick};
 use crate::kernel::{assign, cumulant};
-use crate::model::{Gibbs, Machine, Rbm};
+use crate::model::{Clusters, Gibbs, Machine, Rbm};
 use crate::progress::{Meter, Task};
 use crate::{Key, Result, streams};
 
@@ -44,12 +44,17 @@ pub struct Population {
 }
 
 impl Gibbs {
-    /// The same machine with a base for each of its modes, or just itself.
-    pub(crate) fn for_each_mode(&self) -> Result<Vec<Self>> {
-        let Some(modes) = &self.modes else { return Ok(vec![self.clone()]) };
+    /// The same machine, for chains that each anneal from the base of one of its modes, or from its own
+    /// if it has none. It comes with the log normaliser of each chain's base.
+    pub(crate) fn with_bases(&self, numbers: &[u32]) -> Result<(Self, Vec<f64>)> {
+        let Some(modes) = &self.modes else {
+            return Ok((self.clone(), vec![self.base_log_z()?; numbers.len()]));
+        };
         let bases =
             modes.inputs.pad_with_zeros(1, 0, self.base.elem_count() - modes.inputs.dim(1)?)?;
-        (0..modes.count()).map(|mode| Ok(Self { base: bases.get(mode)?, ..self.clone() })).collect()
+        let log_zs = Vec::from_iter(bases.to_vec2()?.into_iter().map(|base| self.log_z_of(base)));
+        let each = numbers.iter().map(|&number| log_zs[number as usize]).collect();
+        Ok((Self { base: pick(&bases, numbers)?, ..self.clone() }, each))
     }
 
     /// The mode of each state.
@@ -59,9 +64,13 @@ impl Gibbs {
     }
 
     pub(crate) fn base_log_z(&self) -> Result<f64> {
-        let own = cumulant(&self.machine.state(), &mut self.base.to_vec1()?);
-        let Machine::Restricted(Rbm { hidden, .. }) = &self.machine else { return Ok(own) };
-        Ok(own + cumulant(hidden, &mut vec![0.0; hidden.columns()]))
+        Ok(self.log_z_of(self.base.to_vec1()?))
+    }
+
+    fn log_z_of(&self, mut base: Vec<f32>) -> f64 {
+        let own = cumulant(&self.machine.state(), &mut base);
+        let Machine::Restricted(Rbm { hidden, .. }) = &self.machine else { return own };
+        own + cumulant(hidden, &mut vec![0.0; hidden.columns()])
     }
 
     /// With `resamples`, runs that fall behind in weight give way to copies of those ahead. That
@@ -72,51 +81,47 @@ impl Gibbs {
         resamples: bool,
         key: Key,
     ) -> Result<Population> {
-        let bases = self.for_each_mode()?;
-        let each = Annealing { runs: effort.runs.div_ceil(bases.len()).max(2), ..effort };
-        let meter = Meter::start(Task::Annealing, bases.len())?;
-        let (mut states, mut log_weights) = (Vec::new(), Vec::new());
-        for (number, base) in bases.iter().enumerate() {
-            let (ends, gains) = base.anneal_from_base(each, resamples, key.fold(number))?;
-            let log_z = base.base_log_z()?;
-            log_weights.extend(gains.into_iter().map(|gain| log_z + gain));
-            states.push(ends);
-            meter.advance(1)?;
-        }
-        let states = Tensor::cat(&states, 0)?;
+        let bases = self.modes.as_ref().map_or(1, Clusters::count);
+        let each = Annealing { runs: effort.runs.div_ceil(bases).max(2), ..effort };
+        let numbers = Vec::from_iter((0..bases * each.runs).map(|run| (run / each.runs) as u32));
+        let (from_bases, log_zs) = self.with_bases(&numbers)?;
+        let (states, gains) = from_bases.anneal_from_bases(bases, each, resamples, key)?;
+        let mut log_weights =
+            Vec::from_iter(log_zs.iter().zip(gains).map(|(log_z, gain)| log_z + gain));
         let routes = Vec::from_iter((0..).map(|run| run / each.runs).zip(self.modes_of(&states)?));
-        let mut traffic = DMatrix::zeros(bases.len(), bases.len());
+        let mut traffic = DMatrix::zeros(bases, bases);
         routes.iter().for_each(|&route| traffic[route] += 1.0);
         for (log_weight, &route) in log_weights.iter_mut().zip(&routes) {
             // A run's share must not depend on the run itself, or the estimate would be biased.
             let mut others = traffic.clone();
             others[route] -= 1.0;
-            *log_weight += (attribution(&others)[route] * bases.len() as f64).ln();
+            *log_weight += (attribution(&others)[route] * bases as f64).ln();
         }
         Ok(Population { states, log_weights, routes, traffic })
     }
 
-    fn anneal_from_base(
+    /// Each of so many `bases` has this effort, and its runs are adjacent.
+    fn anneal_from_bases(
         &self,
+        bases: usize,
         Annealing { runs, temperatures }: Annealing,
         resamples: bool,
         key: Key,
     ) -> Result<(Tensor, Vec<f64>)> {
         streams! { enum Stream { Start = 0, Sweeps = 1, Resampling = 2 } }
         let (chains, mut log_weights) =
-            (self.start(runs, key.fold(Stream::Start))?, vec![0.0; runs]);
+            (self.start(bases * runs, key.fold(Stream::Start))?, vec![0.0; bases * runs]);
         let stretches = if resamples { temperatures.div_ceil(10).min(STRETCHES) } else { 1 };
         let meter = Meter::start(Task::Annealing, stretches)?;
         for stretch in 0..stretches {
-            let log_total = log_sum_exp(log_weights.iter().copied());
-            let shares = Vec::from_iter(log_weights.iter().map(|it| (it - log_total).exp()));
-            if shares.iter().map(|share| share * share).sum::<f64>().recip() < runs as f64 / 2.0 {
-                let parents =
-                    key.fold(Stream::Resampling).fold(stretch).resample(shares.into_iter(), runs);
-                let parents = Tensor::new(parents, self.machine.device())?;
-                assign(&chains.states, &chains.states.index_select(&parents, 0)?)?;
-                log_weights.fill(log_total - (runs as f64).ln());
+            let mut parents = Vec::new();
+            for (base, own) in log_weights.chunks_mut(runs).enumerate() {
+                let key = key.fold(Stream::Resampling).fold(stretch).fold(base);
+                parents.extend(
+                    resample_if_uneven(own, key).into_iter().map(|run| (base * runs) as u32 + run),
+                );
             }
+            assign(&chains.states, &pick(&chains.states, &parents)?)?;
             let [from, to] = [stretch, stretch + 1].map(|at| at as f64 / stretches as f64);
             let key = key.fold(Stream::Sweeps).fold(stretch);
             let gains = self.anneal(&chains, from, to, temperatures.div_ceil(stretches), key)?;
@@ -125,6 +130,17 @@ impl Gibbs {
         }
         Ok((chains.states, log_weights))
     }
+}
+
+/// Each run's parent, which is itself unless the weights have grown uneven. Then they are made equal.
+fn resample_if_uneven(log_weights: &mut [f64], key: Key) -> Vec<u32> {
+    let (runs, log_total) = (log_weights.len(), log_sum_exp(log_weights.iter().copied()));
+    let shares = Vec::from_iter(log_weights.iter().map(|it| (it - log_total).exp()));
+    if shares.iter().map(|share| share * share).sum::<f64>().recip() < runs as f64 / 2.0 {
+        log_weights.fill(log_total - (runs as f64).ln());
+        return key.resample(shares.into_iter(), runs);
+    }
+    (0..runs as u32).collect()
 }
 
 impl Population {

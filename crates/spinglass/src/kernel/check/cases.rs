@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use super::trial::Trial;
+use super::trial::{Trial, in_sixteenths};
 use super::{nade, sampling};
 use crate::kernel::*;
 use crate::units::{Kind, Units};
@@ -21,6 +21,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("mask", mask),
     ("warp", warp),
     ("backpropagate", backpropagate),
+    ("fused products", fused_products),
     ("centre", centre),
     ("column sums", column_sums),
     ("combine", combine),
@@ -35,6 +36,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("base measure", sampling::log_bases),
     ("exchange", sampling::exchange),
     ("RBM sweep", sampling::restricted_sweep),
+    ("RBM sweep of binary units", sampling::binary_sweep),
     ("general sweep", sampling::general_sweep),
     ("posterior sweep", sampling::posterior_sweep),
     ("scatter", scatter),
@@ -184,6 +186,25 @@ fn backpropagate(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let centre = &trial.vector(columns)?;
     trial.run(Backpropagate { deltas: &deltas, outputs, centre, units })?;
     Ok(vec![deltas])
+}
+
+/// Of sixteenths, which TF32 holds exactly, and with too few rows for a CPU to round them.
+fn fused_products(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (rows, depth) = (trial.pick(&[1, 32, 37]), trial.pick(&[1, 7, 16, 132, 259, 260]));
+    let (first, more) = (trial.units_with(Kind::has_slope), trial.pick(&[0, 1]));
+    let units = &first.beside(&Units::new(Kind::Spin, 4 - first.columns() % 4 + more));
+    let (columns, is_transposed) = (units.columns(), trial.either());
+    let mut factor = |rows, columns| in_sixteenths(&trial.matrix(rows, columns)?, 0.3);
+    let left = &factor(rows, depth)?;
+    let right = &if is_transposed { factor(columns, depth)?.t()? } else { factor(depth, columns)? };
+    let (values, deltas) = (trial.matrix(rows, columns)?, trial.matrix(rows, columns)?);
+    let (bias, centre) = (&trial.vector(columns)?, &trial.vector(columns)?);
+    let product = |out| Product::new(out, left, right, Precision::Auto);
+    let then = Activate { values: &values, bias, units, draw: None, centre: Some(centre) };
+    trial.run(Fused { product: product(&values), then })?;
+    let then = Backpropagate { deltas: &deltas, outputs: &values, centre, units };
+    trial.run(Fused { product: product(&deltas), then })?;
+    Ok(vec![values, deltas])
 }
 
 fn centre(trial: &mut Trial) -> Result<Vec<Tensor>> {

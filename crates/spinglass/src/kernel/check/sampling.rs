@@ -2,8 +2,9 @@
 
 use candle_core::Tensor;
 
-use super::trial::Trial;
+use super::trial::{Trial, in_sixteenths};
 use crate::Result;
+use crate::kernel::cuda::Gpu;
 use crate::kernel::*;
 use crate::units::{Kind, Units};
 
@@ -30,7 +31,17 @@ pub fn exchange(trial: &mut Trial) -> Result<Vec<Tensor>> {
 }
 
 pub fn restricted_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
-    let (visible, hidden) = (&trial.units(), &trial.units());
+    restricted_sweep_of(trial, false)
+}
+
+/// Free chains of binary units, which alone can be swept on a GPU's tensor cores.
+pub fn binary_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    restricted_sweep_of(trial, true)
+}
+
+fn restricted_sweep_of(trial: &mut Trial, suits_bytes: bool) -> Result<Vec<Tensor>> {
+    let property = if suits_bytes { Kind::is_binary } else { |_| true };
+    let (visible, hidden) = (&trial.units_with(property), &trial.units_with(property));
     let (rows, columns) = (hidden.columns(), visible.columns());
     let mut weight = if trial.either() {
         trial.matrix(rows, columns)?
@@ -48,16 +59,19 @@ pub fn restricted_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
     }
     let visible_bias = &in_sixteenths(&trial.vector(columns)?, 1.0)?;
     let hidden_bias = &in_sixteenths(&trial.vector(rows)?, 1.0)?;
-    let count = trial.pick(&[1, 3, if is_exact && rows * columns < 300 { 70 } else { 2 }]);
+    let count = trial.pick(&[1, 4, if is_exact && rows * columns < 300 { 70 } else { 5 }]);
+    let choice = trial.pick(&[0, 1, 2, 3, 4, 5]);
     sweep(trial, visible, visible, count, |trial, sweeps| {
-        trial.run(RestrictedSweep {
-            weight: &weight,
-            visible_bias,
-            hidden_bias,
-            visible,
-            hidden,
-            sweeps,
-        })
+        let (weight, free) = (&weight, &Chains { known: None, ..sweeps.chains.clone() });
+        let sweeps =
+            if suits_bytes { Sweeps { chains: free, excess: None, ..sweeps } } else { sweeps };
+        let kernel = RestrictedSweep { weight, visible_bias, hidden_bias, visible, hidden, sweeps };
+        // Left to choose, a GPU would sweep all such small machines in the same way.
+        let methods = kernel.methods();
+        match Gpu::of(&trial.device).filter(|_| !trial.reference) {
+            Some(gpu) => kernel.sweep_on(&gpu, methods[choice % methods.len()]),
+            None => trial.run(kernel),
+        }
     })
 }
 
@@ -116,11 +130,6 @@ pub fn posterior_sweep(trial: &mut Trial) -> Result<Vec<Tensor>> {
     Ok(vec![states, fit])
 }
 
-/// Sums of these are exact in any order, so that two bodies draw from the same inputs.
-fn in_sixteenths(values: &Tensor, std_dev: f64) -> Result<Tensor> {
-    Ok(((values * (16.0 * std_dev))?.round()? / 16.0)?)
-}
-
 fn streams(trial: &mut Trial, len: usize) -> Result<Option<Tensor>> {
     let streams = trial.key().permutation(len).into_iter().map(|n| u32::MAX - n);
     Ok(trial.either().then_some(Tensor::from_iter(streams, &trial.device)?))
@@ -133,7 +142,7 @@ fn sweep(
     count: usize,
     run: impl Fn(&Trial, Sweeps) -> Result<()>,
 ) -> Result<Vec<Tensor>> {
-    let len = trial.pick(&[1, 2, 7, 19]);
+    let len = trial.pick(&[1, 2, 7, 35]);
     let mut draw = |units: &Units| {
         units.sample(&units.mean(&trial.matrix(len, units.columns())?)?, trial.key())
     };
@@ -145,8 +154,10 @@ fn sweep(
     let ladder = in_sixteenths(&trial.vector(len)?.tanh()?.abs()?, 1.0)?;
     let (known, ladder) = (trial.either().then_some(known), trial.either().then_some(ladder));
     let chains = &Chains { states, known, ladder, streams: streams(trial, len)? };
-    let (base, excess) =
-        (&in_sixteenths(&trial.vector(units.columns())?, 1.0)?, trial.vector(len)?);
+    let bases = in_sixteenths(&trial.matrix(3, units.columns())?, 1.0)?;
+    let of_each = Tensor::from_iter((0..len as u32).map(|chain| chain / 4 % 3), &trial.device)?;
+    let base = &if trial.either() { bases.get(0)? } else { bases.index_select(&of_each, 0)? };
+    let excess = trial.vector(len)?;
     let ((beta, beta_step), key) = (trial.pick(&[(1.0, 0.0), (0.0, 1.0 / 128.0)]), trial.key());
     let wanted = trial.either().then_some(&excess);
     run(trial, Sweeps { chains, base, count, beta, beta_step, key, excess: wanted })?;

@@ -80,3 +80,8 @@ impl Trial {
         Ok(if transposed { values.t()? } else { values })
     }
 }
+
+/// Sums of these are exact in any order, so that two bodies have the same inputs.
+pub fn in_sixteenths(values: &Tensor, std_dev: f64) -> Result<Tensor> {
+    Ok(((values * (16.0 * std_dev))?.round()? / 16.0)?)
+}

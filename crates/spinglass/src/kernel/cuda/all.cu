@@ -3,10 +3,17 @@
 // Threads talk only within a block, through barriers and shuffles, so blocks may run in any order.
 
 #include "kernel.cuh"
+#include "words.cuh"
 
-#include "block.cuh"
 #include "random.cuh"
+#include "team.cuh"
+#include "tensor_cores.cuh"
 #include "units.cuh"
+
+#include "../product/fused.cuh"
+#include "../sweep/changes.cuh"
+#include "../sweep/heat.cuh"
+#include "../update.cuh"
 
 #include "../activate.cu"
 #include "../adamw.cu"
@@ -15,6 +22,7 @@
 #include "../column_sums.cu"
 #include "../combine.cu"
 #include "../cumulant.cu"
+#include "../draw_words.cu"
 #include "../exchange.cu"
 #include "../gather.cu"
 #include "../log_bases.cu"
@@ -26,7 +34,10 @@
 #include "../posterior/posterior.cu"
 #include "../power_iteration.cu"
 #include "../scatter.cu"
-#include "../sweep/sweep.cu"
+#include "../sweep/general.cu"
+#include "../sweep/gpu/by_bytes.cu"
+#include "../sweep/gpu/by_changes.cu"
+#include "../sweep/gpu/by_products.cu"
 #include "../total.cu"
 #include "../warp.cu"
 #include "../weight_cost.cu"

@@ -4,7 +4,7 @@
 
 use candle_core::{DType, Tensor};
 
-use super::{Call, Gpu, Memory, must_wait, narrow};
+use super::{Access, Call, Gpu, Memory, must_wait, narrow};
 use crate::Result;
 use crate::kernel::{Precision, Product};
 
@@ -35,6 +35,15 @@ pub(super) struct Gemm {
     pub beta: f32,
     pub c: Matrix,
     pub precision: Precision,
+}
+
+impl Gemm {
+    pub fn accesses(&self) -> [Access; 3] {
+        [(self.a.stored, false), (self.b.stored, false), (self.c, true)].map(|(matrix, writes)| {
+            let Memory { address, len } = matrix.memory;
+            Access { bytes: address..address + (len * size_of::<f32>()) as u64, writes }
+        })
+    }
 }
 
 impl Gpu {

@@ -2,6 +2,7 @@
 
 use candle_core::{Device, Tensor};
 
+use super::unit_table::team_for;
 use super::{Argument, narrow};
 use crate::Result;
 use crate::kernel::units::cuda_number;
@@ -11,6 +12,8 @@ use crate::units::{Coding, Form, Run};
 pub struct CodingTable {
     entries: Tensor,
     numbers: Tensor,
+    /// The threads that share a unit.
+    pub team: usize,
 }
 
 impl CodingTable {
@@ -32,7 +35,12 @@ impl CodingTable {
                 entries.push(narrow(field)?);
             }
         }
-        Ok(Self { entries: Tensor::new(entries, device)?, numbers: Tensor::new(numbers, device)? })
+        let team = team_for(coding.count(), coding.states());
+        Ok(Self {
+            entries: Tensor::new(entries, device)?,
+            numbers: Tensor::new(numbers, device)?,
+            team,
+        })
     }
 
     pub fn entries(&self) -> Argument<'_> {

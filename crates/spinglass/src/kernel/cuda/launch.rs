@@ -2,6 +2,7 @@
 
 use candle_core::{DType, Tensor};
 
+use super::schedule::Access;
 use super::{Call, Gpu, narrow};
 use crate::error::require;
 use crate::{Key, Result};
@@ -9,8 +10,9 @@ use crate::{Key, Result};
 /// Threads in a block and in a warp, as kernel.cuh has them.
 pub const BLOCK: usize = 256;
 pub const WARP: usize = 32;
+pub const LARGEST_BLOCK: usize = 1024;
 /// Of a kernel, likewise.
-pub(super) const MOST_PARAMETERS: usize = 20;
+pub(super) const MOST_PARAMETERS: usize = 25;
 
 /// What is passed for one parameter. A tensor comes with the length that the kernel relies on.
 #[derive(Clone, Copy)]
@@ -21,7 +23,10 @@ pub enum Argument<'a> {
     InU8(&'a Tensor, usize),
     InU32(&'a Tensor, usize),
     InF64(&'a Tensor, usize),
+    /// All of a tensor of u32 that starts its storage, to be read four words at a time.
+    InWords(&'a Tensor),
     Out(&'a Tensor, usize),
+    OutU32(&'a Tensor, usize),
     OutF64(&'a Tensor, usize),
     /// No buffer, where one is optional.
     Null,
@@ -38,11 +43,15 @@ pub(super) struct Launch {
 }
 
 impl Launch {
-    /// Whether they differ only in their parameters' bits, which a graph reads from the device.
+    /// Whether they differ only in what a graph reads from the device: values, and which row numbers
+    /// are read. No kernel writes those. Any other buffer that moved might clash with other calls.
     pub fn is_like(&self, other: &Self) -> bool {
-        let kind = |it: &Parameter| (it.type_name, it.extent);
+        let fixed = |it: &Parameter| {
+            let stays = it.extent.is_some() && it.type_name != "In<uint32_t>";
+            (it.type_name, it.extent, stays.then_some(it.bits))
+        };
         (self.kernel, self.grid) == (other.kernel, other.grid)
-            && self.parameters.iter().map(kind).eq(other.parameters.iter().map(kind))
+            && self.parameters.iter().map(fixed).eq(other.parameters.iter().map(fixed))
     }
 }
 
@@ -50,6 +59,8 @@ impl Launch {
 pub(super) struct Grid {
     pub blocks: u32,
     pub block_size: u32,
+    /// Shared memory for each block, beyond the arrays that the kernel declares.
+    pub room_bytes: u32,
 }
 
 /// An argument as the device gets it.
@@ -63,6 +74,14 @@ pub(super) struct Parameter {
     pub extent: Option<(usize, usize)>,
 }
 
+impl Parameter {
+    pub fn access(&self) -> Option<Access> {
+        let (len, size) = self.extent?;
+        let bytes = self.bits..self.bits + (len * size) as u64;
+        Some(Access { bytes, writes: self.type_name.starts_with("Out<") })
+    }
+}
+
 impl Gpu {
     /// Queues `threads` threads of a `KERNEL` from all.cu.
     pub fn launch(
@@ -71,14 +90,45 @@ impl Gpu {
         threads: usize,
         arguments: &[Argument],
     ) -> Result<()> {
+        self.launch_grid(kernel, threads, BLOCK, 0, arguments)
+    }
+
+    /// Queues blocks of at least `size` threads. Each gets `len` numbers from `with_own_room`, whose two
+    /// arguments follow these. The room is shared memory if it fits there.
+    pub fn launch_with_room(
+        &self,
+        kernel: &'static str,
+        blocks: usize,
+        size: usize,
+        len: usize,
+        arguments: &[Argument],
+    ) -> Result<()> {
+        let bytes = len * size_of::<f32>();
+        let spills = bytes > self.backend.room_bytes();
+        let spill =
+            spills.then(|| self.buffer((blocks * len).into(), DType::F32, false)).transpose()?;
+        let spill = spill.as_ref().map_or(Argument::Null, |it| Argument::Out(it, blocks * len));
+        let arguments = [arguments, &[spill, Argument::Size(len)]].concat();
+        let size = size.next_power_of_two().max(WARP);
+        self.launch_grid(kernel, blocks * size, size, if spills { 0 } else { bytes }, &arguments)
+    }
+
+    fn launch_grid(
+        &self,
+        kernel: &'static str,
+        threads: usize,
+        block_size: usize,
+        room_bytes: usize,
+        arguments: &[Argument],
+    ) -> Result<()> {
         if threads == 0 {
             return Ok(()); // CUDA refuses an empty grid.
         }
-        let blocks = narrow(threads.div_ceil(BLOCK))?;
+        let blocks = narrow(threads.div_ceil(block_size))?;
         let arguments = std::iter::once(Argument::Size(threads)).chain(arguments.iter().copied());
         let parameters: Vec<_> = arguments.map(|it| self.parameter(it)).collect::<Result<_>>()?;
         require!(parameters.len() <= MOST_PARAMETERS, "{kernel} has too many parameters");
-        let grid = Grid { blocks, block_size: BLOCK as u32 };
+        let grid = Grid { blocks, block_size: block_size as u32, room_bytes: narrow(room_bytes)? };
         // SAFETY: each buffer has its stated type and length, and the simulator's tests show that
         // every body states what its kernel takes.
         unsafe { self.queue(Call::Launch(Launch { kernel, grid, parameters })) }
@@ -108,6 +158,15 @@ impl Gpu {
             Argument::InU32(tensor, len) => buffer("In<uint32_t>", DType::U32, tensor, len),
             Argument::InF64(tensor, len) => buffer("In<double>", DType::F64, tensor, len),
             Argument::Out(tensor, len) => buffer("Out<float>", DType::F32, tensor, len),
+            Argument::InWords(tensor) => {
+                require!(tensor.layout().start_offset() == 0, "the words may be out of line");
+                let words = buffer("In<Words>", DType::U32, tensor, tensor.elem_count())?;
+                Ok(Parameter {
+                    extent: Some((tensor.elem_count() / 4, size_of::<[u32; 4]>())),
+                    ..words
+                })
+            }
+            Argument::OutU32(tensor, len) => buffer("Out<uint32_t>", DType::U32, tensor, len),
             Argument::OutF64(tensor, len) => buffer("Out<double>", DType::F64, tensor, len),
             Argument::Null => value("nullptr", 0),
             Argument::Size(size) => value("size_t", size as u64),

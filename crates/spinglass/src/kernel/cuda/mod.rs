@@ -14,9 +14,11 @@ mod driver;
 mod kept;
 mod launch;
 mod replay;
+mod schedule;
 #[cfg(test)]
 pub mod simulator;
 mod tape;
+mod unit_table;
 #[cfg(feature = "without-curand")]
 mod without_curand;
 
@@ -29,9 +31,11 @@ use crate::error::require;
 use blas::Gemm;
 use kept::Kept;
 use launch::Launch;
-pub use launch::{Argument, BLOCK, WARP};
+pub use launch::{Argument, BLOCK, LARGEST_BLOCK, WARP};
 pub use replay::Replayer;
+use schedule::{Access, Scheduled};
 pub use tape::must_wait;
+pub use unit_table::UnitTable;
 
 /// A GPU's name, and how much room it has now.
 #[derive(Clone, Debug)]
@@ -45,7 +49,8 @@ pub struct GpuInfo {
 /// Opens the first NVIDIA GPU, or says why it cannot.
 ///
 /// Prefer this to `Device::new_cuda`, which gives each thread a stream of its own, so that a
-/// tensor which passes between threads may be read before it is written.
+/// tensor which passes between threads may be read before it is written. Every call gives the same
+/// device, and a new thread must call it before using that device's tensors.
 pub fn open_gpu() -> Result<Device> {
     #[cfg(feature = "cuda")]
     return driver::open();
@@ -74,6 +79,15 @@ enum Call {
     Gemm(Gemm),
 }
 
+impl Call {
+    fn accesses(&self) -> Vec<Access> {
+        match self {
+            Self::Launch(launch) => launch.parameters.iter().filter_map(|it| it.access()).collect(),
+            Self::Gemm(gemm) => gemm.accesses().into(),
+        }
+    }
+}
+
 /// The calls that reach a device. They queue on one stream, and only `dot` waits for it.
 ///
 /// The unsafe ones need memory that is alive, and as long as the call's sizes imply.
@@ -81,13 +95,18 @@ trait Backend: Send + Sync {
     /// Where a tensor's storage starts.
     fn address(&self, tensor: &Tensor) -> Result<u64>;
 
+    fn has_tf32(&self) -> bool;
+
+    /// The most shared memory that a launch may ask for.
+    fn room_bytes(&self) -> usize;
+
     unsafe fn queue(&self, call: &Call) -> Result<()>;
 
     /// `cublasDdot`, with both increments 1.
     unsafe fn dot(&self, n: i32, x: Memory, y: Memory) -> Result<f64>;
 
     /// A graph of these calls, which are not made now.
-    fn capture(&self, calls: &[&Call]) -> Result<Box<dyn Graph>>;
+    fn capture(&self, plan: &[Scheduled]) -> Result<Box<dyn Graph>>;
 }
 
 trait Graph {
@@ -119,14 +138,22 @@ impl Gpu {
         }
     }
 
-    /// A tensor of f32. In a recorded step, it is the one that earlier steps had at this point.
-    pub(super) fn buffer(&self, shape: Shape, cleared: bool) -> Result<Tensor> {
+    pub fn has_tf32(&self) -> bool {
+        self.backend.has_tf32()
+    }
+
+    /// A new tensor. In a recorded step, it is the one that earlier steps had at this point.
+    pub(super) fn buffer(&self, shape: Shape, dtype: DType, cleared: bool) -> Result<Tensor> {
         let allocate = || {
             #[cfg(test)]
             simulator::record("allocate");
-            Ok(Tensor::zeros(&shape, DType::F32, &self.kept.device)?)
+            if cleared {
+                return Ok(Tensor::zeros(&shape, dtype, &self.kept.device)?);
+            }
+            // SAFETY: any bits are a number, and nothing depends on those that no kernel has written.
+            Ok(unsafe { Tensor::empty(&shape, dtype, &self.kept.device) }?)
         };
-        let Some(buffer) = tape::buffer(&shape, allocate)? else { return allocate() };
+        let Some(buffer) = tape::buffer(&shape, dtype, allocate)? else { return allocate() };
         if cleared {
             self.clear(&buffer)?;
         }

@@ -4,11 +4,7 @@ struct Key {
   uint32_t low, high;
 };
 
-struct Words {
-  uint32_t a, b, c, d;
-};
-
-enum Purpose : uint32_t { UNIFORM = 0, NORMAL = 1 };
+enum Purpose : uint32_t { UNIFORM = 0, NORMAL = 1, FOLD = 2 };
 
 __device__ inline Words philox(Words counter, Key key) {
   for (int round = 0; round < 10; round++) {
@@ -21,18 +17,20 @@ __device__ inline Words philox(Words counter, Key key) {
   return counter;
 }
 
+__device__ inline Key fold(Key key, uint32_t label) {
+  const Words words = philox({label, 0, 0, FOLD}, key);
+  return {words.a, words.b};
+}
+
 __device__ inline float unit_interval(uint32_t word) {
   return (float(word >> 9) + 0.5f) * (1.0f / (1 << 23));
 }
 
 __device__ inline float uniform_at(Key key, uint32_t row, uint32_t column) {
-  const Words four = philox({column / 4, row, 0, UNIFORM}, key);
-  const uint32_t place = column % 4;
-  return unit_interval(place == 0 ? four.a : place == 1 ? four.b : place == 2 ? four.c : four.d);
+  return unit_interval(philox({column / 4, row, 0, UNIFORM}, key)[column % 4]);
 }
 
 __device__ inline float normal_at(Key key, uint32_t row, uint32_t column) {
-  const float TAU = 6.283185307179586f;
   const Words words = philox({column, row, 0, NORMAL}, key);
-  return sqrtf(-2 * logf(unit_interval(words.a))) * cosf(TAU * unit_interval(words.b));
+  return sqrtf(-2 * logf(unit_interval(words.a))) * cospif(2 * unit_interval(words.b));
 }

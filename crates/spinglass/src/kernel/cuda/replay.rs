@@ -7,37 +7,37 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use candle_core::{Device, Tensor};
+use candle_core::Device;
 
+use super::Gpu;
+use super::schedule::schedule;
 use super::tape::{self, Tape};
-use super::{Gpu, Graph};
-use crate::Result;
+use crate::{Error, Result};
 
 /// A tape holds its step's tensors, so few are kept. SOAP with a short last batch needs six.
 const MOST_TAPES: usize = 16;
 const MOST_UNTRIED: usize = 4;
-/// While no step is replayed, only the first so many of every so many are recorded.
+/// After repeated misses, only 32 of every 1,024 steps are recorded.
 const PATIENCE: [usize; 2] = [32, 1024];
 
 pub struct Replayer {
     gpu: Option<Arc<Gpu>>,
-    /// All that a step leaves for the next.
-    state: Vec<Tensor>,
     tapes: Vec<Rc<Tape>>,
     /// The first step fills caches, which must not be taken for its buffers.
     is_warm: bool,
     /// Plain steps since the last replayed one.
     misses: usize,
-    /// How many steps a graph alone has taken.
+    /// How many steps a graph has taken.
     pub replayed: usize,
+    /// Why the driver could not make a graph, whose steps therefore stay plain.
+    pub failure: Option<Error>,
 }
 
 impl Replayer {
-    /// With no `state`, or no GPU, every step is plain.
-    pub fn new(device: &Device, state: Option<Vec<Tensor>>) -> Self {
-        let (gpu, state) =
-            (state.as_ref().and_then(|_| Gpu::of(device)), state.unwrap_or_default());
-        Self { gpu, state, tapes: Vec::new(), is_warm: false, misses: 0, replayed: 0 }
+    /// Every step is plain unless it `is_replayable` and the device is a GPU.
+    pub fn new(device: &Device, is_replayable: bool) -> Self {
+        let gpu = Gpu::of(device).filter(|_| is_replayable);
+        Self { gpu, tapes: Vec::new(), is_warm: false, misses: 0, replayed: 0, failure: None }
     }
 
     /// Takes one step, for which it may call `step` twice.
@@ -60,20 +60,15 @@ impl Replayer {
         }
         let repeated = (!self.tapes.is_empty()).then(|| tape::rehearse(&self.tapes, &mut step));
         let Some((tape, words)) = repeated.flatten() else { return self.record(step) };
-        match tape.graph.get() {
-            Some(Some(graph)) => {
-                (self.misses, self.replayed) = (0, self.replayed + 1);
-                // SAFETY: the words are those of calls that were fit to queue, and the tape holds
-                // the storage of every tensor in them.
-                unsafe { graph.launch(&words) }
-            }
-            Some(None) => step(),
-            None => {
-                let graph = self.try_graph(&gpu, &tape, &words, step)?;
-                tape.graph.get_or_init(|| graph);
-                Ok(())
-            }
-        }
+        let graph = tape.graph.get_or_init(|| {
+            let captured = gpu.backend.capture(&schedule(&tape.calls()));
+            captured.map_err(|cause| self.failure = Some(cause)).ok()
+        });
+        let Some(graph) = graph else { return step() };
+        (self.misses, self.replayed) = (0, self.replayed + 1);
+        // SAFETY: the words are those of calls that were fit to queue, and the tape holds the
+        // storage of every tensor in them.
+        unsafe { graph.launch(&words) }
     }
 
     fn record(&mut self, step: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -86,39 +81,5 @@ impl Replayer {
             self.tapes.push(Rc::new(tape));
         }
         Ok(())
-    }
-
-    /// Takes the step by a new graph, undoes it, and takes it plainly. Returns the graph if the two
-    /// gave the same bits. A driver that cannot make one only leaves the steps plain.
-    fn try_graph(
-        &self,
-        gpu: &Gpu,
-        tape: &Tape,
-        words: &[u64],
-        step: impl FnOnce() -> Result<()>,
-    ) -> Result<Option<Box<dyn Graph>>> {
-        let before = self.download()?;
-        let replayed = gpu.backend.capture(&tape.calls()).and_then(|graph| {
-            // SAFETY: as in `take`.
-            unsafe { graph.launch(words) }?;
-            Ok((graph, self.download()?))
-        });
-        for (live, bits) in self.state.iter().zip(before) {
-            let values = bits.into_iter().map(f32::from_bits).collect();
-            live.slice_set(&Tensor::from_vec(values, live.shape(), live.device())?, 0, 0)?;
-        }
-        step()?;
-        let plain = self.download()?;
-        Ok(replayed.ok().filter(|(_, after)| *after == plain).map(|(graph, _)| graph))
-    }
-
-    /// To the host, since the device may have no room for two more copies.
-    fn download(&self) -> Result<Vec<Vec<u32>>> {
-        #[cfg(test)]
-        super::simulator::record("wait");
-        let bits = |live: &Tensor| {
-            Ok(live.flatten_all()?.to_vec1()?.into_iter().map(f32::to_bits).collect())
-        };
-        self.state.iter().map(bits).collect()
     }
 }

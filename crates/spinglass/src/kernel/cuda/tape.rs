@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use candle_core::{Shape, Tensor};
+use candle_core::{DType, Shape, Tensor};
 
 use super::launch::MOST_PARAMETERS;
 use super::{Call, Graph};
@@ -18,7 +18,7 @@ thread_local!(static RECORDING: RefCell<Option<Recording>> = const { RefCell::ne
 /// All that one step asked for.
 pub(super) struct Tape {
     entries: Vec<Entry>,
-    /// Set once it has been tried: the graph, if that matched a plain step.
+    /// Set when a step first repeats it: the graph, if the driver could make one.
     pub graph: OnceCell<Option<Box<dyn Graph>>>,
 }
 
@@ -124,13 +124,18 @@ pub fn must_wait() -> Result<()> {
 /// The step's next buffer, if one is being recorded.
 pub(super) fn buffer(
     shape: &Shape,
+    dtype: DType,
     allocate: impl Fn() -> Result<Tensor>,
 ) -> Result<Option<Tensor>> {
     RECORDING.with_borrow_mut(|recording| {
         let Some(recording) = recording else { return Ok(None) };
         let earlier = recording.alike.iter().find_map(|tape| {
             match tape.entries.get(recording.entries.len()) {
-                Some(Entry::Buffer(buffer)) if buffer.shape() == shape => Some(buffer.clone()),
+                Some(Entry::Buffer(buffer))
+                    if (buffer.shape(), buffer.dtype()) == (shape, dtype) =>
+                {
+                    Some(buffer.clone())
+                }
                 _ => None,
             }
         });

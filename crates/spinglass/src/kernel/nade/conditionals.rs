@@ -8,7 +8,7 @@ use crate::Result;
 use crate::kernel::cuda::Argument::{In, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::units::take_means;
-use crate::kernel::{Kernel, assign, host};
+use crate::kernel::{Kernel, assign, host, ops};
 use crate::units::{Coding, Form};
 
 pub struct Conditionals<'a> {
@@ -66,16 +66,17 @@ impl Kernel for Conditionals<'_> {
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
         let (len, coding, table) = (self.out.dim(0)?, self.coding, gpu.kept.coding(self.coding)?);
         let (units, width, states) = (coding.count(), coding.outputs(), coding.states());
+        let sums = &ops::add(self.outputs, self.bias)?;
         let arguments = [
             Out(self.out, len * states),
-            In(self.outputs, len * width),
-            In(self.bias, width),
+            In(sums, len * width),
             table.entries(),
             Size(units),
+            Size(table.team),
             table.numbers(),
             Size(width),
             Size(states),
         ];
-        gpu.launch("conditionals", len * units, &arguments)
+        gpu.launch("conditionals", len * units * table.team, &arguments)
     }
 }

@@ -86,10 +86,11 @@ impl Kernel for Embed<'_> {
             In(self.centre, columns),
             table.entries(),
             Size(units),
+            Size(table.team),
             Size(columns),
             table.numbers(),
             Size(width),
         ];
-        gpu.launch("embed", len * units, &arguments)
+        gpu.launch("embed", len * units * table.team, &arguments)
     }
 }

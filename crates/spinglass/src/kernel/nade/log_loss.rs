@@ -10,7 +10,7 @@ use crate::Result;
 use crate::kernel::cuda::Argument::{Float, In, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
 use crate::kernel::units::{take_losses, take_means};
-use crate::kernel::{Kernel, assign, host, scratch, zeros};
+use crate::kernel::{ColumnSums, Kernel, assign, host, ops, scratch, zeros};
 use crate::units::{Coding, Form};
 
 /// A row's loss is the sum of −log P over its units that have a target.
@@ -135,16 +135,18 @@ impl Kernel for LogLoss<'_> {
             (self.targets.dim(0)?, self.coding, gpu.kept.coding(self.coding)?);
         let (units, columns) = (coding.count(), coding.owners.len());
         let (width, states) = (coding.outputs(), coding.states());
+        let sums = &ops::add(self.outputs, self.bias)?;
         let shares = &scratch((len, states), self.device())?;
         let losses = self.losses.map(|_| scratch((len, units), self.device())).transpose()?;
         let arguments = [
             Out(self.outputs, len * width),
             Out(shares, len * states),
             losses.as_ref().map_or(Null, |losses| Out(losses, len * units)),
-            In(self.bias, width),
+            In(sums, len * width),
             In(self.targets, len * columns),
             table.entries(),
             Size(units),
+            Size(table.team),
             Size(columns),
             table.numbers(),
             Size(width),
@@ -152,7 +154,9 @@ impl Kernel for LogLoss<'_> {
             Float(self.scale),
             Float(self.longest),
         ];
-        gpu.launch("log_loss", len * units, &arguments)?;
-        self.losses.zip(losses).map_or(Ok(()), |(out, each)| assign(out, &each.sum_keepdim(1)?))
+        gpu.launch("log_loss", len * units * table.team, &arguments)?;
+        self.losses.zip(losses).map_or(Ok(()), |(out, each)| {
+            ColumnSums { out: &out.flatten_all()?, keep: 0.0, scale: 1.0, values: &each.t()? }.run()
+        })
     }
 }

@@ -20,7 +20,7 @@ pub use rectify::{Rectify, RectifyBack};
 
 /// A copy of some columns.
 pub fn columns_of(rows: &Tensor, columns: &Range<usize>) -> Result<Tensor> {
-    Ok(rows.narrow(1, columns.start, columns.len())?.force_contiguous()?)
+    super::ops::copy(&rows.narrow(1, columns.start, columns.len())?)
 }
 
 /// The columns at these places.

@@ -10,9 +10,9 @@ struct Coded {
   // Where its base, inner edges and features start in the list of numbers, with `bins` for each.
   uint32_t start;
 
-  // A discrete one, as it lies among the outputs.
-  __device__ Unit among_outputs(size_t row, size_t outputs) const {
-    return {Kind(kind), uint32_t(row), output, width, 1, row * outputs + output};
+  // As a unit of `len` columns from `cell` on, which a team takes.
+  __device__ Unit spanning(size_t cell, uint32_t len, uint32_t team) const {
+    return {Kind(kind), 0, 0, len, 1, team, cell};
   }
 
   __device__ float feature_at(In<float> numbers, uint32_t n, uint32_t bin) const {
@@ -21,7 +21,10 @@ struct Coded {
 
   __device__ uint32_t bin_of(In<float> numbers, float score) const {
     uint32_t bin = 0;
-    while (bin + 1 < bins && numbers[start + bins + bin] <= score) bin++;
+    for (uint32_t end = bins; bin + 1 < end;) {
+      const uint32_t middle = (bin + end) / 2;
+      (numbers[start + bins + middle - 1] <= score ? bin : end) = middle;
+    }
     return bin;
   }
 };
@@ -39,12 +42,12 @@ KERNEL(conceal, Out<float> shown, Out<float> targets, In<float> rows, In<uint32_
   if (thread_number() >= threads) return;
   const size_t row = thread_number() / WARP;
   float last = 0;
-  for (size_t number = threadIdx.x % WARP; number < units; number += WARP) {
+  for (size_t number = place_in(WARP); number < units; number += WARP) {
     if (isnan(rows[row * columns + coded(table, number).column])) continue;
     last = fmaxf(last, uniform_at(key, row, number));
   }
-  const float share = fminf(warp_max(last), powf(uniform_at(key, row, units), skew));
-  for (size_t number = threadIdx.x % WARP; number < units; number += WARP) {
+  const float share = fminf(team_max(WARP, last), powf(uniform_at(key, row, units), skew));
+  for (size_t number = place_in(WARP); number < units; number += WARP) {
     const Coded unit = coded(table, number);
     const bool is_shown = uniform_at(key, row, number) < share;
     for (size_t j = 0, i = row * columns + unit.column; j < (unit.bins ? 1 : unit.width); i++, j++) {
@@ -54,14 +57,17 @@ KERNEL(conceal, Out<float> shown, Out<float> targets, In<float> rows, In<uint32_
   }
 }
 
+// In this kernel, `conditionals` and `log_loss`, a team takes a unit of a row.
 KERNEL(embed, Out<float> features, Out<float> flags, In<float> rows, In<float> centre,
-       In<uint32_t> table, size_t units, size_t columns, In<float> numbers, size_t width) {
+       In<uint32_t> table, size_t units, size_t team, size_t columns, In<float> numbers,
+       size_t width) {
   if (thread_number() >= threads) return;
-  const Coded unit = coded(table, thread_number() % units);
-  const size_t row = thread_number() / units, cell = row * columns + unit.column;
+  const size_t own = thread_number() / team, row = own / units;
+  const Coded unit = coded(table, own % units);
+  const size_t cell = row * columns + unit.column;
   const uint32_t bin = unit.bin_of(numbers, rows[cell]);
-  flags[thread_number()] = !isnan(rows[cell]);
-  for (uint32_t j = 0; j < unit.width; j++) {
+  if (place_in(team) == 0) flags[own] = !isnan(rows[cell]);
+  for (uint32_t j = place_in(team); j < unit.width; j += team) {
     const float x = unit.bins ? rows[cell] : rows[cell + j] - centre[unit.column + j];
     features[row * width + unit.feature + j] =
         isnan(x) ? 0 : unit.bins ? unit.feature_at(numbers, j, bin) : x;
@@ -85,98 +91,110 @@ __device__ inline float precision_of(uint32_t axis, float output) {
   return (axis == 0 ? 1.0f : 0.1f) * expf(fminf(output, SHARPEST));
 }
 
-// As `take_probabilities` in binned.rs, with the bins' shares from `first` on. `output` gives each
-// of the unit's outputs, with its bias.
-template <class Output>
-__device__ float take_probabilities(Coded unit, In<float> numbers, Output output, uint32_t chosen,
-                                    Out<float> shares, size_t first) {
-  const float precisions[AXES] = {precision_of(0, output(0)), precision_of(1, output(1))};
-  float largest = -INFINITY, total = 0;
-  for (uint32_t bin = 0; bin < unit.bins; bin++) {
+// One unit's outputs in one row, with their biases.
+struct Outputs {
+  In<float> sums;
+  size_t first;
+
+  __device__ float operator[](uint32_t j) const { return sums[first + j]; }
+};
+
+// As `take_probabilities` in binned.rs. `bins` is where the shares go. Returns the log of the chosen
+// one's to the thread that has it, and 0 to the others.
+__device__ inline float take_probabilities(Coded unit, In<float> numbers, Outputs outputs,
+                                           uint32_t chosen, Unit bins, Cells shares) {
+  const float precisions[AXES] = {precision_of(0, outputs[0]), precision_of(1, outputs[1])};
+  FOR_COLUMNS(bin, bins) {
     float logit = numbers[unit.start + bin];
-    for (uint32_t n = 0; n < unit.width; n++) {
-      const float at = unit.feature_at(numbers, n, bin), own = output(AXES + n);
-      logit += n < AXES ? -precisions[n] / 2 * (at - own) * (at - own) : own * at;
+    for (uint32_t n = 0; n < AXES; n++) {
+      const float gap = unit.feature_at(numbers, n, bin) - outputs[AXES + n];
+      logit -= precisions[n] / 2 * gap * gap;
     }
-    shares[first + bin] = logit;
-    largest = fmaxf(largest, logit);
+    for (uint32_t n = AXES; n < unit.width; n++) {
+      logit += outputs[AXES + n] * unit.feature_at(numbers, n, bin);
+    }
+    shares[bins.cell + bin] = logit;
   }
-  const float logit = shares[first + chosen];
-  for (size_t i = first; i < first + unit.bins; i++) total += expf(shares[i] - largest);
-  for (size_t i = first; i < first + unit.bins; i++) shares[i] = expf(shares[i] - largest) / total;
-  return logit - largest - logf(total);
+  const auto [largest, total] = normaliser(bins, shares);
+  float log_share = 0;
+  FOR_COLUMNS(bin, bins) {
+    const float logit = shares[bins.cell + bin] - largest;
+    shares[bins.cell + bin] = expf(logit) / total;
+    if (bin == chosen) log_share = logit - logf(total);
+  }
+  return log_share;
 }
 
-KERNEL(conditionals, Out<float> out, In<float> outputs, In<float> bias, In<uint32_t> table,
-       size_t units, In<float> numbers, size_t width, size_t states) {
+KERNEL(conditionals, Out<float> out, In<float> sums, In<uint32_t> table, size_t units, size_t team,
+       In<float> numbers, size_t width, size_t states) {
   if (thread_number() >= threads) return;
-  const Coded unit = coded(table, thread_number() % units);
-  const size_t row = thread_number() / units, first = row * states + unit.state;
-  const auto output = [&](uint32_t j) {
-    return outputs[row * width + unit.output + j] + bias[unit.output + j];
-  };
+  const size_t own = thread_number() / team, row = own / units;
+  const Coded unit = coded(table, own % units);
+  const Outputs outputs = {sums, row * width + unit.output};
+  const Unit shares = unit.spanning(row * states + unit.state, unit.bins ? unit.bins : unit.width, team);
   if (unit.bins) {
-    take_probabilities(unit, numbers, output, 0, out, first);
+    take_probabilities(unit, numbers, outputs, 0, shares, out);
     return;
   }
-  Unit own = unit.among_outputs(row, width);
-  own.cell = first;
-  FOR_COLUMNS(j, own) out[first + j] = output(j);
-  take_means(own, out);
+  FOR_COLUMNS(j, shares) out[shares.cell + j] = outputs[j];
+  take_means(shares, out);
 }
 
-// Replaces a binned unit's outputs, from `cell` on, with the gradient, and returns its length.
-__device__ inline float take_gradient(Coded unit, In<float> numbers, Out<float> outputs, size_t cell,
-                                      Out<float> misses, size_t first) {
+// Writes the gradient of a binned unit's outputs, which lie at `place`, and returns its length.
+__device__ inline float take_gradient(Coded unit, In<float> numbers, Outputs outputs, Unit bins,
+                                      Cells misses, Unit place, Cells gradient) {
   float squares = 0;
+  const auto keep = [&](uint32_t j, float part) {
+    const float sum = team_sum(place.team, part);
+    if (j % place.team == place_in(place.team)) gradient[place.cell + j] = sum;
+    squares += sum * sum;
+  };
   for (uint32_t n = 0; n < unit.width; n++) {
-    const float centre = n < AXES ? float(outputs[cell + AXES + n]) : 0;
+    const float centre = n < AXES ? outputs[AXES + n] : 0;
+    const float precision = n < AXES ? precision_of(n, outputs[n]) : 1;
     float slope = 0, spread = 0;
-    for (uint32_t bin = 0; bin < unit.bins; bin++) {
-      const float gap = unit.feature_at(numbers, n, bin) - centre;
-      slope += misses[first + bin] * gap;
-      spread += misses[first + bin] * gap * gap;
+    FOR_COLUMNS(bin, bins) {
+      const float gap = unit.feature_at(numbers, n, bin) - centre, miss = misses[bins.cell + bin];
+      slope += miss * gap;
+      spread += miss * gap * gap;
     }
-    if (n < AXES) {
-      const float precision = precision_of(n, outputs[cell + n]);
-      slope *= precision;
-      spread *= -precision / 2;
-      outputs[cell + n] = spread;
-      squares += spread * spread;
-    }
-    outputs[cell + AXES + n] = slope;
-    squares += slope * slope;
+    keep(AXES + n, precision * slope);
+    if (n < AXES) keep(n, -precision / 2 * spread);
   }
   return sqrtf(squares);
 }
 
 // `losses` has a column for each unit, and `shares` is working space.
-KERNEL(log_loss, Out<float> outputs, Out<float> shares, Out<float> losses, In<float> bias,
-       In<float> targets, In<uint32_t> table, size_t units, size_t columns, In<float> numbers,
-       size_t width, size_t states, float scale, float longest) {
+KERNEL(log_loss, Out<float> gradient, Out<float> shares, Out<float> losses, In<float> sums,
+       In<float> targets, In<uint32_t> table, size_t units, size_t team, size_t columns,
+       In<float> numbers, size_t width, size_t states, float scale, float longest) {
   if (thread_number() >= threads) return;
-  const Coded unit = coded(table, thread_number() % units);
-  const size_t row = thread_number() / units, first = row * states + unit.state;
+  const size_t own = thread_number() / team, row = own / units;
+  const Coded unit = coded(table, own % units);
+  const Outputs outputs = {sums, row * width + unit.output};
+  const Unit place = unit.spanning(outputs.first, unit.width + (unit.bins ? AXES : 0), team);
   const auto target = [&](uint32_t j) { return targets[row * columns + unit.column + j]; };
-  Unit own = unit.among_outputs(row, width);
-  own.width += unit.bins ? AXES : 0;
-  add_bias(own, outputs, bias);
   float loss = 0;
   if (!unit.bins) {
-    take_losses(own, outputs, target, [&](uint32_t j, float it) { loss += isnan(target(j)) ? 0 : it; });
-    take_means(own, outputs);
-    FOR_COLUMNS(j, own) {
-      outputs[own.cell + j] = isnan(target(j)) ? 0 : scale * (outputs[own.cell + j] - target(j));
+    FOR_COLUMNS(j, place) gradient[place.cell + j] = outputs[j];
+    take_losses(place, gradient, target,
+                [&](uint32_t j, float part) { loss += isnan(target(j)) ? 0 : part; });
+    take_means(place, gradient);
+    FOR_COLUMNS(j, place) {
+      const float miss = gradient[place.cell + j] - target(j);
+      gradient[place.cell + j] = isnan(target(j)) ? 0 : scale * miss;
     }
   } else if (isnan(target(0))) {
-    FOR_COLUMNS(j, own) outputs[own.cell + j] = 0;
+    FOR_COLUMNS(j, place) gradient[place.cell + j] = 0;
   } else {
     const uint32_t bin = unit.bin_of(numbers, target(0));
-    const auto output = [&](uint32_t j) { return float(outputs[own.cell + j]); };
-    loss = -take_probabilities(unit, numbers, output, bin, shares, first);
-    shares[first + bin] -= 1;
-    const float excess = take_gradient(unit, numbers, outputs, own.cell, shares, first) / longest;
-    FOR_COLUMNS(j, own) outputs[own.cell + j] = outputs[own.cell + j] * scale / fmaxf(excess, 1.0f);
+    const Unit bins = unit.spanning(row * states + unit.state, unit.bins, team);
+    loss = -take_probabilities(unit, numbers, outputs, bin, bins, shares);
+    if (bin % team == place_in(team)) shares[bins.cell + bin] -= 1;
+    const float length = take_gradient(unit, numbers, outputs, bins, shares, place, gradient);
+    const float factor = scale / fmaxf(length / longest, 1.0f);
+    FOR_COLUMNS(j, place) gradient[place.cell + j] = factor * gradient[place.cell + j];
   }
-  if (losses) losses[thread_number()] = loss;
+  loss = team_sum(team, loss);
+  if (losses && place_in(team) == 0) losses[own] = loss;
 }

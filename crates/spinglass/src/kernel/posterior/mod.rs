@@ -12,7 +12,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::cuda::Argument::{Float, In, InU32, Null, Out, Random, Size};
-use super::cuda::{BLOCK, Gpu};
+use super::cuda::{BLOCK, Gpu, WARP};
 use super::{Kernel, assign, host, multiply};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -20,6 +20,10 @@ use row::{Row, Tables};
 
 /// Rows that take each unit together, and so share its tables' trip into the cache.
 const TEAM: usize = 4;
+/// Children that a thread of a GPU takes together.
+const CHILDREN_AT_ONCE: usize = 4;
+/// Enough to keep a large GPU busy.
+const WARPS_AT_ONCE: usize = 2048;
 
 /// All units are bits. A unit's log-odds are its input from above, plus `beta` times what turning
 /// it on adds to the log-probability of the children.
@@ -149,7 +153,7 @@ impl Kernel for PosteriorSweep<'_> {
             self.from_above.map_or(Null, |above| In(above, rows * units)),
             In(self.children, rows * width),
             In(self.child_bias, width),
-            Out(&sent, rows * width),
+            In(&sent, rows * width),
             In(self.weight, units * width),
             Size(units),
             Size(width),
@@ -158,6 +162,9 @@ impl Kernel for PosteriorSweep<'_> {
             Random(self.key),
             self.fit.map_or(Null, |fit| Out(fit, rows)),
         ];
-        gpu.launch("sweep_posterior", rows * BLOCK, &arguments)
+        let room = 2 * (width.next_multiple_of(CHILDREN_AT_ONCE * WARP) + units);
+        // Warps that try units past a flip work in vain, which pays only while the GPU is not full.
+        let warps = (WARPS_AT_ONCE / rows.max(1)).clamp(2, BLOCK / WARP).min(units);
+        gpu.launch_with_room("sweep_posterior", rows, warps * WARP, room, &arguments)
     }
 }

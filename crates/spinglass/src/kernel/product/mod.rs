@@ -9,6 +9,7 @@
 mod block;
 mod copy;
 mod dense;
+mod fused;
 pub(super) mod line;
 mod matrix;
 mod nonzeros;
@@ -34,6 +35,8 @@ use crate::error::require;
 use crate::units::{Kind, Units};
 use block::Block;
 pub(crate) use copy::contiguous_copy;
+pub(super) use fused::Epilogue;
+pub(crate) use fused::Fused;
 pub(super) use line::Lines;
 use matrix::Matrix;
 use pack::Strip;

@@ -6,13 +6,13 @@ use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, Sweeps};
 use crate::error::require;
-use crate::kernel::cuda::Argument::{In, Null, Out, Size};
+use crate::kernel::cuda::Argument::{Float, In, Null, Out, Size};
 use crate::kernel::cuda::{BLOCK, Gpu};
 use crate::kernel::pointwise::softmax_each;
 use crate::kernel::product::{Entry, list};
 use crate::kernel::total::dot;
 use crate::kernel::units::{choose, draw_binary};
-use crate::kernel::{Kernel, assign, host, scratch, zeros};
+use crate::kernel::{Kernel, assign, host, zeros};
 use crate::units::{Span, Units};
 use crate::{Key, Result};
 
@@ -27,6 +27,25 @@ pub struct GeneralSweep<'a> {
 }
 
 impl GeneralSweep<'_> {
+    fn sweep_on_cpu(&self, sweeps: Sweeps) -> Result<()> {
+        let (weight, triple) = (host::read(self.weight)?, self.triple.map(host::read).transpose()?);
+        let (bias, base) = (host::read::<f32>(self.bias)?, host::read(sweeps.base)?);
+        let net = Net {
+            units: self.units.each().collect(),
+            above_base: bias.iter().zip(&*base).map(|(bias, base)| bias - base).collect(),
+            base: &base,
+            weight: &weight,
+            triple: triple.as_deref(),
+            keys: (0..sweeps.count).map(|sweep| sweeps.key.fold(sweep)).collect(),
+        };
+        sweeps.for_each_group(|chains| {
+            let mut walker = Walker::new(self.units.columns());
+            for chain in chains {
+                dispatch!(Level::new(), simd => walker.run(simd, &net, chain, &sweeps));
+            }
+        })
+    }
+
     /// What pairs and triples send to each column, each times its own factor.
     fn sent(&self, states: &Tensor, by_pairs: f64, by_triples: f64) -> Result<Tensor> {
         let sent = (states.matmul(self.weight)? * by_pairs)?;
@@ -59,8 +78,9 @@ impl Kernel for GeneralSweep<'_> {
                 )?;
                 states = sweeps.clamp(&states)?;
             }
-            let shares =
-                self.sent(&states, 0.5, 1.0 / 6.0)?.broadcast_add(&(self.bias - sweeps.base)?)?;
+            let shares = self
+                .sent(&states, 0.5, 1.0 / 6.0)?
+                .broadcast_add(&self.bias.broadcast_sub(sweeps.base)?)?;
             excess = (excess + (shares * &states)?.sum(1)?)?;
         }
         assign(&sweeps.chains.states, &states)?;
@@ -68,24 +88,8 @@ impl Kernel for GeneralSweep<'_> {
     }
 
     fn cpu(&self) -> Result<()> {
-        let (sweeps, columns) = (self.sweeps, self.units.columns());
-        sweeps.len(columns)?;
-        let (weight, triple) = (host::read(self.weight)?, self.triple.map(host::read).transpose()?);
-        let (bias, base) = (host::read::<f32>(self.bias)?, host::read(sweeps.base)?);
-        let net = Net {
-            units: self.units.each().collect(),
-            above_base: bias.iter().zip(&*base).map(|(bias, base)| bias - base).collect(),
-            base: &base,
-            weight: &weight,
-            triple: triple.as_deref(),
-            keys: (0..sweeps.count).map(|sweep| sweeps.key.fold(sweep)).collect(),
-        };
-        sweeps.for_each_group(|chains| {
-            let mut walker = Walker::new(columns);
-            for chain in chains {
-                dispatch!(Level::new(), simd => walker.run(simd, &net, chain, &sweeps));
-            }
-        })
+        self.sweeps.len(self.units.columns())?;
+        self.sweeps.for_each_base(|sweeps| self.sweep_on_cpu(sweeps))
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
@@ -93,12 +97,8 @@ impl Kernel for GeneralSweep<'_> {
             (self.sweeps, self.units.columns(), gpu.kept.table(self.units)?);
         let len = sweeps.len(columns)?;
         require!(self.units.document_length().is_none(), "a general machine takes no word counts");
-        let buffer = || scratch((len, columns), self.device());
-        let (inputs, changes) = (&buffer()?, &buffer()?);
         let net = [
             Out(&sweeps.chains.states, len * columns),
-            Out(inputs, len * columns),
-            Out(changes, len * columns),
             sweeps.excess.map_or(Null, |excess| Out(excess, len)),
             In(self.weight, columns.pow(2)),
             In(self.bias, columns),
@@ -106,13 +106,13 @@ impl Kernel for GeneralSweep<'_> {
             table.entries(),
             Size(table.units),
             Size(columns),
+            Size(sweeps.count),
+            Float(sweeps.beta_step),
         ];
-        sweeps.begin_on(gpu)?;
-        (0..sweeps.count).try_for_each(|sweep| {
-            let heat = sweeps.heat(sweep, sweeps.key.fold(sweep), true);
-            let refreshed = [Size(sweep.is_multiple_of(REFRESH).into())];
-            gpu.launch("sweep_general", len * BLOCK, &[&net[..], &refreshed, &heat].concat())
-        })
+        sweeps.clamp_on(gpu)?;
+        let arguments = [&net[..], &sweeps.heat(0, sweeps.key, true)].concat();
+        // The states, the inputs, the fresh states, and the list of changes.
+        gpu.launch_with_room("sweep_general", len, columns.min(BLOCK), 5 * columns, &arguments)
     }
 }
 

@@ -5,6 +5,7 @@
 //! A small RBM is faster with a chain in each lane of a vector.
 
 mod general;
+mod gpu;
 mod lanes;
 mod restricted;
 mod small;
@@ -63,7 +64,7 @@ impl Chains {
 #[derive(Clone, Copy)]
 pub struct Sweeps<'a> {
     pub chains: &'a Chains,
-    /// An input for each column of the states.
+    /// An input for each column of the states, or a row of them for each chain.
     pub base: &'a Tensor,
     pub count: usize,
     /// Of the first sweep.
@@ -89,6 +90,47 @@ impl Sweeps<'_> {
         self.beta + sweep as f32 * self.beta_step
     }
 
+    /// Has `run` take only `len` of the chains.
+    pub(crate) fn with_part(
+        &self,
+        first: usize,
+        len: usize,
+        run: impl Fn(Sweeps) -> Result<()>,
+    ) -> Result<()> {
+        let base = &if self.base.rank() == 1 {
+            self.base.clone()
+        } else {
+            self.base.narrow(0, first, len)?
+        };
+        let excess = self.excess.map(|excess| excess.narrow(0, first, len)).transpose()?;
+        run(Sweeps {
+            chains: &self.chains.part(first, len)?,
+            base,
+            excess: excess.as_ref(),
+            ..*self
+        })
+    }
+
+    /// For CPU bodies, which take one base: has `run` take each stretch of chains that share theirs.
+    fn for_each_base(&self, run: impl Fn(Sweeps) -> Result<()>) -> Result<()> {
+        if self.base.rank() == 1 {
+            return run(*self);
+        }
+        let mut first = 0;
+        for alike in self.base.to_vec2::<f32>()?.chunk_by(Vec::eq) {
+            let base = &self.base.get(first)?;
+            Sweeps { base, ..*self }.with_part(first, alike.len(), &run)?;
+            first += alike.len();
+        }
+        Ok(())
+    }
+
+    /// For CUDA bodies: the base, and its stride from one chain to the next.
+    fn base_arguments(&self, is_state: bool) -> [Argument<'_>; 2] {
+        let stride = if let &[_, columns] = self.base.dims() { columns } else { 0 };
+        [if is_state { In(self.base, self.base.elem_count()) } else { Null }, Size(stride)]
+    }
+
     /// Checks every shape against the states' columns, and returns the number of chains.
     fn len(&self, columns: usize) -> Result<usize> {
         let Chains { states, known, ladder, streams } = self.chains;
@@ -96,7 +138,7 @@ impl Sweeps<'_> {
         let mut vectors = [ladder.as_ref(), streams.as_ref(), self.excess].into_iter().flatten();
         require!(
             states.dims() == [len, columns]
-                && self.base.dims() == [columns]
+                && (self.base.dims() == [columns] || self.base.dims() == [len, columns])
                 && vectors.all(|vector| vector.dims() == [len])
                 && known
                     .as_ref()
@@ -162,12 +204,14 @@ impl Sweeps<'_> {
         units.sample_streams(&units.mean(&pull.broadcast_add(base)?)?, key, &streams)
     }
 
-    /// For CUDA bodies: what `Heat` in sweep.cu takes. Hidden layers have no base and no clamp.
-    fn heat(&self, sweep: usize, key: Key, is_state: bool) -> [Argument<'_>; 7] {
+    /// For CUDA bodies: what `Heat` in heat.cuh takes. Hidden layers have no base and no clamp.
+    fn heat(&self, sweep: usize, key: Key, is_state: bool) -> [Argument<'_>; 8] {
         let Chains { known, ladder, streams, .. } = self.chains;
         let known = known.as_ref().filter(|_| is_state);
+        let [base, stride] = self.base_arguments(is_state);
         [
-            if is_state { In(self.base, self.base.elem_count()) } else { Null },
+            base,
+            stride,
             known.map_or(Null, |known| In(known, known.elem_count())),
             Size(known.map_or(0, |known| known.dims()[1])),
             Float(self.beta_at(sweep)),
@@ -177,16 +221,13 @@ impl Sweeps<'_> {
         ]
     }
 
-    /// For CUDA bodies: puts the observed values in place, and clears the excess.
-    fn begin_on(&self, gpu: &Gpu) -> Result<()> {
-        let states = &self.chains.states;
-        if let Some(known) = &self.chains.known {
-            let (cells, sizes) = (known.elem_count(), [states.dim(1)?, known.dim(1)?].map(Size));
-            let arguments =
-                [Argument::Out(states, states.elem_count()), In(known, cells), sizes[0], sizes[1]];
-            gpu.launch("clamp_known", cells, &arguments)?;
-        }
-        self.excess.map_or(Ok(()), |excess| gpu.clear(excess))
+    /// For CUDA bodies: puts the observed values in place.
+    fn clamp_on(&self, gpu: &Gpu) -> Result<()> {
+        let Chains { states, known: Some(known), .. } = self.chains else { return Ok(()) };
+        let (cells, sizes) = (known.elem_count(), [states.dim(1)?, known.dim(1)?].map(Size));
+        let arguments =
+            [Argument::Out(states, states.elem_count()), In(known, cells), sizes[0], sizes[1]];
+        gpu.launch("clamp_known", cells, &arguments)
     }
 }
 

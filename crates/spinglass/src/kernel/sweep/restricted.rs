@@ -5,12 +5,11 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, SmallRbm, Sweeps, clamp, half_keys, lanes};
-use crate::kernel::cuda::Argument::{In, Null, Out, Size};
-use crate::kernel::cuda::{Gpu, WARP};
+use crate::kernel::cuda::Gpu;
 use crate::kernel::product::{Packed, SparseRows, Sums};
 use crate::kernel::total::dot;
 use crate::kernel::units::{draw, take_means};
-use crate::kernel::{Kernel, Precision, Product, assign, zeros};
+use crate::kernel::{Kernel, assign, zeros};
 use crate::units::Units;
 use crate::{Key, Result};
 
@@ -57,75 +56,17 @@ impl Kernel for RestrictedSweep<'_> {
 
     fn cpu(&self) -> Result<()> {
         self.sweeps.len(self.visible.columns())?;
-        match self.small()? {
-            Some(rbm) => lanes::sweep(&rbm, self.sweeps),
-            None => self.sweep_by_changes(),
-        }
+        self.sweeps.for_each_base(|sweeps| {
+            let own = RestrictedSweep { sweeps, ..*self };
+            match own.small()? {
+                Some(rbm) => lanes::sweep(&rbm, sweeps),
+                None => own.sweep_by_changes(),
+            }
+        })
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<()> {
-        let (sweeps, (hidden_columns, visible_columns)) = (self.sweeps, self.weight.dims2()?);
-        let (len, v) = (sweeps.len(visible_columns)?, &sweeps.chains.states);
-        let buffer = |columns| zeros((len, columns), self.device());
-        let (h, h_inputs, v_inputs) =
-            (&buffer(hidden_columns)?, &buffer(hidden_columns)?, &buffer(visible_columns)?);
-        sweeps.begin_on(gpu)?;
-        for sweep in 0..sweeps.count {
-            let [hidden_key, visible_key] = half_keys(self.sweeps.key, sweep);
-            let halves = [
-                (
-                    h,
-                    h_inputs,
-                    v,
-                    self.weight.t()?,
-                    self.hidden_bias,
-                    self.hidden,
-                    hidden_key,
-                    false,
-                ),
-                (
-                    v,
-                    v_inputs,
-                    h,
-                    self.weight.clone(),
-                    self.visible_bias,
-                    self.visible,
-                    visible_key,
-                    true,
-                ),
-            ];
-            for (states, inputs, others, weight, bias, units, key, is_state) in halves {
-                let (columns, table) = (units.columns(), gpu.kept.table(units)?);
-                let (cells, bias) = (len * columns, In(bias, columns));
-                Product::new(inputs, others, &weight, Precision::F32).run()?;
-                let layer = [
-                    Out(states, cells),
-                    In(inputs, cells),
-                    bias,
-                    table.entries(),
-                    Size(table.units),
-                    Size(columns),
-                ];
-                gpu.launch(
-                    "draw_layer",
-                    table.threads(len),
-                    &[&layer[..], &sweeps.heat(sweep, key, is_state)].concat(),
-                )?;
-                if let Some(excess) = sweeps.excess {
-                    let (inputs, base) = if is_state {
-                        (In(inputs, cells), In(sweeps.base, columns))
-                    } else {
-                        (Null, Null)
-                    };
-                    gpu.launch(
-                        "add_excess",
-                        len * WARP,
-                        &[Out(excess, len), In(states, cells), inputs, bias, base, Size(columns)],
-                    )?;
-                }
-            }
-        }
-        Ok(())
+        self.sweep_on(gpu, self.fastest_method()?)
     }
 }
 

@@ -10,7 +10,7 @@ use candle_core::{DType, Tensor};
 use super::noise::Corruption;
 use crate::error::require;
 use crate::kernel::{
-    Activate, Backpropagate, Centre, ColumnSums, Kernel, Loss, Precision, Product, Rounding,
+    Activate, Backpropagate, Centre, ColumnSums, Fused, Kernel, Loss, Precision, Product, Rounding,
     contiguous_copy, multiply, zeros,
 };
 use crate::model::{Layer, NamedTensors, Network};
@@ -192,12 +192,21 @@ impl Backprop {
             let values = &above.map_or(Ok(sums.clone()), |above| pass.part(&above.inputs))?;
             let (inputs, key) = (&pass.part(&layer.inputs)?, pass.key.fold(n));
             self.corruption.apply(n, inputs, &layer.centre, key)?;
-            self.multiply_by_weights(n, values, inputs, &weight.t()?, pass)?;
-            if n == 0 {
+            let weights = &weight.t()?;
+            let product = self.by_weights(n, values, inputs, weights, pass);
+            let activate = above.map(|above| Activate {
+                values,
+                bias,
+                units,
+                draw: None,
+                centre: Some(&above.centre),
+            });
+            if self.corruption.has_preactivation_noise(n) {
+                product.run()?;
                 self.corruption.add_preactivation_noise(values, key)?;
-            }
-            if let Some(above) = above {
-                Activate { values, bias, units, draw: None, centre: Some(&above.centre) }.run()?;
+                activate.map_or(Ok(()), |activate| activate.run())?;
+            } else {
+                activate.map_or_else(|| product.run(), |then| Fused { product, then }.run())?;
             }
         }
         Ok(())
@@ -208,17 +217,10 @@ impl Backprop {
         for n in (1..self.layers.len()).rev() {
             let (layer, below) = (&self.layers[n], &self.layers[n - 1]);
             let (passed, units) = (&pass.part(&below.deltas)?, &below.live.units);
-            self.multiply_by_weights(
-                n,
-                passed,
-                &pass.part(&layer.deltas)?,
-                &layer.live.weight,
-                pass,
-            )?;
-            if !units.all(Kind::is_linear) {
-                let (outputs, centre) = (&pass.part(&layer.inputs)?, &layer.centre);
-                Backpropagate { deltas: passed, outputs, centre, units }.run()?;
-            }
+            let (deltas, outputs) = (&pass.part(&layer.deltas)?, &pass.part(&layer.inputs)?);
+            let product = self.by_weights(n, passed, deltas, &layer.live.weight, pass);
+            let then = Backpropagate { deltas: passed, outputs, centre: &layer.centre, units };
+            if units.all(Kind::is_linear) { product.run() } else { Fused { product, then }.run() }?;
             // A dropped unit's mean is 0, where a sigmoid's slope is already 0.
             if !units.all(Kind::is_logistic) {
                 self.corruption.block_dropped(n, passed, pass.key.fold(n))?;
@@ -228,19 +230,19 @@ impl Backprop {
     }
 
     /// `weights` are those of layer `n`, either way round.
-    fn multiply_by_weights(
-        &self,
+    fn by_weights<'a>(
+        &'a self,
         n: usize,
-        out: &Tensor,
-        left: &Tensor,
-        weights: &Tensor,
+        out: &'a Tensor,
+        left: &'a Tensor,
+        weights: &'a Tensor,
         pass: Pass,
-    ) -> Result<()> {
+    ) -> Product<'a> {
         let rounding = match self.layers[n].is_coarse {
             true => Rounding::CoarseWith(&self.parameters.rounded[n]),
             false => Rounding::Fine,
         };
-        Product { rounding, ..Product::new(out, left, weights, pass.precision) }.run()
+        Product { rounding, ..Product::new(out, left, weights, pass.precision) }
     }
 
     fn top(&self) -> &LayerInTraining {

@@ -2,12 +2,13 @@
 
 use candle_core::{DType, Device, Tensor};
 
+use super::network_trainer::NetworkTrainer;
 use super::*;
 use crate::error::require;
 use crate::kernel::check::{Finding, worst_difference};
 use crate::kernel::{Product, Replayer, is_gpu};
 use crate::model::{
-    Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, Nade, NamedTensors, Rbm, Scaling,
+    Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, Nade, NamedTensors, Network, Rbm, Scaling,
 };
 use crate::optim::{Parameters, Parts, Soap, Step};
 use crate::rows::{Batches, Rows, TensorRows, smoothed_means};
@@ -21,7 +22,7 @@ const BATCH_SIZE: usize = 16;
 
 streams! { enum Stream { Data = 0, Weights = 1, Training = 2 } }
 
-/// Enough for a step to be recorded, tried as a graph, and replayed.
+/// Enough for a step to be recorded and replayed.
 const EPOCHS: usize = 2;
 
 /// Trains on a device in f32 for about so many epochs, and returns what was learned.
@@ -100,21 +101,37 @@ fn contrast(rows: &dyn Rows, epochs: usize) -> Result<NamedTensors> {
     Ok(learner.model()?.tensors())
 }
 
-/// Training falls back on plain steps without a word, so this says whether it has to.
+/// Training falls back on plain steps without a word, so this says whether it has to, and why. It also
+/// holds graphs to the bits of plain steps, on which an exact resume depends. Its result is empty.
 fn replayed(device: &Device) -> Result<NamedTensors> {
-    let (rows, hidden, key) = (rows(device)?, Units::new(Kind::Bernoulli, 9), Key::new(12));
-    let rbm = Rbm::random(rows.units().clone(), hidden, 0.1, key.fold(Stream::Weights), device)?;
-    let mut learner = Contrastive::new(&rbm, divergence(1))?;
-    let state = learner.state().into_iter().map(|(_, tensor)| tensor).collect();
-    let mut replayer = Replayer::new(device, Some(state));
+    const STEPS: usize = 24;
+    let (rows, key) = (rows(device)?, Key::new(12));
+    let Autoencoder { encoder, decoder, .. } = pretrained(&rows, 0)?;
+    let start = Network { layers: [encoder.layers, decoder.layers].concat() };
+    let optimizer = Optimizer::soap(rows.units());
+    let settings =
+        Finetuning { optimizer, sleep: 0.5, ..Finetuning::suited_to(ROWS, rows.units()) };
     let batches = Batches::new(&rows, key.fold(Stream::Data).permutation(ROWS), ROWS / 5)?;
-    for step in 0..batches.count() {
-        let progress = Progress { stage: Stage::Training, step, steps_per_epoch: 5, epochs: 1 };
-        let key = key.fold(Stream::Training).fold(step);
-        replayer.take(|| learner.step(&batches.get(step)?, &progress, key))?;
+    let train = |replayer: &mut Replayer| -> Result<Vec<Tensor>> {
+        let trainer = NetworkTrainer::new(&start, &rows, &settings, key.fold(Stream::Weights))?;
+        for step in 0..STEPS {
+            let progress =
+                Progress { stage: Stage::Finetuning, step, steps_per_epoch: STEPS, epochs: 1 };
+            let key = key.fold(Stream::Training).fold(step);
+            replayer.take(|| trainer.step(&batches.get(step % 5)?.values, None, &progress, key))?;
+        }
+        Ok(trainer.state().into_iter().map(|(_, tensor)| tensor).collect())
+    };
+    let mut replayer = Replayer::new(device, true);
+    let gap = worst_difference(&train(&mut replayer)?, &train(&mut Replayer::new(device, false))?)?;
+    if let Some(cause) = replayer.failure {
+        return Err(Error::Invalid(format!(
+            "steps will be slower, since no graph was made: {cause}"
+        )));
     }
-    require!(replayer.replayed > 0 || !is_gpu(device), "no graph matched, so steps will be slower");
-    Ok(learner.state())
+    require!(replayer.replayed > 0 || !is_gpu(device), "no step repeated another");
+    require!(gap == 0.0, "graphs and plain steps differ by {gap:.1e}");
+    Ok(Vec::new())
 }
 
 fn pretrained(rows: &TensorRows, epochs: usize) -> Result<Autoencoder> {

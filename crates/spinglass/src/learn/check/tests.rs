@@ -1,7 +1,6 @@
 use super::*;
 use crate::kernel::cuda::simulator::{Graphs, simulate, simulate_where, take_steps};
 use crate::kernel::{Combine, Kernel, Total, ops, zeros};
-use crate::model::Network;
 use crate::rows::{Batch, Propagated};
 
 const CPU: &Device = &Device::Cpu;
@@ -207,7 +206,7 @@ fn each_learner_ends_with_one_launch_a_step_and_the_bits_of_plain_steps() -> Res
 fn a_step_that_weighs_the_modes_is_plain_and_replay_goes_on_after_it() -> Result<()> {
     let case: Case = |_, epochs| clustered(epochs, false);
     let (learned, steps) = run(Graphs::Work, case, 38)?;
-    let sweeps = |step: usize| count(&steps[step], "draw_layer");
+    let sweeps = |step: usize| count(&steps[step], "sweep_by_changes");
     assert!(count(&steps[100], "graph") == 0 && sweeps(100) > sweeps(0), "{:?}", steps[100]);
     assert_eq!([&steps[99], &steps[113]], [&["graph"]; 2]);
     assert!(learned == run(Graphs::Unused, case, 38)?.0);
@@ -215,14 +214,21 @@ fn a_step_that_weighs_the_modes_is_plain_and_replay_goes_on_after_it() -> Result
 }
 
 #[test]
-fn a_graph_that_fails_or_differs_from_a_plain_step_is_not_used() -> Result<()> {
-    let (expected, _) = run(Graphs::Unused, nade, MORE_EPOCHS)?;
-    for graphs in [Graphs::FailToCapture, Graphs::IgnoreNewWords] {
-        let (learned, steps) = run(graphs, nade, MORE_EPOCHS)?;
-        assert!(learned == expected && count(&last_epoch(&steps).concat(), "graph") == 0);
-        assert!(simulate_where(graphs, || replayed(CPU)).is_err());
-    }
+fn steps_stay_plain_if_the_driver_makes_no_graph() -> Result<()> {
+    let (learned, steps) = run(Graphs::FailToCapture, nade, MORE_EPOCHS)?;
+    assert_eq!(count(&steps.concat(), "graph"), 0);
+    assert!(learned == run(Graphs::Unused, nade, MORE_EPOCHS)?.0);
     Ok(())
+}
+
+#[test]
+fn the_check_says_why_a_graph_failed_and_notices_one_that_is_wrong() {
+    let causes =
+        [(Graphs::FailToCapture, "CAPTURE_UNSUPPORTED"), (Graphs::IgnoreNewWords, "steps differ")];
+    for (graphs, cause) in causes {
+        let error = simulate_where(graphs, || replayed(CPU)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
 }
 
 #[test]
@@ -238,7 +244,7 @@ fn a_step_with_a_stock_operation_or_a_wait_is_never_replayed() -> Result<()> {
             Combine { out: total, keep: 1.0, scale, values: &values }.run()
         };
         let steps = simulate(|| {
-            let mut replayer = Replayer::new(CPU, Some(vec![total.clone()]));
+            let mut replayer = Replayer::new(CPU, true);
             (0..10).try_for_each(|_| replayer.take(step)).map(|()| take_steps())
         })?;
         // Each step adds 1, and doubles the sum.

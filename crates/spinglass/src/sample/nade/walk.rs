@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use crate::kernel::{
-    Conditionals, Embed, Kernel, LogLoss, Product, Rectify, assign, columns_of, zeros,
+    Conditionals, Embed, Kernel, LogLoss, Product, Rectify, assign, columns_of, scratch, zeros,
 };
 use crate::model::Nade;
 use crate::units::{Coding, Run};
@@ -86,15 +86,16 @@ impl Walk<'_> {
     /// A unit's distribution given those shown, as in [`Nade::conditionals`].
     pub fn conditional(&self, unit: usize) -> Result<Tensor> {
         let ((outputs, bias), coding) = (self.outputs(unit)?, &self.walker.units[unit].1);
-        let out = zeros((outputs.dim(0)?, coding.states()), outputs.device())?;
+        let out = scratch((outputs.dim(0)?, coding.states()), outputs.device())?;
         Conditionals { out: &out, outputs: &outputs, bias: &bias, coding }.run()?;
         Ok(out)
     }
 
-    /// −log P of a unit's state or bin given those shown, or 0 where it is missing.
-    pub fn losses(&self, unit: usize, cells: &Tensor) -> Result<Vec<f32>> {
-        let ((outputs, bias), coding) = (self.outputs(unit)?, &self.walker.units[unit].1);
-        LogLoss::of(&outputs, &bias, coding, cells)
+    /// Writes to a column the −log P of a unit's state or bin given those shown, or 0 where it is missing.
+    pub fn write_losses(&self, unit: usize, targets: &Tensor, column: &Tensor) -> Result<()> {
+        let ((outputs, bias), coding) = (&self.outputs(unit)?, &self.walker.units[unit].1);
+        LogLoss { outputs, bias, coding, targets, scale: 0.0, longest: 1.0, losses: Some(column) }
+            .run()
     }
 
     fn change(&self, unit: usize, cells: &Tensor, sign: f32) -> Result<()> {
@@ -114,7 +115,7 @@ impl Walk<'_> {
         [first, presence, direct]: [&Tensor; 3],
         scale: f32,
     ) -> Result<()> {
-        let room = |width| zeros((rows.dim(0)?, width), rows.device());
+        let room = |width| scratch((rows.dim(0)?, width), rows.device());
         let (features, flags) = (&room(coding.features())?, &room(coding.count())?);
         Embed { features, flags, rows: &rows.contiguous()?, centre, coding }.run()?;
         let terms = [

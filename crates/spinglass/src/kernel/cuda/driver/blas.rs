@@ -1,6 +1,7 @@
 //! A cuBLAS handle of our own, which gives a graph the same products as a plain step.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::Arc;
 
 use candle_core::cuda::WrapErr;
@@ -14,41 +15,46 @@ use candle_core::cuda::cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
 
 use crate::kernel::cuda::Memory;
 use crate::kernel::cuda::blas::{Factor, Gemm};
+use crate::kernel::cuda::schedule::LANES;
 use crate::{Precision, Result};
 
 /// The compute capability at which tensor cores gained TF32 and bf16.
-const AMPERE: (i32, i32) = (8, 0);
-/// What NVIDIA recommends for Hopper. With none, cuBLAS would allocate inside a graph.
-const WORKSPACE_BYTES: usize = 32 << 20;
+pub const AMPERE: (i32, i32) = (8, 0);
+/// Hopper and the Blackwell of data centres, for which NVIDIA recommends the larger workspace.
+const LARGE: Range<(i32, i32)> = (9, 0)..(11, 0);
 
 /// It takes its scalars from the host. Its calls need the context bound to their thread.
 pub struct Blas {
     blas: CudaBlas,
+    /// A part for each lane of a graph, or cuBLAS would allocate inside it. Its size sways which kernels
+    /// cuBLAS picks, so a plain step gets one such part too.
     workspace: CudaSlice<u8>,
     has_tf32: bool,
 }
 
 impl Blas {
     pub fn new(stream: &Arc<CudaStream>) -> Result<Self> {
+        let capability = stream.context().compute_capability().w()?;
+        let part = if LARGE.contains(&capability) { 32 << 20 } else { 4 << 20 };
         let mut own = Self {
             blas: CudaBlas::new(stream.clone()).w()?,
-            workspace: stream.alloc_zeros(WORKSPACE_BYTES).w()?,
-            has_tf32: stream.context().compute_capability().w()? >= AMPERE,
+            workspace: stream.alloc_zeros(LANES * part).w()?,
+            has_tf32: capability >= AMPERE,
         };
-        own.move_to(stream)?;
+        own.move_to(stream, 0)?;
         Ok(own)
     }
 
     /// Only a stream that is being captured may stand in for the device's own.
-    pub fn move_to(&mut self, stream: &Arc<CudaStream>) -> Result<()> {
-        let workspace = self.workspace.device_ptr(self.workspace.stream()).0 as *mut c_void;
-        // SAFETY: only one stream ever runs the work, and the workspace lasts as long as the handle.
+    pub fn move_to(&mut self, stream: &Arc<CudaStream>, lane: usize) -> Result<()> {
+        let start = self.workspace.device_ptr(self.workspace.stream()).0;
+        let part = self.workspace.len() / LANES;
+        let workspace = (start + (lane * part) as u64) as *mut c_void;
+        // SAFETY: a lane's calls run in turn, and the workspace lasts as long as the handle.
         // Setting the stream unsets the workspace.
         unsafe {
             self.blas.set_stream(stream.clone()).w()?;
-            Ok(cublasSetWorkspace_v2(*self.blas.handle(), workspace, WORKSPACE_BYTES)
-                .result()
-                .w()?)
+            Ok(cublasSetWorkspace_v2(*self.blas.handle(), workspace, part).result().w()?)
         }
     }
 

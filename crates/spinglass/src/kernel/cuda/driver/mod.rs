@@ -2,47 +2,59 @@
 
 mod blas;
 mod graph;
+mod kernels;
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::process;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use candle_core::cuda::cudarc::driver::result::{device::get_default_mem_pool, mem_pool};
 use candle_core::cuda::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-use candle_core::cuda::cudarc::driver::{
-    CudaContext, CudaStream, DevicePtr, DriverError, LaunchConfig, PushKernelArg,
-};
+use candle_core::cuda::cudarc::driver::{CudaContext, CudaStream, DevicePtr, DriverError};
 use candle_core::cuda::{CudaStorageSlice, DeviceId, WrapErr};
 use candle_core::{CudaDevice, Device, Storage, Tensor};
 
 use super::kept::lock;
-use super::launch::MOST_PARAMETERS;
-use super::{Backend, Call, Gpu, GpuInfo, Graph, Kept, Launch, Memory};
+use super::{Backend, Call, Gpu, GpuInfo, Graph, Kept, Memory, Scheduled};
+use crate::error::require;
 use crate::{Error, Result};
-use blas::Blas;
+use blas::{AMPERE, Blas};
 use graph::Captured;
-
-const MODULE: &str = "spinglass";
-const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+use kernels::Kernels;
 
 /// Always the same device, since each one's `Gpu` and workspace are never freed.
 pub fn open() -> Result<Device> {
     static OPENED: Mutex<Option<Device>> = Mutex::new(None);
+    ensure_not_forked()?;
     let mut opened = lock(&OPENED);
     let device = opened.clone().map_or_else(open_anew, Ok)?;
+    // candle leaves this to its caller when it looks up a kernel.
+    device.as_cuda_device()?.cuda_stream().context().bind_to_thread().w()?;
     Ok(opened.insert(device).clone())
 }
 
 fn open_anew() -> Result<Device> {
-    let unusable = |cause| Error::Invalid(format!("no GPU can be used ({cause:?})"));
+    let unusable =
+        |error: DriverError| Error::Invalid(format!("no GPU can be used ({:?})", error.0));
     // Asking cudarc first gives the driver's own word for what is wrong.
-    let context = CudaContext::new(0).map_err(|error| unusable(error.0))?;
-    // A GPU or driver too old for our PTX should fail here, and not in the first step.
-    context.load_module(PTX.into()).map_err(|error| unusable(error.0))?;
+    let context = CudaContext::new(0).map_err(unusable)?;
+    // A GPU or driver too old for our kernels should fail here, and not in the first step.
+    Kernels::load(&context).map_err(unusable)?;
     keep_freed_memory(&context).w()?;
     let device = CudaDevice::new_with_stream(0)?;
     // SAFETY: the device has one stream, whose order is all that its tensors need.
     unsafe { device.disable_event_tracking() };
     Ok(Device::Cuda(device))
+}
+
+/// CUDA does not survive a fork, and cannot be started again after one.
+fn ensure_not_forked() -> Result<()> {
+    static STARTER: OnceLock<u32> = OnceLock::new();
+    require!(
+        *STARTER.get_or_init(process::id) == process::id(),
+        "no GPU can be used by a process that was forked after CUDA had started"
+    );
+    Ok(())
 }
 
 /// By default each wait hands freed memory back to the system, and the next tensor must map it anew.
@@ -62,18 +74,30 @@ fn keep_freed_memory(context: &CudaContext) -> std::result::Result<(), DriverErr
     }
 }
 
+/// Hands the pool's freed memory back first, or the driver would count it as used.
 pub fn info(device: &CudaDevice) -> Result<GpuInfo> {
     let stream = device.cuda_stream();
-    let (free_bytes, _) = stream.context().mem_get_info().w()?;
-    Ok(GpuInfo { name: stream.context().name().w()?, free_bytes })
+    let context = stream.context();
+    if context.has_async_alloc() {
+        stream.synchronize().w()?;
+        // SAFETY: the device has a pool, and trimming leaves alone all that is in use.
+        unsafe {
+            get_default_mem_pool(context.cu_device()).and_then(|it| mem_pool::trim_to(it, 0))
+        }
+        .w()?;
+    }
+    Ok(GpuInfo { name: context.name().w()?, free_bytes: context.mem_get_info().w()?.0 })
 }
 
 /// A device's one `Gpu`, which lasts as long as the process.
 pub fn gpu(device: &CudaDevice) -> Arc<Gpu> {
     static GPUS: LazyLock<Mutex<HashMap<DeviceId, Arc<Gpu>>>> = LazyLock::new(Mutex::default);
     let create = || {
-        let (stream, blas) = (device.cuda_stream(), Arc::default());
-        let backend = Box::new(Driver { device: device.clone(), stream, blas });
+        let stream = device.cuda_stream();
+        let kernels = Arc::new(Kernels::load(stream.context()));
+        let has_tf32 = stream.context().compute_capability().is_ok_and(|it| it >= AMPERE);
+        let backend =
+            Box::new(Driver { id: device.id(), has_tf32, stream, kernels, blas: Arc::default() });
         Arc::new(Gpu { backend, kept: Kept::new(Device::Cuda(device.clone())) })
     };
     lock(&GPUS).entry(device.id()).or_insert_with(create).clone()
@@ -81,47 +105,33 @@ pub fn gpu(device: &CudaDevice) -> Arc<Gpu> {
 
 #[derive(Clone)]
 struct Driver {
-    device: CudaDevice,
+    id: DeviceId,
+    has_tf32: bool,
     stream: Arc<CudaStream>,
+    kernels: Arc<std::result::Result<Kernels, DriverError>>,
     blas: Arc<Mutex<Option<Blas>>>,
 }
 
 impl Driver {
-    /// cudarc does this for its own calls, but not for raw ones, and a new thread has no context.
-    fn bind(&self) -> Result<()> {
-        Ok(self.stream.context().bind_to_thread().w()?)
-    }
-
     fn with_blas<T>(&self, body: impl FnOnce(&mut Blas) -> Result<T>) -> Result<T> {
-        self.bind()?;
+        // cudarc does this for its own calls, but not for raw ones, and a new thread has no context.
+        self.stream.context().bind_to_thread().w()?;
         let mut slot = lock(&self.blas);
         let blas = slot.take().map_or_else(|| Blas::new(&self.stream), Ok)?;
         body(slot.insert(blas))
     }
 
-    /// The kernel reads its parameters at the address `stored`, unless that is 0.
-    unsafe fn launch(&self, stream: &CudaStream, launch: &Launch, stored: u64) -> Result<()> {
-        self.bind()?;
-        let function = self.device.get_or_load_custom_func(launch.kernel, MODULE, PTX)?;
-        let mut given = [0u64; MOST_PARAMETERS];
-        given.iter_mut().zip(&launch.parameters).for_each(|(word, it)| *word = it.bits);
-        let config = LaunchConfig {
-            grid_dim: (launch.grid.blocks, 1, 1),
-            block_dim: (launch.grid.block_size, 1, 1),
-            shared_mem_bytes: 0,
-        };
-        // SAFETY: every `KERNEL` takes these two, and the caller vouches for what is in them.
-        unsafe { stream.launch_builder(&function).arg(&given).arg(&stored).launch(config) }.w()?;
-        Ok(())
+    fn kernels(&self) -> Result<&Kernels> {
+        Ok(self.kernels.as_ref().as_ref().map_err(|&cause| cause).w()?)
     }
 }
 
 impl Backend for Driver {
     fn address(&self, tensor: &Tensor) -> Result<u64> {
-        let refusal = || Error::Invalid(format!("a kernel on {:?} got {tensor:?}", self.device));
+        let refusal = || Error::Invalid(format!("a kernel on {:?} got {tensor:?}", self.id));
         let (storage, _) = tensor.storage_and_layout();
         let slice = match &*storage {
-            Storage::Cuda(storage) if storage.device.id() == self.device.id() => &storage.slice,
+            Storage::Cuda(storage) if storage.device.id() == self.id => &storage.slice,
             _ => return Err(refusal()),
         };
         // The guards that come with a pointer only order one stream after another.
@@ -134,10 +144,20 @@ impl Backend for Driver {
         }
     }
 
+    fn has_tf32(&self) -> bool {
+        self.has_tf32
+    }
+
+    fn room_bytes(&self) -> usize {
+        self.kernels().map_or(0, Kernels::room_bytes)
+    }
+
     unsafe fn queue(&self, call: &Call) -> Result<()> {
         match call {
             // SAFETY: the caller vouches for the call.
-            Call::Launch(launch) => unsafe { self.launch(&self.stream, launch, 0) },
+            Call::Launch(launch) => {
+                Ok(unsafe { self.kernels()?.launch(&self.stream, launch, 0) }.w()?)
+            }
             // SAFETY: likewise.
             Call::Gemm(gemm) => self.with_blas(|blas| unsafe { blas.gemm(gemm) }),
         }
@@ -148,7 +168,7 @@ impl Backend for Driver {
         self.with_blas(|blas| unsafe { blas.dot(n, x, y) })
     }
 
-    fn capture(&self, calls: &[&Call]) -> Result<Box<dyn Graph>> {
-        Ok(Box::new(Captured::new(self, calls)?))
+    fn capture(&self, plan: &[Scheduled]) -> Result<Box<dyn Graph>> {
+        Ok(Box::new(Captured::new(self, plan)?))
     }
 }

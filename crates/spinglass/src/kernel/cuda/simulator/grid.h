@@ -1,14 +1,22 @@
 // Runs a kernel on the host, one block after another, and stops it at its first fault.
 
+#include <algorithm>
 #include <deque>
 #include <tuple>
 #include <vector>
+
+using std::max, std::min;
 
 #include "threads.h"
 
 #include "memory.h"
 
 #define __device__
+#define __expf expf
+
+inline float cospif(float x) { return cos(M_PI * x); }
+inline uint32_t __float_as_uint(float x) { return __builtin_bit_cast(uint32_t, x); }
+inline float __uint_as_float(uint32_t x) { return __builtin_bit_cast(float, x); }
 
 // One parameter, as simulator/grid.rs passes it. A buffer's bits are its address.
 struct Word {
@@ -35,7 +43,7 @@ template <class T> void unpack(Out<T> &buffer, Word word, Histories &histories) 
 // Returns the fault's message, or null.
 template <class... Types>
 const char *run_grid(void (*kernel)(Types...), uint32_t blocks, uint32_t size, const Word *words) {
-  if (size != BLOCK) return "the kernels are written for another size of block";
+  if (size < WARP || (size & (size - 1))) return "a block must be a power of two of warps";
   Histories histories;
   std::tuple<Types...> arguments;
   std::apply([&](auto &...each) { (unpack(each, *words++, histories), ...); }, arguments);
@@ -53,3 +61,5 @@ const char *run_grid(void (*kernel)(Types...), uint32_t blocks, uint32_t size, c
     return run_grid(name, blocks, size, words);                                              \
   }                                                                                          \
   static void name([[maybe_unused]] size_t threads, __VA_ARGS__)
+
+#define BOUNDED_KERNEL(size, blocks, ...) KERNEL(__VA_ARGS__)

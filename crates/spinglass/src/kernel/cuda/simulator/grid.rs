@@ -28,7 +28,7 @@ static KERNELS: LazyLock<Library> = LazyLock::new(|| {
         .args(["-std=c++17", "-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"])
         // A fortified `longjmp` refuses to change stacks, and macOS hides `makecontext`.
         .args(["-U_FORTIFY_SOURCE", "-D_XOPEN_SOURCE=700", "-D_DARWIN_C_SOURCE"])
-        .arg("-Wno-deprecated-declarations")
+        .args(["-Wno-deprecated-declarations", "-Wno-unknown-pragmas"])
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/src/kernel/cuda/simulator/host.cpp"))
         .args(["-o", &path])
         .status()
@@ -42,7 +42,7 @@ static KERNELS: LazyLock<Library> = LazyLock::new(|| {
 
 /// Each buffer among the parameters must be alive, and of its stated extent.
 pub unsafe fn run(launch: &Launch) -> Result<()> {
-    let Launch { kernel, grid: Grid { blocks, block_size }, ref parameters } = *launch;
+    let Launch { kernel, grid: Grid { blocks, block_size, .. }, ref parameters } = *launch;
     require!(
         (1..1 << 31).contains(&blocks) && (1..=1024).contains(&block_size),
         "{kernel}: CUDA refuses {blocks} blocks of {block_size}"

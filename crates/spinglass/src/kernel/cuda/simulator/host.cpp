@@ -31,6 +31,6 @@ KERNEL(sum_of_blocks, Out<float> out) {
 // A shuffle is no barrier.
 KERNEL(pass_after_shuffle, Out<float> out) {
   out[threadIdx.x] = 1;
-  const float sum = warp_sum(1.0f);
+  const float sum = team_sum(WARP, 1.0f);
   out[threadIdx.x ^ 1] += sum;
 }

@@ -58,16 +58,24 @@ template <class T> struct In {
 
   explicit operator bool() const { return elements; }
   T operator[](size_t i) const { return elements[within(i, len)]; }
+  In operator+(size_t start) const { return {elements + start, len - min(start, len)}; }
 };
 
 template <class T> struct Out {
   T *elements;
   size_t len;
   History *histories;
+  bool is_shared = false;
 
   explicit operator bool() const { return elements; }
-  Cell<T> operator[](size_t i) const { return {elements[within(i, len)], histories[i], false}; }
+  Cell<T> operator[](size_t i) const { return {elements[within(i, len)], histories[i], is_shared}; }
+
+  Out operator+(size_t start) const {
+    return {elements + within(start, len + 1), len - start, histories + start, is_shared};
+  }
 };
+
+using Cells = Out<float>;
 
 template <class T, size_t LEN> struct Shared {
   T elements[LEN];
@@ -77,3 +85,13 @@ template <class T, size_t LEN> struct Shared {
 };
 
 #define SHARED(type, name, len) static thread_local Shared<type, len> name
+
+template <class Body> void with_own_room(Out<float> spill, size_t len, Body body) {
+  // As `room_bytes` in mod.rs has it.
+  const size_t MOST = 1024;
+  SHARED(float, room, MOST);
+  Cells own = spill ? spill + blockIdx.x * len : Cells{room.elements, MOST, room.histories};
+  own.is_shared = true;
+  own.len = within(len, own.len + 1);
+  body(own);
+}

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use candle_core::{CpuStorage, Device, InplaceOp1, Layout, Tensor};
 
-use super::{Backend, Call, Gemm, Gpu, Graph, Kept, Memory};
+use super::{Backend, Call, Gemm, Gpu, Graph, Kept, Memory, Scheduled};
 use crate::Result;
 use crate::error::require;
 
@@ -102,6 +102,15 @@ impl Backend for Simulator {
         Ok(address.0.get())
     }
 
+    fn has_tf32(&self) -> bool {
+        true
+    }
+
+    /// As `with_own_room` in memory.h has it. It is small, so that tests also spill.
+    fn room_bytes(&self) -> usize {
+        1024 * size_of::<f32>()
+    }
+
     unsafe fn queue(&self, call: &Call) -> Result<()> {
         record(if let Call::Launch(launch) = call { launch.kernel } else { "gemm" });
         // SAFETY: the caller vouches for the call.
@@ -114,9 +123,10 @@ impl Backend for Simulator {
         Ok(unsafe { blas::dot(n, x, y) })
     }
 
-    fn capture(&self, calls: &[&Call]) -> Result<Box<dyn Graph>> {
+    fn capture(&self, plan: &[Scheduled]) -> Result<Box<dyn Graph>> {
         require!(GRAPHS.get() != Graphs::FailToCapture, "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED");
-        Ok(Box::new(Captured(calls.iter().copied().cloned().collect())))
+        let calls = plan.iter().map(|it| it.call.clone()).collect();
+        Ok(Box::new(Captured { calls, order: latest_first(plan) }))
     }
 }
 
@@ -129,21 +139,38 @@ unsafe fn run(call: &Call) -> Result<()> {
     }
 }
 
+/// Runs each call as early as the plan allows, beginning with the last, so that a missing wait shows.
+fn latest_first(plan: &[Scheduled]) -> Vec<usize> {
+    fn run(plan: &[Scheduled], number: usize, order: &mut Vec<usize>) {
+        if !order.contains(&number) {
+            let before = (0..number).rfind(|&earlier| plan[earlier].lane == plan[number].lane);
+            plan[number].waits.iter().chain(&before).for_each(|&earlier| run(plan, earlier, order));
+            order.push(number);
+        }
+    }
+    let mut order = Vec::new();
+    (0..plan.len()).rev().for_each(|number| run(plan, number, &mut order));
+    order
+}
+
 /// As on a GPU, its grids and its products stay as they were captured.
-struct Captured(Vec<Call>);
+struct Captured {
+    calls: Vec<Call>,
+    order: Vec<usize>,
+}
 
 impl Graph for Captured {
     unsafe fn launch(&self, words: &[u64]) -> Result<()> {
         record("graph");
         let mut words = words.iter().filter(|_| GRAPHS.get() != Graphs::IgnoreNewWords);
-        for mut call in self.0.iter().cloned() {
-            if let Call::Launch(launch) = &mut call {
+        let mut calls = self.calls.clone();
+        for call in &mut calls {
+            if let Call::Launch(launch) = call {
                 launch.parameters.iter_mut().zip(&mut words).for_each(|(it, word)| it.bits = *word);
             }
-            // SAFETY: the caller vouches for the words.
-            unsafe { run(&call) }?;
         }
-        Ok(())
+        // SAFETY: the caller vouches for the words.
+        self.order.iter().try_for_each(|&number| unsafe { run(&calls[number]) })
     }
 }
 

@@ -5,8 +5,10 @@ use super::{current, simulate, take_calls};
 use crate::kernel::check::check_kernels;
 use crate::kernel::cuda::Argument::{self, *};
 use crate::kernel::cuda::{BLOCK, WARP};
-use crate::kernel::{Activate, Chains, GeneralSweep, PosteriorSweep, PowerIteration, Sweeps};
-use crate::kernel::{ColumnSums, Combine, Gather, Kernel, Precision, Product, Total, zeros};
+use crate::kernel::{
+    Activate, Chains, GeneralSweep, PosteriorSweep, PowerIteration, RestrictedSweep, Sweeps,
+};
+use crate::kernel::{ColumnSums, Combine, Fused, Gather, Kernel, Precision, Product, Total, zeros};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -18,7 +20,18 @@ fn cuda_bodies_match_their_references() {
     for finding in findings {
         assert!(finding.passed(), "{finding:?}");
     }
-    for call in ["gather_u8", "gather_f32", "activate", "gemm", "wait"] {
+    for call in [
+        "gather_u8",
+        "gather_f32",
+        "activate",
+        "gemm",
+        "wait",
+        "draw_words",
+        "draw_layer",
+        "draw_by_bytes",
+        "sweep_by_changes",
+        "multiply_and_activate",
+    ] {
         assert!(calls.contains(&call), "{call} was never simulated");
     }
 }
@@ -26,8 +39,8 @@ fn cuda_bodies_match_their_references() {
 #[test]
 fn launches_that_a_gpu_would_get_wrong_are_refused() -> Result<()> {
     let (out, values, bias) = (&zeros(8, CPU)?, &zeros(8, CPU)?, &zeros(2, CPU)?);
-    let one_unit_twice = &Tensor::new(&[0u32; 8], CPU)?;
-    let racing = [Out(out, 8), In(bias, 2), InU32(one_unit_twice, 8), Size(2), Size(2)];
+    let one_unit_twice = &Tensor::new(&[0u32, 0, 1, 1, 0, 0, 1, 1], CPU)?;
+    let racing = [Out(out, 8), In(bias, 2), InU32(one_unit_twice, 8), Size(2), Size(3)];
     let racing = [&racing[..], &[Null, Random(Key::new(0)), Null]].concat();
     let one = Float(1.0);
     let launches: [(&str, usize, &[Argument], &str); _] = [
@@ -39,7 +52,7 @@ fn launches_that_a_gpu_would_get_wrong_are_refused() -> Result<()> {
         ("combine", 9, &[Out(out, 8), one, one, In(values, 8)], "past the end"),
         ("combine", 8, &[Out(out, 8), one, one, Null], "past the end"),
         ("combine", 8, &[Out(out, 8), one, one, In(out, 8)], "overlaps"),
-        ("activate", 8, &racing, "two threads race"),
+        ("activate", 2, &racing, "two threads race"),
         ("barrier_for_some", BLOCK, &[Size(5)], "only some lanes"),
         ("barrier_for_some", BLOCK, &[Size(WARP)], "only some warps"),
         ("stale_shared", 2 * BLOCK, &[Out(out, 8)], "none has written"),
@@ -99,8 +112,41 @@ fn wide_posterior() -> Result<Vec<Vec<f32>>> {
     Ok(states.to_vec2()?)
 }
 
+/// The states of an RBM whose layers are wider than a block, and whose units do not line up with warps.
+fn wide_rbm() -> Result<Vec<Vec<f32>>> {
+    let visible = &Units::new(Kind::Categorical(21), 15);
+    let (hidden, key) = (&Units::new(Kind::Spin, 270), Key::new(0));
+    let weight = &((key.normal((270, 315), CPU)? * 2.0)?.round()? / 32.0)?;
+    let (visible_bias, hidden_bias) = (&zeros(315, CPU)?, &zeros(270, CPU)?);
+    let (chains, base) = (&Chains::free(zeros((2, 315), CPU)?), visible_bias);
+    let sweeps = Sweeps { chains, base, count: 3, beta: 1.0, beta_step: 0.0, key, excess: None };
+    RestrictedSweep { weight, visible_bias, hidden_bias, visible, hidden, sweeps }.run()?;
+    Ok(chains.states.to_vec2()?)
+}
+
+/// States of one unit with more categories than a block has threads.
+fn wide_category() -> Result<Vec<Vec<f32>>> {
+    let units = &Units::new(Kind::Categorical(1024), 1);
+    let (values, states) = (&zeros((5, 1024), CPU)?, &zeros((5, 1024), CPU)?);
+    let (bias, draw) = (&zeros(1024, CPU)?, Some((states, Key::new(0))));
+    Activate { values, bias, units, draw, centre: None }.run()?;
+    Ok(states.to_vec2()?)
+}
+
+/// The means of a layer whose product has more terms than one warp takes.
+fn deep_product() -> Result<Vec<Vec<f32>>> {
+    let (left, right) =
+        (&Key::new(0).uniform((3, 300), CPU)?.round()?, &Tensor::ones((300, 2), DType::F32, CPU)?);
+    let (values, bias, units) =
+        (&zeros((3, 2), CPU)?, &zeros(2, CPU)?, &Units::new(Kind::Gaussian, 2));
+    let then = Activate { values, bias, units, draw: None, centre: None };
+    Fused { product: Product::new(values, left, right, Precision::Auto), then }.run()?;
+    Ok(values.to_vec2()?)
+}
+
 type Draws = fn() -> Result<Vec<Vec<f32>>>;
-const WIDE: [Draws; 3] = [long_documents, wide_machine, wide_posterior];
+const WIDE: [Draws; 6] =
+    [deep_product, long_documents, wide_category, wide_machine, wide_posterior, wide_rbm];
 
 #[test]
 fn rows_wider_than_a_block_get_the_draws_of_the_cpu() -> Result<()> {

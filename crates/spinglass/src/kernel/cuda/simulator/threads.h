@@ -18,7 +18,7 @@ struct Thread {
   jmp_buf start, paused;
   int stop;
   // Two, so that a lane which goes on to the next shuffle leaves this one's value for the others.
-  uint64_t offered[2];
+  char offered[2][24];
   uint32_t shuffles;
 };
 
@@ -60,7 +60,7 @@ static void thread_main() {
 [[gnu::noinline]] static void create_thread() {
   // Not a power of two, or all the stacks would compete for the same lines of the cache.
   const size_t STACK = 33 * 1024 + 64;
-  if (!block.stacks) block.stacks.reset(new char[BLOCK * STACK]);
+  if (!block.stacks) block.stacks.reset(new char[LARGEST_BLOCK * STACK]);
   ucontext_t context;
   getcontext(&context);
   context.uc_stack.ss_sp = &block.stacks[threadIdx.x * STACK];
@@ -86,10 +86,10 @@ static int run_warp(uint32_t first) {
 
 static void run_block() {
   if (!block.threads) {
-    block.threads.reset(new Thread[BLOCK]);
-    for (threadIdx.x = 0; threadIdx.x < BLOCK; threadIdx.x++) create_thread();
+    block.threads.reset(new Thread[LARGEST_BLOCK]);
+    for (threadIdx.x = 0; threadIdx.x < LARGEST_BLOCK; threadIdx.x++) create_thread();
   }
-  for (uint32_t n = 0; n < BLOCK; n++) {
+  for (uint32_t n = 0; n < blockDim.x; n++) {
     block.threads[n].stop = UNSTARTED;
     block.threads[n].shuffles = 0;
   }
@@ -97,7 +97,7 @@ static void run_block() {
   for (int stop = UNSTARTED; stop != ENDED && !block.fault;) {
     block.phase++;
     stop = run_warp(0);
-    for (uint32_t first = WARP; first < BLOCK && !block.fault; first += WARP) {
+    for (uint32_t first = WARP; first < blockDim.x && !block.fault; first += WARP) {
       if (run_warp(first) != stop && !block.fault) {
         block.fault = "only some warps of a block reach a barrier";
       }
@@ -111,12 +111,37 @@ static void barrier(int number) {
   if (number != block.omitted_barrier) pause_at(number);
 }
 
-// It passes a value, and does not order the lanes' memory.
-template <class T> T __shfl_xor_sync(uint32_t lanes, T value, uint32_t gap) {
-  if (lanes != 0xFFFFFFFF || gap >= WARP) fail("a shuffle must take one whole warp");
+// Shows a value to the other lanes of the warp, and waits for theirs. It does not order their memory.
+template <class T> uint32_t offer(const T &value) {
+  static_assert(sizeof value <= sizeof block.threads[0].offered[0]);
   const uint32_t turn = block.threads[threadIdx.x].shuffles++ % 2;
-  std::memcpy(&block.threads[threadIdx.x].offered[turn], &value, sizeof value);
+  std::memcpy(block.threads[threadIdx.x].offered[turn], &value, sizeof value);
   pause_at(SHUFFLING);
-  std::memcpy(&value, &block.threads[threadIdx.x ^ gap].offered[turn], sizeof value);
+  return turn;
+}
+
+template <class T> T offered(uint32_t turn, uint32_t lane) {
+  T value;
+  std::memcpy(&value, block.threads[threadIdx.x / WARP * WARP + lane].offered[turn], sizeof value);
+  return value;
+}
+
+template <class T> T __shfl_sync(uint32_t lanes, T value, uint32_t lane) {
+  if (lanes != 0xFFFFFFFF || lane >= WARP) fail("a shuffle must take one whole warp");
+  return offered<T>(offer(value), lane);
+}
+
+template <class T> T __shfl_xor_sync(uint32_t lanes, T value, uint32_t gap) {
+  return __shfl_sync(lanes, value, threadIdx.x % WARP ^ gap);
+}
+
+template <class T> T __shfl_up_sync(uint32_t lanes, T value, uint32_t gap) {
+  const uint32_t lane = threadIdx.x % WARP;
+  return __shfl_sync(lanes, value, lane >= gap ? lane - gap : lane);
+}
+
+inline int __any_sync(uint32_t, bool value) {
+  const uint32_t turn = offer(value);
+  for (uint32_t lane = 0; lane < WARP; lane++) value |= offered<bool>(turn, lane);
   return value;
 }
