@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use numpy::PyArrayDyn;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -17,6 +17,8 @@ use crate::options::by_name;
 use crate::results::{Taken, array};
 use crate::table::Table;
 
+const FORK_CURE: &str = "pass the model to the worker as an argument, or fit it with ‹device cpu›";
+
 #[pyclass(frozen, module = "spinglass._native")]
 pub struct Model(Fitted);
 
@@ -27,8 +29,14 @@ impl Model {
         watcher: &Watcher,
         work: impl FnOnce(Fitted) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let fitted = self.0.clone();
-        job::run(watcher, move |monitor| work(fitted.with_monitor(monitor)))
+        let (fitted, is_on_gpu) = (self.0.clone(), self.is_on_gpu());
+        job::run(watcher, move |monitor| {
+            // This thread may be new to the GPU, and this process may have inherited the model.
+            if is_on_gpu {
+                spinglass::open_gpu().map_err(|cause| anyhow!("{cause}; {FORK_CURE}"))?;
+            }
+            work(fitted.with_monitor(monitor))
+        })
     }
 }
 
@@ -58,7 +66,7 @@ impl Model {
     fn open(path: PathBuf, options: &str, watcher: &Watcher) -> PyResult<Self> {
         let Options { device, .. } = by_name(options)?;
         let fitted = job::run(watcher, move |monitor| {
-            let fitted = Fitted::open(&path, &device.open(&*monitor)?, monitor)?;
+            let fitted = Fitted::open(&path, &device.open_for_model(&path, &*monitor)?, monitor)?;
             Ok(fitted.with_monitor(Arc::new(())))
         });
         fitted.map(Self)

@@ -1,5 +1,7 @@
 //! Where the work is done, and whether it fits there.
 
+use std::path::Path;
+
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use candle_core::Device;
 use candle_core::utils::cuda_is_available as built_with_cuda;
@@ -10,7 +12,11 @@ use spinglass::{gpu_info, open_gpu};
 use crate::Monitor;
 
 /// Kept free of rows, for a layer's cached means, cuBLAS's workspace and the loaded kernels.
-const HEADROOM: f64 = Pretraining::CACHE_BYTES as f64 + 256e6;
+const HEADROOM: f64 = Pretraining::CACHE_BYTES as f64 + 700e6;
+/// Starting a GPU takes about half a second. Training on fewer cells, with a cell for each category,
+/// would not win that back, and nor would the use of a model with a smaller file.
+const FEWEST_CELLS: usize = 50_000;
+const FEWEST_MODEL_BYTES: u64 = 1_000_000;
 const MEMORY_CURE: &str = "choose smaller layers or batches, end other programs that use the GPU, \
                            or pass ‹device cpu›";
 
@@ -18,7 +24,7 @@ const MEMORY_CURE: &str = "choose smaller layers or batches, end other programs 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeviceChoice {
-    /// A GPU if this build can use one, and otherwise the CPU.
+    /// A GPU if this build can use one and the job is not small, and otherwise the CPU.
     #[default]
     Auto,
     Cpu,
@@ -27,6 +33,26 @@ pub enum DeviceChoice {
 }
 
 impl DeviceChoice {
+    /// The device on which to train on so many cells.
+    pub(crate) fn open_for_cells(self, cells: usize, monitor: &dyn Monitor) -> Result<Device> {
+        self.open_unless_small(cells < FEWEST_CELLS, monitor)
+    }
+
+    /// The device on which to use the model in this file.
+    pub fn open_for_model(self, path: &Path, monitor: &dyn Monitor) -> Result<Device> {
+        let is_large = path.metadata().is_ok_and(|file| file.len() >= FEWEST_MODEL_BYTES);
+        self.open_unless_small(!is_large, monitor)
+    }
+
+    fn open_unless_small(self, is_small: bool, monitor: &dyn Monitor) -> Result<Device> {
+        if self == Self::Auto && is_small && built_with_cuda() {
+            monitor.note("Using the CPU, since the job is too small to gain from a GPU.");
+            return Ok(Device::Cpu);
+        }
+        self.open(monitor)
+    }
+
+    /// The device for a job of any size.
     pub fn open(self, monitor: &dyn Monitor) -> Result<Device> {
         match self {
             Self::Auto => best_available(monitor),

@@ -1,7 +1,7 @@
 //! The commands that give a row of results for each row of data.
 
 use anyhow::{Result, ensure};
-use candle_core::Device;
+use spinglass_runner::device::DeviceChoice;
 use spinglass_runner::{Fitted, Job, Neighbours, Results, Table, Usage};
 
 use super::io::{Inputs, Output, Sink};
@@ -59,7 +59,7 @@ pub struct NeighboursFlags {
 impl Flags {
     fn open(
         &self,
-        device: &Device,
+        device: DeviceChoice,
         job: Job,
         others: Option<&Table>,
     ) -> Result<(Fitted, Table, Sink)> {
@@ -74,7 +74,7 @@ impl Flags {
 
 pub fn run(
     flags: &Flags,
-    device: &Device,
+    device: DeviceChoice,
     job: Job,
     answer: fn(&Fitted, &Table) -> Result<Results>,
 ) -> Result<()> {
@@ -82,7 +82,7 @@ pub fn run(
     sink.write(answer(&model, &table)?)
 }
 
-pub fn score(ScoreFlags { common, explain }: &ScoreFlags, device: &Device) -> Result<()> {
+pub fn score(ScoreFlags { common, explain }: &ScoreFlags, device: DeviceChoice) -> Result<()> {
     let (model, table, sink) = common.open(device, Job::Score, None)?;
     sink.ensure_holds(None)?;
     ensure!(
@@ -92,20 +92,23 @@ pub fn score(ScoreFlags { common, explain }: &ScoreFlags, device: &Device) -> Re
     sink.write(if *explain { model.explain(&table) } else { model.score(&table) }?)
 }
 
-pub fn reconstruct(RowFlags { common, probabilities }: &RowFlags, device: &Device) -> Result<()> {
+pub fn reconstruct(
+    RowFlags { common, probabilities }: &RowFlags,
+    device: DeviceChoice,
+) -> Result<()> {
     let answer =
         if *probabilities { Fitted::reconstruct_probabilities } else { Fitted::reconstruct };
     run(common, device, Job::Reconstruct, answer)
 }
 
-pub fn fill(RowFlags { common, probabilities }: &RowFlags, device: &Device) -> Result<()> {
+pub fn fill(RowFlags { common, probabilities }: &RowFlags, device: DeviceChoice) -> Result<()> {
     let answer = if *probabilities { Fitted::fill_probabilities } else { Fitted::fill };
     run(common, device, Job::Fill, answer)
 }
 
 pub fn predict(
     PredictFlags { common, probabilities }: &PredictFlags,
-    device: &Device,
+    device: DeviceChoice,
 ) -> Result<()> {
     run(
         common,
@@ -115,7 +118,7 @@ pub fn predict(
     )
 }
 
-pub fn neighbours(flags: &NeighboursFlags, device: &Device) -> Result<()> {
+pub fn neighbours(flags: &NeighboursFlags, device: DeviceChoice) -> Result<()> {
     let among = flags.common.inputs.reading().table(flags.among.as_ref())?;
     let (model, table, sink) = flags.common.open(device, Job::Neighbours, among.as_ref())?;
     sink.ensure_holds(None)?;

@@ -1,11 +1,11 @@
 //! `spinglass eval`.
 
 use anyhow::Result;
-use candle_core::Device;
 use clap::ValueEnum;
 use serde_json::Value;
 use spinglass::measure::Method;
 use spinglass_runner::EvalOptions;
+use spinglass_runner::device::DeviceChoice;
 
 use super::io::Inputs;
 
@@ -41,7 +41,7 @@ enum MethodChoice {
     Ais,
 }
 
-pub fn run(flags: &Flags, device: &Device) -> Result<()> {
+pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
     let Flags { steps, chains, samples, beta, .. } = *flags;
     let method = flags.method.map(|choice| match choice {
         MethodChoice::Exact => Method::Exact,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use candle_core::Device;
 use clap::builder::BoolishValueParser;
 use spinglass_runner::dataset::{ReadOptions, Schema};
+use spinglass_runner::device::DeviceChoice;
 use spinglass_runner::{Destination, Fitted, Format, Results, Table};
 
 use crate::terminal::Terminal;
@@ -83,8 +84,8 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn model(&self, device: &Device) -> Result<Fitted> {
-        Ok(open_model(&self.model, device)?.with_seed(self.seed))
+    pub fn model(&self, device: DeviceChoice) -> Result<Fitted> {
+        Ok(open_for_use(&self.model, device)?.with_seed(self.seed))
     }
 
     pub fn table(&self) -> Result<Table> {
@@ -98,6 +99,11 @@ impl Inputs {
     pub fn model_path(&self) -> &Path {
         &self.model
     }
+}
+
+/// On the device that suits the model's size, unless the user has named one.
+pub fn open_for_use(path: &Path, device: DeviceChoice) -> Result<Fitted> {
+    open_model(path, &device.open_for_model(path, &Terminal::default())?)
 }
 
 pub fn open_model(path: &Path, device: &Device) -> Result<Fitted> {

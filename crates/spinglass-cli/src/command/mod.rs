@@ -30,7 +30,7 @@ use crate::terminal::{Terminal, flag};
 use values::{Choices, described, one_of};
 
 const DEVICES: Choices = &[
-    ("auto", "A GPU if this build can use one, and otherwise the CPU"),
+    ("auto", "A GPU if this build can use one and the job is not small, and otherwise the CPU"),
     ("cpu", "The CPU, even if there is a GPU"),
     ("cuda", "An NVIDIA GPU, or an error"),
 ];
@@ -176,21 +176,21 @@ fn dispatch(Cli { command, device, threads }: Cli) -> Result<()> {
     let open = || device.open(&Terminal::default());
     match command {
         Command::Train(flags) => train::run(&flags, device),
-        Command::Eval(flags) => eval::run(&flags, &open()?),
-        Command::Encode(flags) => apply::run(&flags, &open()?, Job::Encode, Fitted::encode),
-        Command::Decode(flags) => apply::run(&flags, &open()?, Job::Decode, Fitted::decode),
-        Command::Reconstruct(flags) => apply::reconstruct(&flags, &open()?),
-        Command::Score(flags) => apply::score(&flags, &open()?),
-        Command::Sample(flags) => sample::run(&flags, &open()?),
-        Command::Fill(flags) => apply::fill(&flags, &open()?),
-        Command::Predict(flags) => apply::predict(&flags, &open()?),
-        Command::Neighbours(flags) => apply::neighbours(&flags, &open()?),
-        Command::Contacts(flags) => sequences::contacts(&flags, &open()?),
-        Command::Mutants(flags) => sequences::mutants(&flags, &open()?),
+        Command::Eval(flags) => eval::run(&flags, device),
+        Command::Encode(flags) => apply::run(&flags, device, Job::Encode, Fitted::encode),
+        Command::Decode(flags) => apply::run(&flags, device, Job::Decode, Fitted::decode),
+        Command::Reconstruct(flags) => apply::reconstruct(&flags, device),
+        Command::Score(flags) => apply::score(&flags, device),
+        Command::Sample(flags) => sample::run(&flags, device),
+        Command::Fill(flags) => apply::fill(&flags, device),
+        Command::Predict(flags) => apply::predict(&flags, device),
+        Command::Neighbours(flags) => apply::neighbours(&flags, device),
+        Command::Contacts(flags) => sequences::contacts(&flags, device),
+        Command::Mutants(flags) => sequences::mutants(&flags, device),
         Command::Import(flags) => import::run(&flags),
         Command::Data(flags) => data::run(&flags),
         Command::Info(flags) => info::run(&flags),
-        Command::Report(flags) => report::run(&flags, &open()?),
+        Command::Report(flags) => report::run(&flags, device),
         Command::Export(flags) => export::run(&flags),
         Command::Bench(flags) => bench::run(&flags, &open()?),
         Command::Check => check::run(&open()?),

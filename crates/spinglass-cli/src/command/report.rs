@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use candle_core::Device;
 use spinglass_runner::Usage;
+use spinglass_runner::device::DeviceChoice;
 
-use super::io::{Columns, destination, open_model};
+use super::io::{Columns, destination, open_for_use};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -24,13 +24,13 @@ pub struct Flags {
     force: bool,
 }
 
-pub fn run(Flags { model, data, columns, out, force }: &Flags, device: &Device) -> Result<()> {
+pub fn run(Flags { model, data, columns, out, force }: &Flags, device: DeviceChoice) -> Result<()> {
     let extension = out.extension().unwrap_or_default().to_ascii_lowercase();
     ensure!(extension == "html" || extension == "htm", Usage("end --out in .html".into()));
     let table = (!data.is_empty()).then(|| columns.table(data)).transpose()?;
     let destination = destination(out, *force, model, &table)?;
     let title = model.file_name().unwrap_or_default().to_string_lossy();
-    let html = open_model(model, device)?.report(&title, table.as_ref())?;
+    let html = open_for_use(model, device)?.report(&title, table.as_ref())?;
     destination.write(|file| Ok(file.write_all(html.as_bytes())?))?;
     note!("Wrote {}", out.display());
     Ok(())

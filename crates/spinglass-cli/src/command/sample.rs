@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use candle_core::Device;
+use spinglass_runner::device::DeviceChoice;
 use spinglass_runner::{Job, Sampling};
 
-use super::io::{Output, Reading, open_model};
+use super::io::{Output, Reading, open_for_use};
 
 const DEFAULT_COUNT: usize = 100;
 
@@ -35,8 +35,8 @@ pub struct Flags {
     output: Output,
 }
 
-pub fn run(flags: &Flags, device: &Device) -> Result<()> {
-    let model = open_model(&flags.model, device)?.with_seed(flags.seed);
+pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
+    let model = open_for_use(&flags.model, device)?.with_seed(flags.seed);
     model.ensure_can(Job::Sample)?;
     let given = flags.reading.table(flags.given.as_ref())?;
     let sink = flags.output.check(&flags.model, &given)?;

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use candle_core::Device;
+use spinglass_runner::device::DeviceChoice;
 use spinglass_runner::{Fitted, Focus, Job, read_mutants};
 
-use super::io::{Output, Sink, open_model};
+use super::io::{Output, Sink, open_for_use};
 
 #[derive(clap::Args)]
 struct Common {
@@ -40,11 +40,11 @@ pub struct MutantsFlags {
 impl Common {
     fn open(
         &self,
-        device: &Device,
+        device: DeviceChoice,
         job: Job,
         list: Option<&Path>,
     ) -> Result<(Fitted, Option<Focus>, Sink)> {
-        let model = open_model(&self.model, device)?;
+        let model = open_for_use(&self.model, device)?;
         model.ensure_can(job)?;
         let focus = self.focus.as_deref().map(Focus::read).transpose()?;
         let inputs = [Some(&*self.model), focus.as_ref().and_then(Focus::file), list];
@@ -54,12 +54,12 @@ impl Common {
     }
 }
 
-pub fn contacts(flags: &ContactsFlags, device: &Device) -> Result<()> {
+pub fn contacts(flags: &ContactsFlags, device: DeviceChoice) -> Result<()> {
     let (model, focus, sink) = flags.common.open(device, Job::Contacts, None)?;
     sink.write(model.contacts(focus.as_ref(), flags.separation)?)
 }
 
-pub fn mutants(flags: &MutantsFlags, device: &Device) -> Result<()> {
+pub fn mutants(flags: &MutantsFlags, device: DeviceChoice) -> Result<()> {
     let (model, focus, sink) = flags.common.open(device, Job::Mutants, flags.only.as_deref())?;
     let only = flags.only.as_deref().map(read_mutants).transpose()?;
     sink.write(model.mutants(focus.as_ref(), only.as_deref())?)

@@ -41,19 +41,29 @@ impl Schema {
 }
 
 impl TableRows {
+    /// Any device has room for this much beside its job.
+    pub(crate) const FEW_BYTES: usize = 100_000_000;
+
     pub fn dataset(&self) -> &Dataset {
         &self.dataset
     }
 
-    /// The given rows, in the given order.
+    /// The given rows, in the given order. If they are on a GPU and few, they are copied there.
     pub fn select(&self, rows: &[u32]) -> Self {
+        let are_few = rows.len() * self.bytes_in_a_row() <= Self::FEW_BYTES;
+        let on_gpu = self.uploaded.as_ref().filter(|_| are_few && !self.device().is_cpu());
         Self {
             dataset: self.dataset.select(rows),
             coder: self.coder.clone(),
             scaling: self.scaling.clone(),
             offsets_and_scales: self.offsets_and_scales.clone(),
-            uploaded: None,
+            uploaded: on_gpu.and_then(|all| self.part_of(all, rows).ok()),
         }
+    }
+
+    fn part_of(&self, all: &TensorRows, rows: &[u32]) -> Result<TensorRows> {
+        let values = all.stored().index_select(&Tensor::new(rows, self.device())?, 0)?;
+        Ok(TensorRows::scaled(values, self.units().clone(), self.scaling.clone())?)
     }
 
     pub(crate) fn reweight(&mut self, identity: f64) -> Result<f64> {
@@ -98,11 +108,18 @@ impl TableRows {
 
     /// The memory that [`upload`](Self::upload) takes.
     pub fn bytes(&self) -> usize {
-        self.len() * self.units().columns() * if self.coder.gives_bytes { 1 } else { 4 }
+        self.len() * self.bytes_in_a_row()
+    }
+
+    fn bytes_in_a_row(&self) -> usize {
+        self.units().columns() * if self.coder.gives_bytes { 1 } else { 4 }
     }
 
     /// Keeps all the rows on the device, so that no batch has to be copied over.
     pub fn upload(&mut self) -> Result<()> {
+        if self.uploaded.is_some() {
+            return Ok(());
+        }
         let (len, width, device) = (self.len(), self.units().columns(), self.device());
         let dtype = if self.coder.gives_bytes { DType::U8 } else { DType::F32 };
         if device.is_cpu() {

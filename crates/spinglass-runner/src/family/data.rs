@@ -1,7 +1,6 @@
 //! The rows of a run: read, encoded, split and placed on the device.
 
 use anyhow::Result;
-use candle_core::Device;
 use serde_json::{Map, Value, json};
 use spinglass::Key;
 use spinglass::learn::thresholds::FEWEST_ROWS_TO_HOLD_OUT;
@@ -10,6 +9,7 @@ use spinglass::rows::{Rows, shuffled_visits};
 
 use super::{Model, Options, Reweight};
 use crate::Monitor;
+use crate::checkpoint::Checkpoint;
 use crate::dataset::{Dataset, Labels, Schema, Table, TableRows};
 use crate::history::Outcome;
 
@@ -18,7 +18,6 @@ spinglass::streams! { enum Stream { Split = 0, Sample = 1 } }
 
 /// Enough rows to watch progress on.
 const SAMPLE_ROWS: usize = 1000;
-const MOST_KEPT_BYTES: usize = 100_000_000;
 /// Sequences that agree at this share of their sites count as one between them.
 const USUAL_IDENTITY: f64 = 0.8;
 
@@ -44,27 +43,16 @@ pub struct TrainingData {
     pub classes: Vec<String>,
 }
 
-/// A model to go on from.
-pub struct Start {
-    pub model: Model,
-    pub schema: Schema,
-    pub scaling: Scaling,
-    pub classes: Vec<String>,
-    /// Of its parameters.
-    pub checksum: String,
-}
-
 impl TrainingData {
     pub fn read(
         table: &Table,
         options: &Options,
-        start: Option<Start>,
+        earlier: Option<&Checkpoint>,
         key: Key,
-        device: &Device,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let mut dataset = match &start {
-            Some(start) => start.schema.inputs_of(table, monitor)?,
+        let mut dataset = match earlier {
+            Some(earlier) => earlier.metadata.columns.inputs_of(table, monitor)?,
             None => table.dataset(&options.for_schema(), monitor)?,
         };
         dataset.notes().iter().for_each(|line| monitor.note(line));
@@ -77,21 +65,32 @@ impl TrainingData {
                 "After ‹reweight {identity}›, the effective number of rows is {effective:.0}."
             ));
         }
-        let (schema, scaling) = match &start {
-            Some(start) => {
-                start.schema.overflows(&dataset).into_iter().for_each(|line| monitor.warn(line));
-                (start.schema.clone(), start.scaling.clone())
+        let (schema, scaling) = match earlier {
+            Some(Checkpoint { metadata, scaling, .. }) => {
+                metadata
+                    .columns
+                    .overflows(&dataset)
+                    .into_iter()
+                    .for_each(|line| monitor.warn(line));
+                (metadata.columns.clone(), scaling.clone())
             }
             None => {
                 Schema::infer_for(options.family.about().purpose, &dataset, &options.for_schema())?
             }
         };
+        let cells = dataset.rows() * scaling.scale.elem_count();
+        let device = &options.device.open_for_cells(cells, monitor)?;
+        // A copy on that device, which also gives it a checksum.
+        let start =
+            earlier.map(|it| Checkpoint::from_bytes(&it.to_bytes()?, device)).transpose()?;
         let (scaling, labels) = (scaling.to_device(device)?, dataset.labels().cloned());
         let mut identity = json!({ "rows": dataset.rows(), "sha256": dataset.fingerprint() });
         if dataset.weights().is_some() {
             identity["unweighted"] = dataset.clone().unweighted().fingerprint().into();
         }
-        start.iter().for_each(|start| identity["from"] = start.checksum.clone().into());
+        if let Some(start) = &start {
+            identity["from"] = start.metadata.checksum.clone().unwrap_or_default().into();
+        }
         let holdout = options.holdout.unwrap_or_else(|| default_holdout(&dataset));
         let [training, held_out] = dataset.split(holdout, key.fold(Stream::Split));
         monitor.note(format!(
@@ -112,7 +111,8 @@ impl TrainingData {
             training: rows.select(&sample).unweighted(),
             held_out: (!held_out.is_empty()).then(|| all.select(&held_out)),
         };
-        let (start, classes) = start.map(|it| (Some(it.model), it.classes)).unwrap_or_default();
+        let (start, classes) =
+            start.map(|it| (Some(it.model), it.metadata.classes)).unwrap_or_default();
         Ok(Self {
             rows,
             samples,
@@ -150,9 +150,14 @@ impl TrainingData {
         Ok(())
     }
 
+    /// Whether the rows would fit on any device.
+    pub fn are_few(&self) -> bool {
+        self.rows.bytes() <= TableRows::FEW_BYTES
+    }
+
     /// Encodes the rows once and for all, if that is slow and they are few enough.
     pub fn keep_if_slow_to_encode(&mut self) -> Result<()> {
-        match self.rows.is_slow_to_encode() && self.rows.bytes() <= MOST_KEPT_BYTES {
+        match self.rows.is_slow_to_encode() && self.are_few() {
             true => self.upload(f64::INFINITY, &()),
             false => Ok(()),
         }

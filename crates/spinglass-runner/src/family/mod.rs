@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 
 pub use capabilities::{Capabilities, Couplings, Estimator, Generator, Imputer, Predictor};
 pub use classifier::error_rate;
-pub use data::{RunStream, Samples, Start, TrainingData, split_as_trained};
+pub use data::{RunStream, Samples, TrainingData, split_as_trained};
 pub use definition::{About, Definition, Shape, Work};
 pub use evaluator::{EvalOptions, Evaluator, Figures};
 pub use in_training::{InTraining, Supervisor};

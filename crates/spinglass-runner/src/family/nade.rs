@@ -8,7 +8,7 @@ use spinglass::Key;
 use spinglass::learn::{Orderless, Stage, train_nade};
 use spinglass::model::{Nade, NamedTensors, parameter_count};
 use spinglass::rows::{
-    Batches, Rows, for_each_batch, shuffled_visits, smoothed_means, visits_per_epoch, weighted_mean,
+    Batches, Rows, pass_size, shuffled_visits, smoothed_means, visits_per_epoch, weighted_mean,
 };
 use spinglass::sample::Draws;
 use spinglass::units::Coding;
@@ -135,7 +135,9 @@ fn for_each_row(
     measure: impl Fn(&Tensor) -> spinglass::Result<Vec<f64>>,
 ) -> spinglass::Result<Vec<f64>> {
     let mut each = Vec::new();
-    for_each_batch(rows, |batch| {
+    // A batch takes several launches for each unit and order, and a small one would leave a GPU idle.
+    let size = pass_size(rows) * if rows.device().is_cpu() { 1 } else { 16 };
+    Batches::new(rows, (0..rows.len() as u32).collect(), size)?.for_each(|batch| {
         let known = batch.values.eq(&batch.values)?.max(1)?.to_vec1::<u8>()?;
         let figures = measure(&batch.values)?.into_iter().zip(known);
         each.extend(figures.map(|(figure, known)| if known == 1 { figure } else { f64::NAN }));

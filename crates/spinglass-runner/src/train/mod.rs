@@ -10,6 +10,7 @@ mod trainer;
 use anyhow::Result;
 use candle_core::Device;
 use spinglass::Key;
+use spinglass::rows::Rows;
 
 use crate::checkpoint::{Checkpoint, Metadata};
 use crate::family::{Options, Recipe, RunStream, TrainingData};
@@ -69,16 +70,14 @@ impl Plan {
         options: &Options,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let (device, root) = (options.device.open(monitor)?, Key::new(options.seed));
-        let start = earlier.map(|earlier| start::on(&device, earlier)).transpose()?;
-        let mut data = TrainingData::read(
-            table,
-            options,
-            start,
-            root.fold(RunStream::Data),
-            &device,
-            monitor,
-        )?;
+        let root = Key::new(options.seed);
+        let mut data =
+            TrainingData::read(table, options, earlier, root.fold(RunStream::Data), monitor)?;
+        let device = data.rows.device().clone();
+        if !device.is_cpu() && data.are_few() {
+            // Planning may try out some settings on them.
+            data.upload(f64::INFINITY, monitor)?;
+        }
         let key = root.fold(RunStream::Training);
         let (trainer, metadata) =
             options.family.accept(Planning { options, data: &data, key, monitor })?;

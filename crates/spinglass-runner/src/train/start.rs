@@ -1,20 +1,11 @@
 //! Training that goes on from a model.
 
 use anyhow::{Result, bail, ensure};
-use candle_core::Device;
 
 use crate::Usage;
 use crate::checkpoint::Checkpoint;
-use crate::family::{Options, Start};
+use crate::family::Options;
 use crate::wording::sizes;
-
-/// A copy of the model, on the device that will train it.
-pub fn on(device: &Device, earlier: &Checkpoint) -> Result<Start> {
-    let Checkpoint { metadata, model, scaling, .. } =
-        Checkpoint::from_bytes(&earlier.to_bytes()?, device)?;
-    let checksum = metadata.checksum.unwrap_or_default();
-    Ok(Start { model, schema: metadata.columns, scaling, classes: metadata.classes, checksum })
-}
 
 /// The options, with those that the model has settled. Any that disagree with it are refused.
 pub fn settled_by(
