@@ -29,15 +29,24 @@ impl Model {
         watcher: &Watcher,
         work: impl FnOnce(Fitted) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let (fitted, is_on_gpu) = (self.0.clone(), self.is_on_gpu());
+        let fitted = self.0.clone();
         job::run(watcher, move |monitor| {
-            // This thread may be new to the GPU, and this process may have inherited the model.
-            if is_on_gpu {
-                spinglass::open_gpu().map_err(|cause| anyhow!("{cause}; {FORK_CURE}"))?;
-            }
+            enter_device_of(&fitted)?;
             work(fitted.with_monitor(monitor))
         })
     }
+}
+
+fn is_on_gpu(fitted: &Fitted) -> bool {
+    !fitted.checkpoint().scaling.scale.device().is_cpu()
+}
+
+/// This thread may be new to the GPU, and this process may have inherited the model from another.
+fn enter_device_of(fitted: &Fitted) -> Result<()> {
+    if is_on_gpu(fitted) {
+        spinglass::open_gpu().map_err(|cause| anyhow!("{cause}; {FORK_CURE}"))?;
+    }
+    Ok(())
 }
 
 #[pymethods]
@@ -52,6 +61,7 @@ impl Model {
         let (table, options): (_, Options) = (table.0.clone(), by_name(options)?);
         let start = start.map(|model| model.0.clone());
         let fitted = job::run(watcher, move |monitor| {
+            start.iter().try_for_each(enter_device_of)?;
             let plan = match start {
                 Some(start) => Plan::from_model(&start, &table, &options, &*monitor),
                 None => Plan::new(&table, &options, &*monitor),
@@ -94,7 +104,7 @@ impl Model {
 
     #[getter]
     fn is_on_gpu(&self) -> bool {
-        !self.0.checkpoint().scaling.scale.device().is_cpu()
+        is_on_gpu(&self.0)
     }
 
     #[getter]
@@ -116,6 +126,7 @@ impl Model {
         &self,
         py: Python<'py>,
     ) -> PyResult<Vec<(String, Bound<'py, PyArrayDyn<f32>>)>> {
+        enter_device_of(&self.0).map_err(raised)?;
         let tensors = self.0.checkpoint().parameters().into_iter();
         tensors.map(|(name, tensor)| Ok((name, array(py, &tensor)?))).collect()
     }

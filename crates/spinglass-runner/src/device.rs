@@ -14,8 +14,9 @@ use crate::Monitor;
 /// Kept free of rows, for a layer's cached means, cuBLAS's workspace and the loaded kernels.
 const HEADROOM: f64 = Pretraining::CACHE_BYTES as f64 + 700e6;
 /// Starting a GPU takes about half a second. Training on fewer cells, with a cell for each category,
-/// would not win that back, and nor would the use of a model with a smaller file.
+/// would not win that back unless a layer is this wide, and nor would the use of a smaller model file.
 const FEWEST_CELLS: usize = 50_000;
+const NARROWEST_LAYER: usize = 256;
 const FEWEST_MODEL_BYTES: u64 = 1_000_000;
 const MEMORY_CURE: &str = "choose smaller layers or batches, end other programs that use the GPU, \
                            or pass ‹device cpu›";
@@ -33,20 +34,26 @@ pub enum DeviceChoice {
 }
 
 impl DeviceChoice {
-    /// The device on which to train on so many cells.
-    pub(crate) fn open_for_cells(self, cells: usize, monitor: &dyn Monitor) -> Result<Device> {
-        self.open_unless_small(cells < FEWEST_CELLS, monitor)
+    /// The device on which to train on so many cells, with any hidden layers that the user has sized.
+    pub(crate) fn open_for_training(
+        self,
+        cells: usize,
+        hidden: &[usize],
+        monitor: &dyn Monitor,
+    ) -> Result<Device> {
+        self.open_unless_small(is_small_training(cells, hidden), monitor)
     }
 
     /// The device on which to use the model in this file.
     pub fn open_for_model(self, path: &Path, monitor: &dyn Monitor) -> Result<Device> {
-        let is_large = path.metadata().is_ok_and(|file| file.len() >= FEWEST_MODEL_BYTES);
-        self.open_unless_small(!is_large, monitor)
+        let is_small = path.metadata().is_ok_and(|file| file.len() < FEWEST_MODEL_BYTES);
+        self.open_unless_small(is_small, monitor)
     }
 
     fn open_unless_small(self, is_small: bool, monitor: &dyn Monitor) -> Result<Device> {
         if self == Self::Auto && is_small && built_with_cuda() {
-            monitor.note("Using the CPU, since the job is too small to gain from a GPU.");
+            monitor
+                .note("Using the CPU, since the job looks small; ‹device cuda› would use a GPU.");
             return Ok(Device::Cpu);
         }
         self.open(monitor)
@@ -61,10 +68,14 @@ impl DeviceChoice {
                 anyhow!("{cause}; see that nvidia-smi lists one and shows a CUDA version no older than this build's, or pass ‹device cpu›")
             }),
             Self::Cuda => bail!(
-                "this build has no CUDA support; scripts/build-cuda makes a command or a Python wheel that has, or else pass ‹device cpu›"
+                "this build has no CUDA support; scripts/build-cuda makes a command that has, or a Python wheel that has with its extra [cuda] and an NVIDIA driver; or else pass ‹device cpu›"
             ),
         }
     }
+}
+
+fn is_small_training(cells: usize, hidden: &[usize]) -> bool {
+    cells < FEWEST_CELLS && hidden.iter().all(|&units| units < NARROWEST_LAYER)
 }
 
 fn best_available(monitor: &dyn Monitor) -> Result<Device> {
@@ -118,6 +129,13 @@ mod tests {
         let refusal = room_left(8e9, "training", 9e9).unwrap_err().to_string();
         assert!(refusal.contains("9.0 GB of GPU memory, and 8.0 GB is free; choose"), "{refusal}");
         Ok(())
+    }
+
+    #[test]
+    fn training_is_small_only_if_both_the_rows_and_the_layers_are() {
+        let (penguins, digits) = (344 * 12, 1498 * 64);
+        assert!(is_small_training(penguins, &[]) && is_small_training(penguins, &[64, 2]));
+        assert!(!is_small_training(digits, &[]) && !is_small_training(penguins, &[4000, 2]));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A table as a model takes it: encoded and scaled a batch at a time, so memory follows the batch.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 use spinglass::model::Scaling;
@@ -62,6 +62,10 @@ impl TableRows {
     }
 
     fn part_of(&self, all: &TensorRows, rows: &[u32]) -> Result<TensorRows> {
+        ensure!(
+            u32::try_from(all.stored().elem_count()).is_ok(),
+            "candle's offsets would wrap round"
+        );
         let values = all.stored().index_select(&Tensor::new(rows, self.device())?, 0)?;
         Ok(TensorRows::scaled(values, self.units().clone(), self.scaling.clone())?)
     }
@@ -106,9 +110,9 @@ impl TableRows {
         self.coder.converts
     }
 
-    /// The memory that [`upload`](Self::upload) takes.
+    /// The memory that [`upload`](Self::upload) would take.
     pub fn bytes(&self) -> usize {
-        self.len() * self.bytes_in_a_row()
+        if self.uploaded.is_some() { 0 } else { self.len() * self.bytes_in_a_row() }
     }
 
     fn bytes_in_a_row(&self) -> usize {

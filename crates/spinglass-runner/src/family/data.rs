@@ -11,6 +11,7 @@ use super::{Model, Options, Reweight};
 use crate::Monitor;
 use crate::checkpoint::Checkpoint;
 use crate::dataset::{Dataset, Labels, Schema, Table, TableRows};
+use crate::device::DeviceChoice;
 use crate::history::Outcome;
 
 spinglass::streams! { pub enum RunStream { Data = 0, Training = 1 } }
@@ -51,6 +52,10 @@ impl TrainingData {
         key: Key,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
+        if options.device == DeviceChoice::Cuda {
+            // A GPU that is missing should not have to wait for the rows to be read.
+            options.device.open(monitor)?;
+        }
         let mut dataset = match earlier {
             Some(earlier) => earlier.metadata.columns.inputs_of(table, monitor)?,
             None => table.dataset(&options.for_schema(), monitor)?,
@@ -79,7 +84,8 @@ impl TrainingData {
             }
         };
         let cells = dataset.rows() * scaling.scale.elem_count();
-        let device = &options.device.open_for_cells(cells, monitor)?;
+        let hidden = options.hidden.as_deref().unwrap_or_default();
+        let device = &options.device.open_for_training(cells, hidden, monitor)?;
         // A copy on that device, which also gives it a checksum.
         let start =
             earlier.map(|it| Checkpoint::from_bytes(&it.to_bytes()?, device)).transpose()?;

@@ -136,7 +136,8 @@ fn for_each_row(
 ) -> spinglass::Result<Vec<f64>> {
     let mut each = Vec::new();
     // A batch takes several launches for each unit and order, and a small one would leave a GPU idle.
-    let size = pass_size(rows) * if rows.device().is_cpu() { 1 } else { 16 };
+    let on_a_gpu = (8_000_000 / rows.units().columns()).clamp(1, 8000);
+    let size = if rows.device().is_cpu() { pass_size(rows) } else { on_a_gpu };
     Batches::new(rows, (0..rows.len() as u32).collect(), size)?.for_each(|batch| {
         let known = batch.values.eq(&batch.values)?.max(1)?.to_vec1::<u8>()?;
         let figures = measure(&batch.values)?.into_iter().zip(known);

@@ -76,7 +76,7 @@ impl Plan {
         let device = data.rows.device().clone();
         if !device.is_cpu() && data.are_few() {
             // Planning may try out some settings on them.
-            data.upload(f64::INFINITY, monitor)?;
+            data.rows.upload()?;
         }
         let key = root.fold(RunStream::Training);
         let (trainer, metadata) =

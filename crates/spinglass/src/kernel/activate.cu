@@ -1,5 +1,5 @@
-__device__ inline void activate_unit(Unit unit, Out<float> values, In<float> bias, Out<float> states,
-                                     Key key, In<float> centre) {
+__device__ inline void activate_unit(Unit unit, Out<float> values, In<float> bias,
+                                     Out<float> states, Key key, In<float> centre) {
   add_bias(unit, values, bias);
   take_means(unit, values);
   if (states) {

@@ -1,4 +1,5 @@
-__device__ inline void apply_slope(Unit unit, Out<float> deltas, In<float> outputs, In<float> centre) {
+__device__ inline void apply_slope(Unit unit, Out<float> deltas, In<float> outputs,
+                                   In<float> centre) {
   FOR_COLUMNS(j, unit) {
     const size_t i = unit.cell + j;
     deltas[i] = times_slope(unit.kind, deltas[i], outputs[i] + centre[unit.column + j]);
@@ -14,7 +15,8 @@ KERNEL(backpropagate, Out<float> deltas, In<float> outputs, In<float> centre, In
 
 BOUNDED_KERNEL(BLOCK, 1, multiply_and_backpropagate, In<float> left, In<float> right, size_t rows,
                size_t depth, size_t is_transposed, size_t is_aligned, Out<float> deltas,
-               In<float> outputs, In<float> centre, In<uint32_t> table, size_t units, size_t columns) {
+               In<float> outputs, In<float> centre, In<uint32_t> table, size_t units,
+               size_t columns) {
   const SmallProduct product = {left, right, rows, depth, is_transposed, is_aligned};
   product.then(deltas, Layer(table, units, columns),
                [&](Unit unit) { apply_slope(unit, deltas, outputs, centre); });

@@ -23,7 +23,8 @@ KERNEL(sort_stretched, Out<float> out, In<float> stretched, In<float> vectors, I
   uint32_t rank = 0;
   float largest = least;
   for (size_t other = place_in(WARP); other < size; other += WARP) {
-    rank += quotients[other] > quotients[row] || (quotients[other] == quotients[row] && other < row);
+    rank +=
+        quotients[other] > quotients[row] || (quotients[other] == quotients[row] && other < row);
     largest = fmaxf(largest, quotients[other]);
   }
   rank = team_sum(WARP, rank);
@@ -50,7 +51,7 @@ KERNEL(gram_matrix, Out<double> gram, In<float> panel, size_t rows, size_t size)
 KERNEL(cholesky_solve, Out<float> panel, In<double> gram, size_t rows) {
   // Above f64's rounding, so that no pivot is negative, and far below f32's.
   const double SHIFT = 1e-13;
-  SHARED(double, lower, PANEL * PANEL);
+  SHARED(double, lower, PANEL *PANEL);
   SHARED(double, least, PANEL);
   SHARED(double, inverse_roots, PANEL);
   const uint32_t i = place_in(PANEL), first = threadIdx.x / PANEL;
@@ -81,6 +82,7 @@ KERNEL(cholesky_solve, Out<float> panel, In<double> gram, size_t rows) {
     const double solved = rest[k] * inverse_roots[k], share = solved * inverse_roots[k];
     if (k < rows) panel[k * threads + column] = solved;
 #pragma unroll
-    for (uint32_t later = k + 1; later < PANEL; later++) rest[later] -= lower[k * PANEL + later] * share;
+    for (uint32_t later = k + 1; later < PANEL; later++)
+      rest[later] -= lower[k * PANEL + later] * share;
   }
 }

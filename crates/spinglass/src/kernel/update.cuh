@@ -6,7 +6,9 @@ constexpr uint32_t ELEMENTS = 4;
 struct Elements {
   float own[ELEMENTS];
 
-  __device__ static size_t place(uint32_t n) { return (size_t(blockIdx.x) * ELEMENTS + n) * BLOCK + threadIdx.x; }
+  __device__ static size_t place(uint32_t n) {
+    return (size_t(blockIdx.x) * ELEMENTS + n) * BLOCK + threadIdx.x;
+  }
 
   template <class Vector> __device__ Elements(Vector vector, size_t len) {
     for (uint32_t n = 0; n < ELEMENTS; n++) own[n] = place(n) < len ? float(vector[place(n)]) : 0;

@@ -36,7 +36,7 @@ const HIDDEN_UNITS: Choices =
     &[("bernoulli", "0 or 1"), ("spin", "-1 or +1"), ("gaussian", "Real-valued")];
 const RECONSTRUCTIONS: Choices = &[("mean", "Mean-field values"), ("sample", "Sampled states")];
 const PRECISIONS: Choices = &[
-    ("auto", "About 11 bits of each factor"),
+    ("auto", "TF32 on a GPU, and 8-bit or 16-bit integers on an x86 CPU"),
     ("f32", "Full single precision"),
     ("bf16", "bfloat16 on a GPU, and 16-bit integers on an x86 CPU"),
 ];

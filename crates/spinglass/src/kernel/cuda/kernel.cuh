@@ -82,4 +82,6 @@ template <class... Types> struct Unpack<void(Types...)> {
 __device__ inline size_t thread_number() { return size_t(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 // The next multiple of `part`.
-__device__ inline size_t in_whole(size_t len, size_t part) { return (len + part - 1) / part * part; }
+__device__ inline size_t in_whole(size_t len, size_t part) {
+  return (len + part - 1) / part * part;
+}

@@ -43,8 +43,8 @@ pub(super) struct Launch {
 }
 
 impl Launch {
-    /// Whether they differ only in what a graph reads from the device: values, and which row numbers
-    /// are read. No kernel writes those. Any other buffer that moved might clash with other calls.
+    /// Whether a graph of one can stand for the other. Buffers must not move, since the graph's order
+    /// was derived from their addresses. Only inputs of u32 may, because no kernel writes them.
     pub fn is_like(&self, other: &Self) -> bool {
         let fixed = |it: &Parameter| {
             let stays = it.extent.is_some() && it.type_name != "In<uint32_t>";

@@ -17,7 +17,8 @@ __device__ inline void add_byte_product(int32_t (&sums)[4], Words rows, uint32_t
     for (uint32_t t = 0; t < 4; t++) {
       const Bytes left = offered<Bytes>(turn, lane / 4 * 4 + t);
       const Bytes right = offered<Bytes>(turn, (lane % 4 * 2 + n % 2) * 4 + t);
-      for (uint32_t k = 0; k < 8; k++) sums[n] += left.rows[k / 4][n / 2][k % 4] * right.column[k / 4][k % 4];
+      for (uint32_t k = 0; k < 8; k++)
+        sums[n] += left.rows[k / 4][n / 2][k % 4] * right.column[k / 4][k % 4];
     }
   }
 #elif __CUDA_ARCH__ >= 800
@@ -35,8 +36,10 @@ __device__ inline void add_byte_product(int32_t (&sums)[4], Words rows, uint32_t
 #endif
 }
 
-// Tensor cores ignore the low 13 bits, so this rounds to the nearest.
-__device__ inline uint32_t to_tf32(float x) { return __float_as_uint(x) + 0x1000; }
+// Tensor cores would only cut off the low 13 bits, which makes every product too small.
+__device__ inline uint32_t to_tf32(float x) {
+  return __float_as_uint(x) + (isnan(x) ? 0 : 0x1000);
+}
 
 // The same for 16×8 numbers in TF32 by 8×8, where a word is one term. Turing has no such instruction.
 __device__ inline void add_tf32_product(float (&sums)[4], Words rows, uint32_t first_of_column,
@@ -52,7 +55,8 @@ __device__ inline void add_tf32_product(float (&sums)[4], Words rows, uint32_t f
     for (uint32_t t = 0; t < 4; t++) {
       const Terms left = offered<Terms>(turn, lane / 4 * 4 + t);
       const Terms right = offered<Terms>(turn, (lane % 4 * 2 + n % 2) * 4 + t);
-      for (uint32_t k = 0; k < 2; k++) sums[n] += number(left.rows[k][n / 2]) * number(right.column[k]);
+      for (uint32_t k = 0; k < 2; k++)
+        sums[n] += number(left.rows[k][n / 2]) * number(right.column[k]);
     }
   }
 #elif __CUDA_ARCH__ >= 800

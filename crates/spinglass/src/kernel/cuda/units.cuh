@@ -34,15 +34,16 @@ struct Layer {
 
   __device__ Unit unit(size_t row, uint32_t number, uint32_t team) const {
     const uint32_t column = table[4 * number + 1];
-    return {Kind(table[4 * number]), uint32_t(row), column, table[4 * number + 2],
-            table[4 * number + 3],   team,          row * columns + column};
+    return {Kind(table[4 * number]), uint32_t(row),         column,
+            table[4 * number + 2],   table[4 * number + 3], team,
+            row * columns + column};
   }
 
   // For a layer whose units are all one column wide. What is constant here, the compiler keeps in
   // registers, and loads without waiting for the table.
   __device__ Unit narrow_unit(size_t row, uint32_t number) const {
-    return {Kind(table[4 * number]), uint32_t(row), number, 1,
-            table[4 * number + 3],   1,             row * columns + number};
+    return {Kind(table[4 * number]), uint32_t(row), number, 1, table[4 * number + 3], 1,
+            row * columns + number};
   }
 
   // Hands `visit` this thread's unit, in a grid of `UnitTable::threads`.

@@ -3,7 +3,9 @@
 struct alignas(16) Words {
   uint32_t a, b, c, d;
 
-  __device__ uint32_t operator[](uint32_t n) const { return n == 0 ? a : n == 1 ? b : n == 2 ? c : d; }
+  __device__ uint32_t operator[](uint32_t n) const {
+    return n == 0 ? a : n == 1 ? b : n == 2 ? c : d;
+  }
 };
 
 #ifdef __CUDACC__

@@ -50,7 +50,8 @@ KERNEL(conceal, Out<float> shown, Out<float> targets, In<float> rows, In<uint32_
   for (size_t number = place_in(WARP); number < units; number += WARP) {
     const Coded unit = coded(table, number);
     const bool is_shown = uniform_at(key, row, number) < share;
-    for (size_t j = 0, i = row * columns + unit.column; j < (unit.bins ? 1 : unit.width); i++, j++) {
+    for (size_t j = 0, i = row * columns + unit.column; j < (unit.bins ? 1 : unit.width);
+         i++, j++) {
       shown[i] = is_shown ? rows[i] : NAN;
       targets[i] = is_shown ? NAN : rows[i];
     }
@@ -69,8 +70,9 @@ KERNEL(embed, Out<float> features, Out<float> flags, In<float> rows, In<float> c
   if (place_in(team) == 0) flags[own] = !isnan(rows[cell]);
   for (uint32_t j = place_in(team); j < unit.width; j += team) {
     const float x = unit.bins ? rows[cell] : rows[cell + j] - centre[unit.column + j];
-    features[row * width + unit.feature + j] =
-        isnan(x) ? 0 : unit.bins ? unit.feature_at(numbers, j, bin) : x;
+    features[row * width + unit.feature + j] = isnan(x)    ? 0
+                                               : unit.bins ? unit.feature_at(numbers, j, bin)
+                                                           : x;
   }
 }
 
@@ -78,7 +80,8 @@ KERNEL(rectify, Out<float> values, In<float> bias, size_t columns, float dropout
   const size_t i = thread_number(), row = i / columns, j = i % columns;
   if (i >= threads) return;
   const float x = values[i] + bias[j];
-  const bool is_dropped = dropout > 0 && uniform_at(key, row * LANES + j % LANES, j / LANES) < dropout;
+  const bool is_dropped =
+      dropout > 0 && uniform_at(key, row * LANES + j % LANES, j / LANES) < dropout;
   values[i] = is_dropped || x < 0 ? 0 : x / (1 - dropout);
 }
 
@@ -131,7 +134,8 @@ KERNEL(conditionals, Out<float> out, In<float> sums, In<uint32_t> table, size_t 
   const size_t own = thread_number() / team, row = own / units;
   const Coded unit = coded(table, own % units);
   const Outputs outputs = {sums, row * width + unit.output};
-  const Unit shares = unit.spanning(row * states + unit.state, unit.bins ? unit.bins : unit.width, team);
+  const Unit shares =
+      unit.spanning(row * states + unit.state, unit.bins ? unit.bins : unit.width, team);
   if (unit.bins) {
     take_probabilities(unit, numbers, outputs, 0, shares, out);
     return;

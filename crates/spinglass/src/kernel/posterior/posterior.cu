@@ -19,7 +19,8 @@ struct Children {
       const Cells own_inputs = signed_inputs + first, own_signs = signs + first;
       const int32_t left = width - first;
       float weights[TERMS], linear = 0, product = 1;
-      for (uint32_t n = 0; n < TERMS; n++) weights[n] = int32_t(n * WARP) < left ? own_weights[n * WARP] : 0;
+      for (uint32_t n = 0; n < TERMS; n++)
+        weights[n] = int32_t(n * WARP) < left ? own_weights[n * WARP] : 0;
 #pragma unroll
       for (uint32_t n = 0; n < TERMS; n++) {
         if (n % CHILDREN_AT_ONCE == 0 && start + n * WARP >= width) break;
@@ -37,8 +38,8 @@ struct Children {
 // of the next, and all start again after the first that does.
 BOUNDED_KERNEL(BLOCK, 3, sweep_posterior, Out<float> states, In<float> bias, In<float> from_above,
                In<float> children, In<float> child_bias, In<float> sent, In<float> weight,
-               size_t units, size_t width, float beta, In<uint32_t> streams, Key key, Out<float> fit,
-               Out<float> spill, size_t room_len) {
+               size_t units, size_t width, float beta, In<uint32_t> streams, Key key,
+               Out<float> fit, Out<float> spill, size_t room_len) {
   SHARED(double, losses, BLOCK / WARP);
   SHARED(float, steps, BLOCK / WARP);
   with_own_room(spill, room_len, [&](Cells room) {

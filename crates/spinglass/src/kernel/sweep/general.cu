@@ -35,7 +35,8 @@ struct Walker {
     excess = 0;
     for (uint32_t j = threadIdx.x; j < layer.columns; j += blockDim.x) {
       const float pairs = inputs[j], triples = by_triples(j) / 2;
-      excess += states[j] * (double(bias[j] - heat.base_at(blockIdx.x, j)) + pairs / 2 + triples / 3.0);
+      excess +=
+          states[j] * (double(bias[j] - heat.base_at(blockIdx.x, j)) + pairs / 2 + triples / 3.0);
       inputs[j] = bias[j] + pairs + triples;
     }
     __syncthreads();
@@ -81,7 +82,8 @@ struct Walker {
   }
 
   __device__ void count_step(const Heat &heat, uint32_t column) {
-    excess += (fresh[column] - states[column]) * (inputs[column] - heat.base_at(blockIdx.x, column));
+    excess +=
+        (fresh[column] - states[column]) * (inputs[column] - heat.base_at(blockIdx.x, column));
   }
 
   // The first warp draws units until one changes, and then all add that change to the inputs.
@@ -116,7 +118,7 @@ BOUNDED_KERNEL(BLOCK, 3, sweep_general, Out<float> states, Out<float> excess, In
     const Heat first(base, base_stride, known, clamped, beta, ladder, streams, key);
     const Changes none = {room + 3 * columns, room + 4 * columns, 0};
     Walker walker = {Layer(table, units, columns), weight, bias, triple, room, room + columns,
-                     room + 2 * columns, none, 0};
+                     room + 2 * columns,           none,   0};
     const size_t row = blockIdx.x * columns;
     for (uint32_t j = threadIdx.x; j < columns; j += blockDim.x) walker.states[j] = states[row + j];
     double sum = 0;

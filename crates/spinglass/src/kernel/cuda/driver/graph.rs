@@ -58,8 +58,8 @@ unsafe fn queue_all(
         let stream = &lanes[*lane];
         waits.iter().try_for_each(|&earlier| stream.wait(&ends[earlier])).w()?;
         match call {
-            // SAFETY: nothing runs while the stream is captured.
             Call::Launch(launch) => {
+                // SAFETY: nothing runs while the stream is captured.
                 unsafe { driver.kernels()?.launch(stream, launch, stored) }.w()?
             }
             Call::Gemm(gemm) => {

@@ -154,8 +154,8 @@ impl Backend for Driver {
 
     unsafe fn queue(&self, call: &Call) -> Result<()> {
         match call {
-            // SAFETY: the caller vouches for the call.
             Call::Launch(launch) => {
+                // SAFETY: the caller vouches for the call.
                 Ok(unsafe { self.kernels()?.launch(&self.stream, launch, 0) }.w()?)
             }
             // SAFETY: likewise.

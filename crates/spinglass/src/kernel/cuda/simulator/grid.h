@@ -54,12 +54,12 @@ const char *run_grid(void (*kernel)(Types...), uint32_t blocks, uint32_t size, c
   return block.fault;
 }
 
-#define KERNEL(name, ...)                                                                    \
-  static void name(size_t threads, __VA_ARGS__);                                             \
-  extern "C" const char *parameters_of_##name() { return "size_t threads, " #__VA_ARGS__; }  \
-  extern "C" const char *run_##name(uint32_t blocks, uint32_t size, const Word *words) {     \
-    return run_grid(name, blocks, size, words);                                              \
-  }                                                                                          \
+#define KERNEL(name, ...)                                                                   \
+  static void name(size_t threads, __VA_ARGS__);                                            \
+  extern "C" const char *parameters_of_##name() { return "size_t threads, " #__VA_ARGS__; } \
+  extern "C" const char *run_##name(uint32_t blocks, uint32_t size, const Word *words) {    \
+    return run_grid(name, blocks, size, words);                                             \
+  }                                                                                         \
   static void name([[maybe_unused]] size_t threads, __VA_ARGS__)
 
 #define BOUNDED_KERNEL(size, blocks, ...) KERNEL(__VA_ARGS__)

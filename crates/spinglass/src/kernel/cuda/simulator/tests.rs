@@ -9,6 +9,7 @@ use crate::kernel::{
     Activate, Chains, GeneralSweep, PosteriorSweep, PowerIteration, RestrictedSweep, Sweeps,
 };
 use crate::kernel::{ColumnSums, Combine, Fused, Gather, Kernel, Precision, Product, Total, zeros};
+use crate::model::{Gibbs, Machine, Rbm};
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
 
@@ -169,6 +170,18 @@ fn leaving_out_any_barrier_of_any_kernel_is_caught_as_a_race() {
         omitted += 1;
     }
     assert!(omitted > 0);
+}
+
+#[test]
+fn a_known_document_stays_as_it_is_while_a_missing_one_is_drawn() -> Result<()> {
+    let (visible, hidden) =
+        (Units::new(Kind::Counts { words: 6, length: 6 }, 1), Units::new(Kind::Bernoulli, 2));
+    let gibbs =
+        Gibbs::uniform(Machine::Restricted(Rbm::random(visible, hidden, 0.1, Key::new(0), CPU)?))?;
+    let known = Tensor::new(&[[1f32; 6], [f32::NAN; 6]], CPU)?;
+    let rows = simulate(|| gibbs.complete(&known, 3, Key::new(1)))?.to_vec2::<f32>()?;
+    assert_eq!((&rows[0][..], rows[1].iter().sum()), (&[1.0; 6][..], 6.0));
+    Ok(())
 }
 
 #[test]

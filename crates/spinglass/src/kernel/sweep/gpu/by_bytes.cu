@@ -16,7 +16,8 @@ __device__ inline size_t word_of_states(uint32_t chain, uint32_t term, size_t li
 
 __device__ inline uint32_t as_bytes(const float (&states)[4]) {
   uint32_t word = 0;
-  for (uint32_t n = 0; n < 4; n++) word |= (states[n] > 0 ? 1u : states[n] < 0 ? 0xFFu : 0u) << 8 * n;
+  for (uint32_t n = 0; n < 4; n++)
+    word |= (states[n] > 0 ? 1u : states[n] < 0 ? 0xFFu : 0u) << 8 * n;
   return word;
 }
 
@@ -26,7 +27,8 @@ KERNEL(pack_states, Out<uint32_t> bytes, In<float> states, size_t chains, size_t
   const size_t words = threads / chains, chain = thread_number() / words;
   const size_t first = thread_number() % words * 4;
   float own[4];
-  for (uint32_t n = 0; n < 4; n++) own[n] = first + n < columns ? states[chain * columns + first + n] : 0;
+  for (uint32_t n = 0; n < 4; n++)
+    own[n] = first + n < columns ? states[chain * columns + first + n] : 0;
   bytes[word_of_states(chain, first, in_whole(chains, TILE))] = as_bytes(own);
 }
 
@@ -37,7 +39,8 @@ KERNEL(pack_weights, Out<uint32_t> digits, Out<float> scales, In<float> weight, 
   if (thread_number() >= threads) return;
   const size_t column = thread_number() / WARP, lines = threads / WARP;
   const auto at = [&](size_t term) {
-    return column < columns && term < terms ? weight[column * column_stride + term * term_stride] : 0;
+    return column < columns && term < terms ? weight[column * column_stride + term * term_stride]
+                                            : 0;
   };
   float largest = 1e-20f;
   for (size_t term = place_in(WARP); term < terms; term += WARP) {
@@ -94,7 +97,7 @@ BOUNDED_KERNEL(BLOCK, 2, draw_by_bytes, Out<uint32_t> bytes, Out<float> states, 
     }
   }
 
-  // Past the last chain or column, the last is drawn again. No weight reads those bytes.
+  // What is drawn past the last chain or column is never used, or meets weights of zero.
   const Heat heat(base, base_stride, known, clamped, beta, ladder, streams, key);
   const uint32_t own = first_column + 4 * member;
   float drawn[4][4];

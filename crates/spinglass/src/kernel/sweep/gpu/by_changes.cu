@@ -19,7 +19,8 @@ struct Side {
       if (heat.holds(unit)) {
         FOR_COLUMNS(j, unit) fresh[unit.column + j] = states[unit.column + j];
       } else {
-        heat.draw_into(in_own_row(unit), fresh, [&](uint32_t j) { return float(inputs[unit.column + j]); });
+        heat.draw_into(in_own_row(unit), fresh,
+                       [&](uint32_t j) { return float(inputs[unit.column + j]); });
       }
     };
     const uint32_t team = min(team_for(layer.units, layer.columns), WARP);

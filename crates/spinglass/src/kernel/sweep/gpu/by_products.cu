@@ -17,7 +17,8 @@ KERNEL(add_excess, Out<float> excess, In<float> states, In<float> inputs, In<flo
   double sum = 0;
   for (size_t j = place_in(WARP); j < columns; j += WARP) {
     const size_t i = chain * columns + j;
-    sum += states[i] * (bias[j] + (inputs ? inputs[i] : 0) - (base ? base[chain * base_stride + j] : 0));
+    sum += states[i] *
+           (bias[j] + (inputs ? inputs[i] : 0) - (base ? base[chain * base_stride + j] : 0));
   }
   sum = team_sum(WARP, sum);
   if (place_in(WARP) == 0) excess[chain] = excess[chain] + sum;

@@ -25,7 +25,11 @@ pub fn sweep(gpu: &Gpu, sides: &[Side; 2], sweeps: Sweeps) -> Result<()> {
                 [Out(own, cells), inputs, bias, table.entries(), Size(table.units), Size(columns)];
             let arguments = [&layer[..], &sweeps.heat(sweep, key, side.is_visible)].concat();
             gpu.launch("draw_layer", table.threads(len), &arguments)?;
-            draw_words(gpu, own, side.units, sweeps.chains.streams.as_ref(), key)?;
+            if side.units.document_length().is_some() {
+                // That draws the known documents too.
+                draw_words(gpu, own, side.units, sweeps.chains.streams.as_ref(), key)?;
+                sweeps.clamp_on(gpu)?;
+            }
 
             let Some(excess) = sweeps.excess else { continue };
             let (inputs, [base, stride]) = (
