@@ -8,6 +8,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from . import _backend  # noqa: F401  It must choose `_native` before anything imports that.
 from ._native import VERSION
 
 if TYPE_CHECKING:
