@@ -8,13 +8,14 @@ from pathlib import Path
 
 CUDA_MODULE = Path(__file__).with_name("_cuda") / "_native.abi3.so"
 # Each comes after those that it needs. The extra [cuda] installs them, and so does PyTorch.
-LIBRARIES = ["libcudart.so.13", "libcublasLt.so.13", "libcublas.so.13"]
+LIBRARIES = ["libcudart.so", "libcublasLt.so", "libcublas.so"]
 
 
 def load_cuda_module() -> None:
     ctypes.CDLL("libcuda.so.1")
     # The loader does not look among Python's packages, but reuses a library that is already loaded.
-    for name in LIBRARIES:
+    major_version = CUDA_MODULE.with_name("major-version").read_text().strip()
+    for name in (f"{library}.{major_version}" for library in LIBRARIES):
         copies = (path for folder in sys.path for path in Path(folder).glob(f"nvidia/*/lib/{name}"))
         if first := next(copies, None):
             ctypes.CDLL(str(first))

@@ -1,7 +1,8 @@
-"""What only a real GPU can show. These are skipped without one, or without the CUDA build."""
+"""These need the CUDA build, and a GPU or scripts/with-simulator. Otherwise they are skipped."""
 
+import ctypes
 import multiprocessing
-import subprocess
+import pickle
 
 import numpy as np
 import pytest
@@ -65,13 +66,27 @@ def test_threads_that_are_new_to_the_gpu_can_use_a_model(model):
         assert model.tensors_.keys() == weights.keys()
 
 
-def used_megabytes():
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return sum(map(int, subprocess.check_output(query).split()))
+def test_a_new_thread_can_pickle_a_model(model):
+    # Here candle's first call looks up a kernel, for which it binds no context.
+    model.set_params(threads=4)
+    np.testing.assert_array_equal(codes_of(pickle.loads(pickle.dumps(model))), codes_of(model))
+
+
+def free_megabytes():
+    ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL)
+    # Among the process's own symbols, the simulator's come first.
+    driver, context, free, total = ctypes.CDLL(None), *(ctypes.c_size_t() for _ in range(3))
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxSetCurrent(context) == 0
+    assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+    return free.value / 1e6
 
 
 def test_a_second_fit_gets_back_the_memory_of_the_first(model):
-    fit("cuda", hidden=(5000, 5000, 2))
-    after_large = used_megabytes()
+    few_rows = np.random.default_rng(0).random((20, 5))
+    large = spinglass.Autoencoder(hidden=(2000, 2000, 2), pretrain_epochs=0, epochs=1)
+    large.set_params(optimizer="adamw", device="cuda").fit(few_rows)
+    del large
+    after_large = free_megabytes()
     fit("cuda")
-    assert used_megabytes() < after_large - 500
+    assert free_megabytes() > after_large + 100

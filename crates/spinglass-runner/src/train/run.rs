@@ -42,6 +42,7 @@ pub struct Run<'a, D: Definition> {
     failure: Option<Error>,
     /// The model as it stood, if the run was stopped for overfitting.
     overfitted: Option<D::Model>,
+    has_warned_of_graphs: bool,
     started: Instant,
     earlier_seconds: f64,
     next_save: Instant,
@@ -69,6 +70,7 @@ impl<'a, D: Definition> Run<'a, D> {
             best: None,
             failure: None,
             overfitted: None,
+            has_warned_of_graphs: false,
             started,
             earlier_seconds: 0.0,
             next_save: started + SHORTEST_SAVE_GAP,
@@ -321,5 +323,13 @@ impl<D: Definition, L: InTraining<D::Model>> Observer<L> for Run<'_, D> {
         learner: &dyn Learner<Model = L>,
     ) -> Result<(), Stop> {
         self.follow(progress, learner).map_err(|failure| self.stop(failure))
+    }
+
+    fn graph_failed(&mut self, cause: &spinglass::Error) {
+        if !std::mem::replace(&mut self.has_warned_of_graphs, true) {
+            self.monitor.warn(format!(
+                "training will be slower, since the GPU's driver made no graph of a step: {cause}"
+            ));
+        }
     }
 }

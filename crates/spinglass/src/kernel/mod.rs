@@ -25,6 +25,7 @@ mod mask;
 mod momentum;
 mod nade;
 pub(crate) mod ops;
+mod pairs;
 mod peak;
 mod pointwise;
 mod posterior;
@@ -49,7 +50,7 @@ pub(crate) use centre::Centre;
 pub(crate) use column_sums::ColumnSums;
 pub(crate) use combine::Combine;
 use cuda::Gpu;
-pub(crate) use cuda::{Replayer, is_gpu, must_wait};
+pub(crate) use cuda::{Replayer, must_wait};
 pub(crate) use cumulant::{Cumulant, cumulant};
 pub(crate) use exchange::Exchange;
 pub(crate) use gather::Gather;
@@ -58,7 +59,10 @@ pub(crate) use log_bases::LogBases;
 pub(crate) use loss::Loss;
 pub(crate) use mask::Mask;
 pub(crate) use momentum::MomentumUpdate;
-pub(crate) use nade::{Conceal, Conditionals, Embed, LogLoss, Rectify, RectifyBack, columns_of};
+pub(crate) use nade::{
+    Conceal, Conditionals, DrawUnit, Embed, LogLoss, Rectify, RectifyBack, columns_of,
+};
+pub(crate) use pairs::{Fold, Pairs, Penalise, Prior, Unfold};
 pub use peak::peak_work;
 pub(crate) use posterior::PosteriorSweep;
 pub(crate) use power_iteration::PowerIteration;
@@ -67,9 +71,9 @@ pub(crate) use product::{Fused, FusedUpdate, Product, RoundedWeights, Rounding, 
 pub(crate) use scatter::Scatter;
 pub use sweep::Chains;
 pub(crate) use sweep::{GeneralSweep, RestrictedSweep, SmallRbm, Sweeps, Tempering, Turn};
-pub(crate) use total::{Total, dot};
+pub(crate) use total::Total;
 pub(crate) use warp::Warp;
-pub(crate) use weight_cost::{KNEE as L1_KNEE, WeightCost};
+pub(crate) use weight_cost::WeightCost;
 
 pub(crate) trait Kernel {
     type Output;

@@ -144,6 +144,9 @@ pub trait Observer<Model>: Send {
     ) -> std::result::Result<(), Stop> {
         Ok(())
     }
+
+    /// Called if a GPU's driver cannot make a graph of a step. Training goes on, but more slowly.
+    fn graph_failed(&mut self, _cause: &Error) {}
 }
 
 impl<Model> Observer<Model> for () {}
@@ -176,6 +179,9 @@ pub fn fit<L: Learner>(
             for index in progress.step % steps_per_epoch..steps_per_epoch {
                 let key = step_key.fold(progress.step);
                 replayer.take(|| learner.step(&batches.get(index)?, &progress, key))?;
+                if let Some(cause) = replayer.failure.take() {
+                    observer.graph_failed(&cause);
+                }
                 progress.step += 1;
                 if progress.between_epochs() && !learner.is_finite()? {
                     return Err(progress.diverged());

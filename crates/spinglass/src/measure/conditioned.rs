@@ -106,17 +106,16 @@ impl Conditioned<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::cuda::simulator::simulate;
+    use crate::kernel::cuda::test_devices;
     use crate::sample::Mixture;
 
     #[test]
     fn rows_of_every_kind_come_within_a_tenth_of_a_nat_of_a_sum_over_hidden_states() -> Result<()> {
-        compare_with_mixture()?;
-        simulate(compare_with_mixture)
+        test_devices().iter().try_for_each(compare_with_mixture)
     }
 
-    fn compare_with_mixture() -> Result<()> {
-        let (device, key) = (&Device::Cpu, Key::new(0));
+    fn compare_with_mixture(device: &Device) -> Result<()> {
+        let key = Key::new(0);
         let kinds =
             [Kind::Gaussian, Kind::Bernoulli, Kind::Gaussian, Kind::Spin, Kind::Categorical(3)];
         let units: Units = kinds.into_iter().cycle().take(40).collect();

@@ -56,23 +56,22 @@ impl Nade {
     ) -> Result<Vec<f64>> {
         let (walker, count) = (Walker::new(self)?, rows.dim(0)?);
         let losses = zeros((self.coding.count(), count, 1), rows.device())?;
-        let by_order = track(Task::Enumerating, &self.orders, |order| {
+        let mut parts = track(Task::Enumerating, &self.orders, |order| {
             let walk = walker.start(count)?;
             for unit in order.iter().map(|&unit| unit as usize) {
                 let cells = walker.cells(rows, unit)?;
                 walk.write_losses(unit, &cells, &losses.get(unit)?)?;
                 walk.show(unit, &cells)?;
             }
-            Ok(losses.to_dtype(DType::F64)?.sum(0)?.squeeze(1)?)
+            Ok(losses.to_dtype(DType::F64)?.sum(0)?)
         })?;
-        // Only now is there a wait for the device.
-        let by_order = Tensor::stack(&by_order, 0)?.to_vec2::<f64>()?;
-        let each = rows.to_vec2::<f32>()?.into_iter().enumerate().map(|(number, row)| {
+        // The rows come back with their losses, so that there is one wait for the device.
+        parts.push(rows.to_dtype(DType::F64)?);
+        let each = Tensor::cat(&parts, 1)?.to_vec2::<f64>()?.into_iter().map(|values| {
+            let (losses, row) = values.split_at(self.orders.len());
             let known = self.coding.bins().filter(|&(column, _)| !row[column].is_nan());
-            let terms: f64 = known.map(|(column, bins)| term(bins, row[column])).sum();
-            log_sum_exp(by_order.iter().map(|losses| -losses[number]))
-                - (by_order.len() as f64).ln()
-                + terms
+            let terms: f64 = known.map(|(column, bins)| term(bins, row[column] as f32)).sum();
+            log_sum_exp(losses.iter().map(|loss| -loss)) - (losses.len() as f64).ln() + terms
         });
         Ok(each.collect())
     }

@@ -53,27 +53,26 @@ mod tests {
     use super::*;
     use crate::Key;
     use crate::kernel::check::difference;
-    use crate::kernel::cuda::simulator::simulate;
+    use crate::kernel::cuda::test_devices;
 
     #[test]
     fn the_vectors_stay_orthonormal_however_degenerate_the_gradient() -> Result<()> {
-        turn_by_degenerate_gradients()?;
-        simulate(turn_by_degenerate_gradients)
+        test_devices().iter().try_for_each(turn_by_degenerate_gradients)
     }
 
-    fn turn_by_degenerate_gradients() -> Result<()> {
-        let normal = |shape| Key::new(0).normal(shape, &Device::Cpu);
-        let (size, identity) = (70, Tensor::eye(70, DType::F32, &Device::Cpu)?);
-        let fading = Tensor::from_iter((0..size).map(|n| 0.8f32.powi(n as i32)), &Device::Cpu)?;
+    fn turn_by_degenerate_gradients(device: &Device) -> Result<()> {
+        let normal = |shape| Key::new(0).normal(shape, device);
+        let (size, identity) = (70, Tensor::eye(70, DType::F32, device)?);
+        let fading = Tensor::from_iter((0..size).map(|n| 0.8f32.powi(n as i32)), device)?;
         let gradients = [
             identity.zeros_like()?,
-            Tensor::ones((size, 2), DType::F32, &Device::Cpu)?,
+            Tensor::ones((size, 2), DType::F32, device)?,
             normal((size / 2, 50))?.repeat((2, 1))?,
             (normal((20, 5))? * 1e-12)?.pad_with_zeros(0, 25, 25)?,
             (normal((size, size))?.broadcast_mul(&fading)? * 1e6)?,
         ];
         for (number, gradient) in gradients.iter().enumerate() {
-            let basis = Basis::new(size, &Device::Cpu)?;
+            let basis = Basis::new(size, device)?;
             for _ in 0..6 {
                 basis.observe(gradient, Precision::Auto)?;
                 basis.turn()?;
@@ -86,15 +85,13 @@ mod tests {
 
     #[test]
     fn the_vectors_stay_orthonormal_and_come_to_diagonalise_a_gradient_of_low_rank() -> Result<()> {
-        diagonalise()?;
-        simulate(diagonalise)
+        test_devices().iter().try_for_each(diagonalise)
     }
 
-    fn diagonalise() -> Result<()> {
-        let (basis, identity) =
-            (Basis::new(70, &Device::Cpu)?, Tensor::eye(70, DType::F32, &Device::Cpu)?);
-        let scales = Tensor::new(&[9f32, 3.0, 1.0], &Device::Cpu)?;
-        let gradient = Key::new(0).normal((70, 3), &Device::Cpu)?.broadcast_mul(&scales)?;
+    fn diagonalise(device: &Device) -> Result<()> {
+        let (basis, identity) = (Basis::new(70, device)?, Tensor::eye(70, DType::F32, device)?);
+        let scales = Tensor::new(&[9f32, 3.0, 1.0], device)?;
+        let gradient = Key::new(0).normal((70, 3), device)?.broadcast_mul(&scales)?;
         for _ in 0..8 {
             basis.observe(&gradient, Precision::F32)?;
             basis.turn()?;

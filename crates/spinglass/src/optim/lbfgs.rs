@@ -2,23 +2,22 @@
 
 use std::collections::VecDeque;
 
-use rayon::prelude::*;
+use candle_core::Tensor;
 
 use crate::Result;
-use crate::kernel::dot;
+use crate::kernel::{Combine, Kernel, Total, ops};
 
 /// Pairs of steps and changes of gradient that are remembered. Each is two copies of the parameters.
 const MEMORY: usize = 4;
 /// A step is too long if the loss rises at its end by this share of its fall at the start.
 const OVERSHOOT: f64 = 0.8;
-const PIECE: usize = 1 << 14;
 
 /// A smooth loss.
 pub trait Objective {
-    fn gradient(&mut self, at: &[f32]) -> Result<Vec<f32>>;
+    fn gradient(&mut self, at: &Tensor) -> Result<Tensor>;
 
-    /// Divides by an estimate of the Hessian's diagonal.
-    fn precondition(&self, gradient: &mut [f32]);
+    /// An estimate of the Hessian's diagonal, where the gradient was last taken.
+    fn curvatures(&self) -> &Tensor;
 }
 
 /// When to stop: after two steps in a row that gain too little, or after so many gradients.
@@ -30,43 +29,41 @@ pub struct Until {
     pub gradients: usize,
 }
 
-/// Moves `values` downhill.
-pub fn minimise(objective: &mut impl Objective, values: &mut [f32], until: Until) -> Result<()> {
+/// Moves `values` downhill, in place. Only sums ever leave its device.
+pub fn minimise(objective: &mut impl Objective, values: &Tensor, until: Until) -> Result<()> {
     let Until { gain: tolerance, share_of_gains, gradients } = until;
     let (mut gradient, mut history) = (objective.gradient(values)?, VecDeque::new());
     let (mut left, mut idle, mut gains) = (gradients.saturating_sub(1), 0, 0.0);
     // The columns' correlations make the first step far too long, and no history says by how much.
     let mut scale = 0.1;
     while left > 0 && idle < 2 {
-        let mut step = direction(objective, &gradient, &history, scale);
+        let mut step = direction(objective.curvatures(), &gradient, &history, scale)?;
         if history.len() == MEMORY {
             history.pop_front();
         }
-        let mut fall = -total(&gradient, &step);
-        add(values, 1.0, &step);
+        let mut fall = -Total::dot(&gradient, &step)?;
+        add(values, 1.0, &step)?;
         let (next, rise) = loop {
             let next = objective.gradient(values)?;
-            let rise = total(&next, &step);
+            let rise = Total::dot(&next, &step)?;
             left = left.saturating_sub(1);
             if rise <= OVERSHOOT * fall || fall.is_nan() || fall < tolerance {
                 break (next, rise);
             }
             // Back to where the slope would be 0 if it rose evenly.
             let share = (fall / (fall + rise)).max(0.1);
-            add(values, share - 1.0, &step);
-            step.par_iter_mut().for_each(|it| *it *= share as f32);
+            add(values, share - 1.0, &step)?;
+            step = ops::affine(&step, share, 0.0)?;
             fall *= share;
         };
         let gain = (fall - rise) / 2.0;
         gains += gain;
         idle = if gain > tolerance.max(share_of_gains * gains) { 0 } else { idle + 1 };
-        let mut change = std::mem::replace(&mut gradient, next);
-        change.par_iter_mut().zip(&gradient).for_each(|(old, new)| *old = new - *old);
+        let change = std::mem::replace(&mut gradient, next);
+        Combine { out: &change, keep: -1.0, scale: 1.0, values: &gradient }.run()?;
         let curvature = fall + rise;
         if curvature > 0.0 {
-            let mut scaled = change.clone();
-            objective.precondition(&mut scaled);
-            scale = curvature / total(&change, &scaled);
+            scale = curvature / Total::dot(&change, &ops::div(&change, objective.curvatures())?)?;
             history.push_back(Pair { step, change, curvature });
         }
     }
@@ -74,76 +71,72 @@ pub fn minimise(objective: &mut impl Objective, values: &mut [f32], until: Until
 }
 
 struct Pair {
-    step: Vec<f32>,
-    change: Vec<f32>,
+    step: Tensor,
+    change: Tensor,
     /// Their dot product.
     curvature: f64,
 }
 
 /// Nocedal's two loops.
 fn direction(
-    objective: &impl Objective,
-    gradient: &[f32],
+    curvatures: &Tensor,
+    gradient: &Tensor,
     history: &VecDeque<Pair>,
     scale: f64,
-) -> Vec<f32> {
-    let mut step: Vec<f32> = gradient.par_iter().map(|slope| -slope).collect();
-    let mut shares = Vec::new();
+) -> Result<Tensor> {
+    let (step, mut shares) = (ops::neg(gradient)?, Vec::new());
     for Pair { step: past, change, curvature } in history.iter().rev() {
-        let share = total(past, &step) / curvature;
-        add(&mut step, -share, change);
+        let share = Total::dot(past, &step)? / curvature;
+        add(&step, -share, change)?;
         shares.push(share);
     }
-    objective.precondition(&mut step);
-    step.par_iter_mut().for_each(|it| *it *= scale as f32);
+    Combine { out: &step, keep: 0.0, scale: scale as f32, values: &ops::div(&step, curvatures)? }
+        .run()?;
     for (Pair { step: past, change, curvature }, share) in history.iter().zip(shares.iter().rev()) {
-        let correction = share - total(change, &step) / curvature;
-        add(&mut step, correction, past);
+        add(&step, share - Total::dot(change, &step)? / curvature, past)?;
     }
-    step
+    Ok(step)
 }
 
-fn add(out: &mut [f32], scale: f64, values: &[f32]) {
-    out.par_chunks_mut(PIECE).zip(values.par_chunks(PIECE)).for_each(|(out, values)| {
-        out.iter_mut().zip(values).for_each(|(out, value)| *out += scale as f32 * value);
-    });
-}
-
-/// Pieces are added in order, so that the number of threads changes nothing.
-fn total(left: &[f32], right: &[f32]) -> f64 {
-    let pieces =
-        left.par_chunks(PIECE).zip(right.par_chunks(PIECE)).map(|(left, right)| dot(left, right));
-    pieces.collect::<Vec<_>>().iter().sum()
+fn add(out: &Tensor, scale: f64, values: &Tensor) -> Result<()> {
+    Combine { out, keep: 1.0, scale: scale as f32, values }.run()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::kernel::cuda::test_devices;
+    use crate::kernel::zeros;
 
     /// Σ log cosh of the differences between neighbours, less 1, with the first value held near 0.
-    struct Chain;
+    struct Chain {
+        ones: Tensor,
+    }
 
     impl Objective for Chain {
-        fn gradient(&mut self, at: &[f32]) -> Result<Vec<f32>> {
+        fn gradient(&mut self, values: &Tensor) -> Result<Tensor> {
+            let at = values.to_vec1::<f32>()?;
             let pull = |i: usize| match (i.checked_sub(1), at.get(i)) {
                 (Some(before), Some(own)) => (own - at[before] - 1.0).tanh(),
                 (_, own) => own.copied().unwrap_or(0.0),
             };
-            Ok((0..at.len()).map(|i| pull(i) - pull(i + 1)).collect())
+            Ok(Tensor::from_iter((0..at.len()).map(|i| pull(i) - pull(i + 1)), values.device())?)
         }
 
-        fn precondition(&self, _: &mut [f32]) {}
+        fn curvatures(&self) -> &Tensor {
+            &self.ones
+        }
     }
 
     #[test]
     fn finds_the_minimum_of_an_ill_conditioned_loss() -> Result<()> {
-        let mut values = [0.0; 12];
-        minimise(
-            &mut Chain,
-            &mut values,
-            Until { gain: 1e-10, share_of_gains: 0.0, gradients: 150 },
-        )?;
-        assert!((0..12).all(|i| (values[i] - i as f32).abs() < 0.01), "{values:?}");
+        for device in &test_devices() {
+            let values = zeros(12, device)?;
+            let until = Until { gain: 1e-10, share_of_gains: 0.0, gradients: 150 };
+            minimise(&mut Chain { ones: values.ones_like()? }, &values, until)?;
+            let values = values.to_vec1::<f32>()?;
+            assert!((0..12).all(|i| (values[i] - i as f32).abs() < 0.01), "{values:?}");
+        }
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use super::basis::Basis;
 use super::{Adamw, Parameters, Step, narrow_all};
 use crate::kernel::{
-    Combine, FusedUpdate, Kernel, Product, Rounding, assign, is_gpu, multiply, ops, zeros,
+    Combine, FusedUpdate, Kernel, Product, Rounding, assign, multiply, ops, zeros,
 };
 use crate::model::{NamedTensors, prefixed};
 use crate::{Precision, Result};
@@ -43,7 +43,7 @@ impl Soap {
         let spare =
             |len: usize| Ok([zeros(len, device)?, zeros(len, device)?, zeros(len, device)?]);
         // A GPU works on all the matrices at once. A CPU takes them in turn, and can keep one in cache.
-        let spares = match is_gpu(device) {
+        let spares = match device.is_cuda() {
             true => sizes.map(spare).collect::<Result<_>>()?,
             false => vec![spare(sizes.max().unwrap_or(1))?; frames.len()],
         };
@@ -170,18 +170,17 @@ mod tests {
 
     use super::*;
     use crate::Key;
-    use crate::kernel::cuda::simulator::simulate;
+    use crate::kernel::cuda::test_devices;
     use crate::optim::{Parts, rate_share};
 
     /// Least squares on inputs that are nearly all alike, whose answer is known.
     #[test]
     fn solves_an_ill_conditioned_problem_on_which_adam_crawls() -> Result<()> {
-        solve()?;
-        simulate(solve)
+        test_devices().iter().try_for_each(solve)
     }
 
-    fn solve() -> Result<()> {
-        let normal = |seed, shape| Key::new(seed).normal(shape, &Device::Cpu);
+    fn solve(device: &Device) -> Result<()> {
+        let normal = |seed, shape| Key::new(seed).normal(shape, device);
         let inputs = (normal(0, (200, 40))? * 0.05)?.broadcast_add(&normal(1, (200, 1))?)?;
         let answer = normal(2, (40, 7))?;
         let miss_after = |longest| -> Result<f32> {

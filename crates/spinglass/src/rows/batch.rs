@@ -5,7 +5,7 @@ use candle_core::Tensor;
 use super::{Rows, pass_size};
 use crate::Result;
 use crate::error::require;
-use crate::kernel::{assign, host, zeros};
+use crate::kernel::{host, zeros};
 
 /// Some rows of a data set, scaled and on its device.
 pub struct Batch<'a> {
@@ -29,7 +29,8 @@ impl Batch<'_> {
         }
         let mut staged = vec![0.0; values.elem_count()];
         fill(&mut staged);
-        assign(values, &Tensor::from_vec(staged, values.shape(), values.device())?)
+        // This happens at once, and so before the graph of a replayed step.
+        Ok(values.slice_set(&Tensor::from_vec(staged, values.shape(), values.device())?, 0, 0)?)
     }
 }
 

@@ -29,6 +29,22 @@ pub(crate) struct Run {
     pub states: Range<usize>,
 }
 
+impl Run {
+    /// The two values of a run that is one bit or spin.
+    pub fn binary_states(&self) -> Option<[f32; 2]> {
+        let Form::Discrete(units) = &self.form else { return None };
+        units.spans().next()?.kind.binary_states()
+    }
+
+    /// The probability of each state or bin of a run that is one unit, from its conditionals.
+    pub fn probabilities(&self, means: &[f32]) -> Vec<f32> {
+        match self.binary_states() {
+            Some([off, on]) => vec![(on - means[0]) / (on - off), (means[0] - off) / (on - off)],
+            None => means.into(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Form {
     /// Each column is a feature, and has an output and a mean.

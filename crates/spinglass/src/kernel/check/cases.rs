@@ -3,7 +3,7 @@
 use candle_core::{DType, Device, Tensor};
 
 use super::trial::{Trial, in_sixteenths};
-use super::{nade, sampling};
+use super::{nade, pairs, sampling};
 use crate::kernel::*;
 use crate::units::{Kind, Units};
 use crate::{Key, Result};
@@ -45,6 +45,9 @@ pub const CASES: &[(&str, Case)] = &[
     ("rectify", nade::rectify),
     ("conditionals", nade::conditionals),
     ("log loss", nade::log_loss),
+    ("draw of a unit", nade::draw_unit),
+    ("pairs", pairs::fold),
+    ("prior on couplings", pairs::penalise),
 ];
 
 fn gather(trial: &mut Trial) -> Result<Vec<Tensor>> {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod nade;
+mod pairs;
 mod sampling;
 mod trial;
 

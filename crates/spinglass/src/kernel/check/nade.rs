@@ -1,10 +1,10 @@
 //! The kernels of a NADE, run on random arguments.
 
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 
 use super::trial::Trial;
 use crate::Result;
-use crate::kernel::{Conceal, Conditionals, Embed, LogLoss, Rectify, RectifyBack};
+use crate::kernel::{Conceal, Conditionals, DrawUnit, Embed, LogLoss, Rectify, RectifyBack};
 use crate::units::{Bins, Coding, Kind, Units};
 
 /// A few units of any kinds, and rows of their states with some units missing.
@@ -24,9 +24,12 @@ pub fn conceal(trial: &mut Trial) -> Result<Vec<Tensor>> {
     let ((coding, rows), key) = (coded_rows(trial)?, trial.key());
     let (shown, targets) = (&rows.zeros_like()?, &rows.zeros_like()?);
     trial.run(Conceal { shown, targets, rows: &rows, coding: &coding, skew: 0.5, key })?;
-    let marked =
-        |rows: &Tensor| Ok(rows.eq(rows)?.where_cond(rows, &(rows.ones_like()? * 9.0)?)?);
-    [shown, targets].into_iter().map(marked).collect()
+    [shown, targets].into_iter().map(comparable).collect()
+}
+
+/// With 9 for NaN, and nothing below −9.
+fn comparable(rows: &Tensor) -> Result<Tensor> {
+    Ok(rows.eq(rows)?.where_cond(rows, &(rows.ones_like()? * 9.0)?)?.maximum(-9f32)?)
 }
 
 pub fn embed(trial: &mut Trial) -> Result<Vec<Tensor>> {
@@ -70,6 +73,20 @@ pub fn log_loss(trial: &mut Trial) -> Result<Vec<Tensor>> {
         losses: Some(&losses),
     })?;
     Ok(vec![outputs, losses])
+}
+
+pub fn draw_unit(trial: &mut Trial) -> Result<Vec<Tensor>> {
+    let (whole, rows) = coded_rows(trial)?;
+    let (rows, len, units) = (&rows, rows.dim(0)?, whole.each());
+    let run = &units[trial.size() % units.len()];
+    let (coding, drawn) = (&Coding::of([run.form.clone()]), &trial.matrix(len, run.columns.len())?);
+    // The same on every device, bit for bit.
+    let conditionals = &trial.key().uniform((len, coding.states()), &trial.device)?;
+    let uniforms =
+        &trial.key().uniform((1, len), &trial.device)?.squeeze(0)?.to_dtype(DType::F64)?;
+    let beta = trial.pick(&[1.0, 0.5, 3.0]);
+    trial.run(DrawUnit { rows, drawn, conditionals, uniforms, run, coding, beta })?;
+    [rows, drawn].into_iter().map(comparable).collect()
 }
 
 /// Larger ones would give logits in the hundreds, whose rounding is past the tolerance.

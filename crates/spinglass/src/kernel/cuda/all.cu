@@ -1,4 +1,4 @@
-// Every kernel, as one module. nvcc compiles it for GPUs, and the tests compile it for the host.
+// Every kernel, as one module. nvcc compiles it for GPUs, and the simulator for the host.
 //
 // Threads talk only within a block, through barriers and shuffles, so blocks may run in any order.
 
@@ -31,6 +31,7 @@
 #include "../momentum.cu"
 #include "../nade/nade.cu"
 #include "../ops/ops.cu"
+#include "../pairs/pairs.cu"
 #include "../posterior/posterior.cu"
 #include "../power_iteration.cu"
 #include "../scatter.cu"

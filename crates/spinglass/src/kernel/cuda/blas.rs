@@ -75,7 +75,7 @@ impl Gpu {
         let ones = self.kept.ones(len)?;
         let (x, y) = (self.memory(terms, DType::F64, len)?, self.memory(&ones, DType::F64, len)?);
         // SAFETY: both hold `len` numbers.
-        unsafe { self.backend.dot(narrow(len)?, x, y) }
+        unsafe { self.driver.dot(narrow(len)?, x, y) }
     }
 
     fn matrix(&self, values: &Tensor) -> Result<Matrix> {

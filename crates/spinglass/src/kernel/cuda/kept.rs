@@ -71,8 +71,6 @@ impl Kept {
 
     /// Its next user may be another thread, which candle may have given another stream.
     fn settled<T>(&self, uploaded: T) -> Result<T> {
-        #[cfg(test)]
-        super::simulator::record("wait");
         self.device.synchronize()?;
         Ok(uploaded)
     }

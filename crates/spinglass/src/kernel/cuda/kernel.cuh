@@ -1,5 +1,6 @@
-// What a kernel is written with. simulator/grid.h has the host's checked forms of the same.
+// What a kernel is written with. crates/cuda-simulator has the host's checked forms of the same.
 
+#include <float.h>
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -75,8 +76,6 @@ template <class... Types> struct Unpack<void(Types...)> {
     Own::call<name##_body>(given, stored, Own::Places());                                  \
   }                                                                                        \
   __device__ __forceinline__ void name##_body(size_t threads, __VA_ARGS__)
-#else
-#include "simulator/grid.h"
 #endif
 
 __device__ inline size_t thread_number() { return size_t(blockIdx.x) * blockDim.x + threadIdx.x; }

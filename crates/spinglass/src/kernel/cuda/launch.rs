@@ -104,7 +104,7 @@ impl Gpu {
         arguments: &[Argument],
     ) -> Result<()> {
         let bytes = len * size_of::<f32>();
-        let spills = bytes > self.backend.room_bytes();
+        let spills = bytes > self.driver.room_bytes();
         let spill =
             spills.then(|| self.buffer((blocks * len).into(), DType::F32, false)).transpose()?;
         let spill = spill.as_ref().map_or(Argument::Null, |it| Argument::Out(it, blocks * len));
@@ -129,8 +129,8 @@ impl Gpu {
         let parameters: Vec<_> = arguments.map(|it| self.parameter(it)).collect::<Result<_>>()?;
         require!(parameters.len() <= MOST_PARAMETERS, "{kernel} has too many parameters");
         let grid = Grid { blocks, block_size: block_size as u32, room_bytes: narrow(room_bytes)? };
-        // SAFETY: each buffer has its stated type and length, and the simulator's tests show that
-        // every body states what its kernel takes.
+        // SAFETY: each buffer has its stated type and length, and runs on the simulator show that
+        // no kernel passes the end of one.
         unsafe { self.queue(Call::Launch(Launch { kernel, grid, parameters })) }
     }
 

@@ -1,23 +1,24 @@
 //! What a kernel's CUDA body is written with.
 //!
-//! [`Gpu`] checks tensors and turns them into the plain numbers that CUDA takes. Only the last
-//! step differs between a real GPU and the simulator, so tests see every argument as it is passed.
+//! [`Gpu`] checks tensors and turns them into the plain numbers that the driver takes.
 #![cfg_attr(
-    not(any(test, feature = "cuda")),
-    expect(dead_code, reason = "only a backend reads the calls, and this build has none")
+    not(feature = "cuda"),
+    expect(dead_code, reason = "only the driver reads the calls, and this build has none")
 )]
 
 mod blas;
 mod coding_table;
-#[cfg(feature = "cuda")]
+#[cfg_attr(not(feature = "cuda"), path = "no_driver.rs")]
 mod driver;
 mod kept;
 mod launch;
 mod replay;
 mod schedule;
-#[cfg(test)]
+#[cfg(all(test, feature = "cuda"))]
 pub mod simulator;
 mod tape;
+#[cfg(all(test, feature = "cuda"))]
+mod tests;
 mod unit_table;
 #[cfg(feature = "without-curand")]
 mod without_curand;
@@ -29,11 +30,12 @@ use candle_core::{DType, Device, Shape, Tensor};
 use crate::Result;
 use crate::error::require;
 use blas::Gemm;
+use driver::{Driver, Graph};
 use kept::Kept;
 use launch::Launch;
 pub use launch::{Argument, BLOCK, LARGEST_BLOCK, WARP};
 pub use replay::Replayer;
-use schedule::{Access, Scheduled};
+use schedule::Access;
 pub use tape::must_wait;
 pub use unit_table::UnitTable;
 
@@ -52,24 +54,19 @@ pub struct GpuInfo {
 /// tensor which passes between threads may be read before it is written. Every call gives the same
 /// device, and a new thread must call it before using that device's tensors.
 pub fn open_gpu() -> Result<Device> {
-    #[cfg(feature = "cuda")]
-    return driver::open();
-    #[cfg(not(feature = "cuda"))]
-    Err(crate::Error::Invalid("this build lacks the feature `cuda`".into()))
+    driver::open()
 }
 
 /// Describes a CUDA device. Any other gives `None`.
 pub fn gpu_info(device: &Device) -> Result<Option<GpuInfo>> {
-    match device {
-        #[cfg(feature = "cuda")]
-        Device::Cuda(device) => driver::info(device).map(Some),
-        _ => Ok(None),
-    }
+    driver::info(device)
 }
 
-/// Whether kernels take their CUDA bodies on a device.
-pub fn is_gpu(device: &Device) -> bool {
-    Gpu::of(device).is_some()
+/// The CPU, and in a CUDA build the GPU too.
+#[cfg(test)]
+pub fn test_devices() -> Vec<Device> {
+    let gpu = cfg!(feature = "cuda").then(|| open_gpu().expect("there is a GPU, or the simulator"));
+    [Device::Cpu].into_iter().chain(gpu).collect()
 }
 
 /// Work that is queued, and not waited for.
@@ -88,32 +85,6 @@ impl Call {
     }
 }
 
-/// The calls that reach a device. They queue on one stream, and only `dot` waits for it.
-///
-/// The unsafe ones need memory that is alive, and as long as the call's sizes imply.
-trait Backend: Send + Sync {
-    /// Where a tensor's storage starts.
-    fn address(&self, tensor: &Tensor) -> Result<u64>;
-
-    fn has_tf32(&self) -> bool;
-
-    /// The most shared memory that a launch may ask for.
-    fn room_bytes(&self) -> usize;
-
-    unsafe fn queue(&self, call: &Call) -> Result<()>;
-
-    /// `cublasDdot`, with both increments 1.
-    unsafe fn dot(&self, n: i32, x: Memory, y: Memory) -> Result<f64>;
-
-    /// A graph of these calls, which are not made now.
-    fn capture(&self, plan: &[Scheduled]) -> Result<Box<dyn Graph>>;
-}
-
-trait Graph {
-    /// Queues all its calls. `words` are the bits of each parameter of each launch, in order.
-    unsafe fn launch(&self, words: &[u64]) -> Result<()>;
-}
-
 /// A contiguous tensor's elements, on its device.
 #[derive(Clone, Copy, PartialEq)]
 struct Memory {
@@ -122,31 +93,23 @@ struct Memory {
 }
 
 pub struct Gpu {
-    backend: Box<dyn Backend>,
+    driver: Driver,
     pub kept: Kept,
 }
 
 impl Gpu {
     /// What runs the CUDA bodies for tensors on `device`, if anything does.
     pub fn of(device: &Device) -> Option<Arc<Self>> {
-        match device {
-            #[cfg(feature = "cuda")]
-            Device::Cuda(device) => Some(driver::gpu(device)),
-            #[cfg(test)]
-            Device::Cpu => simulator::current(),
-            _ => None,
-        }
+        driver::gpu(device)
     }
 
     pub fn has_tf32(&self) -> bool {
-        self.backend.has_tf32()
+        self.driver.has_tf32()
     }
 
     /// A new tensor. In a recorded step, it is the one that earlier steps had at this point.
     pub(super) fn buffer(&self, shape: Shape, dtype: DType, cleared: bool) -> Result<Tensor> {
         let allocate = || {
-            #[cfg(test)]
-            simulator::record("allocate");
             if cleared {
                 return Ok(Tensor::zeros(&shape, dtype, &self.kept.device)?);
             }
@@ -160,10 +123,10 @@ impl Gpu {
         Ok(buffer)
     }
 
-    /// The call must be fit for the backend.
+    /// The call must be fit for the driver.
     unsafe fn queue(&self, call: Call) -> Result<()> {
         // SAFETY: the caller vouches for the call.
-        tape::call(call, |call| unsafe { self.backend.queue(call) })
+        tape::call(call, |call| unsafe { self.driver.queue(call) })
     }
 
     /// A device checks nothing, so a tensor must be exactly what the call takes it for.
@@ -179,7 +142,7 @@ impl Gpu {
 
     /// Of a tensor's first element.
     fn address(&self, tensor: &Tensor) -> Result<u64> {
-        let storage = self.backend.address(tensor)?;
+        let storage = self.driver.address(tensor)?;
         tape::storage(storage, tensor)?;
         Ok(storage + (tensor.layout().start_offset() * tensor.dtype().size_in_bytes()) as u64)
     }

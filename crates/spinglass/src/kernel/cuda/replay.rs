@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use candle_core::Device;
 
-use super::Gpu;
 use super::schedule::schedule;
 use super::tape::{self, Tape};
+use super::{Gpu, Graph};
 use crate::{Error, Result};
 
 /// A tape holds its step's tensors, so few are kept. SOAP with a short last batch needs six.
@@ -43,12 +43,6 @@ impl Replayer {
     /// Takes one step, for which it may call `step` twice.
     pub fn take(&mut self, mut step: impl FnMut() -> Result<()>) -> Result<()> {
         let Some(gpu) = self.gpu.clone() else { return step() };
-        #[cfg(test)]
-        let _counted = super::simulator::Step::begin();
-        #[cfg(test)]
-        if !super::simulator::records_steps() {
-            return step();
-        }
         if !std::mem::replace(&mut self.is_warm, true) {
             return step();
         }
@@ -61,7 +55,7 @@ impl Replayer {
         let repeated = (!self.tapes.is_empty()).then(|| tape::rehearse(&self.tapes, &mut step));
         let Some((tape, words)) = repeated.flatten() else { return self.record(step) };
         let graph = tape.graph.get_or_init(|| {
-            let captured = gpu.backend.capture(&schedule(&tape.calls()));
+            let captured = Graph::capture(&gpu.driver, &schedule(&tape.calls()));
             captured.map_err(|cause| self.failure = Some(cause)).ok()
         });
         let Some(graph) = graph else { return step() };

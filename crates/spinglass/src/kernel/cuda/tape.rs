@@ -19,7 +19,7 @@ thread_local!(static RECORDING: RefCell<Option<Recording>> = const { RefCell::ne
 pub(super) struct Tape {
     entries: Vec<Entry>,
     /// Set when a step first repeats it: the graph, if the driver could make one.
-    pub graph: OnceCell<Option<Box<dyn Graph>>>,
+    pub graph: OnceCell<Option<Graph>>,
 }
 
 enum Entry {

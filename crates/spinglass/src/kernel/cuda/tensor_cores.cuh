@@ -1,5 +1,11 @@
-// Products on tensor cores. The host's bodies, for the simulator, follow the layouts in PTX's manual.
+// Products on tensor cores.
 
+// Tensor cores would only cut off the low 13 bits, which makes every product too small.
+__device__ inline uint32_t to_tf32(float x) {
+  return __float_as_uint(x) + (isnan(x) ? 0 : 0x1000);
+}
+
+#ifdef __CUDACC__
 // A warp adds the product of 16×32 signed bytes by 32×8 to its sums.
 //
 // Lane 4g + t brings two words of terms for the rows g and g + 8 and for the column g. Its `rows` have
@@ -7,21 +13,7 @@
 // with the columns 2t and 2t + 1.
 __device__ inline void add_byte_product(int32_t (&sums)[4], Words rows, uint32_t first_of_column,
                                         uint32_t second_of_column) {
-#ifndef __CUDACC__
-  struct Bytes {
-    int8_t rows[2][2][4], column[2][4];
-  };
-  const uint32_t own[] = {rows.a, rows.b, rows.c, rows.d, first_of_column, second_of_column};
-  const uint32_t lane = threadIdx.x % WARP, turn = offer(own);
-  for (uint32_t n = 0; n < 4; n++) {
-    for (uint32_t t = 0; t < 4; t++) {
-      const Bytes left = offered<Bytes>(turn, lane / 4 * 4 + t);
-      const Bytes right = offered<Bytes>(turn, (lane % 4 * 2 + n % 2) * 4 + t);
-      for (uint32_t k = 0; k < 8; k++)
-        sums[n] += left.rows[k / 4][n / 2][k % 4] * right.column[k / 4][k % 4];
-    }
-  }
-#elif __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32"
       " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
@@ -36,30 +28,10 @@ __device__ inline void add_byte_product(int32_t (&sums)[4], Words rows, uint32_t
 #endif
 }
 
-// Tensor cores would only cut off the low 13 bits, which makes every product too small.
-__device__ inline uint32_t to_tf32(float x) {
-  return __float_as_uint(x) + (isnan(x) ? 0 : 0x1000);
-}
-
 // The same for 16×8 numbers in TF32 by 8×8, where a word is one term. Turing has no such instruction.
 __device__ inline void add_tf32_product(float (&sums)[4], Words rows, uint32_t first_of_column,
                                         uint32_t second_of_column) {
-#ifndef __CUDACC__
-  struct Terms {
-    uint32_t rows[2][2], column[2];
-  };
-  const Terms own = {{{rows.a, rows.b}, {rows.c, rows.d}}, {first_of_column, second_of_column}};
-  const uint32_t lane = threadIdx.x % WARP, turn = offer(own);
-  const auto number = [](uint32_t word) { return __uint_as_float(word >> 13 << 13); };
-  for (uint32_t n = 0; n < 4; n++) {
-    for (uint32_t t = 0; t < 4; t++) {
-      const Terms left = offered<Terms>(turn, lane / 4 * 4 + t);
-      const Terms right = offered<Terms>(turn, (lane % 4 * 2 + n % 2) * 4 + t);
-      for (uint32_t k = 0; k < 2; k++)
-        sums[n] += number(left.rows[k][n / 2]) * number(right.column[k]);
-    }
-  }
-#elif __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
       " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
@@ -69,3 +41,4 @@ __device__ inline void add_tf32_product(float (&sums)[4], Words rows, uint32_t f
   __trap();
 #endif
 }
+#endif

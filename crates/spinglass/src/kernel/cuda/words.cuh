@@ -1,5 +1,7 @@
 // Four words, which one instruction loads.
 
+#pragma once
+
 struct alignas(16) Words {
   uint32_t a, b, c, d;
 
@@ -14,15 +16,9 @@ __device__ inline Words __ldg(const Words *words) {
   const uint4 four = __ldg(reinterpret_cast<const uint4 *>(words));
   return {four.x, four.y, four.z, four.w};
 }
-#endif
 
 // The bits of the first four numbers, which must start at a multiple of 16 bytes.
 __device__ inline Words load_words(In<float> four) {
-#ifdef __CUDACC__
   return __ldg(reinterpret_cast<const Words *>(four.elements));
-#else
-  if (uintptr_t(four.elements) % sizeof(Words) != 0) fail("a wide load is out of line");
-  const float numbers[] = {four[0], four[1], four[2], four[3]};
-  return __builtin_bit_cast(Words, numbers);
-#endif
 }
+#endif

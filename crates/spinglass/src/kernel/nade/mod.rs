@@ -3,6 +3,7 @@
 mod binned;
 mod conceal;
 mod conditionals;
+mod draw_unit;
 mod embed;
 mod log_loss;
 mod rectify;
@@ -14,6 +15,7 @@ use candle_core::Tensor;
 use crate::Result;
 pub use conceal::Conceal;
 pub use conditionals::Conditionals;
+pub use draw_unit::DrawUnit;
 pub use embed::Embed;
 pub use log_loss::LogLoss;
 pub use rectify::{Rectify, RectifyBack};

@@ -19,6 +19,10 @@ struct Coded {
     return numbers[start + (2 + n) * bins + bin];
   }
 
+  __device__ float lowest_score(In<float> numbers, uint32_t bin) const {
+    return bin == 0 ? -FLT_MAX : numbers[start + bins + bin - 1];
+  }
+
   __device__ uint32_t bin_of(In<float> numbers, float score) const {
     uint32_t bin = 0;
     for (uint32_t end = bins; bin + 1 < end;) {
@@ -201,4 +205,43 @@ KERNEL(log_loss, Out<float> gradient, Out<float> shares, Out<float> losses, In<f
   }
   loss = team_sum(team, loss);
   if (losses && place_in(team) == 0) losses[own] = loss;
+}
+
+// A thread takes a row. `table` has the one unit, whose cells start at `column` in `rows`.
+KERNEL(draw_unit, Out<float> rows, Out<float> drawn, In<float> conditionals, In<double> uniforms,
+       In<uint32_t> table, In<float> numbers, size_t column, size_t columns, float beta) {
+  const size_t row = thread_number(), cell = row * columns + column;
+  if (row >= threads) return;
+  const Coded unit = coded(table, 0);
+  const uint32_t width = unit.bins ? 1 : unit.width;
+  if (!isnan(rows[cell])) {
+    for (uint32_t j = 0; j < width; j++) drawn[row * width + j] = NAN;
+    return;
+  }
+  const bool is_binary = unit.kind == BERNOULLI || unit.kind == SPIN;
+  const float off = unit.kind == SPIN ? -1 : 0;
+  const uint32_t count = is_binary ? 2 : unit.bins ? unit.bins : width;
+  const auto share = [&](uint32_t state) {
+    if (!is_binary) return conditionals[row * count + state];
+    return state == 0 ? 1 - conditionals[row] : conditionals[row] - off;
+  };
+  float largest = 0;
+  for (uint32_t state = 0; state < count; state++) largest = fmaxf(largest, share(state));
+  const auto weight = [&](uint32_t state) {
+    const double relative = share(state) / largest;
+    return beta == 1 ? relative : pow(relative, double(beta));
+  };
+  double total = 0;
+  for (uint32_t state = 0; state < count; state++) total += weight(state);
+  uint32_t chosen = 0;
+  for (double through = weight(0); chosen + 1 < count && through <= uniforms[row] * total;) {
+    through += weight(++chosen);
+  }
+  for (uint32_t j = 0; j < width; j++) {
+    const float value = unit.bins   ? unit.lowest_score(numbers, chosen)
+                        : is_binary ? (chosen ? 1 : off)
+                                    : j == chosen;
+    rows[cell + j] = value;
+    drawn[row * width + j] = value;
+  }
 }

@@ -4,7 +4,6 @@ use candle_core::Tensor;
 use fearless_simd::{f32x16, prelude::*};
 
 use crate::Result;
-use crate::kernel::is_gpu;
 use crate::kernel::product::Line;
 use crate::units::Units;
 
@@ -34,7 +33,7 @@ impl<'a> SmallRbm<'a> {
         base: &Tensor,
     ) -> Result<Option<Self>> {
         let has_documents = visible.document_length().or(hidden.document_length()).is_some();
-        let is_on_cpu = weight.device().is_cpu() && !is_gpu(weight.device());
+        let is_on_cpu = weight.device().is_cpu();
         if !is_on_cpu || weight.elem_count() > MOST_WEIGHTS || has_documents {
             return Ok(None);
         }

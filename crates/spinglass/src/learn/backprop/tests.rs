@@ -1,7 +1,7 @@
 use candle_core::{Device, Module, Var};
 
 use super::*;
-use crate::kernel::cuda::simulator::simulate;
+use crate::kernel::cuda::test_devices;
 use crate::kernel::{Total, assign, check::difference};
 use crate::learn::Noise;
 use crate::rows::TensorRows;
@@ -26,11 +26,11 @@ fn hidden_layers() -> Vec<Units> {
 }
 
 /// Seven inputs, and `middle` between two logistic layers. The parameters are `Var`s.
-fn network(middle: Units, output: Units, output_bias: f64) -> Result<Network> {
+fn network(middle: Units, output: Units, output_bias: f64, device: &Device) -> Result<Network> {
     let units = [Units::new(Kind::Bernoulli, 9), middle, Units::new(Kind::Bernoulli, 5), output];
     let (mut inputs, mut layers) = (7, Vec::new());
     for (n, units) in units.into_iter().enumerate() {
-        let random = |label, shape| Key::new(n as u64).fold(label).normal(shape, &Device::Cpu);
+        let random = |label, shape| Key::new(n as u64).fold(label).normal(shape, device);
         let weight = random(0, (units.columns(), std::mem::replace(&mut inputs, units.columns())))?;
         let bias = (random(1, (1, inputs))?.squeeze(0)? * if n == 3 { output_bias } else { 1.0 })?;
         let (weight, bias) = (Var::from_tensor(&weight)?, Var::from_tensor(&bias)?);
@@ -40,17 +40,17 @@ fn network(middle: Units, output: Units, output_bias: f64) -> Result<Network> {
 }
 
 /// On a batch that is shorter than the buffers.
-fn assert_matches_autograd(network: &Network) -> Result<()> {
+fn assert_matches_autograd(network: &Network, device: &Device) -> Result<()> {
     let (top, below) = (&network.layers[3], Network { layers: network.layers[..3].to_vec() });
-    let rows = mixed_output().mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
-    let targets = top.units.mean(&Key::new(9).normal((13, top.units.columns()), &Device::Cpu)?)?;
+    let rows = mixed_output().mean(&Key::new(9).normal((13, 7), device)?)?;
+    let targets = top.units.mean(&Key::new(9).normal((13, top.units.columns()), device)?)?;
     let loss = (top.units.loss(&top.inputs(&below.forward(&rows)?)?, &targets)?.sum_all()? / 13.0)?;
     let expected = loss.backward()?;
 
     let backprop = Backprop::new(network, &mixed_output(), None, 20, Corruption::default())?;
     let (losses, case) = (targets.zeros_like()?, (&network.layers[1].units, &top.units));
     backprop.differentiate(&rows, &targets, &losses, Key::new(0))?;
-    let ours = Tensor::new(Total::sum(&losses)? / 13.0, &Device::Cpu)?;
+    let ours = Tensor::new(Total::sum(&losses)? / 13.0, device)?;
     assert!(difference(&ours, &loss)? < 1e-5, "{case:?}");
     for (ours, layer) in backprop.layers.iter().zip(&network.layers) {
         for (ours, parameter) in
@@ -69,9 +69,10 @@ fn every_kind_of_unit_has_the_loss_and_gradient_of_autograd_even_for_logits_of_a
     for output in outputs.chain([Units::new(DOCUMENT, 1), mixed_output()]) {
         for middle in hidden_layers() {
             for output_bias in [1.0, 100.0] {
-                let network = network(middle.clone(), output.clone(), output_bias)?;
-                assert_matches_autograd(&network)?;
-                simulate(|| assert_matches_autograd(&network))?;
+                for device in &test_devices() {
+                    let network = network(middle.clone(), output.clone(), output_bias, device)?;
+                    assert_matches_autograd(&network, device)?;
+                }
             }
         }
     }
@@ -80,20 +81,19 @@ fn every_kind_of_unit_has_the_loss_and_gradient_of_autograd_even_for_logits_of_a
 
 #[test]
 fn the_sleep_phase_adds_the_gradient_of_autograd_for_generated_rows() -> Result<()> {
-    let network = network(Units::new(Kind::Gaussian, 2), mixed_output(), 1.0)?;
-    assert_sleep_matches_autograd(&network)?;
-    simulate(|| assert_sleep_matches_autograd(&network))
+    test_devices().iter().try_for_each(assert_sleep_matches_autograd)
 }
 
-fn assert_sleep_matches_autograd(network: &Network) -> Result<()> {
+fn assert_sleep_matches_autograd(device: &Device) -> Result<()> {
+    let network = &network(Units::new(Kind::Gaussian, 2), mixed_output(), 1.0, device)?;
     let part = |layers: std::ops::Range<usize>| Network { layers: network.layers[layers].to_vec() };
     let (top, below) = (&network.layers[3], part(0..3));
     let gradient_for = |rows: &Tensor| -> Result<_> {
         let losses = top.units.loss(&top.inputs(&below.forward(rows)?)?, rows)?;
         Ok(losses.sum(1)?.mean_all()?.backward()?)
     };
-    let rows = top.units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
-    let (codes, blend) = (part(0..2).forward(&rows)?, Tensor::new(&[sleep::BLEND], &Device::Cpu)?);
+    let rows = top.units.mean(&Key::new(9).normal((13, 7), device)?)?;
+    let (codes, blend) = (part(0..2).forward(&rows)?, Tensor::new(&[sleep::BLEND], device)?);
     let blended = (0..6).map(|row| Ok(blend.matmul(&codes.narrow(0, row, 3)?)?));
     let blended = Tensor::cat(&blended.collect::<Result<Vec<_>>>()?, 0)?;
     let awake = gradient_for(&rows)?;
@@ -119,7 +119,7 @@ fn assert_sleep_matches_autograd(network: &Network) -> Result<()> {
 #[test]
 fn a_softmax_is_refused_as_a_hidden_layer() -> Result<()> {
     for kind in [Kind::Categorical(3), DOCUMENT] {
-        let network = network(Units::new(kind, 1), mixed_output(), 1.0)?;
+        let network = network(Units::new(kind, 1), mixed_output(), 1.0, &Device::Cpu)?;
         let refusal =
             Backprop::new(&network, &mixed_output(), None, 1, Corruption::default()).err().unwrap();
         assert!(refusal.to_string().starts_with("hidden layer 2 has"), "{refusal}");
@@ -134,7 +134,7 @@ fn with_missing_values_and_noise_the_gradient_is_still_the_slope_of_the_loss() -
 }
 
 fn assert_matches_finite_differences(middle: Units) -> Result<()> {
-    let network = network(middle, mixed_output(), 1.0)?;
+    let network = network(middle, mixed_output(), 1.0, &Device::Cpu)?;
     let units = network.layers[3].units.clone();
     let whole = units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
     let rows = whole
@@ -162,7 +162,7 @@ fn assert_matches_finite_differences(middle: Units) -> Result<()> {
 
 #[test]
 fn centring_keeps_the_function_and_takes_the_bias_gradient_out_of_the_weights() -> Result<()> {
-    let network = network(Units::new(Kind::Gaussian, 2), mixed_output(), 1.0)?;
+    let network = network(Units::new(Kind::Gaussian, 2), mixed_output(), 1.0, &Device::Cpu)?;
     let rows = network.layers[3].units.mean(&Key::new(9).normal((13, 7), &Device::Cpu)?)?;
     let (plain, centred) = (
         Backprop::new(&network, &mixed_output(), None, 13, Corruption::default())?,

@@ -6,7 +6,7 @@ use super::network_trainer::NetworkTrainer;
 use super::*;
 use crate::error::require;
 use crate::kernel::check::{Finding, worst_difference};
-use crate::kernel::{Product, Replayer, is_gpu};
+use crate::kernel::{Product, Replayer};
 use crate::model::{
     Autoencoder, Boltzmann, Gibbs, LayeredNet, Machine, Nade, NamedTensors, Network, Rbm, Scaling,
 };
@@ -101,8 +101,7 @@ fn contrast(rows: &dyn Rows, epochs: usize) -> Result<NamedTensors> {
     Ok(learner.model()?.tensors())
 }
 
-/// Training falls back on plain steps without a word, so this says whether it has to, and why. It also
-/// holds graphs to the bits of plain steps, on which an exact resume depends. Its result is empty.
+/// Holds graphs to the bits of plain steps, on which an exact resume depends. Its result is empty.
 fn replayed(device: &Device) -> Result<NamedTensors> {
     const STEPS: usize = 24;
     let (rows, key) = (rows(device)?, Key::new(12));
@@ -129,7 +128,7 @@ fn replayed(device: &Device) -> Result<NamedTensors> {
             "steps will be slower, since no graph was made: {cause}"
         )));
     }
-    require!(replayer.replayed > 0 || !is_gpu(device), "no step repeated another");
+    require!(replayer.replayed > 0 || !device.is_cuda(), "no step repeated another");
     require!(gap == 0.0, "graphs and plain steps differ by {gap:.1e}");
     Ok(Vec::new())
 }
@@ -256,5 +255,5 @@ fn nade(device: &Device, epochs: usize) -> Result<NamedTensors> {
     Ok(train_nade(&start, &rows, &settings, key.fold(Stream::Training), &mut ())?.parameters())
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cuda"))]
 mod tests;

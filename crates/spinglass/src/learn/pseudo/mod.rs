@@ -2,14 +2,13 @@
 //! and it is the usual first fit of Ising and Potts models.
 
 mod objective;
-mod pairs;
-mod prior;
 mod search;
 
 use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::kernel::{Combine, Fold, Kernel, Pairs, Prior, Unfold, ops, zeros};
 use crate::model::{Boltzmann, Gibbs, Machine};
 use crate::optim::{Until, minimise};
 use crate::progress::{Meter, Task};
@@ -17,8 +16,6 @@ use crate::rows::{Rows, TensorRows, effective_rows, map};
 use crate::units::Kind;
 use crate::{Error, Key, Result};
 use objective::PseudoLoss;
-use pairs::Pairs;
-use prior::Prior;
 use search::Search;
 
 /// The first cost that is tried, times the rows, for each unit. It is near plmDCA's.
@@ -78,41 +75,44 @@ pub fn maximise_pseudo_likelihood(
         Error::Invalid("pseudo-likelihood is for a machine of pairs with no hidden units".into())
     })?;
     require!(&net.visible == rows.units(), "the machine does not have the units of the rows");
-    let (pairs, means, base) = (&Pairs::new(&net.visible), start.means(), &start.base.to_vec1()?);
+    let (device, means) = (rows.device(), start.means());
+    let pairs = &Pairs::new(&net.visible, device)?;
     require!(pairs.len > 0, "a machine of order 2 needs at least 2 units");
     let squares = net.visible.by_column(|kind| kind.is_signed());
     let variances = means.to_vec1::<f32>()?.into_iter().zip(squares);
-    let variances = &Vec::from_iter(
+    let variances = &Tensor::from_iter(
         variances.map(|(mean, is_spin)| if is_spin { 1.0 } else { mean } - mean * mean),
-    );
-    let (units, count) = (pairs.units.len(), total_weight(rows));
+        device,
+    )?;
+    let (units, count) = (net.visible.each().count(), total_weight(rows));
     let cost =
         settings.weight_cost.unwrap_or(FIRST_COST * units as f32 / count).max(LEAST_COST / count);
     let prior = Prior { cost, rows: count, is_sparse: false, l1_cost: settings.l1_cost };
+    let curvatures = &zeros(pairs.len + pairs.columns, device)?;
     let loss_on = |rows| PseudoLoss {
         pairs,
         rows,
         shares: shares(rows, |_| 0.0),
         means,
         variances,
-        base,
+        base: &start.base,
         prior,
-        ridges: Vec::new(),
+        curvatures,
     };
     let kept = kept_as_bytes(rows)?;
     let mut loss = loss_on(kept.as_ref().map_or(rows, |it| it));
     // The copy has no weights of its own.
     loss.shares = shares(rows, |_| 0.0);
 
-    let mut values = vec![0.0; pairs.len];
-    pairs.fold(&(&net.weight / 2.0)?.flatten_all()?.to_vec1()?, &mut values);
-    values.extend(net.inputs(&means.unsqueeze(0)?)?.squeeze(0)?.to_vec1::<f32>()?);
+    let mut values = curvatures.zeros_like()?;
+    Fold { out: &loss.split(&values)?[0], matrix: &(&net.weight / 2.0)?, pairs }.run()?;
+    values.slice_set(&net.inputs(&means.unsqueeze(0)?)?.squeeze(0)?, 0, pairs.len)?;
     let tolerance = (TOLERANCES[0] + TOLERANCES[1] * pairs.len as f64) / f64::from(count);
     let until = Until { gain: tolerance, share_of_gains: 0.0, gradients: settings.epochs };
     let wants_errors = settings.standard_errors && net.visible.all(Kind::is_binary);
     let meter =
         Meter::start(Task::Fitting, Search::MOST_TRIALS + usize::from(wants_errors) * RESAMPLES)?;
-    minimise(&mut loss, &mut values, until)?;
+    minimise(&mut loss, &values, until)?;
     if let Some(held_out) = held_out.filter(|_| settings.weight_cost.is_none()) {
         let (judge, weight) = (loss_on(held_out), f64::from(total_weight(held_out)));
         let mut search = Search { least: judge.loss(&values)? * weight, prior, values };
@@ -124,30 +124,26 @@ pub fn maximise_pseudo_likelihood(
         })?;
         (loss.prior, values) = (search.prior, search.values);
         if loss.prior != prior {
-            minimise(&mut loss, &mut values, until)?;
+            minimise(&mut loss, &values, until)?;
         }
     }
 
     let [weight, bias] = loss.plain(&values)?;
-    let (weight_cost, ridges) = (
-        loss.prior.cost,
-        Tensor::from_vec(loss.prior.ridges(pairs, &values), pairs.len, rows.device())?,
-    );
+    let (weight_cost, ridges) = (loss.prior.cost, loss.ridges(&values)?);
     let mut standard_errors = None;
     if wants_errors {
         // A fit to half the rows differs from the fit to all by as much as that does from the truth.
-        let mut squares = vec![0.0; pairs.len];
+        let variances = &zeros(pairs.len, device)?;
         for order in (0..RESAMPLES).map(|half| key.fold(half).permutation(rows.len())) {
             loss.shares = shares(rows, |row| if order[row].is_multiple_of(2) { 1.0 } else { -1.0 });
-            let mut own = values.clone();
-            minimise(&mut loss, &mut own, until)?;
-            let gaps = own.iter().zip(&values).map(|(own, all)| (own - all).powi(2));
-            squares.iter_mut().zip(gaps).for_each(|(sum, gap)| *sum += gap / RESAMPLES as f32);
+            let own = ops::copy(&values)?;
+            minimise(&mut loss, &own, until)?;
+            let [squares, _] = &loss.split(&(own - &values)?.sqr()?)?;
+            Combine { out: variances, keep: 1.0, scale: 1.0 / RESAMPLES as f32, values: squares }
+                .run()?;
             meter.advance(1)?;
         }
-        standard_errors = Some(
-            Tensor::from_vec(pairs.to_matrix(&squares), weight.shape(), rows.device())?.sqrt()?,
-        );
+        standard_errors = Some(Unfold { values: &variances.sqrt()?, pairs }.run()?);
     }
     let machine = Machine::General(Boltzmann { weight, bias, ..net.clone() });
     Ok(PseudoFit {

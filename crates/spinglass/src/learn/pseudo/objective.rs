@@ -1,11 +1,12 @@
 //! The mean of −Σᵢ log P(unit i | the others) over some rows, and its gradient.
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
-use super::pairs::Pairs;
-use super::prior::Prior;
 use crate::Result;
-use crate::kernel::{Kernel, Loss, Precision, Product, Total, host, multiply, zeros};
+use crate::kernel::{
+    Fold, Kernel, Loss, Pairs, Penalise, Precision, Prior, Product, Total, Unfold, assign, host,
+    multiply, ops, scratch, zeros,
+};
 use crate::model::replace_missing;
 use crate::optim::Objective;
 use crate::progress::report;
@@ -24,24 +25,39 @@ pub struct PseudoLoss<'a> {
     pub shares: Vec<f32>,
     /// `[columns]`: the centre, which also stands in for a missing value.
     pub means: &'a Tensor,
-    pub variances: &'a [f32],
-    pub base: &'a [f32],
+    pub variances: &'a Tensor,
+    pub base: &'a Tensor,
     pub prior: Prior,
-    /// The prior's, at the last gradient.
-    pub ridges: Vec<f32>,
+    /// Room for one of each parameter.
+    pub curvatures: &'a Tensor,
 }
 
 impl PseudoLoss<'_> {
+    /// Views of the couplings and the biases.
+    pub fn split(&self, values: &Tensor) -> Result<[Tensor; 2]> {
+        let &Pairs { len, columns, .. } = self.pairs;
+        Ok([values.narrow(0, 0, len)?, values.narrow(0, len, columns)?])
+    }
+
     /// The weights and biases of plain units.
-    pub fn plain(&self, values: &[f32]) -> Result<[Tensor; 2]> {
-        let (n, device) = (self.pairs.columns, self.rows.device());
-        let weight = Tensor::from_vec(self.pairs.to_matrix(values), (n, n), device)?;
+    pub fn plain(&self, values: &Tensor) -> Result<[Tensor; 2]> {
+        let [couplings, biases] = &self.split(values)?;
+        let weight = Unfold { values: couplings, pairs: self.pairs }.run()?;
         let centring = multiply(&self.means.unsqueeze(0)?, &weight)?.squeeze(0)?;
-        Ok([weight, (Tensor::new(&values[self.pairs.len..], device)? - centring)?])
+        Ok([weight, ops::sub(biases, &centring)?])
+    }
+
+    /// For each coupling, the L2 penalty that has the prior's slope there.
+    pub fn ridges(&self, values: &Tensor) -> Result<Tensor> {
+        let (&Self { pairs, prior, .. }, [couplings, _]) = (self, &self.split(values)?);
+        let (gradient, curvatures) = (&couplings.zeros_like()?, &couplings.zeros_like()?);
+        let variances = &self.variances.zeros_like()?;
+        Penalise { gradient, curvatures, couplings, variances, pairs, prior }.run()?;
+        ops::affine(curvatures, 0.5, 0.0)
     }
 
     /// Without the prior.
-    pub fn loss(&self, values: &[f32]) -> Result<f64> {
+    pub fn loss(&self, values: &Tensor) -> Result<f64> {
         let mut total = 0.0;
         self.for_each_batch(values, true, |_, shares, losses| {
             total += Total::sum(&multiply(&shares.t()?, losses)?)?;
@@ -53,7 +69,7 @@ impl PseudoLoss<'_> {
     /// Shows `visit` the rows, their shares, and each cell's loss or else the slope of that in its input.
     fn for_each_batch(
         &self,
-        values: &[f32],
+        values: &Tensor,
         wants_losses: bool,
         mut visit: impl FnMut(&Tensor, &Tensor, &Tensor) -> Result<()>,
     ) -> Result<()> {
@@ -81,8 +97,9 @@ impl PseudoLoss<'_> {
 }
 
 impl Objective for PseudoLoss<'_> {
-    fn gradient(&mut self, at: &[f32]) -> Result<Vec<f32>> {
-        let (n, device, len) = (self.pairs.columns, self.rows.device(), self.pairs.len);
+    fn gradient(&mut self, at: &Tensor) -> Result<Tensor> {
+        let &mut Self { pairs, prior, variances, .. } = self;
+        let (n, device) = (pairs.columns, at.device());
         let (of_weights, of_biases) = (&zeros((n, n), device)?, &zeros((1, n), device)?);
         let add = |out, left: &Tensor, right: &Tensor, scale| {
             Product { scale, keep: 1.0, ..Product::new(out, left, right, Precision::F32) }.run()
@@ -94,39 +111,28 @@ impl Objective for PseudoLoss<'_> {
         })?;
         add(of_weights, &self.means.unsqueeze(1)?, of_biases, -1.0)?;
 
-        let mut gradient = vec![0.0; len];
-        self.pairs.fold(&host::read(&of_weights.to_device(&Device::Cpu)?)?, &mut gradient);
-        self.ridges = self.prior.ridges(self.pairs, at);
-        // Each coupling is in two of the conditionals, and so counts twice beside the likelihood.
-        for ((slope, ridge), coupling) in gradient.iter_mut().zip(&self.ridges).zip(at) {
-            *slope += 2.0 * ridge * coupling;
-        }
-        let biases =
-            of_biases.squeeze(0)?.to_vec1::<f32>()?.into_iter().zip(&at[len..]).zip(self.base);
-        gradient.extend(
-            biases.map(|((slope, bias), base)| slope + BIAS_COST / self.prior.rows * (bias - base)),
-        );
-        Ok(gradient)
+        let whole = scratch(at.shape(), device)?;
+        let ([couplings, biases], [gradient, bias_gradient]) =
+            (&self.split(at)?, &self.split(&whole)?);
+        let [curvatures, bias_curvatures] = &self.split(self.curvatures)?;
+        Fold { out: gradient, matrix: of_weights, pairs }.run()?;
+        Penalise { gradient, curvatures, couplings, variances, pairs, prior }.run()?;
+        let pull =
+            ops::affine(&ops::sub(biases, self.base)?, (BIAS_COST / prior.rows).into(), 0.0)?;
+        assign(bias_gradient, &ops::add(&of_biases.squeeze(0)?, &pull)?)?;
+        assign(bias_curvatures, &ops::affine(variances, 1.0, prior.rows.recip().into())?)?;
+        Ok(whole)
     }
 
-    fn precondition(&self, gradient: &mut [f32]) {
-        for (column, partners) in self.pairs.rows() {
-            let (own, places) = (self.variances[column], self.pairs.places(column, &partners));
-            let each = gradient[places.clone()].iter_mut().zip(&self.ridges[places]);
-            for ((slope, ridge), other) in each.zip(&self.variances[partners]) {
-                *slope /= 2.0 * (own * other + ridge);
-            }
-        }
-        for (slope, variance) in gradient[self.pairs.len..].iter_mut().zip(self.variances) {
-            *slope /= variance + 1.0 / self.prior.rows;
-        }
+    fn curvatures(&self) -> &Tensor {
+        self.curvatures
     }
 }
 
 /// In place, since a new tensor for each batch would take as long as the products.
 fn scale_rows(values: &Tensor, scales: &Tensor) -> Result<()> {
     if !values.device().is_cpu() {
-        return crate::kernel::assign(values, &values.broadcast_mul(scales)?);
+        return assign(values, &ops::mul(values, scales)?);
     }
     let scales = scales.flatten_all()?.to_vec1::<f32>()?;
     host::write_rows(values, None, |row, values, _| {

@@ -1,7 +1,9 @@
 //! Choosing the prior on held-out rows.
 
-use super::prior::Prior;
+use candle_core::Tensor;
+
 use crate::Result;
+use crate::kernel::{Prior, ops};
 
 /// The ratio between the costs that are tried, and the most steps that are taken by it.
 const RATIO: f32 = 3.0;
@@ -12,12 +14,12 @@ const LEAST_GAIN: f64 = 1.0;
 const LEAST_SHARE: f64 = 0.005;
 
 /// Fits values under a prior, and gives the held-out rows' summed loss.
-type Fit<'a> = &'a mut dyn FnMut(Prior, &mut [f32]) -> Result<f64>;
+type Fit<'a> = &'a mut dyn FnMut(Prior, &Tensor) -> Result<f64>;
 
 /// The best so far.
 pub struct Search {
     pub prior: Prior,
-    pub values: Vec<f32>,
+    pub values: Tensor,
     pub least: f64,
 }
 
@@ -48,8 +50,8 @@ impl Search {
     }
 
     fn adopts(&mut self, prior: Prior, fit: Fit) -> Result<bool> {
-        let mut values = self.values.clone();
-        let loss = fit(prior, &mut values)?;
+        let values = ops::copy(&self.values)?;
+        let loss = fit(prior, &values)?;
         let margin = if prior.cost < self.prior.cost { LEAST_SHARE * self.least } else { 0.0 };
         let is_better = loss < self.least - LEAST_GAIN.max(margin);
         if is_better {

@@ -2,7 +2,7 @@
 
 use candle_core::{Device, Tensor};
 
-use super::{Walker, binary_states, probabilities};
+use super::Walker;
 use crate::Result;
 use crate::kernel::read_in_place;
 use crate::model::Nade;
@@ -32,18 +32,26 @@ impl Nade {
     pub fn leave_one_out(&self, rows: &Tensor) -> Result<(Tensor, Vec<Vec<f32>>)> {
         let walker = Walker::new(self)?;
         let walk = walker.start_given(rows)?;
-        let (mut means, mut surprises) =
-            (vec![Vec::new(); rows.dim(0)?], vec![Vec::new(); rows.dim(0)?]);
-        for (unit, (run, _)) in walker.units.iter().enumerate() {
+        let given_the_others = |unit| {
             let cells = walker.cells(rows, unit)?;
             walk.hide(unit, &cells)?;
-            let each = walk.conditional(unit)?.to_vec2::<f32>()?.into_iter().zip(cells.to_vec2()?);
-            for (row, (states, cells)) in each.enumerate() {
-                means[row].extend((0..cells.len()).map(|column| mean(run, &states, column)));
-                surprises[row].push(surprise(run, states, &cells));
-                surprises[row].resize(run.columns.end, 0.0);
+            let conditional = walk.conditional(unit)?;
+            walk.show(unit, &cells).map(|()| conditional)
+        };
+        let each = (0..walker.units.len()).map(given_the_others).collect::<Result<Vec<_>>>()?;
+        let (mut means, mut surprises) = (rows.to_vec2::<f32>()?, Vec::new());
+        for (row, conditionals) in means.iter_mut().zip(Tensor::cat(&each, 1)?.to_vec2::<f32>()?) {
+            let mut own = vec![0.0; row.len()];
+            for (run, _) in &walker.units {
+                let (cells, states) =
+                    (&mut row[run.columns.clone()], &conditionals[run.states.clone()]);
+                own[run.columns.start] = surprise(run, states, cells);
+                cells
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(column, it)| *it = mean(run, states, column));
             }
-            walk.show(unit, &cells)?;
+            surprises.push(own);
         }
         Ok((Tensor::new(means, rows.device())?, surprises))
     }
@@ -56,14 +64,14 @@ fn mean(run: &Run, states: &[f32], column: usize) -> f32 {
     }
 }
 
-fn surprise(unit: &Run, states: Vec<f32>, cells: &[f32]) -> f32 {
-    let (state, excess) = match (&unit.form, binary_states(unit)) {
+fn surprise(unit: &Run, states: &[f32], cells: &[f32]) -> f32 {
+    let (state, excess) = match (&unit.form, unit.binary_states()) {
         _ if cells[0].is_nan() => return f32::NAN,
         (Form::Binned(bins), _) => (bins.of(cells[0]), bins.excess(cells[0]) as f32),
         (_, Some([off, on])) => (usize::from(2.0 * cells[0] > off + on), 0.0),
         _ => (cells.iter().position(|&cell| cell > 0.5).unwrap_or(0), 0.0),
     };
-    let shares = probabilities(unit, states);
+    let shares = unit.probabilities(states);
     let tail: f32 = shares.iter().filter(|&&share| share <= shares[state]).sum();
     excess - tail.clamp(f32::MIN_POSITIVE, 1.0).ln()
 }

@@ -6,12 +6,12 @@ mod walk;
 use candle_core::{Device, Tensor};
 
 use crate::error::require;
-use crate::kernel::zeros;
 use crate::model::Nade;
 use crate::progress::{Task, track};
-use crate::units::{Form, Run};
 use crate::{Key, Result, streams};
 pub(crate) use walk::Walker;
+
+streams! { enum Stream { Orders = 0, Draws = 1 } }
 
 /// Rows that are drawn at a time, in all the orders together.
 const BATCH: usize = 4000;
@@ -31,84 +31,67 @@ impl Nade {
         require!(count > 0, "ask for at least one row");
         let walker = Walker::new(self)?;
         let parts = track(Task::Sampling, (0..count).step_by(BATCH), |first| {
-            let shape = (BATCH.min(count - first), self.coding.owners.len());
-            let unknown = (zeros(shape, self.device())? * f64::NAN)?;
-            self.complete(&walker, &unknown, key.fold(first))
+            let (count, columns) = (BATCH.min(count - first), self.coding.owners.len());
+            self.complete(&walker, vec![vec![f32::NAN; columns]; count], key.fold(first))
         })?;
         Ok(Tensor::cat(&parts, 0)?)
     }
 
     /// The rows, with their missing units drawn jointly, given the known ones.
     pub fn sample_missing(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
-        Ok(self.complete(&Walker::new(self)?, rows, key)?.to_device(rows.device())?)
+        Ok(self.complete(&Walker::new(self)?, rows.to_vec2()?, key)?.to_device(rows.device())?)
     }
 
     /// Each row takes one of the orders at random, with its known units moved to the front.
-    fn complete(&self, walker: &Walker, rows: &Tensor, key: Key) -> Result<Tensor> {
-        streams! { enum Stream { Orders = 0, Draws = 1 } }
-        let (mut values, choices) = (rows.to_vec2::<f32>()?, key.fold(Stream::Orders));
+    fn complete(&self, walker: &Walker, mut rows: Vec<Vec<f32>>, key: Key) -> Result<Tensor> {
+        let (choices, draws) = (key.fold(Stream::Orders), key.fold(Stream::Draws));
         let choice = |row: usize| (choices.fine_uniform(row) * self.orders.len() as f64) as usize;
+        let (mut numbers, mut parts) = (Vec::new(), Vec::new());
         for (number, order) in self.orders.iter().enumerate() {
-            let own = Vec::from_iter((0..values.len()).filter(|&row| choice(row) == number));
-            if own.is_empty() {
-                continue;
-            }
-            let given = Tensor::from_iter(own.iter().map(|&row| row as u32), self.device())?;
-            let walk = walker.start_given(&rows.contiguous()?.index_select(&given, 0)?)?;
-            for unit in order.iter().map(|&unit| unit as usize) {
-                let (run, key) = (&walker.units[unit].0, key.fold(Stream::Draws).fold(unit));
-                if !own.iter().any(|&row| values[row][run.columns.start].is_nan()) {
-                    continue;
-                }
-                let mut drawn = vec![vec![f32::NAN; run.columns.len()]; own.len()];
-                for ((&row, drawn), means) in
-                    own.iter().zip(&mut drawn).zip(walk.conditional(unit)?.to_vec2()?)
-                {
-                    let cells = &mut values[row][run.columns.clone()];
-                    if cells[0].is_nan() {
-                        draw(
-                            run,
-                            means,
-                            self.beta,
-                            [0, 1].map(|n| key.fine_uniform(2 * row + n)),
-                            cells,
-                        );
-                        drawn.copy_from_slice(cells);
-                    }
-                }
-                walk.show(unit, &Tensor::new(drawn, self.device())?)?;
+            let own = Vec::from_iter((0..rows.len()).filter(|&row| choice(row) == number));
+            if !own.is_empty() {
+                parts.push(self.draw_in_order(walker, order, &rows, &own, draws)?);
+                numbers.extend(own);
             }
         }
-        Ok(Tensor::new(values, &Device::Cpu)?)
+        require!(!parts.is_empty(), "there are no rows");
+        // Only now is there a wait for the device.
+        for (row, mut drawn) in numbers.into_iter().zip(Tensor::cat(&parts, 0)?.to_vec2::<f32>()?) {
+            for (column, bins) in self.coding.bins().filter(|it| rows[row][it.0].is_nan()) {
+                let place =
+                    draws.fold(self.coding.owners[column] as usize).fine_uniform(2 * row + 1);
+                drawn[column] = bins.score_within(bins.of(drawn[column]), place);
+            }
+            rows[row] = drawn;
+        }
+        Ok(Tensor::new(rows, &Device::Cpu)?)
     }
-}
 
-/// The probability of each state or bin of one unit, from its part of the conditionals.
-fn probabilities(unit: &Run, means: Vec<f32>) -> Vec<f32> {
-    match binary_states(unit) {
-        Some([off, on]) => vec![(on - means[0]) / (on - off), (means[0] - off) / (on - off)],
-        None => means,
-    }
-}
-
-fn binary_states(unit: &Run) -> Option<[f32; 2]> {
-    let Form::Discrete(units) = &unit.form else { return None };
-    units.spans().next()?.kind.binary_states()
-}
-
-/// One uniform number picks a state or a bin, and the other a place in that bin.
-fn draw(unit: &Run, means: Vec<f32>, beta: f64, [choice, place]: [f64; 2], cells: &mut [f32]) {
-    let shares = probabilities(unit, means);
-    let largest = shares.iter().copied().fold(0.0, f32::max);
-    let temper = |share: f64| if beta == 1.0 { share } else { share.powf(beta) };
-    let totals = Vec::from_iter(shares.iter().scan(0.0, |total, share| {
-        *total += temper((share / largest).into());
-        Some(*total)
-    }));
-    let last = totals.len() - 1;
-    let state = totals[..last].partition_point(|&total| total <= choice * totals[last]);
-    match &unit.form {
-        Form::Binned(bins) => cells[0] = bins.score_within(state, place),
-        Form::Discrete(units) => units.spans().for_each(|it| _ = it.kind.write_state(state, cells)),
+    /// The rows of these numbers, with a state or a bin drawn for each missing unit.
+    fn draw_in_order(
+        &self,
+        walker: &Walker,
+        order: &[u32],
+        rows: &[Vec<f32>],
+        numbers: &[usize],
+        key: Key,
+    ) -> Result<Tensor> {
+        let given = Vec::from_iter(numbers.iter().map(|&row| &rows[row][..]));
+        let is_wanted =
+            |&unit: &usize| given.iter().any(|row| row[self.coding.firsts[unit] as usize].is_nan());
+        let units = Vec::from_iter(order.iter().map(|&unit| unit as usize).filter(is_wanted));
+        let drawn = Tensor::from_vec(given.concat(), (given.len(), ()), self.device())?;
+        if units.is_empty() {
+            return Ok(drawn);
+        }
+        let keys = units.iter().map(|&unit| key.fold(unit));
+        let uniforms =
+            keys.flat_map(|key| numbers.iter().map(move |row| key.fine_uniform(2 * row)));
+        let uniforms = Tensor::from_iter(uniforms, self.device())?.reshape((units.len(), ()))?;
+        let walk = walker.start_given(&drawn)?;
+        for (turn, unit) in units.into_iter().enumerate() {
+            walk.draw(unit, &drawn, &uniforms.get(turn)?)?;
+        }
+        Ok(drawn)
     }
 }

@@ -3,7 +3,8 @@
 use candle_core::Tensor;
 
 use crate::kernel::{
-    Conditionals, Embed, Kernel, LogLoss, Product, Rectify, assign, columns_of, scratch, zeros,
+    Conditionals, DrawUnit, Embed, Kernel, LogLoss, Product, Rectify, assign, columns_of, scratch,
+    zeros,
 };
 use crate::model::Nade;
 use crate::units::{Coding, Run};
@@ -89,6 +90,15 @@ impl Walk<'_> {
         let out = scratch((outputs.dim(0)?, coding.states()), outputs.device())?;
         Conditionals { out: &out, outputs: &outputs, bias: &bias, coding }.run()?;
         Ok(out)
+    }
+
+    /// Draws a unit in those of these rows that lack it, and shows it there.
+    pub fn draw(&self, unit: usize, rows: &Tensor, uniforms: &Tensor) -> Result<()> {
+        let ((run, coding), conditionals) = (&self.walker.units[unit], &self.conditional(unit)?);
+        let drawn = &scratch((rows.dim(0)?, run.columns.len()), rows.device())?;
+        let beta = self.walker.net.beta as f32;
+        DrawUnit { rows, drawn, conditionals, uniforms, run, coding, beta }.run()?;
+        self.show(unit, drawn)
     }
 
     /// Writes to a column the −log P of a unit's state or bin given those shown, or 0 where it is missing.

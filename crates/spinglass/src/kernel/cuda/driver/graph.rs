@@ -10,20 +10,20 @@ use candle_core::cuda::cudarc::driver::{CudaGraph, CudaSlice, CudaStream, Device
 use super::Driver;
 use super::blas::Blas;
 use crate::error::require;
+use crate::kernel::cuda::Call;
 use crate::kernel::cuda::schedule::{LANES, Scheduled};
-use crate::kernel::cuda::{Call, Graph};
 use crate::{Error, Result};
 
-pub struct Captured {
+pub struct Graph {
     driver: Driver,
     graph: CudaGraph,
     /// Where its kernels read their parameters.
     words: RefCell<CudaSlice<u64>>,
 }
 
-impl Captured {
+impl Graph {
     /// It is captured on streams of its own, which no other thread's work can get into.
-    pub fn new(driver: &Driver, plan: &[Scheduled]) -> Result<Self> {
+    pub fn capture(driver: &Driver, plan: &[Scheduled]) -> Result<Self> {
         let len = plan.iter().map(|it| words_of(it.call)).sum();
         require!(len > 0, "there is no kernel to capture");
         let words = driver.stream.alloc_zeros::<u64>(len).w()?;
@@ -41,6 +41,20 @@ impl Captured {
         })?;
         let graph = graph.ok_or_else(|| Error::Invalid("CUDA captured no graph".into()))?;
         Ok(Self { driver: driver.clone(), graph, words: RefCell::new(words) })
+    }
+
+    /// Queues all its calls. `words` are the bits of each parameter of each launch, in order.
+    pub unsafe fn launch(&self, words: &[u64]) -> Result<()> {
+        let (stream, stored) = (&self.driver.stream, &mut *self.words.borrow_mut());
+        require!(words.len() == stored.len(), "the graph has other parameters");
+        // The copy follows the last launch on the stream, and has read `words` when it returns.
+        stream.memcpy_htod(words, stored).w()?;
+        // Its products use the handle's workspace, so they must not come amid another thread's.
+        self.driver.with_blas(|_| {
+            // SAFETY: the caller vouches for the words, and the graph is alive.
+            Ok(unsafe { result::graph::launch(self.graph.cu_graph_exec(), stream.cu_stream()) }
+                .w()?)
+        })
     }
 }
 
@@ -78,20 +92,5 @@ fn words_of(call: &Call) -> usize {
     match call {
         Call::Launch(launch) => launch.parameters.len(),
         Call::Gemm(_) => 0,
-    }
-}
-
-impl Graph for Captured {
-    unsafe fn launch(&self, words: &[u64]) -> Result<()> {
-        let (stream, stored) = (&self.driver.stream, &mut *self.words.borrow_mut());
-        require!(words.len() == stored.len(), "the graph has other parameters");
-        // The copy follows the last launch on the stream, and has read `words` when it returns.
-        stream.memcpy_htod(words, stored).w()?;
-        // Its products use the handle's workspace, so they must not come amid another thread's.
-        self.driver.with_blas(|_| {
-            // SAFETY: the caller vouches for the words, and the graph is alive.
-            Ok(unsafe { result::graph::launch(self.graph.cu_graph_exec(), stream.cu_stream()) }
-                .w()?)
-        })
     }
 }

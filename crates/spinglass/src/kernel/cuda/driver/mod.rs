@@ -1,4 +1,4 @@
-//! A real GPU, through cudarc on candle's stream.
+//! The GPU, through cudarc on candle's stream.
 
 mod blas;
 mod graph;
@@ -15,11 +15,11 @@ use candle_core::cuda::{CudaStorageSlice, DeviceId, WrapErr};
 use candle_core::{CudaDevice, Device, Storage, Tensor};
 
 use super::kept::lock;
-use super::{Backend, Call, Gpu, GpuInfo, Graph, Kept, Memory, Scheduled};
+use super::{Call, Gpu, GpuInfo, Kept, Memory};
 use crate::error::require;
 use crate::{Error, Result};
 use blas::{AMPERE, Blas};
-use graph::Captured;
+pub use graph::Graph;
 use kernels::Kernels;
 
 /// Always the same device, since each one's `Gpu` and workspace are never freed.
@@ -75,7 +75,8 @@ fn keep_freed_memory(context: &CudaContext) -> std::result::Result<(), DriverErr
 }
 
 /// Hands the pool's freed memory back first, or the driver would count it as used.
-pub fn info(device: &CudaDevice) -> Result<GpuInfo> {
+pub fn info(device: &Device) -> Result<Option<GpuInfo>> {
+    let Device::Cuda(device) = device else { return Ok(None) };
     let stream = device.cuda_stream();
     let context = stream.context();
     if context.has_async_alloc() {
@@ -86,25 +87,28 @@ pub fn info(device: &CudaDevice) -> Result<GpuInfo> {
         }
         .w()?;
     }
-    Ok(GpuInfo { name: context.name().w()?, free_bytes: context.mem_get_info().w()?.0 })
+    Ok(Some(GpuInfo { name: context.name().w()?, free_bytes: context.mem_get_info().w()?.0 }))
 }
 
 /// A device's one `Gpu`, which lasts as long as the process.
-pub fn gpu(device: &CudaDevice) -> Arc<Gpu> {
+pub fn gpu(device: &Device) -> Option<Arc<Gpu>> {
     static GPUS: LazyLock<Mutex<HashMap<DeviceId, Arc<Gpu>>>> = LazyLock::new(Mutex::default);
+    let Device::Cuda(device) = device else { return None };
     let create = || {
         let stream = device.cuda_stream();
         let kernels = Arc::new(Kernels::load(stream.context()));
         let has_tf32 = stream.context().compute_capability().is_ok_and(|it| it >= AMPERE);
-        let backend =
-            Box::new(Driver { id: device.id(), has_tf32, stream, kernels, blas: Arc::default() });
-        Arc::new(Gpu { backend, kept: Kept::new(Device::Cuda(device.clone())) })
+        let driver = Driver { id: device.id(), has_tf32, stream, kernels, blas: Arc::default() };
+        Arc::new(Gpu { driver, kept: Kept::new(Device::Cuda(device.clone())) })
     };
-    lock(&GPUS).entry(device.id()).or_insert_with(create).clone()
+    Some(lock(&GPUS).entry(device.id()).or_insert_with(create).clone())
 }
 
+/// The calls that reach a device. They queue on one stream, and only `dot` waits for it.
+///
+/// The unsafe ones need memory that is alive, and as long as the call's sizes imply.
 #[derive(Clone)]
-struct Driver {
+pub struct Driver {
     id: DeviceId,
     has_tf32: bool,
     stream: Arc<CudaStream>,
@@ -124,10 +128,9 @@ impl Driver {
     fn kernels(&self) -> Result<&Kernels> {
         Ok(self.kernels.as_ref().as_ref().map_err(|&cause| cause).w()?)
     }
-}
 
-impl Backend for Driver {
-    fn address(&self, tensor: &Tensor) -> Result<u64> {
+    /// Where a tensor's storage starts.
+    pub fn address(&self, tensor: &Tensor) -> Result<u64> {
         let refusal = || Error::Invalid(format!("a kernel on {:?} got {tensor:?}", self.id));
         let (storage, _) = tensor.storage_and_layout();
         let slice = match &*storage {
@@ -144,15 +147,16 @@ impl Backend for Driver {
         }
     }
 
-    fn has_tf32(&self) -> bool {
+    pub fn has_tf32(&self) -> bool {
         self.has_tf32
     }
 
-    fn room_bytes(&self) -> usize {
+    /// The most shared memory that a launch may ask for.
+    pub fn room_bytes(&self) -> usize {
         self.kernels().map_or(0, Kernels::room_bytes)
     }
 
-    unsafe fn queue(&self, call: &Call) -> Result<()> {
+    pub unsafe fn queue(&self, call: &Call) -> Result<()> {
         match call {
             Call::Launch(launch) => {
                 // SAFETY: the caller vouches for the call.
@@ -163,12 +167,9 @@ impl Backend for Driver {
         }
     }
 
-    unsafe fn dot(&self, n: i32, x: Memory, y: Memory) -> Result<f64> {
+    /// `cublasDdot`, with both increments 1.
+    pub unsafe fn dot(&self, n: i32, x: Memory, y: Memory) -> Result<f64> {
         // SAFETY: the caller vouches for the memory.
         self.with_blas(|blas| unsafe { blas.dot(n, x, y) })
-    }
-
-    fn capture(&self, plan: &[Scheduled]) -> Result<Box<dyn Graph>> {
-        Ok(Box::new(Captured::new(self, plan)?))
     }
 }

@@ -1,14 +1,4 @@
-// The kernels, and some faulty ones with which to test the simulator.
-
-#include "../all.cu"
-
-static const int BARRIERS = __COUNTER__;
-
-// Leaves out one barrier of all.cu from now on, and says whether there is one of that number.
-extern "C" bool omit_barrier(int number) {
-  block.omitted_barrier = number;
-  return number < BARRIERS;
-}
+// Kernels with which to test the simulator.
 
 KERNEL(barrier_for_some, size_t count) {
   if (threadIdx.x < count) __syncthreads();

@@ -1,0 +1,4 @@
+#define SOURCE OWN
+#include "plain_buffers.h"
+
+#include "own.h"

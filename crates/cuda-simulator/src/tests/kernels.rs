@@ -1,0 +1,54 @@
+//! Launches that a GPU would get wrong without a word.
+
+use super::*;
+use crate::graph::cuGraphLaunch;
+
+#[test]
+fn faulty_launches_are_refused_with_their_cause() {
+    let _turn = start();
+    let [out, values, bias, wide] = [8, 8, 2, 256].map(|len| upload(&vec![0f32; len]));
+    let one_unit_twice = upload(&[0u32, 0, 1, 1, 0, 0, 1, 1]);
+    let on_host = [0f32; 8];
+    let launches: [(&CStr, u32, &[u64], &str); _] = [
+        (c"combine", 0, &[out, ONE, ONE, values], "no GPU runs 0 blocks"),
+        (c"combine", 8, &[out, ONE, ONE, values, 1], "too many arguments"),
+        (c"combine", 8, &[out, values, ONE, values], "too wide"),
+        (c"combine", 8, &[out, ONE, ONE, on_host.as_ptr() as u64], "in no allocation"),
+        (c"combine", 9, &[out, ONE, ONE, values], "past the end"),
+        (c"combine", 8, &[out, ONE, ONE, bias], "past the end"),
+        (c"combine", 8, &[out, ONE, ONE, 0], "past the end"),
+        (c"combine", 1, &[out, ONE, ONE, values + 1], "out of line"),
+        (c"combine", 8, &[out, ONE, ONE, out], "overlaps"),
+        (c"activate", 2, &[out, bias, one_unit_twice, 2, 3], "two threads race"),
+        (c"barrier_for_some", 256, &[5], "only some lanes"),
+        (c"barrier_for_some", 256, &[32], "only some warps"),
+        (c"stale_shared", 512, &[out], "none has written"),
+        (c"sum_of_blocks", 512, &[out], "two blocks race"),
+        (c"pass_after_shuffle", 256, &[wide], "two threads race"),
+    ];
+    for (kernel, threads, arguments, fault) in launches {
+        assert_ne!(launch(0, kernel, threads, arguments), Status::Success, "{fault}");
+        assert!(last_reason().contains(fault), "expected {fault}, not {}", last_reason());
+    }
+    succeeds(launch(0, c"combine", 8, &[out, ONE, ONE, values]));
+}
+
+#[test]
+fn a_graph_runs_only_when_launched_and_its_calls_must_wait_for_what_they_read() {
+    let _turn = start();
+    for (waits, outcome) in [(true, Status::Success), (false, Status::LaunchFailed)] {
+        let [one, middle, out] = [1f32, 0.0, 0.0].map(|value| upload(&[value]));
+        let (first, second) = (captured_stream(), stream());
+        succeeds(join(second, first));
+        succeeds(add(first, middle, one));
+        if waits {
+            succeeds(join(second, first));
+        }
+        succeeds(add(second, out, middle));
+        succeeds(join(first, second));
+        let graph = made(|out| cuStreamEndCapture(first, out));
+        assert_eq!(download(middle), [0.0]);
+        assert_eq!(cuGraphLaunch(graph, first), outcome);
+        assert_eq!(download(out), [f32::from(waits)]);
+    }
+}
