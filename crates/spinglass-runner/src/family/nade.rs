@@ -134,17 +134,17 @@ fn for_each_row(
     rows: &dyn Rows,
     measure: impl Fn(&Tensor) -> spinglass::Result<Vec<f64>>,
 ) -> spinglass::Result<Vec<f64>> {
-    let mut each = Vec::new();
+    let (mut each, mut are_known) = (Vec::new(), Vec::new());
     // A batch takes several launches for each unit and order, and a small one would leave a GPU idle.
     let on_a_gpu = (8_000_000 / rows.units().columns()).clamp(1, 8000);
     let size = if rows.device().is_cpu() { pass_size(rows) } else { on_a_gpu };
     Batches::new(rows, (0..rows.len() as u32).collect(), size)?.for_each(|batch| {
-        let known = batch.values.eq(&batch.values)?.max(1)?.to_vec1::<u8>()?;
-        let figures = measure(&batch.values)?.into_iter().zip(known);
-        each.extend(figures.map(|(figure, known)| if known == 1 { figure } else { f64::NAN }));
+        are_known.push(batch.values.eq(&batch.values)?.max(1)?);
+        each.extend(measure(&batch.values)?);
         Ok(())
     })?;
-    Ok(each)
+    let figures = each.into_iter().zip(Tensor::cat(&are_known, 0)?.to_vec1::<u8>()?);
+    Ok(figures.map(|(figure, is_known)| if is_known == 1 { figure } else { f64::NAN }).collect())
 }
 
 fn log_likelihood(net: &Nade, rows: &dyn Rows) -> spinglass::Result<f64> {
