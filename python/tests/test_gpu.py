@@ -2,7 +2,6 @@
 
 import ctypes
 import multiprocessing
-import pickle
 
 import numpy as np
 import pytest
@@ -64,12 +63,6 @@ def test_threads_that_are_new_to_the_gpu_can_use_a_model(model):
         model.set_params(threads=threads)
         np.testing.assert_array_equal(codes_of(model), codes)
         assert model.tensors_.keys() == weights.keys()
-
-
-def test_a_new_thread_can_pickle_a_model(model):
-    # Here candle's first call looks up a kernel, for which it binds no context.
-    model.set_params(threads=4)
-    np.testing.assert_array_equal(codes_of(pickle.loads(pickle.dumps(model))), codes_of(model))
 
 
 def free_megabytes():

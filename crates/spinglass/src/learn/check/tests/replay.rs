@@ -61,11 +61,11 @@ fn a_step_that_weighs_the_modes_is_plain_and_replay_goes_on_after_it() -> Result
     let parts = around_graphs(&calls);
     let last_plain = parts.iter().rposition(|part| count(part, "sweep_by_changes") > 0).unwrap();
     // The hundredth of the 114 steps weighs them, with more sweeps than a step has.
-    let plain = parts[last_plain];
-    assert!(count(plain, "sweep_by_changes") > count(plain, "adamw_update"), "{plain:?}");
-    let graphs_after = parts.len() - 1 - last_plain;
-    assert_eq!(graphs_after + count(plain, "adamw_update"), 114 - 100);
-    assert!(graphs_after > 10);
+    let (plain, graphs_after) = (parts[last_plain], parts.len() - 1 - last_plain);
+    // Each step updates the parameters, and then the scales.
+    let plain_steps = count(plain, "adamw_update") / 2;
+    assert!(count(plain, "sweep_by_changes") > plain_steps, "{plain:?}");
+    assert!(plain_steps + graphs_after == 114 - 100 && graphs_after > 10, "{plain:?}");
     assert!(learned == run_plainly(case, 38)?.0);
     Ok(())
 }
