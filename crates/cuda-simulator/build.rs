@@ -1,7 +1,7 @@
 //! Compiles our kernels and candle's for the host.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 /// Those of candle's kernel files that spinglass uses.
@@ -36,7 +36,8 @@ fn main() {
 fn candle_sources() -> PathBuf {
     let target = env::var("TARGET").expect("cargo sets TARGET");
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["metadata", "--format-version=1", "--all-features", "--filter-platform", &target]);
+    cargo.args(["metadata", "--locked", "--format-version=1", "--all-features"]);
+    cargo.args(["--filter-platform", &target]).stderr(Stdio::inherit());
     let metadata: serde_json::Value =
         serde_json::from_slice(&cargo.output().expect("cargo runs").stdout).expect("it gives JSON");
     let packages = metadata["packages"].as_array().expect("it lists the packages");

@@ -12,7 +12,7 @@ namespace simulator {
 // One argument. A pointer's bits are its address on the host.
 struct Word {
   uint64_t bits;
-  // From a pointer to the end of its allocation.
+  // From a pointer to the end of its buffer or allocation.
   size_t bytes;
   // The addresses that a checked kernel has used through it.
   uintptr_t used_from, used_to;
@@ -37,7 +37,8 @@ template <class T> struct Parameter<T *> {
 enum Source : uint32_t { CANDLE, OWN, OWN_CHECKED };
 
 struct Entry {
-  const char *name, *kinds;
+  // Only our kernels have their declared parameters as text.
+  const char *name, *kinds, *declaration;
   const char *(*run)(const Grid *, Word *);
   Source source;
   const Entry *next;
@@ -50,7 +51,8 @@ template <auto kernel, class Signature = decltype(kernel)> struct Listed;
 template <auto kernel, class... Types> struct Listed<kernel, void (*)(Types...)> : Entry {
   static constexpr char KINDS[] = {Parameter<Types>::KIND..., 0};
 
-  Listed(const char *name, Source source) : Entry{name, KINDS, launch, source, last_entry} {
+  Listed(const char *name, Source source, const char *declaration = "")
+      : Entry{name, KINDS, declaration, launch, source, last_entry} {
     last_entry = this;
   }
 

@@ -24,3 +24,7 @@ KERNEL(pass_after_shuffle, Out<float> out) {
   const float sum = team_sum(WARP, 1.0f);
   out[threadIdx.x ^ 1] += sum;
 }
+
+KERNEL(shuffle_for_some, size_t count) {
+  if (threadIdx.x < count) team_sum(WARP, 1.0f);
+}

@@ -14,9 +14,9 @@ using std::max, std::min;
 #define __device__
 #define __expf expf
 
-#define KERNEL(name, ...)                                          \
-  [[gnu::flatten]] void name(size_t threads, __VA_ARGS__);         \
-  simulator::Listed<name> name##_entry(#name, simulator::SOURCE); \
+#define KERNEL(name, ...)                                                                       \
+  [[gnu::flatten]] void name(size_t threads, __VA_ARGS__);                                      \
+  simulator::Listed<name> name##_entry(#name, simulator::SOURCE, "size_t threads, " #__VA_ARGS__); \
   void name([[maybe_unused]] size_t threads, __VA_ARGS__)
 
 #define BOUNDED_KERNEL(size, blocks, ...) KERNEL(__VA_ARGS__)

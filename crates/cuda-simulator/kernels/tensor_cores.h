@@ -42,6 +42,7 @@ inline void add_byte_product(int32_t (&sums)[4], Words rows, uint32_t first, uin
 }
 
 inline void add_tf32_product(float (&sums)[4], Words rows, uint32_t first, uint32_t second) {
+  if (!simulator::grid.has_tf32) simulator::fail("this GPU has no instruction for TF32");
   Fragment<float> own = {sums, rows, {first, second}};
   simulator::meet(&own, multiply_fragments<float, 1, tf32_of>);
 }

@@ -22,6 +22,7 @@ constexpr size_t MOST_ROOM = 64 * 1024;
 struct Grid {
   uint32_t blocks, block_size, room_bytes;
   int omitted_barrier;
+  bool has_tf32;
 };
 
 inline Grid grid;

@@ -28,6 +28,7 @@ pub struct Gpu {
     pub events: Handles<Event>,
     pub captures: Captures,
     pub graphs: Handles<Graph>,
+    pub instantiated_graphs: Handles<Graph>,
     pub modules: Handles<Module>,
     pub functions: Handles<Function>,
     pub blas: Handles<Blas>,

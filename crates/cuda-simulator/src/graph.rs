@@ -67,7 +67,7 @@ pub extern "C" fn cuGraphInstantiateWithFlags(
 ) -> Status {
     with_context(|gpu| {
         let copy = gpu.graphs.get(graph)?.clone();
-        out.write(gpu.graphs.insert(copy));
+        out.write(gpu.instantiated_graphs.insert(copy));
         Ok(())
     })
 }
@@ -77,7 +77,7 @@ pub extern "C" fn cuGraphLaunch(graph: Handle, stream: Handle) -> Status {
     with_context(|gpu| {
         gpu.ensure_running(stream, "a graph's launch")?;
         tally::call("graph", "graphs");
-        gpu.graphs.get(graph)?.run(&gpu.memory)
+        gpu.instantiated_graphs.get(graph)?.run(&gpu.memory)
     })
 }
 
@@ -88,5 +88,5 @@ pub extern "C" fn cuGraphDestroy(graph: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuGraphExecDestroy(graph: Handle) -> Status {
-    cuGraphDestroy(graph)
+    with_context(|gpu| gpu.instantiated_graphs.remove(graph).map(drop))
 }

@@ -15,6 +15,7 @@ pub struct Grid {
     pub block_size: u32,
     pub room_bytes: u32,
     pub omitted_barrier: i32,
+    pub has_tf32: bool,
 }
 
 #[repr(C)]
@@ -41,6 +42,7 @@ pub enum Source {
 struct Entry {
     name: *const c_char,
     kinds: *const c_char,
+    declaration: *const c_char,
     run: Run,
     source: Source,
     next: Option<&'static Entry>,
@@ -80,6 +82,8 @@ impl Parameter {
 pub struct Kernel {
     pub name: &'static str,
     pub parameters: Vec<Parameter>,
+    /// The same as its source has them, if it is ours.
+    pub declaration: &'static str,
     pub source: Source,
     run: Run,
 }
@@ -87,9 +91,9 @@ pub struct Kernel {
 static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
     // SAFETY: an entry's strings are constants.
     let text = |start| unsafe { CStr::from_ptr(start) }.to_str().expect("it is ASCII");
-    let kernel = |&Entry { name, kinds, run, source, .. }| {
+    let kernel = |&Entry { name, kinds, declaration, run, source, .. }| {
         let parameters = text(kinds).bytes().map(Parameter::of_kind).collect();
-        Kernel { name: text(name), parameters, source, run }
+        Kernel { name: text(name), parameters, declaration: text(declaration), source, run }
     };
     successors(last_kernel(), |entry| entry.next).map(kernel).collect()
 });
@@ -100,10 +104,16 @@ impl Kernel {
         found.ok_or_else(|| refusal!(NotFound, "there is no kernel {name}"))
     }
 
-    /// Each argument is in the low bytes of its number.
-    pub fn run(&self, grid: &Grid, arguments: &[u64], memory: &Memory) -> Result<Vec<Access>> {
+    /// Each argument is in the low bytes of its number. A buffer ends at its limit or with its allocation.
+    pub fn run(
+        &self,
+        grid: &Grid,
+        arguments: &[u64],
+        limits: &[usize],
+        memory: &Memory,
+    ) -> Result<Vec<Access>> {
         let name = self.name;
-        let word = |(&parameter, &bits): (&Parameter, &u64)| {
+        let word = |((&parameter, &bits), &limit): ((&Parameter, &u64), &usize)| {
             let (bits, bytes) = if let Parameter::Value { bytes } = parameter {
                 let fits = bytes == size_of::<u64>() || bits >> (8 * bytes) == 0;
                 require!(fits, InvalidValue, "{name}: a value is too wide for its parameter");
@@ -111,13 +121,13 @@ impl Kernel {
             } else {
                 let rest = memory.rest(bits);
                 let rest = rest.map_err(|it| refusal!(IllegalAddress, "{name}: {}", it.reason))?;
-                (rest.start as u64, rest.len())
+                (rest.start as u64, rest.len().min(limit))
             };
             Ok(Word { bits, bytes, used_from: usize::MAX, used_to: 0 })
         };
         let mut words: Vec<_> =
-            self.parameters.iter().zip(arguments).map(word).collect::<Result<_>>()?;
-        require!(words.len() == self.parameters.len(), InvalidValue, "{name} lacks arguments");
+            self.parameters.iter().zip(arguments).zip(limits).map(word).collect::<Result<_>>()?;
+        assert_eq!(words.len(), self.parameters.len());
         // SAFETY: there is a word for each parameter, and the GPU's lock keeps other launches out.
         let fault = unsafe { (self.run)(grid, words.as_mut_ptr()) };
         // SAFETY: a fault's message is a constant.

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 
 use crate::Out;
+use crate::description::take_limits;
 use crate::device::with_context;
 use crate::handles::Handle;
 use crate::kernel::{Grid, Kernel, Source};
@@ -33,6 +34,8 @@ struct Launch {
     kernel: &'static Kernel,
     grid: Grid,
     arguments: Vec<u64>,
+    /// The most bytes of each.
+    limits: Vec<usize>,
     /// Unless it is 0, the kernel reads its arguments there when it runs.
     stored: Address,
 }
@@ -46,10 +49,11 @@ impl Launch {
             unsafe { word.as_mut_ptr().copy_from((*pointers.add(parameter)).add(offset), bytes) };
             u64::from_le_bytes(word)
         };
+        let limits = take_limits(kernel)?;
         if kernel.source == Source::Candle {
             let parameters = kernel.parameters.iter().enumerate();
             let arguments = parameters.map(|(number, it)| read(number, 0, it.bytes())).collect();
-            return Ok(Self { kernel, grid, arguments, stored: 0 });
+            return Ok(Self { kernel, grid, arguments, limits, stored: 0 });
         }
         let mut arguments = Vec::from_iter((0..MOST_PARAMETERS).map(|word| read(0, 8 * word, 8)));
         let spare = arguments.split_off(kernel.parameters.len());
@@ -57,7 +61,7 @@ impl Launch {
         require!(spare.iter().all(|&word| word == 0), InvalidValue, "{name}: too many arguments");
         let is_whole = grid.block_size >= 32 && grid.block_size.is_power_of_two();
         require!(is_whole, InvalidValue, "{name}: a block must be a power of two of warps");
-        Ok(Self { kernel, grid, arguments, stored: read(1, 0, 8) })
+        Ok(Self { kernel, grid, arguments, limits, stored: read(1, 0, 8) })
     }
 }
 
@@ -68,13 +72,13 @@ impl Work for Launch {
 
     fn run(&self, memory: &Memory) -> Result<Vec<Access>> {
         if self.stored == 0 {
-            return self.kernel.run(&self.grid, &self.arguments, memory);
+            return self.kernel.run(&self.grid, &self.arguments, &self.limits, memory);
         }
         let words = memory.span(self.stored, size_of_val(&self.arguments[..]))?;
         require!(words.start.is_multiple_of(8), IllegalAddress, "the arguments are out of line");
         // SAFETY: they lie in an allocation, and are copied before anything can change them.
         let stored = unsafe { std::slice::from_raw_parts(words.start as _, self.arguments.len()) };
-        self.kernel.run(&self.grid, &Vec::from(stored), memory)
+        self.kernel.run(&self.grid, &Vec::from(stored), &self.limits, memory)
     }
 }
 
@@ -89,6 +93,7 @@ pub unsafe extern "C" fn cuModuleLoadData(out: Out<Handle>, image: *const c_char
         };
         let is_valid = ptx.as_ref().is_none_or(|text| text.contains(".target"));
         require!(is_valid, InvalidImage, "a module is neither PTX nor a fat binary");
+        require!(SETTINGS.capability >= 75, NoBinaryForGpu, "the module has no code for this GPU");
         out.write(gpu.modules.insert(Module { ptx, functions: HashMap::new() }));
         Ok(())
     })
@@ -176,7 +181,13 @@ pub unsafe extern "C" fn cuLaunchKernel(
             Defect::OmittedBarrier(number) if kernel.source != Source::Candle => number,
             _ => -1,
         };
-        let grid = Grid { blocks, block_size, room_bytes, omitted_barrier };
+        let grid = Grid {
+            blocks,
+            block_size,
+            room_bytes,
+            omitted_barrier,
+            has_tf32: SETTINGS.capability >= 80,
+        };
         // SAFETY: the caller vouches for the arguments.
         gpu.queue(stream, unsafe { Launch::new(kernel, grid, arguments) }?)
     })

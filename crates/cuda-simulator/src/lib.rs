@@ -1,11 +1,13 @@
-//! A CUDA driver and cuBLAS that run on the host, for tests. docs/gpu.md says how to use them.
+//! A CUDA driver and cuBLAS that run on the host, for tests. docs/simulator.md says how to use them.
 //!
 //! The library is preloaded, so its functions take the place of NVIDIA's. Each does its work at once,
-//! and refuses whatever CUDA's manual forbids, even where a real driver would let it pass.
+//! and refuses what CUDA's manual forbids, even where a real driver would let it pass. A capture takes
+//! only kernels and products, which is stricter than CUDA.
 #![allow(unsafe_code)]
 
 mod blas;
 mod capture;
+mod description;
 mod device;
 mod graph;
 mod handles;

@@ -16,6 +16,7 @@ pub enum Status {
     InvalidDevice = 101,
     InvalidImage = 200,
     InvalidContext = 201,
+    NoBinaryForGpu = 209,
     InvalidHandle = 400,
     IllegalState = 401,
     NotFound = 500,

@@ -54,7 +54,9 @@ pub extern "C" fn write_counts() {
     if let Some(path) = SETTINGS.counts.as_ref().filter(|_| !is_forked()) {
         // Maps from plain words to numbers print as JSON.
         let json = format!("{:?}\n", COUNTS.lock().unwrap());
-        fs::write(path, json).expect("the counts can be written");
+        if let Err(cause) = fs::write(path, json) {
+            eprintln!("cuda-simulator: cannot write {}: {cause}", path.display());
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Launches that a GPU would get wrong without a word.
 
 use super::*;
-use crate::graph::cuGraphLaunch;
+use crate::description::simulator_describe_next_launch;
+use crate::graph::{cuGraphInstantiateWithFlags, cuGraphLaunch};
 
 #[test]
 fn faulty_launches_are_refused_with_their_cause() {
@@ -22,6 +23,7 @@ fn faulty_launches_are_refused_with_their_cause() {
         (c"activate", 2, &[out, bias, one_unit_twice, 2, 3], "two threads race"),
         (c"barrier_for_some", 256, &[5], "only some lanes"),
         (c"barrier_for_some", 256, &[32], "only some warps"),
+        (c"shuffle_for_some", 256, &[5], "only some lanes"),
         (c"stale_shared", 512, &[out], "none has written"),
         (c"sum_of_blocks", 512, &[out], "two blocks race"),
         (c"pass_after_shuffle", 256, &[wide], "two threads race"),
@@ -31,6 +33,34 @@ fn faulty_launches_are_refused_with_their_cause() {
         assert!(last_reason().contains(fault), "expected {fault}, not {}", last_reason());
     }
     succeeds(launch(0, c"combine", 8, &[out, ONE, ONE, values]));
+}
+
+#[test]
+fn a_described_launch_is_held_to_its_kernel_s_types_and_to_its_own_lengths() {
+    let _turn = start();
+    let [out, values] = [upload(&[0f32; 8]), upload(&[0f32; 8])];
+    let descriptions = [
+        (c"size_t\nOut<float> 32\nfloat\nfloat", "takes 5 parameters"),
+        (c"size_t\nOut<float> 32\nsize_t\nfloat\nIn<float> 32", "size_t for float keep"),
+        (c"size_t\nIn<float> 32\nfloat\nfloat\nIn<float> 32", "In<float> for Out<float>"),
+        (c"size_t\nOut<float> 28\nfloat\nfloat\nIn<float> 32", "past the end"),
+    ];
+    for (description, fault) in descriptions {
+        // SAFETY: it is a C string.
+        unsafe { simulator_describe_next_launch(description.as_ptr()) };
+        assert_ne!(launch(0, c"combine", 8, &[out, ONE, ONE, values]), Status::Success);
+        assert!(last_reason().contains(fault), "expected {fault}, not {}", last_reason());
+    }
+}
+
+#[test]
+fn a_grid_or_its_shared_memory_must_be_within_the_limits() {
+    let _turn = start();
+    let clear = |blocks, size, shared| launch_grid(0, c"clear", [blocks, size, shared], &[0]);
+    succeeds(clear(1, 1024, 48 << 10));
+    for status in [clear(1 << 31, 32, 0), clear(1, 2048, 0), clear(1, 32, 49 << 10)] {
+        assert_eq!(status, Status::InvalidValue);
+    }
 }
 
 #[test]
@@ -47,6 +77,8 @@ fn a_graph_runs_only_when_launched_and_its_calls_must_wait_for_what_they_read() 
         succeeds(add(second, out, middle));
         succeeds(join(first, second));
         let graph = made(|out| cuStreamEndCapture(first, out));
+        assert_eq!(cuGraphLaunch(graph, first), Status::InvalidHandle);
+        let graph = made(|out| cuGraphInstantiateWithFlags(out, graph, 0));
         assert_eq!(download(middle), [0.0]);
         assert_eq!(cuGraphLaunch(graph, first), outcome);
         assert_eq!(download(out), [f32::from(waits)]);

@@ -91,15 +91,28 @@ fn own_module() -> Handle {
 
 /// Launches one of our kernels in blocks of 256, as spinglass does.
 fn launch(stream: Handle, kernel: &CStr, threads: u32, arguments: &[u64]) -> Status {
+    launch_grid(
+        stream,
+        kernel,
+        [threads.div_ceil(256), 256, 0],
+        &[&[threads.into()], arguments].concat(),
+    )
+}
+
+fn launch_grid(
+    stream: Handle,
+    kernel: &CStr,
+    [blocks, size, shared]: [u32; 3],
+    arguments: &[u64],
+) -> Status {
     let (mut words, stored) = ([0u64; 25], 0u64);
-    words[0] = threads.into();
-    words[1..=arguments.len()].copy_from_slice(arguments);
+    words[..arguments.len()].copy_from_slice(arguments);
     let pointers = [words.as_ptr().cast(), (&raw const stored).cast()];
     // SAFETY: the name is a C string, and each of our kernels takes these two arguments.
     unsafe {
         let function = made(|out| cuModuleGetFunction(out, own_module(), kernel.as_ptr()));
-        let (blocks, extra) = (threads.div_ceil(256), std::ptr::null());
-        cuLaunchKernel(function, blocks, 1, 1, 256, 1, 1, 0, stream, pointers.as_ptr(), extra)
+        let extra = std::ptr::null();
+        cuLaunchKernel(function, blocks, 1, 1, size, 1, 1, shared, stream, pointers.as_ptr(), extra)
     }
 }
 

@@ -84,12 +84,13 @@ fn a_pool_that_keeps_freed_memory_gives_it_back_only_when_trimmed_after_a_wait()
 }
 
 #[test]
-fn a_wait_or_an_allocation_spoils_a_capture() {
+fn a_wait_a_copy_or_an_allocation_spoils_a_capture() {
     let _turn = start();
     let breaches: [(fn(Handle) -> Status, Status); _] = [
         (|own| cuStreamSynchronize(own), Status::CaptureUnsupported),
         (|_| cuCtxSynchronize(), Status::CaptureUnsupported),
         (|own| cuMemAllocAsync(&mut MaybeUninit::uninit(), 4, own), Status::CaptureUnsupported),
+        (|own| cuMemsetD8Async(0, 0, 0, own), Status::CaptureUnsupported),
         (|own| join(own, stream()), Status::CaptureIsolation),
     ];
     for (breach, refusal) in breaches {
@@ -97,6 +98,14 @@ fn a_wait_or_an_allocation_spoils_a_capture() {
         assert_eq!([breach(own), end_capture(own)], [refusal, Status::CaptureInvalidated]);
         succeeds(cuStreamSynchronize(own));
     }
+}
+
+#[test]
+fn two_captures_cannot_be_joined() {
+    let _turn = start();
+    let [own, other] = [captured_stream(), captured_stream()];
+    assert_eq!(join(own, other), Status::CaptureMerge);
+    assert_eq!([own, other].map(end_capture), [Status::CaptureInvalidated, Status::Success]);
 }
 
 #[test]

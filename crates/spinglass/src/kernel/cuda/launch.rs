@@ -129,8 +129,8 @@ impl Gpu {
         let parameters: Vec<_> = arguments.map(|it| self.parameter(it)).collect::<Result<_>>()?;
         require!(parameters.len() <= MOST_PARAMETERS, "{kernel} has too many parameters");
         let grid = Grid { blocks, block_size: block_size as u32, room_bytes: narrow(room_bytes)? };
-        // SAFETY: each buffer has its stated type and length, and runs on the simulator show that
-        // no kernel passes the end of one.
+        // SAFETY: each buffer has its stated type and length, and the tests on the simulator show that
+        // every body states what its kernel takes.
         unsafe { self.queue(Call::Launch(Launch { kernel, grid, parameters })) }
     }
 

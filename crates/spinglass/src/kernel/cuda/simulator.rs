@@ -4,6 +4,8 @@ use std::ffi::{CStr, CString, c_char};
 
 use libloading::os::unix::Library;
 
+use super::launch::{Launch, Parameter};
+
 unsafe fn function<F: Copy>(name: &str) -> F {
     // SAFETY: the caller vouches for the type, and the simulator is never unloaded.
     *unsafe { Library::this().get(name) }.expect("this test needs scripts/with-simulator")
@@ -37,6 +39,19 @@ pub fn with_defect<T>(name: &str, body: impl FnOnce() -> T) -> T {
     let result = body();
     set(c"".as_ptr());
     result
+}
+
+/// Tells it the types and lengths of a launch's arguments, which a driver never learns.
+pub(super) fn describe(launch: &Launch) {
+    let line = |it: &Parameter| match it.extent {
+        Some((len, size)) => format!("{} {}\n", it.type_name, len * size),
+        None => format!("{}\n", it.type_name),
+    };
+    let lines = CString::new(String::from_iter(launch.parameters.iter().map(line)));
+    // SAFETY: it has this type.
+    let tell =
+        unsafe { function::<extern "C" fn(*const c_char)>("simulator_describe_next_launch") };
+    tell(lines.expect("it is plain text").as_ptr());
 }
 
 /// How many barriers the kernels' source has.

@@ -2,7 +2,7 @@
 
 use candle_core::{DType, Device, Tensor};
 
-use super::Argument::InU32;
+use super::Argument::{Float, In, InU32, Out, Size};
 use super::simulator::{barriers, count, with_calls, with_defect};
 use super::{Gpu, open_gpu};
 use crate::kernel::check::check_kernels;
@@ -49,6 +49,23 @@ fn a_tensor_that_is_not_what_a_kernel_takes_is_refused() -> Result<()> {
     ];
     for (values, fault) in &misfits {
         let error = Combine { out, keep: 1.0, scale: 1.0, values }.run().unwrap_err();
+        assert!(error.to_string().contains(fault), "expected {fault}, not {error}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_launch_with_the_wrong_types_or_past_the_end_of_a_view_is_refused() -> Result<()> {
+    let device = &open_gpu()?;
+    let (gpu, one) = (Gpu::of(device).unwrap(), Float(1.0));
+    let (view, values) = (&zeros(9, device)?.narrow(0, 0, 8)?, &zeros(9, device)?);
+    let launches = [
+        (vec![Out(view, 8), one, one], "takes 5 parameters"),
+        (vec![Out(view, 8), Size(1), one, In(values, 9)], "size_t for float keep"),
+        (vec![Out(view, 8), one, one, In(values, 9)], "past the end"),
+    ];
+    for (arguments, fault) in launches {
+        let error = gpu.launch("combine", 9, &arguments).unwrap_err();
         assert!(error.to_string().contains(fault), "expected {fault}, not {error}");
     }
     Ok(())

@@ -28,7 +28,7 @@ pub struct PseudoLoss<'a> {
     pub variances: &'a Tensor,
     pub base: &'a Tensor,
     pub prior: Prior,
-    /// Room for one of each parameter.
+    /// Receives an estimate of the Hessian's diagonal with each gradient.
     pub curvatures: &'a Tensor,
 }
 
@@ -51,6 +51,7 @@ impl PseudoLoss<'_> {
     pub fn ridges(&self, values: &Tensor) -> Result<Tensor> {
         let (&Self { pairs, prior, .. }, [couplings, _]) = (self, &self.split(values)?);
         let (gradient, curvatures) = (&couplings.zeros_like()?, &couplings.zeros_like()?);
+        // With no variances, a curvature is just twice its ridge.
         let variances = &self.variances.zeros_like()?;
         Penalise { gradient, curvatures, couplings, variances, pairs, prior }.run()?;
         ops::affine(curvatures, 0.5, 0.0)

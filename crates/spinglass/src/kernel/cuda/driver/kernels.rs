@@ -55,6 +55,8 @@ impl Kernels {
             block_dim: (launch.grid.block_size, 1, 1),
             shared_mem_bytes: launch.grid.room_bytes,
         };
+        #[cfg(test)]
+        crate::kernel::cuda::simulator::describe(launch);
         // SAFETY: every `KERNEL` takes these two, and the caller vouches for what is in them.
         unsafe { stream.launch_builder(&function).arg(&given).arg(&stored).launch(config) }
             .map(drop)
