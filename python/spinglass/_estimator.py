@@ -62,6 +62,7 @@ class Estimator(BaseEstimator):
     missing: str | float | Sequence[str | float] | None = None
     header: bool | None = None
     transpose: bool = False
+    encoding: str | None = None
     random_state: Seed = None
     warm_start: bool = False
     device: Device | None = None
@@ -254,7 +255,7 @@ class Estimator(BaseEstimator):
                 f"X has {rows.width} features, but {type(self).__name__} is expecting "
                 f"{model.width} features as input."
             )
-        if self.transpose or self.missing is not None or self.header is not None:
+        if self.transpose or self.encoding or self.missing is not None or self.header is not None:
             reading = {name: getattr(self, name) for name in READING}
             rows.table = rows.table.with_options(to_json(reading))
         return rows

@@ -12,7 +12,7 @@ Seed = int | np.random.RandomState | np.random.Generator | None
 
 MOST_THREADS = 1024
 # The options that say how a file is laid out, and so apply to new rows too.
-READING = ("missing", "header", "transpose")
+READING = ("missing", "header", "transpose", "encoding")
 # Those that belong to the table, and not to training.
 OF_THE_TABLE = (*READING, "ignore", "labels", "weights")
 

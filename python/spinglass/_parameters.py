@@ -37,6 +37,7 @@ MEANINGS = {
     "missing": ("str, number or list", "Words and numbers that mean a missing value, as -999 may."),
     "header": ("bool", "Whether the first row of a text file names the columns."),
     "transpose": ("bool", "Whether a file or an array has a column for each case."),
+    "encoding": ("str", "The encoding of text files that are not UTF-8, such as windows-1252."),
     "random_state": (
         "int, RandomState or Generator",
         "The seed. The default is a fixed one, so the same rows give the same model.",

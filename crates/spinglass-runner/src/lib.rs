@@ -36,13 +36,9 @@ mod error;
 
 mod monitor;
 
-mod memory;
-
 pub mod device;
 
 mod destination;
-
-mod format;
 
 pub mod dataset;
 
@@ -59,6 +55,8 @@ mod report;
 mod fitted;
 
 mod train;
+
+use spinglass_data::memory;
 
 pub use dataset::{Column, Focus, Table, read_mutants};
 pub use destination::Destination;

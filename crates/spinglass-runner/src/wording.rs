@@ -1,5 +1,7 @@
 //! Words and figures for people to read.
 
+pub(crate) use spinglass_data::wording::{counted, listed, quoted};
+
 /// A number to four significant digits, and at least two decimals.
 pub fn figure(value: f64) -> String {
     let size = if value == 0.0 { 0.0 } else { value.abs().log10().floor() };
@@ -31,35 +33,6 @@ pub fn respell(message: &str, spell: impl Fn(&str, Option<&str>) -> String) -> S
     let mut pieces = message.split('‹');
     let start = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(start, |text, piece| text + &respelled(piece).unwrap_or(format!("‹{piece}")))
-}
-
-/// A user's text as a message shows it: quoted, short and on one line.
-pub(crate) fn quoted(text: &str) -> String {
-    const LONGEST: usize = 40;
-    let visible = |letter: char| match letter {
-        '‹' => '<',
-        '›' => '>',
-        _ if letter.is_control() => ' ',
-        _ => letter,
-    };
-    let shown: String = text.chars().take(LONGEST).map(visible).collect();
-    let ellipsis = if text.chars().nth(LONGEST).is_some() { "…" } else { "" };
-    format!("`{shown}{ellipsis}`")
-}
-
-/// The first few items, parted by commas, and a count of the rest.
-pub(crate) fn listed(items: impl IntoIterator<Item = String>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(6).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
-/// "1 row", "2 rows".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]

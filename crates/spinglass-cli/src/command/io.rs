@@ -25,6 +25,9 @@ pub struct Reading {
     /// Swap rows and columns, for a file with a column for each case
     #[arg(long)]
     transpose: bool,
+    /// The encoding of text files that are not UTF-8, such as windows-1252
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<String>,
 }
 
 impl Reading {
@@ -34,8 +37,9 @@ impl Reading {
     }
 
     fn options(&self) -> ReadOptions {
-        let Self { ref missing, header, transpose } = *self;
-        ReadOptions { missing: missing.clone(), header, transpose, ..ReadOptions::default() }
+        let Self { ref missing, header, transpose, ref encoding } = *self;
+        let (missing, encoding) = (missing.clone(), encoding.clone());
+        ReadOptions { missing, header, transpose, encoding, ..ReadOptions::default() }
     }
 }
 

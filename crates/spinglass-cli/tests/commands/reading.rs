@@ -73,3 +73,53 @@ fn rare_labels_are_not_stored_and_unknown_ones_are_named() {
     desk.write("b.csv", table("."));
     desk.refuses("eval m b.csv", 1, &["`high.`", "`low`"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_behind_standard_input_is_never_replaced() {
+    let (desk, rows) = (Desk::new(), "a,b\n1.5,2\n2.5,\n0.5,7\n");
+    desk.write("a.csv", rows);
+    desk.ok(&format!("train rbm a.csv {BRIEF}"));
+    let mut fill = desk.command("fill m - --out a.csv --force");
+    let said = fill.stdin(File::open(desk.path("a.csv")).unwrap()).output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&said).contains("is an input"));
+    assert_eq!(desk.read("a.csv"), rows.as_bytes());
+}
+
+#[test]
+fn a_few_very_long_rows_get_a_warning_that_offers_to_transpose() {
+    let desk = Desk::new();
+    desk.csv(
+        "a.csv",
+        &rows(4, |row, _| (0..100).map(|it| f32::from(it % (row + 2) == 0)).collect()),
+    );
+    let said = |flags| desk.run(&format!("train rbm a.csv {BRIEF} --force {flags}"), 0).1;
+    assert!(
+        said("").contains("only 4 rows for 100 columns; if each column is a case, add --transpose")
+    );
+    assert!(!said("--transpose").contains("each column is a case"));
+}
+
+#[test]
+fn a_boltzmann_names_the_columns_that_it_cannot_take() {
+    let desk = Desk::new();
+    let line = |row: i32| {
+        format!("{},{},-{row}.25,{}\n", row % 2 * 2 - 1, row % 3 % 2 * 2 - 1, 3 * row + 1)
+    };
+    desk.write("a.csv", "s,t,energy,reads\n".to_owned() + &String::from_iter((0..40).map(line)));
+    let train = format!("train boltzmann a.csv {BRIEF}");
+    desk.refuses(&train, 2, &["`energy`, `reads`", "--ignore", "--weights"]);
+    desk.ok(&format!("{train} --ignore energy --weights reads"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_machine_too_large_to_import_is_refused() {
+    let desk = Desk::new();
+    desk.write("a.csv", "i,j,value,units\n1,19000,0.5,spin\n");
+    let import = desk.command("import a.csv --out m --threads 1");
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", "ulimit -d 2000000; exec \"$@\"", "sh"]).arg(import.get_program());
+    let said = limited.args(import.get_args()).current_dir(desk.path("")).output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&said).contains("19000 units needs about"));
+}

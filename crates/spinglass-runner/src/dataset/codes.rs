@@ -5,9 +5,9 @@ use candle_core::{Device, Tensor};
 
 use super::file::File;
 use super::{ReadOptions, Table};
-use crate::format::Contents;
-use crate::format::delimited::Missing;
 use crate::{Monitor, Usage};
+use spinglass_data::Contents;
+use spinglass_data::delimited::Missing;
 
 /// Reads back codes as `encode` gives them, with any row names.
 pub fn read_codes(table: &Table, monitor: &dyn Monitor) -> Result<(Tensor, Option<Vec<String>>)> {

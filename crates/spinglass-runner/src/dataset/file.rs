@@ -9,11 +9,11 @@ use super::part::{Cells, Part};
 use super::role::Role;
 use super::source::Source;
 use super::vocabulary::{Vocabulary, doubtful_marker};
-use crate::format::array::Array;
-use crate::format::delimited::{Missing, Sample, Style, TextColumn, digits};
-use crate::format::{Contents, Hints, values::Values};
 use crate::wording::quoted;
 use crate::{Monitor, Usage};
+use spinglass_data::array::Array;
+use spinglass_data::delimited::{Missing, Sample, Style, TextColumn, digits};
+use spinglass_data::{Contents, Hints, values::Values};
 
 pub struct File {
     pub contents: Contents,
@@ -27,6 +27,9 @@ impl File {
     pub fn read(source: &Source, hints: Hints, monitor: &dyn Monitor) -> Result<Self> {
         let mut notes = Vec::new();
         let contents = source.read(hints, &mut notes, monitor)?;
+        if let Contents::Array(array) = &contents {
+            notes.extend(note_on_axes(array));
+        }
         let contents = if hints.transpose { transposed(contents)? } else { contents };
         let missing = match &contents {
             Contents::Sheet(sheet) => sheet.missing.clone(),
@@ -160,7 +163,8 @@ impl File {
     pub fn ensure_utf8(&self, columns: &[usize]) -> Result<()> {
         let Some(cell) = self.find(columns, |column| &column.first_not_utf8) else { return Ok(()) };
         bail!(
-            "{cell} is not UTF-8; save the file in that encoding, which spreadsheets call CSV UTF-8"
+            "{cell} is not UTF-8; name the file's encoding, as in ‹encoding windows-1252›, \
+             or save it as CSV UTF-8"
         )
     }
 
@@ -268,6 +272,18 @@ impl File {
         let noun = if self.lines().is_some() { "line" } else { "row" };
         format!("{noun} {line}, column {}: {}", self.headings().label(column), quoted(text))
     }
+}
+
+/// Square pictures need none. Other arrays of many axes may be batches, with their cases elsewhere.
+fn note_on_axes(Array { axes, rows, columns, picture, .. }: &Array) -> Option<String> {
+    let is_clear = axes.len() <= 2 || picture.is_some_and(|it| it.width == it.height);
+    let shape = Vec::from_iter(axes.iter().map(u64::to_string)).join("×");
+    (!is_clear).then(|| {
+        format!(
+            "an array of {shape} is read as {rows} rows of {columns} values; \
+             reshape it if its first axis does not count all the cases"
+        )
+    })
 }
 
 /// A table of text has been transposed already, since that decides where its header is.

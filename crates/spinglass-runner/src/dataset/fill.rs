@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::TableRows;
-use crate::format::delimited::{Filling, Origin};
+use spinglass_data::delimited::{Filling, Origin};
 
 impl TableRows {
     /// Puts what is known of these rows over a model's [decoded](Schema::decode) guesses at them.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::source::Source;
-use crate::format::alignment::Alignment;
-use crate::format::{Contents, Hints};
 use crate::wording::quoted;
+use spinglass_data::alignment::Alignment;
+use spinglass_data::{Contents, Hints};
 
 /// One aligned sequence, with its own numbering of residues.
 #[derive(Clone, Debug)]

@@ -9,15 +9,15 @@ use super::Dataset;
 use super::file::File;
 use super::headings::folded;
 use super::source::Source;
-use crate::format::delimited::{Expect, Missing};
-use crate::format::{Contents, Hints};
 use crate::wording::counted;
+use spinglass_data::delimited::Expect;
+use spinglass_data::{Contents, Hints};
 
 const HEADINGS: [&str; 5] = ["label", "labels", "class", "target", "category"];
 
 /// A cell for each row of the table.
-pub fn read(source: &Source, dataset: &Dataset, missing: &Missing) -> Result<Vec<String>> {
-    let hints = Hints { expect: Expect::List, missing, ..Hints::default() };
+pub fn read(source: &Source, dataset: &Dataset, hints: Hints) -> Result<Vec<String>> {
+    let hints = Hints { expect: Expect::List, ..hints };
     let mut file = File::read(source, hints, &())?;
     let (width, rows) = (file.headings().width, dataset.rows());
     let mut cells = match &file.contents {

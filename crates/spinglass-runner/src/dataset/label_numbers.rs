@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Labels;
-use crate::format::delimited::{Cell, Mark};
 use crate::wording::quoted;
+use spinglass_data::delimited::{Cell, Mark};
 
 /// No more different numbers than this may well be classes, such as grades.
 const MOST_GRADES: usize = 20;

@@ -10,10 +10,10 @@ use super::file::File;
 use super::headings::{Headings, folded};
 use super::options::ReadOptions;
 use super::role::Role;
-use crate::format::delimited::{Missing, Style};
-use crate::format::picture::Picture;
-use crate::format::{Contents, MOST_COLUMNS};
 use crate::wording::counted;
+use spinglass_data::delimited::{Missing, Style};
+use spinglass_data::picture::Picture;
+use spinglass_data::{Contents, MOST_COLUMNS};
 
 /// The columns of the first training file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

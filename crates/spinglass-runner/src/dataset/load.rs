@@ -16,12 +16,11 @@ use super::role::Role;
 use super::source::Source;
 use super::vocabulary::Vocabulary;
 use super::{Table, label_file, weights};
-use crate::format::delimited::{Known, Missing};
-use crate::format::images::Fit;
-use crate::format::picture::Picture;
-use crate::format::{Contents, Hints};
 use crate::wording::counted;
 use crate::{Monitor, Usage};
+use spinglass_data::delimited::{Known, Missing};
+use spinglass_data::picture::{Fit, Picture};
+use spinglass_data::{Contents, Hints};
 
 /// Reads and stacks `sources`, each as [`Table::read`] takes it, and picks the inputs.
 pub fn load(sources: &[String], options: &ReadOptions) -> Result<Dataset> {
@@ -70,7 +69,8 @@ pub(super) fn load_as(
     let words = Vec::from_iter(vocabularies.values().flat_map(Vocabulary::words).cloned());
     let names = layout.inputs().into_iter().filter_map(|column| layout.headings().name(column));
     let names = Vec::from_iter(names.map(str::to_owned));
-    let known = Some(Known { names: &names, words: &words, had_no_header: layout.had_no_header });
+    let (inputs, had_no_header) = (layout.inputs().len(), layout.had_no_header);
+    let known = Some(Known { names: &names, inputs, words: &words, had_no_header });
     let (fit, missing) =
         (picture.map_or(Fit::Usual, Fit::Exactly), table.options.missing_or(&layout.missing));
     let mut files =
@@ -201,7 +201,8 @@ fn stack(
         dataset.labels.insert(Labels::default()).extend(0, &labels);
     } else if let Some(source) = table.options.labels.as_ref().filter(|_| !has_label_column) {
         let missing = table.options.missing_or(&dataset.layout.missing);
-        let cells = label_file::read(&Source::open(Path::new(source))?, &dataset, &missing);
+        let hints = table.options.hints_for_side_files(&missing);
+        let cells = label_file::read(&Source::open(Path::new(source))?, &dataset, hints);
         let cells = cells.with_context(|| format!("‹labels {source}›"))?;
         dataset.labels.insert(Labels::default()).extend(0, &cells);
     }
@@ -209,7 +210,8 @@ fn stack(
     if let Some(given) = &table.weights {
         dataset.weights = Some(weights::checked(given.clone(), &dataset)?);
     } else if let Some(source) = &table.options.weights {
-        let read = || weights::read(&Source::open(Path::new(source))?);
+        let hints = table.options.hints_for_side_files(&Missing::Usual);
+        let read = || weights::read(&Source::open(Path::new(source))?, hints);
         let found = dataset.weights.take().map_or_else(read, Ok);
         let checked = found.and_then(|found| weights::checked(found, &dataset));
         dataset.weights = Some(checked.with_context(|| format!("‹weights {source}›"))?);

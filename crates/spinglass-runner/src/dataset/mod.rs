@@ -19,6 +19,7 @@ mod fill;
 mod focus;
 mod headings;
 mod inputs;
+mod known;
 mod label_file;
 mod label_numbers;
 mod labels;
@@ -42,12 +43,11 @@ mod vocabulary;
 mod weights;
 mod whole;
 
-pub use crate::format::delimited::Column;
-pub use crate::format::picture::Picture;
 pub use builtin::{BUILT_IN, built_in_as_npy};
 pub(crate) use codes::read_codes;
 pub use focus::Focus;
 pub use inputs::Dataset;
+pub(crate) use known::KnownCells;
 pub use labels::Labels;
 pub use load::load;
 pub use mutant_list::read_mutants;
@@ -58,5 +58,7 @@ pub(crate) use schema::{
     ALL_BUT_SURE, Alphabet, CellFormat, Number, Ordinal, Purpose, Variable, fewest_sharing,
 };
 pub use schema::{Blanks, Schema};
+pub use spinglass_data::delimited::Column;
+pub use spinglass_data::picture::Picture;
 pub use table::Table;
 pub(crate) use verbatim::Verbatim;

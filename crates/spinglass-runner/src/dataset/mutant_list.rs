@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::Table;
-use crate::format::bytes::Bytes;
-use crate::format::{text, unzip};
+use spinglass_data::bytes::Bytes;
+use spinglass_data::{text, unzip};
 
 const HEADINGS: [&str; 4] = ["mutant", "mutants", "mutation", "variant"];
 

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 
 use super::file::File;
-use crate::format::Contents;
-use crate::format::delimited::{Mark, Sample, Style, TextColumn};
+use spinglass_data::Contents;
+use spinglass_data::delimited::{Mark, Sample, Style, TextColumn};
 
 /// The first cells that show a decimal point and a decimal comma beyond doubt, with their columns.
 #[derive(Clone, Copy)]

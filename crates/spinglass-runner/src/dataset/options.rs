@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use serde::Deserialize;
 
-use crate::format::Hints;
-use crate::format::delimited::Missing;
 use crate::wording::quoted;
+use spinglass_data::Hints;
+use spinglass_data::delimited::Missing;
 
 /// How to read a table. Columns are given by name, by number from 1, or as a range such as `3-5`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -24,6 +24,9 @@ pub struct ReadOptions {
     pub header: Option<bool>,
     /// Whether rows and columns change places before anything else is decided.
     pub transpose: bool,
+    /// The label of the encoding of text files that have no byte-order mark, such as `windows-1252`.
+    /// By default it is UTF-8.
+    pub encoding: Option<String>,
 }
 
 impl ReadOptions {
@@ -33,8 +36,17 @@ impl ReadOptions {
         self.missing.as_ref().map_or_else(|| usual.clone(), |words| Missing::Listed(trimmed(words)))
     }
 
-    pub(super) fn hints<'a>(&self, missing: &'a Missing) -> Hints<'a> {
-        Hints { missing, header: self.header, transpose: self.transpose, ..Hints::default() }
+    pub(super) fn hints<'a>(&'a self, missing: &'a Missing) -> Hints<'a> {
+        Hints {
+            header: self.header,
+            transpose: self.transpose,
+            ..self.hints_for_side_files(missing)
+        }
+    }
+
+    /// For a file of labels or weights, which has its own layout.
+    pub(super) fn hints_for_side_files<'a>(&'a self, missing: &'a Missing) -> Hints<'a> {
+        Hints { missing, encoding: self.encoding.as_deref(), ..Hints::default() }
     }
 }
 

@@ -1,9 +1,9 @@
 //! The inputs of one source, a row at a time.
 
-use crate::format::array::Array;
-use crate::format::delimited::Origin;
-use crate::format::sparse::Sparse;
-use crate::format::values::is_among;
+use spinglass_data::array::Array;
+use spinglass_data::delimited::Origin;
+use spinglass_data::sparse::Sparse;
+use spinglass_data::values::is_among;
 
 use super::headings::Headings;
 

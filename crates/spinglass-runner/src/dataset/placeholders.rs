@@ -2,8 +2,8 @@
 
 use super::Dataset;
 use super::layout::Form;
-use crate::format::delimited::digits;
 use crate::wording::listed;
+use spinglass_data::delimited::digits;
 
 impl Dataset {
     /// A note on the inputs with a run of nines at one end, far from all their other values.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::dates::{has_year, is_compact_date, is_date};
 use super::vocabulary::{Vocabulary, doubtful_marker, truth};
-use crate::format::delimited::{Cell, Missing, Sheet, TextColumn};
+use spinglass_data::delimited::{Cell, Missing, Sheet, TextColumn};
 
 /// Fewer whole numbers than this may be consecutive by chance.
 const SHORTEST_COUNTER: usize = 8;
@@ -26,7 +26,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// The order of the rows plays no part.
+    /// The order of the rows matters only to row numbers.
     pub fn of(sheet: &Sheet, index: usize) -> Self {
         let column = &sheet.columns[index];
         let heading = sheet.header.as_ref().map_or("", |header| &header[index]);
@@ -39,28 +39,21 @@ impl Role {
         } else if column.may_be_words() {
             Self::of_text(column, &sheet.missing, is_headed_id)
         } else {
-            Self::of_numbers(column, is_headed_id)
+            Self::of_numbers(column, is_headed_id, index == 0)
         }
     }
 
-    fn of_numbers(column: &TextColumn, is_headed_id: bool) -> Self {
+    fn of_numbers(column: &TextColumn, is_headed_id: bool, is_first: bool) -> Self {
         let numbers = || column.values.iter().filter(|value| !value.is_nan());
         let distinct = || HashSet::<_>::from_iter(numbers().map(f64::to_bits)).len();
         if !column.style.is_plain() || numbers().any(|number| number.fract() != 0.0) {
             return Self::Numbers;
         }
-        let (low, high) =
-            numbers().fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)));
-        let (count, rows) = (column.numbers, column.values.len());
-        // Years, ages and grades may be consecutive too, but start in between.
-        let is_counter = (count == rows && count >= SHORTEST_COUNTER)
-            && (low == 0.0 || low == 1.0 || low > 9999.0)
-            && high - low + 1.0 == count as f64;
         if is_headed_id {
-            Self::under_id(distinct(), count)
+            Self::under_id(distinct(), column.numbers)
         } else if numbers().all(is_compact_date) {
             Self::Dates
-        } else if is_counter && distinct() == count {
+        } else if is_first && counts_rows(column) {
             Self::Counter
         } else {
             Self::Numbers
@@ -142,6 +135,14 @@ impl Role {
     }
 }
 
+fn counts_rows(column: &TextColumn) -> bool {
+    let (values, first) = (&column.values, column.values.get(0));
+    // Years, ages and grades may be consecutive too, but start in between.
+    values.len() >= SHORTEST_COUNTER
+        && (first == 0.0 || first == 1.0 || first > 9999.0)
+        && values.iter().enumerate().all(|(row, value)| value == first + row as f64)
+}
+
 /// Whether it is a number with something around it, as `12.5 kg` and `$1,200` are.
 fn is_amount(cell: &str) -> bool {
     let number = cell.trim_start_matches(|it: char| !it.is_alphanumeric());
@@ -149,7 +150,20 @@ fn is_amount(cell: &str) -> bool {
         it.is_numeric() || it.is_whitespace() || ".,'’".contains(it)
     });
     let is_unit = unit.chars().count() <= 8 && !unit.contains(|it: char| it.is_ascii_digit());
-    number.starts_with(char::is_numeric) && is_unit && !cell.starts_with('#')
+    let is_rank = cell.starts_with('#') || is_ordinal(cell);
+    number.starts_with(char::is_numeric) && is_unit && !is_rank
+}
+
+/// Whether it is a place such as `1st`. But `11st` is a weight in stone.
+fn is_ordinal(cell: &str) -> bool {
+    let suffix = cell.trim_start_matches(|it: char| it.is_ascii_digit());
+    let Ok(place) = cell[..cell.len() - suffix.len()].parse::<u32>() else { return false };
+    suffix.eq_ignore_ascii_case(match (place / 10 % 10, place % 10) {
+        (1, _) | (_, 0 | 4..) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        _ => "rd",
+    })
 }
 
 /// Whether it is a code such as `PC 17599`, and neither a word nor an amount.

@@ -6,11 +6,14 @@ use anyhow::{Context, Result, ensure};
 
 use super::builtin::BuiltIn;
 use crate::Monitor;
-use crate::format::array::Array;
-use crate::format::bytes::Bytes;
-use crate::format::delimited::Frame;
-use crate::format::sparse::Sparse;
-use crate::format::{self, Contents, Hints, images};
+use spinglass_data::array::Array;
+use spinglass_data::bytes::Bytes;
+use spinglass_data::delimited::Frame;
+use spinglass_data::sparse::Sparse;
+use spinglass_data::{Contents, Hints, images};
+
+/// On Unix, this leads to any file from which it is redirected.
+const STANDARD_INPUT: &str = "/dev/stdin";
 
 #[derive(Clone)]
 pub(super) struct Source {
@@ -62,7 +65,8 @@ impl<'a> Named<'a> {
 pub(super) fn source_path(source: &str) -> Option<PathBuf> {
     match Named::parse(Path::new(source)) {
         Named::Path { path, .. } => Some(path.to_owned()),
-        Named::BuiltIn(_) | Named::StandardInput => None,
+        Named::StandardInput => Some(STANDARD_INPUT.into()),
+        Named::BuiltIn(_) => None,
     }
 }
 
@@ -93,6 +97,7 @@ impl Source {
     pub fn path(&self) -> Option<&Path> {
         match &self.place {
             Place::File { path, .. } | Place::Folder(path) => Some(path),
+            Place::Piped(_) => Some(Path::new(STANDARD_INPUT)),
             _ => None,
         }
     }
@@ -109,9 +114,9 @@ impl Source {
     ) -> Result<Contents> {
         match &self.place {
             Place::File { path, array, bytes } => {
-                format::read(path, bytes, Hints { array: array.as_deref(), ..hints }, notes)
+                spinglass_data::read(path, bytes, Hints { array: array.as_deref(), ..hints }, notes)
             }
-            Place::Piped(bytes) => format::read(Path::new("-"), bytes, hints, notes),
+            Place::Piped(bytes) => spinglass_data::read(Path::new("-"), bytes, hints, notes),
             Place::Folder(path) => images::read(path, hints.fit, notes).map(Contents::Array),
             Place::BuiltIn(built_in) => built_in.read(notes, monitor).map(Contents::Array),
             Place::Columns(frame) => frame.sheet(hints.missing).map(Contents::Sheet),

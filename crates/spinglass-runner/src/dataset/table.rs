@@ -9,10 +9,10 @@ use num_traits::AsPrimitive;
 use super::ReadOptions;
 use super::file::File;
 use super::source::{Source, source_path};
-use crate::format::Hints;
-use crate::format::array::Array;
-use crate::format::delimited::{Column, Frame};
-use crate::format::sparse::Sparse;
+use spinglass_data::Hints;
+use spinglass_data::array::Array;
+use spinglass_data::delimited::{Column, Frame};
+use spinglass_data::sparse::Sparse;
 
 /// Rows from files or from memory. Clones share the rows.
 ///
@@ -128,6 +128,10 @@ impl Table {
 
     fn first_file(&self) -> Result<File> {
         File::read(&self.sources[0], Hints::default(), &())
+    }
+
+    pub(crate) fn is_transposed(&self) -> bool {
+        self.options.transpose
     }
 
     /// What messages call it.

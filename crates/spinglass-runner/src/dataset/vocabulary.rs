@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::headings::folded;
-use crate::format::delimited::{Cell, Missing, is_padded};
+use spinglass_data::delimited::{Cell, Missing, is_padded};
 
 /// Distinct words, each in the spelling and at the place in which it was first met.
 #[derive(Clone, Debug, Default)]

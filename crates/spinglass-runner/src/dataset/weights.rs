@@ -5,12 +5,12 @@ use anyhow::{Result, bail, ensure};
 use super::Dataset;
 use super::file::File;
 use super::source::Source;
-use crate::format::Hints;
 use crate::wording::counted;
+use spinglass_data::Hints;
 
 /// One column of numbers, perhaps after row names, or else one line of them.
-pub fn read(source: &Source) -> Result<Vec<f32>> {
-    let mut file = File::read(source, Hints::default(), &())?;
+pub fn read(source: &Source, hints: Hints) -> Result<Vec<f32>> {
+    let mut file = File::read(source, hints, &())?;
     let columns: Vec<_> = match file.headings().width {
         2 if file.role(0).tells_rows_apart() => vec![1],
         width if width == 1 || file.rows() == 1 => (0..width).collect(),

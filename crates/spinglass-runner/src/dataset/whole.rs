@@ -3,22 +3,23 @@
 use anyhow::Result;
 
 use super::TableRows;
-use crate::format::delimited::{Column, Original};
+use spinglass_data::delimited::{Column, Origin};
 
 impl TableRows {
     /// Every column of `file`, which these rows all come from, with `inputs` in place of its own.
     pub(crate) fn whole_table(
         &self,
-        file: &Original,
+        file: &Origin,
         inputs: Vec<(String, Column)>,
     ) -> Result<Vec<(String, Column)>> {
         let part = &self.dataset.parts[0];
         let mut columns = vec![None; part.width];
         part.columns.iter().zip(inputs).for_each(|(&at, input)| columns[at] = Some(input));
         let others = Vec::from_iter((0..part.width).filter(|&at| columns[at].is_none()));
-        for (&at, column) in others.iter().zip(file.columns(&others)?) {
+        for (&at, cells) in others.iter().zip(file.spellings(&others)?) {
             let name = part.names.as_ref().map(|names| names[at].clone());
-            columns[at] = Some((name.unwrap_or_else(|| format!("column_{}", at + 1)), column));
+            columns[at] =
+                Some((name.unwrap_or_else(|| format!("column_{}", at + 1)), cells.to_column()));
         }
         Ok(columns.into_iter().flatten().collect())
     }

@@ -33,7 +33,10 @@ impl Architecture for General {
         let (visible, order) = (data.rows.units().clone(), options.order.unwrap_or(2));
         ensure!(
             visible.all(Kind::is_discrete) && !data.schema.has_grey_levels(),
-            Usage("a boltzmann takes only bits, spins and categories; train an rbm, or add ‹binarize› for grey levels or ‹visible categorical› for codes".into())
+            Usage(format!(
+                "a boltzmann takes only bits, spins and categories{}; otherwise train an rbm, or add ‹binarize› for grey levels or ‹visible categorical› for codes",
+                data.schema.advice_on_columns(Kind::is_discrete)
+            ))
         );
         let columns = visible.columns() + options.hidden.iter().flatten().sum::<usize>();
         let most = if order == 3 { MOST_THIRD_ORDER_COLUMNS } else { MOST_COLUMNS };

@@ -83,6 +83,13 @@ impl TrainingData {
                 Schema::infer_for(options.family.about().purpose, &dataset, &options.for_schema())?
             }
         };
+        if earlier.is_none() && schema.may_be_transposed(&dataset) && !table.is_transposed() {
+            monitor.warn(format!(
+                "there are only {} rows for {} columns; if each column is a case, add ‹transpose›",
+                dataset.rows(),
+                dataset.columns()
+            ));
+        }
         let cells = dataset.rows() * scaling.scale.elem_count();
         let hidden = options.hidden.as_deref().unwrap_or_default();
         let device = &options.device.open_for_training(cells, hidden, monitor)?;

@@ -63,6 +63,13 @@ impl Fitted {
     pub fn import(couplings: &Table) -> Result<Self> {
         let listed = Listed::read(couplings).with_context(|| couplings.name())?;
         let (n, device) = (listed.names.len(), &Device::Cpu);
+        // The matrix is held several times over as it is written to bytes and read back.
+        let bytes = 5.0 * (n * n * size_of::<f32>()) as f64;
+        crate::memory::ensure_room(
+            &format!("a machine of {n} units"),
+            bytes,
+            "number fewer units",
+        )?;
         let (mut weight, mut bias) = (vec![0f32; n * n], vec![0f32; n]);
         for (&(i, j), &value) in &listed.values {
             match i == j {

@@ -7,10 +7,10 @@ use spinglass::rows::Batches;
 
 use super::{Fitted, Job};
 use crate::dataset::CellFormat;
-use crate::format::delimited::digits;
 use crate::history::Percentiles;
 use crate::output::Grid;
 use crate::{Results, Table};
+use spinglass_data::delimited::digits;
 
 /// The least expected columns that are named for each row.
 const REASONS: usize = 3;

@@ -68,13 +68,14 @@ impl Fitted {
         let rows = Arc::new(given.select(&Vec::from_iter(copies)));
         let plain = Grid::of_inputs_for(self.schema(), rows.dataset());
         let grid = Grid { draws: Some(sampling.count), ..plain };
-        Ok(self.by_batch(grid, &rows, move |fitted, rows, batch| {
+        let results = self.by_batch(grid, &rows, move |fitted, rows, batch| {
             let key = fitted.key.fold(batch.numbers[0]);
             let drawn = model.sample_missing(&batch.values, sampling.steps, key)?;
             let mut drawn = fitted.schema().decode(cells(&scaling.undo(&drawn)?)?);
             rows.keep_known(batch.numbers, &mut drawn);
             Ok(drawn)
-        }))
+        });
+        Ok(results.around(rows))
     }
 
     /// The model at the temperature asked for, and the scaling that its Gaussian units then need.

@@ -8,8 +8,8 @@ use npyz::AutoSerialize;
 
 use super::png::Shades;
 use crate::Monitor;
-use crate::dataset::{CellFormat, Dataset, Schema};
-use crate::format::{alignment::fasta, delimited, npy};
+use crate::dataset::{CellFormat, Dataset, KnownCells, Schema};
+use spinglass_data::{alignment::fasta, delimited, npy};
 
 /// Pictures in one sheet.
 const MOST_PICTURES: usize = 2500;
@@ -94,7 +94,12 @@ impl Grid {
             .map(|it| it as f64)
     }
 
-    pub(super) fn write_csv(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
+    pub(super) fn write_csv(
+        &self,
+        out: &mut dyn Write,
+        produce: Produce,
+        known: Option<KnownCells>,
+    ) -> Result<()> {
         let mut csv = delimited::Writer::new(out);
         if self.row_names.is_some() {
             csv.text(&self.names_heading)?;
@@ -103,10 +108,13 @@ impl Grid {
         csv.end_row()?;
         self.each_row(produce, |number, row| {
             self.row_names.iter().try_for_each(|names| csv.text(&names[number]))?;
-            for (output, &cell) in self.outputs.iter().zip(row) {
-                match output.word(cell) {
-                    Some(word) => csv.text(word),
-                    None => csv.number(cell),
+            let given = known.as_ref().map(|known| known.in_row(number));
+            for (input, (output, &cell)) in self.outputs.iter().zip(row).enumerate() {
+                match (output.word(cell), given.as_ref().and_then(|given| given[input])) {
+                    (Some(word), given) => csv.text(given.unwrap_or(word)),
+                    // One with a decimal comma or a currency sign would not match the others.
+                    (None, Some(given)) if given.parse() == Ok(cell) => csv.text(given),
+                    (None, _) => csv.number(cell),
                 }?;
             }
             self.numbers_of(number).try_for_each(|number| csv.number(number))?;

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::Results;
 use crate::dataset::TableRows;
-use crate::format::delimited::{Column, Origin};
-use crate::format::parquet;
+use spinglass_data::delimited::{Column, Origin};
+use spinglass_data::parquet;
 
 /// `filled` are the rows that these results fill in. A single table of them comes back whole.
 pub(super) fn write(
@@ -20,7 +20,7 @@ pub(super) fn write(
             Some(file) => parquet::patch(file, frame.columns(), &results.columns()?)?,
             None => parquet::write(&results.columns()?)?,
         },
-        Some((rows, Origin::File(file))) => {
+        Some((rows, file @ Origin::File(_))) => {
             parquet::write(&rows.whole_table(file, results.columns()?)?)?
         }
         None => parquet::write(&with_row_names(results)?)?,

@@ -10,9 +10,9 @@ use num_traits::AsPrimitive;
 
 use super::grid::Produce;
 use super::{Emit, Format, Grid};
-use crate::dataset::{CellFormat, Column, Schema, TableRows};
-use crate::format::delimited::{self, Filling, Frame, Origin, Patcher};
+use crate::dataset::{CellFormat, Column, KnownCells, Schema, TableRows};
 use crate::{Destination, Monitor, memory};
+use spinglass_data::delimited::{self, Filling, Frame, Origin, Patcher, is_code};
 
 /// Rows of results, in the order of the input's rows.
 ///
@@ -24,6 +24,8 @@ pub struct Results {
     produce: Produce,
     /// The rows whose missing values these fill in, if they do.
     filled: Option<Arc<TableRows>>,
+    /// The rows whose known cells these repeat, if they do.
+    given: Option<Arc<TableRows>>,
     monitor: Arc<dyn Monitor>,
 }
 
@@ -35,11 +37,15 @@ impl Results {
     ) -> Self {
         let watcher = monitor.clone();
         let produce: Produce = Box::new(move |emit| watcher.watching(|| produce(emit)));
-        Self { grid, produce, filled: None, monitor }
+        Self { grid, produce, filled: None, given: None, monitor }
     }
 
     pub(crate) fn filling(self, rows: Arc<TableRows>) -> Self {
-        Self { filled: Some(rows), ..self }
+        Self { filled: Some(rows.clone()), ..self }.around(rows)
+    }
+
+    pub(crate) fn around(self, given: Arc<TableRows>) -> Self {
+        Self { given: Some(given), ..self }
     }
 
     pub(crate) fn with_monitor(self, monitor: Arc<dyn Monitor>) -> Self {
@@ -135,6 +141,9 @@ impl Results {
             }
             Ok(())
         })?;
+        if let Some(known) = known_cells(&self.given)? {
+            put_back(&known, &mut columns);
+        }
         let numbered = |place| {
             (0..self.grid.rows).filter_map(|row| self.grid.numbers_of(row).nth(place)).collect()
         };
@@ -145,10 +154,10 @@ impl Results {
 
     /// As [`Format::Csv`] writes them.
     pub fn to_csv(self) -> Result<String> {
-        let mut bytes = Vec::new();
+        let origin = self.filled.as_ref().and_then(|rows| rows.origin());
+        let (encoding, mut bytes) = (origin.and_then(Origin::encoding), Vec::new());
         self.write(Format::Csv, &mut bytes)?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        Ok(text.into_owned())
+        Ok(encoding.unwrap_or(encoding_rs::UTF_8).decode(&bytes).0.into_owned())
     }
 
     /// Writes a file in the format of its extension. It replaces any old one, once it is whole.
@@ -169,7 +178,7 @@ impl Results {
             let filled = self.filled.clone();
             return super::parquet::write(self, filled.as_deref(), out);
         }
-        let Self { grid, produce, filled, monitor } = self;
+        let Self { grid, produce, filled, given, monitor } = self;
         let origin = filled.as_ref().and_then(|rows| Some((rows, rows.origin()?)));
         match (format, origin) {
             (Format::Npy, _) => grid.write_npy(out, produce),
@@ -183,7 +192,7 @@ impl Results {
             (_, Some((rows, Origin::Memory(frame)))) => {
                 Ok(delimited::Writer::new(out).columns(&filled_columns(rows, frame, produce)?)?)
             }
-            (_, None) => grid.write_csv(out, produce),
+            (_, None) => grid.write_csv(out, produce, known_cells(&given)?),
         }
     }
 
@@ -191,6 +200,27 @@ impl Results {
         match self.filled.as_ref().and_then(|rows| rows.origin()) {
             Some(Origin::File(_)) if format.is_delimited() => Ok(()),
             _ => format.ensure_holds(self.grid.schema.as_ref()),
+        }
+    }
+}
+
+fn known_cells(given: &Option<Arc<TableRows>>) -> Result<Option<KnownCells<'_>>> {
+    given.as_ref().map(|rows| KnownCells::of(rows.dataset())).transpose()
+}
+
+/// Gives known words their own spelling. A column of numbers becomes words if f64 would change one.
+fn put_back(known: &KnownCells, columns: &mut [Column]) {
+    for row in 0..columns[0].len() {
+        for (column, given) in columns.iter_mut().zip(known.in_row(row)) {
+            if let Column::Numbers(numbers) = column
+                && given.is_some_and(is_code)
+            {
+                let word = |number: &f64| (!number.is_nan()).then(|| number.to_string());
+                *column = Column::Words(numbers.iter().map(word).collect());
+            }
+            if let (Column::Words(words), Some(given)) = (column, given) {
+                words[row] = Some(given.into());
+            }
         }
     }
 }

@@ -140,13 +140,13 @@ fn rows_are_not_dropped_for_their_first_word() {
 }
 
 #[test]
-fn the_order_of_rows_never_changes_a_column() {
-    for step in [1, 7] {
+fn the_order_of_rows_changes_no_column_but_row_numbers() {
+    for (step, expected) in [(1, &["price", "year"][..]), (7, &["n", "price", "year"])] {
         let line = |row: usize| {
             let row = row * step % 20;
             format!("{},{},{}", row + 1, 1000 + row * row, 1990 + row)
         };
-        assert_eq!(inputs(&table("n,price,year", 20, line)), ["price", "year"]);
+        assert_eq!(inputs(&table("n,price,year", 20, line)), expected);
     }
 }
 
@@ -212,4 +212,46 @@ fn tables_and_arrays_are_transposed() {
     let dataset = sparse.with_options(options.clone()).dataset(&SchemaOptions::default(), &());
     assert_eq!(values(&dataset.unwrap()), [[1.5, 0.0], [0.0, 9.0], [-3.0, 0.0]]);
     assert_refused(read_with(">a\nAC\n", &options), &["‹transpose›"]);
+}
+
+#[test]
+fn only_a_first_column_that_counts_in_order_is_row_numbers() {
+    let inputs = |row: fn(usize) -> String| {
+        let dataset = read(format!("a,b\n{}", String::from_iter((1..=20).map(row)))).unwrap();
+        dataset.columns()
+    };
+    assert_eq!(inputs(|row| format!("{row},{row}.5\n")), 1);
+    assert_eq!(inputs(|row| format!("{},{row}.5\n", row * 7 % 20 + 1)), 2);
+    assert_eq!(inputs(|row| format!("{row}.5,{row}\n")), 2);
+}
+
+#[test]
+fn ordinal_words_are_categories_however_few_the_rows() {
+    let dataset = read("place,time\n1st,9.5\n2nd,9.7\n3rd,9.9\n1st,9.4\n").unwrap();
+    assert_eq!(schema_of(&dataset).column_names(), ["place_1st", "place_2nd", "place_3rd", "time"]);
+    assert_refused(read("mass,time\n11st,9.5\n12st,9.7\n13st,9.9\n11st,9.4\n"), &["`11st`"]);
+}
+
+#[test]
+fn a_string_of_bits_on_each_line_is_a_row_of_bits() {
+    let bits = read("# shots\n0110\n1000\n\n0011\n").unwrap();
+    assert_eq!(values(&bits), values(&read("0,1,1,0\n1,0,0,0\n0,0,1,1\n").unwrap()));
+    assert_eq!(read_for(&schema_of(&bits), "1111\n").unwrap().columns(), 4);
+    let codes = read("code\n0110\n1000\n0110\n1000\n").unwrap();
+    assert_eq!(read_for(&schema_of(&codes), "0110\n").unwrap().columns(), 1);
+    assert_refused(read("0110\n".repeat(200) + "011\n"), &["line 201", "4 zeros and ones"]);
+}
+
+#[test]
+fn a_line_of_sizes_is_named_as_the_cause() {
+    let rows = "3 5\n1 0 2 2 1\n0 0 2 1 1\n2 1 0 0 1\n";
+    assert_refused(read(rows), &["line 1", "sizes", "`# `"]);
+    assert_eq!(read(format!("# {rows}")).unwrap().rows(), 3);
+}
+
+#[test]
+fn a_note_says_how_several_axes_were_read_unless_they_are_square_pictures() {
+    let notes = |shape, len| read(npy("|u1", 'C', shape, &vec![1; len])).unwrap().notes().join(" ");
+    assert!(notes("2, 16, 5", 160).contains("2×16×5 is read as 2 rows of 80 values"));
+    assert_eq!([notes("2, 5, 5", 50), notes("2, 80", 160)], ["", ""]);
 }

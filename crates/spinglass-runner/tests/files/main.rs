@@ -2,9 +2,11 @@
 
 mod alignments;
 mod arrays;
+mod encodings;
 mod foreign;
 mod fuzz;
 mod guesses;
+mod known_cells;
 mod new_rows;
 mod output;
 mod parquet;

@@ -23,3 +23,20 @@ fn faults_name_the_sheets_or_the_row() {
         assert_refused(read(&std::fs::read(fixture(name)).unwrap()[..900]), &["damaged"]);
     }
 }
+
+#[test]
+fn a_merged_value_stands_for_its_cells_and_a_stray_space_is_nothing() {
+    let clean = "region,shop,sales\nnorth,a,1.5\nnorth,b,2.5\nnorth,a,0.5\nsouth,b,4.5\n\
+                 south,a,3.5\nnorth,b,2\n";
+    let dataset = read_fixture("odd.xlsx:Merged").unwrap();
+    assert_eq!(dataset.fingerprint(), read(clean).unwrap().fingerprint());
+    assert!(matches!(dataset.notes(), [title] if title.contains("`Sales by shop`")));
+}
+
+#[test]
+fn a_single_column_is_not_split_at_its_spaces() {
+    let dataset = read_fixture("odd.xlsx:Towns").unwrap();
+    let names = schema_of(&dataset).column_names();
+    assert_eq!(names, ["home town_New York", "home town_San Diego"]);
+    assert!(dataset.rows() == 5 && values(&dataset)[2][0].is_nan());
+}

@@ -12,8 +12,8 @@ use sha2::{Digest, Sha256};
 use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::format::unzip;
 use crate::{Destination, Event, Monitor};
+use spinglass_data::unzip;
 
 /// A file served as `name.gz`. Mirrors compress differently, so the checks are of unzipped bytes.
 pub struct Remote<'a> {
@@ -46,8 +46,12 @@ impl Mirror {
                 .join("spinglass"),
         };
         let address = env::var("SPINGLASS_MIRROR").unwrap_or_else(|_| usual_address.into());
+        // It builds in a fraction of the time that the default, aws-lc, takes.
+        #[allow(deprecated, reason = "public files with a known hash need no post-quantum cipher")]
+        let ring = rustls::crypto::ring::default_provider().into();
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ring);
         let config = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(root_certificates()).build())
+            .tls_config(tls.root_certs(root_certificates()).build())
             .timeout_connect(Some(Duration::from_secs(20)))
             .timeout_recv_response(Some(Duration::from_secs(30)))
             .timeout_recv_body(Some(Duration::from_secs(1800)));

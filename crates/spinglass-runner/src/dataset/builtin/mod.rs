@@ -1,18 +1,19 @@
 //! Data sets that need no file.
 
 mod curves;
+#[cfg(feature = "download")]
 mod download;
+#[cfg(feature = "download")]
+mod mnist;
 mod shifter;
 
 use std::io::Read;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use crate::Monitor;
-use crate::format::bytes::Bytes;
-use crate::format::picture::Picture;
-use crate::format::{self, Contents, Hints, array::Array, npy, unzip, values::Values};
-use download::{Mirror, Remote};
+use spinglass_data::picture::Picture;
+use spinglass_data::{array::Array, npy, unzip, values::Values};
 
 /// The names of the data sets that need no file.
 pub const BUILT_IN: [&str; 4] = ["curves", "digits", "mnist", "shifter"];
@@ -20,28 +21,6 @@ pub const BUILT_IN: [&str; 4] = ["curves", "digits", "mnist", "shifter"];
 /// `data/README.md` has its credit and licence.
 const DIGITS: &[u8] = include_bytes!("../../../data/digits.csv.gz");
 const DIGIT_SIDE: usize = 8;
-
-const MNIST_ADDRESS: &str = "https://ossci-datasets.s3.amazonaws.com/mnist";
-const MNIST_TRAINING: Remote = Remote {
-    name: "train-images-idx3-ubyte",
-    bytes: 47_040_016,
-    sha256: "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
-};
-const MNIST_TEST: Remote = Remote {
-    name: "t10k-images-idx3-ubyte",
-    bytes: 7_840_016,
-    sha256: "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
-};
-const MNIST_TRAINING_LABELS: Remote = Remote {
-    name: "train-labels-idx1-ubyte",
-    bytes: 60_008,
-    sha256: "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
-};
-const MNIST_TEST_LABELS: Remote = Remote {
-    name: "t10k-labels-idx1-ubyte",
-    bytes: 10_008,
-    sha256: "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
-};
 
 #[derive(Clone, Copy)]
 pub enum BuiltIn {
@@ -72,7 +51,7 @@ impl BuiltIn {
         match self {
             Self::Curves { test } => curves::generate(test),
             Self::Digits { test } => digits(test),
-            Self::Mnist { test } => mnist(test, notes, monitor),
+            Self::Mnist { test } => mnist::read(test, notes, monitor),
             Self::Shifter { test } => shifter::generate(test),
         }
     }
@@ -101,22 +80,13 @@ pub fn built_in_as_npy(name: &str, monitor: &dyn Monitor) -> Result<(Vec<u8>, Op
     Ok((as_npy(pixels, array.columns)?, labels.map(|labels| as_npy(labels, 1)).transpose()?))
 }
 
-fn mnist(test: bool, notes: &mut Vec<String>, monitor: &dyn Monitor) -> Result<Array> {
-    let mirror = Mirror::from_environment(MNIST_ADDRESS)?;
-    let read = |remote: &Remote| {
-        let path = mirror.fetch(remote, monitor)?;
-        match format::read(&path, &Bytes::of(&path)?, Hints::default(), &mut vec![])? {
-            Contents::Array(array) => Ok(array),
-            _ => bail!("{} is not IDX", remote.name),
-        }
-    };
-    let mut images = read(if test { &MNIST_TEST } else { &MNIST_TRAINING })?;
-    // Most jobs can do without them.
-    match read(if test { &MNIST_TEST_LABELS } else { &MNIST_TRAINING_LABELS }) {
-        Ok(labels) => images.labels = Some(labels.as_labels()?),
-        Err(cause) => notes.push(format!("it has no labels: {cause}")),
+#[cfg(not(feature = "download"))]
+mod mnist {
+    use super::{Array, Monitor, Result};
+
+    pub fn read(_: bool, _: &mut Vec<String>, _: &dyn Monitor) -> Result<Array> {
+        anyhow::bail!("this build lacks the feature `download`; name MNIST's files instead")
     }
-    Ok(images)
 }
 
 fn digits(test: bool) -> Result<Array> {

@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::{Blanks, Variable};
 use crate::dataset::Dataset;
 use crate::dataset::range::Range;
-use crate::format::delimited::digits;
+use spinglass_data::delimited::digits;
 
 /// The range of all the inputs that `is_chosen`.
 pub fn range_of(

@@ -17,10 +17,10 @@ use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
 use crate::dataset::vocabulary::truth;
-use crate::format::delimited::digits;
-use crate::format::values::Values;
 use crate::memory;
 use crate::wording::{counted, quoted};
+use spinglass_data::delimited::digits;
+use spinglass_data::values::Values;
 
 /// What to do about missing values.
 #[derive(Clone, Copy, Debug, PartialEq)]

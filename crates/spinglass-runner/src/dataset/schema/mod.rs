@@ -27,7 +27,6 @@ use super::load::load_as;
 use super::vocabulary::Vocabulary;
 use super::{Dataset, ReadOptions, SchemaOptions, Table};
 use crate::Monitor;
-use crate::format::picture::Picture;
 pub(crate) use alphabet::Alphabet;
 pub use coder::Blanks;
 pub(super) use coder::{Coder, Unseen, Use};
@@ -35,6 +34,7 @@ pub(crate) use decode::CellFormat;
 pub(crate) use number::{ALL_BUT_SURE, Number, Ordinal};
 pub(crate) use numbers::Purpose;
 pub(crate) use rare::fewest_sharing;
+use spinglass_data::picture::Picture;
 pub(crate) use variable::Variable;
 
 /// The columns of the training data, and the kind of unit that each input became.

@@ -1,7 +1,10 @@
 //! Tells the user what was made of the columns.
 
+use spinglass::units::Kind;
+
 use super::{Schema, Variable};
 use crate::dataset::Dataset;
+use crate::dataset::layout::Form;
 use crate::wording::{counted, quoted};
 
 const MOST_LINES: usize = 40;
@@ -24,6 +27,29 @@ impl Schema {
             format!("{count} values of column {} lie outside the model's range of {low} to {high}, and are learned as its ends; leave out ‹from› to widen it", quoted(&name))
         });
         lines.collect()
+    }
+
+    /// Whether a table or a flat array is far wider than most data sets of so few rows.
+    pub(crate) fn may_be_transposed(&self, dataset: &Dataset) -> bool {
+        matches!(self.layout.form, Form::Table | Form::Array)
+            && self.layout.picture.is_none()
+            && dataset.labels().is_none()
+            && dataset.columns() > 20 * dataset.rows()
+    }
+
+    /// Names the columns whose units are not `taken`, and says what else they may be for.
+    pub(crate) fn advice_on_columns(&self, is_taken: fn(Kind) -> bool) -> String {
+        let each = self.layout.inputs().into_iter().zip(self.variables());
+        let others = each.filter(|(_, variable)| variable.kind().is_some_and(|it| !is_taken(it)));
+        let others = Vec::from_iter(others.map(|(column, _)| column));
+        if others.is_empty() || others.len() == self.variables().count() {
+            return String::new();
+        }
+        let columns = self.layout.headings().phrase(&others);
+        format!(
+            ", and so not {columns}; leave out such a column with ‹ignore›, \
+             or name it in ‹weights› if it counts each row"
+        )
     }
 
     /// A line for each kind of input, and one more if some may be categories.

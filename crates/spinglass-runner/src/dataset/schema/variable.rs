@@ -5,8 +5,8 @@ use spinglass::units::Kind;
 
 use super::Alphabet;
 use super::number::{Number, Ordinal};
-use crate::format::delimited::digits;
 use crate::wording::{listed, quoted};
+use spinglass_data::delimited::digits;
 
 /// What one input holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

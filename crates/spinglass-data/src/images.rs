@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::array::Array;
-use super::picture::Picture;
+use super::picture::{Fit, Picture};
 use super::values::Values;
 use crate::memory;
 use crate::wording::{counted, quoted};
@@ -19,18 +19,6 @@ use crate::wording::{counted, quoted};
 /// Larger images are shrunk by default, since a layer has weights for each pixel.
 const USUAL_PIXELS: usize = 64 * 64;
 const MOST_PIXELS: u64 = 120_000_000;
-
-/// What images are made into.
-#[derive(Clone, Copy, Default)]
-pub enum Fit {
-    /// Their commonest size, shrunk if it is large.
-    #[default]
-    Usual,
-    /// This width and height.
-    Size([usize; 2]),
-    /// A model's size, channels and depth.
-    Exactly(Picture),
-}
 
 /// A file, as its header describes it.
 struct Image {
@@ -40,10 +28,6 @@ struct Image {
     has_colour: bool,
     /// Whether it has 16 bits to a channel.
     is_deep: bool,
-}
-
-pub fn recognises(start: &[u8]) -> bool {
-    matches!(image::guess_format(start), Ok(ImageFormat::Png | ImageFormat::Jpeg))
 }
 
 /// A row for each image, in the order of their paths.

@@ -3,7 +3,7 @@
 use super::cell::{Cell, is_padded, unguarded};
 use super::missing::Missing;
 use super::number::{Mark, Number, Style};
-use crate::format::values::Values;
+use crate::values::Values;
 
 /// A cell to show in a message.
 pub struct Sample {

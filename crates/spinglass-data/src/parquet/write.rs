@@ -12,7 +12,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{Type, TypePtr};
 
 use super::stored::{self, Stored};
-use crate::format::delimited::Column;
+use crate::delimited::Column;
 
 const ROW_GROUP: usize = 1 << 20;
 

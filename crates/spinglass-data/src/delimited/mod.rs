@@ -9,7 +9,7 @@ mod missing;
 mod number;
 mod numeric_header;
 mod patch;
-mod reread;
+mod spellings;
 mod totals;
 mod transpose;
 mod write;
@@ -18,10 +18,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs::Encoding;
 
 use super::bytes::Bytes;
 use super::{Hints, MOST_COLUMNS, text, unzip};
 use crate::memory;
+use crate::wording::counted;
 pub use cell::{Cell, is_padded};
 pub use column::{Sample, TextColumn};
 pub use dialect::Expect;
@@ -31,6 +33,7 @@ pub use header::Known;
 pub use missing::Missing;
 pub use number::{Mark, Style};
 pub use patch::{Filling, Patcher};
+pub use spellings::{Spellings, is_code};
 use totals::Totals;
 use transpose::Transposed;
 pub use write::{Writer, digits};
@@ -52,10 +55,19 @@ pub enum Origin {
     Memory(Frame),
 }
 
+impl Origin {
+    /// That of a file with no byte-order mark, unless it is UTF-8.
+    pub fn encoding(&self) -> Option<&'static Encoding> {
+        if let Self::File(original) = self { original.encoding } else { None }
+    }
+}
+
 /// The file itself, and how it is written.
 #[derive(Clone)]
 pub struct Original {
     bytes: Bytes,
+    /// That of the saved file, if `bytes` were converted from it.
+    encoding: Option<&'static Encoding>,
     dialect: Dialect,
     /// The line of each row.
     lines: Arc<[u32]>,
@@ -72,18 +84,26 @@ impl Original {
 }
 
 /// Reads a file, of which `opening` is the first lines.
-pub fn read(opening: &str, bytes: &Bytes, hints: Hints, notes: &mut Vec<String>) -> Result<Sheet> {
+pub fn read(
+    opening: &str,
+    bytes: &Bytes,
+    encoding: Option<&'static Encoding>,
+    hints: Hints,
+    notes: &mut Vec<String>,
+) -> Result<Sheet> {
     if !hints.transpose {
-        return read_rows(Dialect::detect(opening, hints.expect)?, bytes, None, hints, notes);
+        return read_rows(Dialect::detect(opening, hints)?, bytes, encoding, None, hints, notes);
     }
-    let (transposed, bytes) = Transposed::of(opening, bytes, notes)?;
+    let (transposed, bytes) = Transposed::of(opening, bytes, hints, notes)?;
     let start = Dialect::trial(&text::opening(&mut &bytes[..])?, transpose::SEPARATOR)?;
-    read_rows(start, &bytes, Some(transposed.into()), hints, notes).context("once transposed")
+    read_rows(start, &bytes, encoding, Some(transposed.into()), hints, notes)
+        .context("once transposed")
 }
 
 fn read_rows(
     (dialect, preview): (Dialect, Vec<Row>),
     bytes: &Bytes,
+    encoding: Option<&'static Encoding>,
     transposed: Option<Arc<Transposed>>,
     hints: Hints,
     notes: &mut Vec<String>,
@@ -103,6 +123,14 @@ fn read_rows(
     let mut columns: Vec<_> = (0..width).map(|index| TextColumn::new(index == 0)).collect();
     let (mut lines, mut rows) = (Vec::new(), dialect.rows(text::decode(unzip(&bytes[..])?)));
     let mut keep = |row: &Row, columns: &mut [TextColumn]| {
+        let may_give_sizes =
+            lines.is_empty() && row.cells.len() < width.min(5) && row.numbers() == row.cells.len();
+        ensure!(
+            !may_give_sizes,
+            "line {} has {} where the rows below have {width}; if it gives the table's sizes, delete it or begin it with `# `, and otherwise write NA for each missing value",
+            row.line,
+            counted(row.cells.len(), "cell")
+        );
         row.ensure_fits(width)?;
         for (column, cell) in columns.iter_mut().zip(&row.cells) {
             column.push(cell, row.line, missing);
@@ -128,7 +156,7 @@ fn read_rows(
         notes.push(format!("skipped rows that begin with `#`, such as line {}", rows.last_comment));
     }
     let (bytes, lines, styles) = (bytes.clone(), lines.into(), Arc::default());
-    let origin = Origin::File(Original { bytes, dialect, lines, styles, transposed });
+    let origin = Origin::File(Original { bytes, encoding, dialect, lines, styles, transposed });
     Sheet::new(top.names, top.has_index, columns, missing.clone(), origin)
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::cell::{Cell, unguarded};
 use super::dialect::Row;
 use super::numeric_header::{Verdict, judge};
-use crate::format::Hints;
+use crate::Hints;
 use crate::wording::{counted, quoted};
 
 const COMMON_UNITS: [&str; 9] = ["%", "kg", "mg", "km", "cm", "mm", "ms", "°C", "years"];
@@ -17,6 +17,8 @@ const COMMON_UNITS: [&str; 9] = ["%", "kg", "mg", "km", "cm", "mm", "ms", "°C",
 pub struct Known<'a> {
     /// Of its inputs, if the table had a header.
     pub names: &'a [String],
+    /// How many inputs it has.
+    pub inputs: usize,
     /// Words that are data.
     pub words: &'a [String],
     /// Whether the user said that it had no header.

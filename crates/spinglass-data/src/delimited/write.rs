@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Column;
 use super::cell::guarded;
-use crate::format::values::is_single;
+use crate::values::is_single;
 
 /// The shortest digits that read back as the same number, and none for NaN. A fraction that f32
 /// holds exactly was almost surely worked out in f32, and gets only the digits that tell it there.
@@ -25,7 +25,7 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(out: &'a mut dyn Write) -> Self {
-        Self { csv: csv::Writer::from_writer(out) }
+        Self { csv: csv::WriterBuilder::new().flexible(true).from_writer(out) }
     }
 
     /// Text that a spreadsheet would run as a formula is kept from that.
@@ -39,6 +39,11 @@ impl<'a> Writer<'a> {
 
     pub fn end_row(&mut self) -> io::Result<()> {
         self.csv.write_record(None::<&[u8]>).map_err(into_io)
+    }
+
+    pub fn row(&mut self, cells: &[String]) -> io::Result<()> {
+        cells.iter().try_for_each(|cell| self.text(cell))?;
+        self.end_row()
     }
 
     /// Writes a whole table, with its header.

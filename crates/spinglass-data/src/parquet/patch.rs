@@ -11,8 +11,8 @@ use parquet::schema::types::{ColumnDescriptor, TypePtr};
 use super::meaning::Meaning;
 use super::stored::{self, Stored};
 use super::{dictionary, named_leaves, open, write};
-use crate::format::bytes::Bytes;
-use crate::format::delimited::Column;
+use crate::bytes::Bytes;
+use crate::delimited::Column;
 use crate::wording::quoted;
 
 /// What happens to a column.

@@ -32,6 +32,8 @@ pub struct Array {
     pub columns: usize,
     /// If the other axes are those of an image.
     pub picture: Option<Picture>,
+    /// The lengths of all its axes, if it came from a file.
+    pub axes: Vec<u64>,
     pub names: Option<Vec<String>>,
     pub labels: Option<Vec<String>>,
     store: Store,
@@ -53,7 +55,16 @@ impl Array {
     }
 
     fn plain(rows: usize, columns: usize, store: Store) -> Self {
-        Self { rows, columns, picture: None, names: None, labels: None, store, column_starts: None }
+        Self {
+            rows,
+            columns,
+            picture: None,
+            axes: Vec::new(),
+            names: None,
+            labels: None,
+            store,
+            column_starts: None,
+        }
     }
 
     /// Leaves the values where they are, in the last `len` bytes of a file.
@@ -154,6 +165,7 @@ impl Header {
         );
         Ok(Array {
             picture: Picture::of_axes(&self.shape[1..]),
+            axes: self.shape.clone(),
             column_starts: self.by_columns.then(|| self.column_starts()),
             ..Array::plain(rows, columns, store)
         })

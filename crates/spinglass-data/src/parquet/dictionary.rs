@@ -13,7 +13,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use prost::encoding::encode_varint;
 
 use super::stored::Stored;
-use crate::format::array::DAMAGED;
+use crate::array::DAMAGED;
 
 const PAGE_ROWS: usize = 1 << 16;
 

@@ -6,7 +6,7 @@ use parquet::file::reader::FileReader;
 use super::meaning::Meaning;
 use super::stored::{self, Stored};
 use super::{Reader, damaged};
-use crate::format::delimited::Column;
+use crate::delimited::Column;
 
 pub fn column(file: &Reader, leaf: usize) -> Result<Column> {
     let descriptor = file.metadata().file_metadata().schema_descr().column(leaf);

@@ -23,12 +23,6 @@ pub use write::write;
 
 type Reader = SerializedFileReader<bytes::Bytes>;
 
-/// The magic is followed by a binary field, as it would not be in a header such as `PAR1,PAR2`.
-pub fn recognises(start: &[u8]) -> bool {
-    let next = start.strip_prefix(b"PAR1").and_then(<[u8]>::first);
-    next.is_some_and(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
-}
-
 pub fn read(bytes: &Bytes) -> Result<Frame> {
     let (file, _) = open(bytes)?;
     let (metadata, mut rows) = (file.metadata().file_metadata(), 0usize);

@@ -6,9 +6,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::number::{Mark, Number, Style};
 use super::{Filling, Missing, Origin, Sheet, TextColumn};
-use crate::format::MOST_COLUMNS;
-use crate::format::bytes::Bytes;
-use crate::format::values::is_among;
+use crate::MOST_COLUMNS;
+use crate::bytes::Bytes;
+use crate::values::is_among;
 use crate::wording::quoted;
 
 /// One column of a table in memory.
@@ -33,7 +33,7 @@ impl Column {
     }
 
     /// One cell as text, which is empty for a missing value.
-    pub(crate) fn text(&self, row: usize) -> String {
+    pub fn text(&self, row: usize) -> String {
         match self {
             Self::Numbers(numbers) if numbers[row].is_nan() => String::new(),
             Self::Numbers(numbers) => numbers[row].to_string(),
@@ -52,7 +52,7 @@ impl Column {
         })
     }
 
-    pub(crate) fn set(&mut self, row: usize, filling: &Filling) {
+    pub fn set(&mut self, row: usize, filling: &Filling) {
         let text = match filling {
             Filling::Number(number) => self.style().spell(*number),
             Filling::Text(text) => (*text).to_owned(),

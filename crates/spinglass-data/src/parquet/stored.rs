@@ -8,7 +8,7 @@ use parquet::file::reader::RowGroupReader;
 use parquet::file::writer::SerializedColumnWriter;
 
 use super::damaged;
-use crate::format::array::DAMAGED;
+use crate::array::DAMAGED;
 
 const BATCH: usize = 1 << 14;
 

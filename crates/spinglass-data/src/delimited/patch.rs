@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
 use super::Original;
 use super::cell::guarded;
-use crate::format::unzip;
+use crate::unzip;
+use crate::wording::quoted;
 
 /// What a cell becomes.
 pub enum Filling<'a> {
@@ -20,9 +21,10 @@ pub enum Filling<'a> {
 /// Copies a file out, up to each cell that is changed. Those must come in the file's order.
 pub struct Patcher<'a> {
     original: &'a Original,
-    /// The file's bytes, or if it is UTF-16, its text.
+    /// The file's bytes, or if it has another encoding than UTF-8, its text.
     text: Vec<u8>,
-    utf16: Option<fn(u16) -> [u8; 2]>,
+    /// In which it is written back, unless that is UTF-8.
+    encoding: Option<&'static Encoding>,
     reader: Reader,
     copied: usize,
     /// A line, and where it starts.
@@ -36,18 +38,18 @@ impl<'a> Patcher<'a> {
     pub fn new(original: &'a Original, out: &'a mut dyn Write) -> Result<Self> {
         let mut text = Vec::new();
         unzip(&original.as_saved().0[..])?.read_to_end(&mut text)?;
-        let mut utf16 = None;
-        if let Some((encoding, _)) =
+        let mut encoding = original.encoding;
+        if let Some((utf16, _)) =
             Encoding::for_bom(&text).filter(|it| [UTF_16LE, UTF_16BE].contains(&it.0))
         {
-            text = encoding.decode_without_bom_handling(&text).0.into_owned().into_bytes();
-            utf16 = Some(if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes });
+            text = utf16.decode_without_bom_handling(&text).0.into_owned().into_bytes();
+            encoding = Some(utf16);
         }
         let start = Encoding::for_bom(&text).map_or(0, |(_, len)| len);
         Ok(Self {
             original,
             text,
-            utf16,
+            encoding,
             reader: ReaderBuilder::new().delimiter(original.as_saved().1.separator).build(),
             copied: 0,
             line: (1, start),
@@ -140,8 +142,16 @@ impl<'a> Patcher<'a> {
     }
 
     fn put(&mut self, text: &[u8]) -> Result<()> {
-        let Some(bytes) = self.utf16 else { return Ok(self.out.write_all(text)?) };
-        let encoded: Vec<u8> = str::from_utf8(text)?.encode_utf16().flat_map(bytes).collect();
-        Ok(self.out.write_all(&encoded)?)
+        let Some(encoding) = self.encoding else { return Ok(self.out.write_all(text)?) };
+        let text = str::from_utf8(text)?;
+        // encoding_rs writes every encoding but UTF-16.
+        if [UTF_16LE, UTF_16BE].contains(&encoding) {
+            let bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            return Ok(self.out.write_all(&Vec::from_iter(text.encode_utf16().flat_map(bytes)))?);
+        }
+        let (bytes, _, has_lost_letters) = encoding.encode(text);
+        let name = encoding.name();
+        ensure!(!has_lost_letters, "{name} cannot hold {}; save the table as UTF-8", quoted(text));
+        Ok(self.out.write_all(&bytes)?)
     }
 }

@@ -1,11 +1,14 @@
 //! Formats that we know and do not read, each with a way to convert it.
 
 use anyhow::{Result, bail};
+use serde::de::IgnoredAny;
 
 const VCF: &str = "write a row of genotypes for each person with `plink2 --vcf FILE --export A`";
 const PLINK: &str =
     "write a row of genotypes for each person with `plink2 --bfile NAME --export A`";
 const ARFF: &str = "in Python, save `pandas.DataFrame(scipy.io.arff.loadarff(FILE)[0])` as CSV";
+const JSON: &str =
+    "save `pandas.read_json(FILE)` as Parquet, with `lines=True` for a record on each line";
 const HDF5: &str = "in Python, use `numpy.save(\"data.npy\", h5py.File(FILE)[NAME])`";
 const MATLAB: &str = "in MATLAB, use `writematrix(X, \"data.csv\")`, or in Python, \
                       `numpy.save(\"data.npy\", scipy.io.loadmat(FILE)[NAME])`";
@@ -50,6 +53,12 @@ pub fn refuse_text(opening: &str) -> Result<()> {
     };
     if lines.clone().take_while(|line| line.starts_with('#')).any(is_vcf) {
         return refuse("a VCF file, whose rows are variants", VCF);
+    }
+    let values = serde_json::Deserializer::from_str(opening).into_iter::<IgnoredAny>();
+    // The opening may end in the middle of a value.
+    let mut faults = values.filter_map(Result::err);
+    if opening.trim_start().starts_with(['{', '[']) && faults.next().is_none_or(|it| it.is_eof()) {
+        return refuse("JSON", JSON);
     }
     let keyword = |line: &str| line.split_whitespace().next().unwrap_or_default().to_lowercase();
     let mut keywords = lines.filter(|line| !line.starts_with('%')).map(keyword);

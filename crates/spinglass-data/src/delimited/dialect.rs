@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use csv::{ReaderBuilder, StringRecord};
 
 use super::cell::Cell;
+use crate::Hints;
 use crate::wording::counted;
 
 /// Enough rows to tell the dialect and the header by.
@@ -32,10 +33,13 @@ pub struct Dialect {
 
 impl Dialect {
     /// The dialect that finds the most numbers in `opening`, and the rows that it finds there.
-    pub fn detect(opening: &str, expect: Expect) -> Result<(Self, Vec<Row>)> {
+    pub fn detect(opening: &str, hints: Hints) -> Result<(Self, Vec<Row>)> {
+        if let Some(separator) = hints.separator {
+            return Self::trial(opening, separator);
+        }
         let mut trials = Vec::new();
         // The last wins a tie, as between the comma and the semicolon of `1,5;2,5`.
-        for &separator in &b" |,;\t"[usize::from(expect == Expect::List)..] {
+        for &separator in &b" |,;\t"[usize::from(hints.expect == Expect::List)..] {
             trials.push(Self::trial(opening, separator)?);
         }
         let merit = |(dialect, preview): &(Self, Vec<Row>)| {

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use super::dialect::{Dialect, Expect, Row};
+use super::dialect::{Dialect, Row};
 use super::header::note_titles;
-use crate::format::bytes::Bytes;
-use crate::format::{MOST_COLUMNS, text, unzip};
+use crate::bytes::Bytes;
 use crate::memory;
+use crate::{Hints, MOST_COLUMNS, text, unzip};
 
 pub const SEPARATOR: u8 = b'\t';
 
@@ -22,8 +22,13 @@ pub struct Transposed {
 
 impl Transposed {
     /// Also returns the new text, which has a line for each of the file's columns.
-    pub fn of(opening: &str, bytes: &Bytes, notes: &mut Vec<String>) -> Result<(Self, Bytes)> {
-        let (dialect, _) = Dialect::detect(opening, Expect::Table)?;
+    pub fn of(
+        opening: &str,
+        bytes: &Bytes,
+        hints: Hints,
+        notes: &mut Vec<String>,
+    ) -> Result<(Self, Bytes)> {
+        let (dialect, _) = Dialect::detect(opening, hints)?;
         let (width, mut titles, mut rows) = (dialect.width, Vec::new(), Vec::<Row>::new());
         let mut lacks_corner = false;
         dialect.rows(text::decode(unzip(&bytes[..])?)).each(|row| {

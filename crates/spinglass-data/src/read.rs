@@ -1,45 +1,37 @@
-//! File formats. A reader reports what a file holds; `dataset` decides what that means.
-
-pub(crate) mod alignment;
-pub(crate) mod array;
-pub(crate) mod bytes;
-pub(crate) mod delimited;
-mod element;
-mod foreign;
-mod idx;
-pub(crate) mod images;
-mod matrix_market;
-pub(crate) mod npy;
-mod npz;
-pub(crate) mod parquet;
-pub(crate) mod picture;
-mod scipy;
-pub(crate) mod sparse;
-mod svmlight;
-pub(crate) mod text;
-pub(crate) mod values;
-mod workbook;
+//! Tells a file's format by its content, and hands it to that format's reader.
 
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use encoding_rs::{Encoding, UTF_8};
 use flate2::bufread::MultiGzDecoder;
+use zip::ZipArchive;
 
-use crate::memory;
-use alignment::{Alignment, LowerCase, bare, blocks, fasta};
-use array::{Array, DAMAGED};
-use bytes::Bytes;
-use delimited::{Expect, Known, Missing, Sheet};
-use images::Fit;
-use sparse::Sparse;
+use crate::alignment::{Alignment, LowerCase, bare, blocks, fasta};
+use crate::array::{Array, DAMAGED};
+use crate::bytes::Bytes;
+use crate::delimited::{self, Expect, Known, Missing, Sheet};
+use crate::picture::Fit;
+use crate::sparse::Sparse;
+use crate::wording::quoted;
+use crate::{
+    bit_strings, foreign, idx, images, matrix_market, memory, npy, npz, parquet, svmlight, text,
+    workbook,
+};
 
+/// PNG's and JPEG's.
+const IMAGE_MAGICS: [&[u8]; 2] = [b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"];
+/// The container of `.xls` files, and of any workbook with a password.
+const OLD_WORKBOOK_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
+const WORKBOOK_PARTS: [&str; 3] = ["[Content_Types].xml", "xl/workbook.xml", "content.xml"];
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-pub(crate) const MOST_COLUMNS: usize = 1_000_000;
+/// Of any table or array.
+pub const MOST_COLUMNS: usize = 1_000_000;
 
 /// What one file holds.
-pub(crate) enum Contents {
+pub enum Contents {
     Array(Array),
     Sparse(Sparse),
     Sheet(Sheet),
@@ -48,7 +40,7 @@ pub(crate) enum Contents {
 
 /// What a file cannot tell of itself.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Hints<'a> {
+pub struct Hints<'a> {
     /// The array to take from an `.npz`, or the sheet from a workbook.
     pub array: Option<&'a str>,
     pub fit: Fit,
@@ -57,34 +49,33 @@ pub(crate) struct Hints<'a> {
     /// Whether a table's first row names its columns, if the user has said.
     pub header: Option<bool>,
     pub transpose: bool,
+    /// The label of a text file's encoding, if the user has given one.
+    pub encoding: Option<&'a str>,
+    /// What parts a table's cells, if its format says.
+    pub separator: Option<u8>,
     /// What a model knows of the table, if it is meant for one.
     pub known: Option<Known<'a>>,
 }
 
 /// Reads the `bytes` of a file of any format. Guesses are added to `notes`.
-pub(crate) fn read(
-    path: &Path,
-    bytes: &Bytes,
-    hints: Hints,
-    notes: &mut Vec<String>,
-) -> Result<Contents> {
+pub fn read(path: &Path, bytes: &Bytes, hints: Hints, notes: &mut Vec<String>) -> Result<Contents> {
     let mut stream = unzip(&bytes[..])?;
     let start = stream.fill_buf().context(DAMAGED)?;
     ensure!(!start.is_empty(), "the file is empty");
     foreign::refuse_binary(start)?;
-    if start.starts_with(npz::MAGIC) || start.starts_with(workbook::OLD_MAGIC) {
+    if start.starts_with(npz::MAGIC) || start.starts_with(OLD_WORKBOOK_MAGIC) {
         return read_archive(&unzipped(bytes)?, hints, notes);
     }
     ensure!(
         hints.array.is_none(),
         "only an .npz file has named arrays, and a workbook sheets; leave out the colon and name"
     );
-    if parquet::recognises(start) {
+    if is_parquet(start) {
         let frame = contained(|| parquet::read(&unzipped(bytes)?))?;
         return frame.sheet(hints.missing).map(Contents::Sheet);
     }
     let header = match start {
-        _ if images::recognises(bytes) => {
+        _ if IMAGE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) => {
             return images::read(path, hints.fit, notes).map(Contents::Array);
         }
         start if start.starts_with(npy::MAGIC) => npy::header,
@@ -98,13 +89,26 @@ pub(crate) fn read(
     }))
 }
 
+/// The magic is followed by a binary field, as it would not be in a header such as `PAR1,PAR2`.
+fn is_parquet(start: &[u8]) -> bool {
+    let next = start.strip_prefix(b"PAR1").and_then(<[u8]>::first);
+    next.is_some_and(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
+}
+
+fn is_workbook(bytes: &[u8]) -> bool {
+    let has_part =
+        |zip: ZipArchive<_>| WORKBOOK_PARTS.iter().any(|it| zip.index_for_name(it).is_some());
+    bytes.starts_with(OLD_WORKBOOK_MAGIC) || ZipArchive::new(Cursor::new(bytes)).is_ok_and(has_part)
+}
+
 fn read_archive(bytes: &Bytes, hints: Hints, notes: &mut Vec<String>) -> Result<Contents> {
-    if !workbook::recognises(bytes) {
+    if !is_workbook(bytes) {
         return npz::read(Cursor::new(&bytes[..]), hints.array, notes);
     }
     let csv = Bytes::from(contained(|| workbook::to_csv(bytes, hints.array, notes))?);
     let opening = text::opening(&mut text::decode(&csv[..]))?;
-    delimited::read(&opening, &csv, hints, notes).map(Contents::Sheet)
+    let hints = Hints { separator: Some(b','), ..hints };
+    delimited::read(&opening, &csv, None, hints, notes).map(Contents::Sheet)
 }
 
 fn read_text(
@@ -113,6 +117,7 @@ fn read_text(
     hints: Hints,
     notes: &mut Vec<String>,
 ) -> Result<Contents> {
+    let (bytes, encoding) = &in_unicode(bytes, hints.encoding)?;
     let mut text = text::decode(unzip(&bytes[..])?);
     let opening = text::opening(&mut text)?;
     let is_table = matches!(extension, "csv" | "tsv");
@@ -127,6 +132,15 @@ fn read_text(
     let whole = opening.as_bytes().chain(text);
     if matrix_market::recognises(&opening) {
         return matrix_market::read(whole);
+    }
+    let may_be_one_column = hints.known.is_some_and(|known| known.inputs == 1);
+    if hints.expect == Expect::Table
+        && hints.header != Some(true)
+        && !may_be_one_column
+        && let Some(width) = bit_strings::width(&opening)
+    {
+        notes.push(format!("each line is read as {width} bits; a header would make it one column"));
+        return bit_strings::read(whole, width).map(Contents::Array);
     }
     let may_be_bare = !is_table && hints.expect == Expect::Table;
     let alignment = match (blocks::Style::of(&opening), extension) {
@@ -143,9 +157,26 @@ fn read_text(
         _ if extension.contains("svm") || (!is_table && svmlight::recognises(&opening)) => {
             return svmlight::read(whole).map(Contents::Sparse);
         }
-        _ => return delimited::read(&opening, bytes, hints, notes).map(Contents::Sheet),
+        _ => return delimited::read(&opening, bytes, *encoding, hints, notes).map(Contents::Sheet),
     };
     alignment.map(Contents::Alignment)
+}
+
+/// A text file in UTF-8 or with a byte-order mark, which overrides any `label`. It comes with the
+/// encoding that it had, if it has been converted.
+fn in_unicode(bytes: &Bytes, label: Option<&str>) -> Result<(Bytes, Option<&'static Encoding>)> {
+    let Some(label) = label else { return Ok((bytes.clone(), None)) };
+    let encoding = Encoding::for_label_no_replacement(label.as_bytes()).with_context(|| {
+        format!("‹encoding› has no label {}; try windows-1252, shift_jis or gbk", quoted(label))
+    })?;
+    let bytes = unzipped(bytes)?;
+    if encoding == UTF_8 || Encoding::for_bom(&bytes).is_some() {
+        return Ok((bytes, None));
+    }
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
+    let text =
+        text.with_context(|| format!("it is not {}; try another ‹encoding›", encoding.name()))?;
+    Ok((text.into_owned().into_bytes().into(), Some(encoding)))
 }
 
 /// Runs a reader from another crate, which may panic on a damaged file.
@@ -164,7 +195,7 @@ fn unzipped(bytes: &Bytes) -> Result<Bytes> {
 }
 
 /// The bytes of a stream, gzipped or not.
-pub(crate) fn unzip<'a>(mut stream: impl BufRead + 'a) -> Result<Box<dyn BufRead + 'a>> {
+pub fn unzip<'a>(mut stream: impl BufRead + 'a) -> Result<Box<dyn BufRead + 'a>> {
     Ok(if stream.fill_buf()?.starts_with(GZIP_MAGIC) {
         Box::new(BufReader::new(MultiGzDecoder::new(stream)))
     } else {

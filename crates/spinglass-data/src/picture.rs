@@ -16,6 +16,18 @@ pub struct Picture {
     pub is_deep: bool,
 }
 
+/// What images are made into.
+#[derive(Clone, Copy, Default)]
+pub enum Fit {
+    /// Their commonest size, shrunk if it is large.
+    #[default]
+    Usual,
+    /// This width and height.
+    Size([usize; 2]),
+    /// A model's size, channels and depth.
+    Exactly(Picture),
+}
+
 impl Picture {
     const SHORTEST_SIDE: u64 = 4;
 

@@ -1,0 +1,168 @@
+//! Excel and OpenDocument workbooks. A sheet becomes CSV, so that it is read as its export would be.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+
+use anyhow::{Context, Result, bail, ensure};
+use calamine::{Data, Dimensions, ExcelDateTime, Reader, SheetType, SheetVisible, Sheets};
+
+use crate::array::DAMAGED;
+use crate::delimited::Writer;
+use crate::memory;
+use crate::wording::{listed, quoted};
+
+/// Sixteen times as many as Excel has, which is LibreOffice's largest sheet.
+const MOST_ROWS: u32 = 1 << 24;
+
+type Book<'a> = Sheets<Cursor<&'a [u8]>>;
+
+/// The cells that hold something, by row and column. A stray one far from the table then costs nothing.
+#[derive(Default)]
+struct Cells(BTreeMap<u32, Vec<(u32, String)>>);
+
+/// The sheet `wanted`, or else the only one that can be a table. Lines are numbered as its rows are.
+pub fn to_csv(bytes: &[u8], wanted: Option<&str>, notes: &mut Vec<String>) -> Result<Vec<u8>> {
+    let cells = pick(bytes, wanted, notes)?;
+    let ([first, last], top) = (cells.columns(), cells.0.keys().next().copied().unwrap_or(0));
+    let width = (last - first) as usize + 1;
+    ensure!(cells.0.keys().all(|&row| row < MOST_ROWS), DAMAGED);
+    memory::ensure_fits(cells.0.len(), width, size_of::<f64>())?;
+    let (mut text, mut next) = (b"\n".repeat(top as usize), top);
+    let mut csv = Writer::new(&mut text);
+    for (number, filled) in cells.0 {
+        // An empty row is a missing value in a single column, and is otherwise skipped with a note.
+        (next..number).try_for_each(|_| csv.row(&vec![String::new(); width.min(2)]))?;
+        next = number + 1;
+        let mut row = vec![String::new(); width];
+        filled.into_iter().for_each(|(column, cell)| row[(column - first) as usize] = cell);
+        csv.row(&row)?;
+    }
+    csv.finish()?;
+    Ok(text)
+}
+
+fn pick(bytes: &[u8], wanted: Option<&str>, notes: &mut Vec<String>) -> Result<Cells> {
+    let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).ok().context(
+        "it is damaged, has a password, or is a document other than a workbook; \
+         save it again as .xlsx or CSV",
+    )?;
+    let mut sheets = book.sheets_metadata().to_vec();
+    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
+    let choices = listed(sheets.iter().map(|sheet| quoted(&sheet.name)));
+    sheets.retain(|sheet| match wanted {
+        Some(wanted) => sheet.name.to_lowercase() == wanted.to_lowercase(),
+        None => sheet.visible == SheetVisible::Visible,
+    });
+    if let (Some(wanted), []) = (wanted, &sheets[..]) {
+        bail!("it has no sheet {}; pick from {choices}", quoted(wanted));
+    }
+    let mut filled = Vec::new();
+    for sheet in sheets {
+        let cells = Cells::read(&mut book, &sheet.name);
+        let cells =
+            cells.with_context(|| format!("the sheet {}: {DAMAGED}", quoted(&sheet.name)))?;
+        filled.extend((!cells.0.is_empty()).then_some((sheet.name, cells)));
+    }
+    if filled.len() <= 1 {
+        return Ok(filled.pop().context("it has no rows of data")?.1);
+    }
+    // A single column beside a table is that table's notes.
+    let mut tables =
+        filled.into_iter().filter(|(_, cells)| cells.columns()[0] < cells.columns()[1]);
+    let (Some((name, only)), None) = (tables.next(), tables.next()) else {
+        bail!("it holds the sheets {choices}; pick one as FILE.xlsx:NAME");
+    };
+    notes.push(format!("took the sheet {} from among {choices}", quoted(&name)));
+    Ok(only)
+}
+
+impl Cells {
+    fn read(book: &mut Book, sheet: &str) -> Result<Self> {
+        let mut cells = Self::default();
+        macro_rules! stream {
+            ($book:expr) => {{
+                let mut reader = $book.worksheet_cells_reader(sheet)?;
+                while let Some(cell) = reader.next_cell()? {
+                    cells.add(cell.get_position(), &cell.get_value().clone().into());
+                }
+            }};
+        }
+        match book {
+            Sheets::Xlsx(book) => stream!(book),
+            Sheets::Xlsb(book) => stream!(book),
+            // calamine gives these only as a dense range.
+            Sheets::Xls(_) | Sheets::Ods(_) => {
+                let range = book.worksheet_range(sheet)?;
+                let (top, left) = range.start().unwrap_or_default();
+                for (row, column, value) in range.used_cells() {
+                    cells.add((top + row as u32, left + column as u32), value);
+                }
+            }
+        }
+        let merged = match book {
+            Sheets::Xlsx(book) => book.merge_cells_by_sheet_name(sheet)?,
+            Sheets::Xlsb(book) => book.merge_cells_by_sheet_name(sheet)?,
+            Sheets::Xls(book) => book.merge_cells_by_sheet_name(sheet)?,
+            Sheets::Ods(_) => Vec::new(),
+        };
+        cells.spread(&merged);
+        Ok(cells)
+    }
+
+    fn add(&mut self, (row, column): (u32, u32), value: &Data) {
+        let text = spelled(value);
+        if !text.trim().is_empty() {
+            self.0.entry(row).or_default().push((column, text));
+        }
+    }
+
+    /// The first and the last that hold anything.
+    fn columns(&self) -> [u32; 2] {
+        let all = self.0.values().flatten().map(|&(column, _)| column);
+        [all.clone().min().unwrap_or(0), all.max().unwrap_or(0)]
+    }
+
+    /// Gives each merged value to all its cells within the table, unless it is a title across it.
+    fn spread(&mut self, merged: &[Dimensions]) {
+        let [_, last] = self.columns();
+        for &Dimensions { start: (top, left), end: (bottom, right) } in merged {
+            let Some(row) = self.0.get(&top) else { continue };
+            let Some((_, value)) = row.iter().find(|&&(column, _)| column == left) else {
+                continue;
+            };
+            if (row.len() == 1 && right > left) || bottom < top {
+                continue;
+            }
+            let value = value.clone();
+            for (_, row) in self.0.range_mut(top..=bottom) {
+                row.retain(|(column, _)| !(left..=right).contains(column));
+                row.extend((left..=right.min(last)).map(|column| (column, value.clone())));
+            }
+        }
+    }
+}
+
+fn spelled(cell: &Data) -> String {
+    match cell {
+        Data::Bool(truth) => if *truth { "TRUE" } else { "FALSE" }.into(),
+        Data::DateTime(moment) => date_or_time(moment),
+        Data::DateTimeIso(moment) => moment.trim_end_matches("T00:00:00").replace('T', " "),
+        _ => cell.to_string(),
+    }
+}
+
+fn date_or_time(moment: &ExcelDateTime) -> String {
+    let days = moment.as_f64();
+    if moment.is_duration() || days < 1.0 {
+        let (sign, seconds) = (if days < 0.0 { "-" } else { "" }, (days.abs() * 86_400.0).round());
+        let seconds = seconds as u64;
+        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    }
+    let (year, month, day, hour, minute, second, millis) = moment.to_ymd_hms_milli();
+    let date = format!("{year:04}-{month:02}-{day:02}");
+    match (hour, minute, second, millis) {
+        (0, 0, 0, 0) => date,
+        (.., 0) => format!("{date} {hour:02}:{minute:02}:{second:02}"),
+        _ => format!("{date} {hour:02}:{minute:02}:{second:02}.{millis:03}"),
+    }
+}
