@@ -28,7 +28,7 @@ pub mod parquet {
     use anyhow::{Result, bail};
 
     use crate::bytes::Bytes;
-    use crate::delimited::{Column, Frame};
+    use crate::frame::{Column, Frame};
 
     const LACKING: &str = "this build lacks the feature `parquet`; use CSV";
 
@@ -40,7 +40,7 @@ pub mod parquet {
         bail!(LACKING)
     }
 
-    pub fn patch(_: &Bytes, _: &[(String, Column)], _: &[(String, Column)]) -> Result<Vec<u8>> {
+    pub fn patch(_: &Bytes, _: &Frame, _: &[(String, Column)]) -> Result<Vec<u8>> {
         bail!(LACKING)
     }
 }

@@ -8,6 +8,7 @@ pub mod bytes;
 pub mod delimited;
 mod element;
 mod foreign;
+pub mod frame;
 mod idx;
 #[cfg(feature = "images")]
 pub mod images;

@@ -32,6 +32,8 @@ pub struct TextColumn {
     pub style: Style,
     /// Whether some number has leading zeros.
     pub has_padding: bool,
+    /// Whether its cells stand for lists or maps.
+    pub is_nested: bool,
     /// Whether a cell that was not empty has gone by without being kept.
     has_lost_text: bool,
     /// The cells as written, each ended by a line feed; only where they may be needed.

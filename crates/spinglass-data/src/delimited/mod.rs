@@ -3,7 +3,6 @@
 mod cell;
 mod column;
 mod dialect;
-mod frame;
 mod header;
 mod missing;
 mod number;
@@ -22,15 +21,16 @@ use encoding_rs::Encoding;
 
 use super::bytes::Bytes;
 use super::{Hints, MOST_COLUMNS, text, unzip};
+use crate::frame::Frame;
 use crate::memory;
 use crate::wording::counted;
 pub use cell::{Cell, is_padded};
 pub use column::{Sample, TextColumn};
 pub use dialect::Expect;
 use dialect::{Dialect, Row};
-pub use frame::{Column, Frame};
 pub use header::Known;
 pub use missing::Missing;
+pub(crate) use number::Number;
 pub use number::{Mark, Style};
 pub use patch::{Filling, Patcher};
 pub use spellings::{Spellings, is_code};
@@ -161,7 +161,7 @@ fn read_rows(
 }
 
 impl Sheet {
-    fn new(
+    pub(crate) fn new(
         header: Option<Vec<String>>,
         has_index: bool,
         columns: Vec<TextColumn>,
@@ -218,8 +218,9 @@ impl Sheet {
             }
             Origin::Memory(frame) => {
                 for column in lacking {
-                    let given = &frame.columns()[column].1;
-                    (0..given.len()).for_each(|row| self.columns[column].keep(&given.text(row)));
+                    let given = &frame.fields()[column];
+                    let cells = (0..given.values.len()).map(|row| given.text(row));
+                    cells.for_each(|it| self.columns[column].keep(it.unwrap_or_default().trim()));
                 }
             }
         }

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::cell::unguarded;
-use super::{Column, Origin, Original, Row};
+use super::{Origin, Original, Row};
+use crate::frame::Column;
 use crate::{text, unzip};
 
 /// One column's cells. A column that never was text has none.
@@ -65,7 +66,7 @@ impl Origin {
             }
             Self::Memory(frame) => {
                 for (cells, &column) in columns.iter_mut().zip(wanted) {
-                    let Column::Words(words) = &frame.columns()[column].1 else { continue };
+                    let Column::Words(words) = frame.fields()[column].to_column() else { continue };
                     words
                         .iter()
                         .try_for_each(|it| cells.push(it.as_deref().unwrap_or_default()))?;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::Column;
 use super::cell::guarded;
+use crate::frame::Column;
 use crate::values::is_single;
 
 /// The shortest digits that read back as the same number, and none for NaN. A fraction that f32

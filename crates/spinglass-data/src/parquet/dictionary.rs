@@ -5,36 +5,37 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use parquet::basic::{Encoding, Type};
-use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::basic::Encoding;
+use parquet::column::page::{CompressedPage, Page, PageReader, PageWriter};
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::reader::RowGroupReader;
+use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use prost::encoding::encode_varint;
 
-use super::stored::Stored;
 use crate::array::DAMAGED;
+use crate::frame::Field;
 
 const PAGE_ROWS: usize = 1 << 16;
 
-/// A chunk of `cells` in place of the column `leaf`, if that is text with a dictionary.
+/// A chunk of these cells in place of an `old` one of the file, if that is text with a dictionary.
 pub fn encode(
-    group: &dyn RowGroupReader,
-    leaf: usize,
-    cells: &[Stored],
+    file: &Bytes,
+    old: &ColumnChunkMetaData,
+    cells: &Field,
 ) -> Result<Option<(Bytes, ColumnChunkMetaData)>> {
-    let column = group.metadata().schema_descr().column(leaf);
-    let first_page = group.get_column_page_reader(leaf)?.get_next_page()?;
-    let (Type::BYTE_ARRAY, Some(Page::DictionaryPage { buf: old, num_values, .. })) =
-        (column.physical_type(), first_page)
-    else {
+    let (column, rows) = (old.column_descr_ptr(), cells.values.len());
+    if !cells.values.data_type().is_string() {
+        return Ok(None);
+    }
+    let first_page =
+        SerializedPageReader::new(file.clone().into(), old, rows, None)?.get_next_page()?;
+    let Some(Page::DictionaryPage { buf: old, num_values, .. }) = first_page else {
         return Ok(None);
     };
+    let words = Vec::from_iter((0..rows).map(|row| cells.text(row)));
     let mut dictionary = Dictionary::parse(&old, num_values).context(DAMAGED)?;
-    let indices = Vec::from_iter(cells.iter().map(|cell| match cell {
-        Stored::Bytes(word) => Some(dictionary.index(word.data())),
-        _ => None,
-    }));
+    let indices =
+        Vec::from_iter(words.iter().map(|it| Some(dictionary.index(it.as_ref()?.as_bytes()))));
     let index_bytes = (dictionary.len.max(1).ilog2() / 8 + 1) as usize;
 
     let mut sink = TrackedWrite::new(Vec::new());
@@ -54,7 +55,7 @@ pub fn encode(
     let pages = sink.into_inner()?;
     let chunk = ColumnChunkMetaData::builder(column)
         .set_encodings(vec![Encoding::PLAIN, Encoding::RLE, Encoding::RLE_DICTIONARY])
-        .set_num_values(cells.len() as i64)
+        .set_num_values(rows as i64)
         .set_dictionary_page_offset(Some(0))
         .set_data_page_offset(data_offset)
         .set_total_compressed_size(pages.len() as i64)

@@ -1,82 +1,111 @@
-//! Parquet. Its columns are read as their CSV export would be.
+//! Parquet, by way of Arrow.
 
 mod dictionary;
-mod meaning;
 mod patch;
-mod read;
-mod stored;
-mod write;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use parquet::basic::Compression;
-use parquet::file::metadata::FileMetaData;
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::schema::types::SchemaDescriptor;
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::array::DAMAGED;
-use super::bytes::Bytes;
-use super::delimited::Frame;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Schema, TimeUnit};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::{Compression, Type};
+use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
+
+use crate::array::DAMAGED;
+use crate::bytes::Bytes;
+use crate::frame::{Column, Frame, narrowest};
 use crate::memory;
-use crate::wording::quoted;
 pub use patch::patch;
-pub use write::write;
-
-type Reader = SerializedFileReader<bytes::Bytes>;
 
 pub fn read(bytes: &Bytes) -> Result<Frame> {
-    let (file, _) = open(bytes)?;
-    let (metadata, mut rows) = (file.metadata().file_metadata(), 0usize);
-    for group in file.metadata().row_groups() {
-        rows = rows.saturating_add(usize::try_from(group.num_rows()).unwrap_or(usize::MAX));
-        for chunk in group.columns() {
-            if matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO) {
-                bail!("it is compressed by Brotli or LZO; save it with snappy, zstd, gzip or lz4");
-            }
+    let (file, metadata) = open(bytes)?;
+    for chunk in metadata.row_groups().iter().flat_map(|group| group.columns()) {
+        if matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO) {
+            bail!("it is compressed by Brotli or LZO; save it with snappy, zstd, gzip or lz4");
         }
     }
-    ensure!(usize::try_from(metadata.num_rows()) == Ok(rows), DAMAGED);
-    memory::ensure_fits(rows, metadata.schema_descr().num_columns(), size_of::<f64>())?;
-    let columns = named_leaves(metadata).into_iter().map(|(name, leaf)| {
-        let column = read::column(&file, leaf)
-            .map_err(|cause| anyhow!("column {}: {cause:#}", quoted(&name)))?;
-        Ok((name, column))
+    let about = metadata.file_metadata();
+    let rows = usize::try_from(about.num_rows()).ok().context(DAMAGED)?;
+    ensure!(rows > 0, "it has no rows of data");
+    memory::ensure_fits(rows, about.schema_descr().num_columns(), size_of::<f64>())?;
+    let metadata = with_arrow_types(Arc::new(metadata));
+    let builder =
+        ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.map_err(damaged)?);
+    // Only this schema has the file's own metadata, which names pandas's index.
+    let schema = builder.schema().clone();
+    let mut batches = builder.with_batch_size(rows).build().map_err(damaged)?;
+    let batch = batches.next().context(DAMAGED)?.map_err(damaged)?;
+    ensure!(batch.num_rows() == rows, DAMAGED);
+    Frame::of_batch(&batch.with_schema(schema)?, Some(bytes.clone()))
+}
+
+/// Mends two slips of old writers: a file that counts no rows, and 0 for no dictionary page.
+fn open(bytes: &Bytes) -> Result<(bytes::Bytes, ParquetMetaData)> {
+    let file = bytes::Bytes::from_owner(bytes.clone());
+    let metadata = ParquetMetaDataReader::new().parse_and_finish(&file).map_err(damaged)?;
+    let (about, mut groups) = (metadata.file_metadata(), metadata.row_groups().to_vec());
+    for chunk in groups.iter_mut().flat_map(|group| group.columns_mut()) {
+        if chunk.dictionary_page_offset() == Some(0) {
+            *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
+        }
+    }
+    let rows = groups.iter().map(|group| group.num_rows()).fold(0, i64::saturating_add);
+    ensure!([0, rows].contains(&about.num_rows()), DAMAGED);
+    let entries = about.key_value_metadata().cloned();
+    let about =
+        FileMetaData::new(about.version(), rows, None, entries, about.schema_descr_ptr(), None);
+    Ok((file, ParquetMetaData::new(about, groups)))
+}
+
+/// Spark's old timestamps are read in microseconds. In nanoseconds, the year 9999 would wrap round.
+fn with_arrow_types(
+    metadata: Arc<ParquetMetaData>,
+) -> parquet::errors::Result<ArrowReaderMetadata> {
+    let usual = ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new())?;
+    let stored = usual.parquet_schema().root_schema().get_fields();
+    let fields = usual.schema().fields().iter().zip(stored).map(|(field, stored)| {
+        let is_old = stored.is_primitive() && stored.get_physical_type() == Type::INT96;
+        let in_microseconds = DataType::Timestamp(TimeUnit::Microsecond, None);
+        if is_old {
+            Arc::new((**field).clone().with_data_type(in_microseconds))
+        } else {
+            field.clone()
+        }
     });
-    Ok(Frame::new(columns.collect::<Result<_>>()?)?.with_parquet(bytes.clone()))
+    let schema =
+        Schema::new_with_metadata(Vec::from_iter(fields), usual.schema().metadata().clone());
+    if schema == **usual.schema() {
+        return Ok(usual);
+    }
+    ArrowReaderMetadata::try_new(metadata, ArrowReaderOptions::new().with_schema(schema.into()))
 }
 
-fn open(bytes: &Bytes) -> Result<(Reader, bytes::Bytes)> {
-    let shared = bytes::Bytes::from_owner(bytes.clone());
-    Ok((Reader::new(shared.clone()).map_err(damaged)?, shared))
-}
-
-fn damaged(cause: parquet::errors::ParquetError) -> anyhow::Error {
+fn damaged(cause: impl ToString) -> anyhow::Error {
     anyhow!("{DAMAGED} ({})", cause.to_string().replace(char::is_control, " "))
 }
 
-/// The name of each column, and its place in the file. pandas stores its index last, and that comes
-/// first here, as it does in CSV.
-fn named_leaves(metadata: &FileMetaData) -> Vec<(String, usize)> {
-    let (schema, index) = (metadata.schema_descr(), pandas_index(metadata).unwrap_or_default());
-    let mut leaves = Vec::from_iter((0..schema.num_columns()).map(|it| (name(schema, it), it)));
-    let is_unnamed = |name: &str| name == "__index_level_0__";
-    leaves.sort_by_key(|(name, _)| match is_unnamed(name) {
-        true => 0,
-        false => index.iter().position(|level| level == name).unwrap_or(usize::MAX),
-    });
-    leaves.iter_mut().filter(|(name, _)| is_unnamed(name)).for_each(|(name, _)| name.clear());
-    leaves
+/// A new file, in which each column has the narrowest type that holds it.
+pub fn write(columns: &[(String, Column)]) -> Result<Vec<u8>> {
+    let mut names = HashSet::new();
+    let batch = RecordBatch::try_from_iter_with_nullable(columns.iter().map(|(name, column)| {
+        // pandas and Polars refuse a file in which a name occurs twice.
+        let mut name = name.clone();
+        while !names.insert(name.clone()) {
+            name.push('_');
+        }
+        (name, narrowest(column), true)
+    }))?;
+    let mut file = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties().build()))?;
+    file.write(&batch)?;
+    Ok(file.into_inner()?)
 }
 
-/// A field of a struct is `struct.field`.
-fn name(schema: &SchemaDescriptor, leaf: usize) -> String {
-    let path = schema.column(leaf).path().string();
-    path.replace(".list.element", "").replace(".list.item", "")
-}
-
-fn pandas_index(metadata: &FileMetaData) -> Option<Vec<String>> {
-    let entry = metadata.key_value_metadata()?.iter().find(|entry| entry.key == "pandas")?;
-    let pandas: serde_json::Value = serde_json::from_str(entry.value.as_ref()?).ok()?;
-    // An index that just counts the rows is described here, and is not a column.
-    let levels = pandas["index_columns"].as_array()?.iter();
-    Some(levels.filter_map(|level| Some(level.as_str()?.to_owned())).collect())
+fn properties() -> WriterPropertiesBuilder {
+    WriterProperties::builder().set_compression(Compression::SNAPPY)
 }

@@ -1,128 +1,125 @@
-//! Writes a Parquet file back with some cells changed. Its types and all its other cells are kept.
+//! Writes a Parquet file back with some cells changed. Its other columns are copied as they are stored.
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
+use arrow_array::ArrayRef;
+use arrow_schema::Schema;
+use arrow_select::interleave::interleave;
+use parquet::arrow::ArrowSchemaConverter;
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::reader::{FileReader, RowGroupReader};
-use parquet::schema::types::{ColumnDescriptor, TypePtr};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::{Type, TypePtr};
 
-use super::meaning::Meaning;
-use super::stored::{self, Stored};
-use super::{dictionary, named_leaves, open, write};
+use super::{dictionary, open, properties};
 use crate::bytes::Bytes;
-use crate::delimited::Column;
+use crate::frame::{Column, Field, Frame, from_texts, narrowest};
 use crate::wording::quoted;
 
-/// What happens to a column.
-enum Edit<'a> {
-    /// These rows get these values. The rows rise.
-    Cells(Vec<(usize, Stored)>),
-    /// Nothing in it was known, so its type was arbitrary, and it gets one that holds its values.
-    Retype(TypePtr, &'a Column),
-}
-
-/// `before` are the columns that `bytes` were read as, and `after` what they are to be.
-pub fn patch(
-    bytes: &Bytes,
-    before: &[(String, Column)],
-    after: &[(String, Column)],
-) -> Result<Vec<u8>> {
-    let (file, shared) = open(bytes)?;
-    let metadata = file.metadata().file_metadata();
-    let schema = metadata.schema_descr();
-    let mut fields = schema.root_schema().get_fields().to_vec();
-    let mut entries = metadata.key_value_metadata().cloned();
-    let mut edits = Vec::new();
-    for (((name, leaf), before), after) in named_leaves(metadata).into_iter().zip(before).zip(after)
-    {
-        let edit = Edit::between(&before.1, &after.1, &schema.column(leaf));
-        let edit = edit.with_context(|| format!("column {}", quoted(&name)))?;
-        if let Edit::Retype(field, _) = &edit {
-            fields[schema.get_column_root_idx(leaf)] = field.clone();
+/// `frame` is what `bytes` were read as, and `after` what its columns are to be.
+pub fn patch(bytes: &Bytes, frame: &Frame, after: &[(String, Column)]) -> Result<Vec<u8>> {
+    let (file, metadata) = open(bytes)?;
+    let schema = metadata.file_metadata().schema_descr();
+    let mut types = schema.root_schema().get_fields().to_vec();
+    let mut entries = metadata.file_metadata().key_value_metadata().cloned();
+    let mut changed = HashMap::new();
+    for (field, (_, after)) in frame.fields().iter().zip(after) {
+        let name = quoted(&field.name);
+        let values = changed_values(field, after).with_context(|| format!("column {name}"))?;
+        let Some(values) = values else { continue };
+        let place = field.place.filter(|&place| types[place].is_primitive()).with_context(|| {
+            format!("column {name}: a list or a struct cannot be filled in Parquet; flatten it, or write a .csv file")
+        })?;
+        if values.data_type() != field.values.data_type() {
+            let alone = ArrowSchemaConverter::new().convert(&alone(&types[place], &values))?;
+            types[place] = alone.root_schema().get_fields()[0].clone();
             // Readers would cast the column back to the type that this gives it.
             entries.iter_mut().for_each(|all| all.retain(|entry| entry.key != "ARROW:schema"));
         }
-        edits.push((leaf, edit));
+        changed.insert(place, Field { values, ..field.clone() });
     }
-    edits.sort_by_key(|&(leaf, _)| leaf);
 
-    let (mut out, mut first) = (write::begin(schema.name(), fields, entries)?, 0);
-    for index in 0..file.num_row_groups() {
-        let (old, mut new) = (file.get_row_group(index)?, out.next_row_group()?);
-        let rows = first..first + old.metadata().num_rows() as usize;
-        first = rows.end;
-        for (leaf, edit) in &edits {
-            let Some(cells) = edit.cells(&*old, *leaf, rows.clone())? else {
-                new.append_column(&shared, finished(old.metadata().column(*leaf), rows.len()))?;
+    let properties = Arc::new(properties().set_key_value_metadata(entries).build());
+    let root = group(schema.name(), types.clone())?;
+    let (mut out, mut first) = (SerializedFileWriter::new(Vec::new(), root, properties)?, 0);
+    for old in metadata.row_groups() {
+        let (mut new, rows) = (out.next_row_group()?, old.num_rows() as usize);
+        for (leaf, chunk) in old.columns().iter().enumerate() {
+            let place = schema.get_column_root_idx(leaf);
+            let Some(field) = changed.get(&place) else {
+                new.append_column(&file, finished(chunk, rows))?;
                 continue;
             };
-            let encoded = match edit {
-                Edit::Cells(_) => dictionary::encode(&*old, *leaf, &cells)?,
-                Edit::Retype(..) => None,
-            };
-            match encoded {
-                Some((pages, chunk)) => new.append_column(&pages, finished(&chunk, rows.len()))?,
-                None => stored::write(new.next_column()?.context("too many columns")?, &cells)?,
+            let own = Field { values: field.values.slice(first, rows), ..field.clone() };
+            let has_its_type = chunk.column_descr().self_type() == &*types[place];
+            match has_its_type
+                .then(|| dictionary::encode(&file, chunk, &own))
+                .transpose()?
+                .flatten()
+            {
+                Some((pages, chunk)) => new.append_column(&pages, finished(&chunk, rows))?,
+                None => encode(&types[place], &own.values)?.append_to_row_group(&mut new)?,
             }
         }
         new.close()?;
+        first += rows;
     }
     Ok(out.into_inner()?)
 }
 
-impl<'a> Edit<'a> {
-    fn between(before: &Column, after: &'a Column, column: &ColumnDescriptor) -> Result<Self> {
-        let differs = |&row: &usize| match (before, after) {
-            (Column::Numbers(old), Column::Numbers(new)) => old[row].total_cmp(&new[row]).is_ne(),
-            (Column::Words(old), Column::Words(new)) => old[row] != new[row],
-            _ => before.text(row) != after.text(row),
-        };
-        let changed = Vec::from_iter((0..before.len()).filter(differs));
-        ensure!(
-            changed.is_empty() || (column.path().parts().len(), column.max_rep_level()) == (1, 0),
-            "a list or a struct cannot be filled in Parquet; flatten it, or write a .csv file"
-        );
-        let meaning = Meaning::of(column);
-        let cell = |&row: &usize| {
-            let text = after.text(row);
-            let stored = meaning.stored(&text, column).with_context(|| {
-                format!("its type cannot hold {}; widen it, or write a .csv file", quoted(&text))
-            });
-            Ok((row, stored?))
-        };
-        match changed.iter().map(cell).collect::<Result<_>>() {
-            Err(_) if (0..before.len()).all(|row| before.text(row).is_empty()) => {
-                Ok(Self::Retype(write::field(column.name(), after)?, after))
-            }
-            cells => cells.map(Self::Cells),
-        }
+/// The column with its new cells, if it has any. One in which nothing was known may change its type.
+fn changed_values(field: &Field, after: &Column) -> Result<Option<ArrayRef>> {
+    let before = field.to_column();
+    let differs = |&row: &usize| match (&before, after) {
+        (Column::Numbers(old), Column::Numbers(new)) => old[row].total_cmp(&new[row]).is_ne(),
+        _ => before.text(row) != after.text(row),
+    };
+    let rows = Vec::from_iter((0..before.len()).filter(differs));
+    if rows.is_empty() {
+        return Ok(None);
     }
+    let texts = Vec::from_iter(rows.iter().map(|&row| after.text(row)));
+    let new = match from_texts(&texts, field.values.data_type()) {
+        Some(new) if new.null_count() == 0 => new,
+        _ if (0..before.len()).all(|row| before.text(row).is_empty()) => {
+            return Ok(Some(narrowest(after)));
+        }
+        new => {
+            let misfit = new.and_then(|new| (0..new.len()).find(|&it| new.is_null(it)));
+            let text = quoted(&texts[misfit.unwrap_or(0)]);
+            bail!("its type cannot hold {text}; widen it, or write a .csv file")
+        }
+    };
+    let mut sources = Vec::from_iter((0..before.len()).map(|row| (0, row)));
+    rows.iter().enumerate().for_each(|(number, &row)| sources[row] = (1, number));
+    Ok(Some(interleave(&[&field.values, &new], &sources)?))
+}
 
-    /// The column's cells in a row group, unless they are as they were.
-    fn cells(
-        &self,
-        group: &dyn RowGroupReader,
-        leaf: usize,
-        rows: Range<usize>,
-    ) -> Result<Option<Vec<Stored>>> {
-        let changes = match self {
-            Self::Retype(field, column) => return Ok(Some(write::cells(column, field, rows))),
-            Self::Cells(changes) => changes,
-        };
-        let [start, end] = [rows.start, rows.end].map(|at| changes.partition_point(|it| it.0 < at));
-        if start == end {
-            return Ok(None);
-        }
-        let mut cells = Vec::new();
-        stored::read(group, leaf, &mut |cell, _| {
-            cells.push(cell);
-            Ok(())
-        })?;
-        changes[start..end].iter().for_each(|(row, cell)| cells[row - rows.start] = cell.clone());
-        Ok(Some(cells))
-    }
+fn group(name: &str, fields: Vec<TypePtr>) -> Result<TypePtr> {
+    Ok(Arc::new(Type::group_type_builder(name).with_fields(fields).build()?))
+}
+
+fn alone(stored: &Type, values: &ArrayRef) -> Schema {
+    let is_nullable = stored.is_optional() || values.null_count() > 0;
+    Schema::new(vec![arrow_schema::Field::new(
+        stored.name(),
+        values.data_type().clone(),
+        is_nullable,
+    )])
+}
+
+/// The crate encodes a column only for a file, so this one gets a file that goes nowhere.
+fn encode(stored: &TypePtr, values: &ArrayRef) -> Result<ArrowColumnChunk> {
+    let (schema, root) = (Arc::new(alone(stored, values)), group("", vec![stored.clone()])?);
+    let file = SerializedFileWriter::new(io::sink(), root, Arc::new(properties().build()))?;
+    let factory = ArrowRowGroupWriterFactory::try_new(&file, schema.clone())?;
+    let mut writer = factory.create_column_writers(0)?.remove(0);
+    compute_leaves(schema.field(0), values)?.iter().try_for_each(|leaf| writer.write(leaf))?;
+    Ok(writer.close()?)
 }
 
 /// A chunk that is encoded already, and only needs to be copied.

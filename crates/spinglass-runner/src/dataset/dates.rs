@@ -19,12 +19,15 @@ pub fn is_date(cell: &str) -> bool {
         }
         _ => false,
     };
-    let lower = cell.to_lowercase();
-    let mut words = lower.split(|letter: char| !letter.is_alphanumeric());
-    let has_month = words
-        .clone()
-        .any(|word| word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word)));
-    is_in_digits || (has_month && words.any(|word| is_digits(word) && word.len() % 2 == 0))
+    let words = cell.split(|letter: char| !letter.is_alphanumeric());
+    let is_month = |word: &str| {
+        let begins =
+            |month: &str| month.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+        word.len() >= 3 && MONTHS.split(' ').any(begins)
+    };
+    is_in_digits
+        || (words.clone().any(|word| is_digits(word) && word.len() % 2 == 0)
+            && words.clone().any(is_month))
 }
 
 pub fn has_year(cell: &str) -> bool {

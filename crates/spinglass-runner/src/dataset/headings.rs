@@ -1,5 +1,6 @@
 //! A file's columns, by name and by number.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::wording::{listed, quoted};
@@ -69,7 +70,11 @@ impl<'a> Headings<'a> {
 
 /// A name without the differences of case, spacing and composed accents that retyping brings.
 pub(super) fn folded(name: &str) -> String {
-    let name: String = name.nfkc().collect();
-    let words = name.split(|it: char| it.is_whitespace() || it == '_').filter(|it| !it.is_empty());
-    words.collect::<Vec<_>>().join(" ").to_lowercase()
+    // Normalising is slow, and changes no ASCII.
+    let name: Cow<str> = if name.is_ascii() { name.into() } else { name.nfkc().collect() };
+    let is_gap = |it: char| it.is_whitespace() || it == '_';
+    if !name.contains(is_gap) {
+        return name.to_lowercase();
+    }
+    Vec::from_iter(name.split(is_gap).filter(|it| !it.is_empty())).join(" ").to_lowercase()
 }

@@ -58,7 +58,7 @@ pub(crate) use schema::{
     ALL_BUT_SURE, Alphabet, CellFormat, Number, Ordinal, Purpose, Variable, fewest_sharing,
 };
 pub use schema::{Blanks, Schema};
-pub use spinglass_data::delimited::Column;
+pub use spinglass_data::frame::Column;
 pub use spinglass_data::picture::Picture;
 pub use table::Table;
 pub(crate) use verbatim::Verbatim;

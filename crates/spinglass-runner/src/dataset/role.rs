@@ -20,6 +20,7 @@ pub enum Role {
     Empty,
     OneWord,
     FreeText,
+    Nested,
     Names,
     Dates,
     Counter,
@@ -34,6 +35,8 @@ impl Role {
             ends_in_id(heading) || (index == 0 && heading.eq_ignore_ascii_case("name"));
         if column.numbers + column.texts == 0 {
             Self::Empty
+        } else if column.is_nested {
+            Self::Nested
         } else if index == 0 && sheet.has_index {
             Self::Names
         } else if column.may_be_words() {
@@ -128,6 +131,7 @@ impl Role {
             Self::Empty => Some("nothing"),
             Self::OneWord => Some("only one word"),
             Self::FreeText => Some("free text"),
+            Self::Nested => Some("uneven lists or other nested values"),
             Self::Names => Some("identifiers"),
             Self::Dates => Some("dates or times"),
             Self::Counter => Some("row numbers"),

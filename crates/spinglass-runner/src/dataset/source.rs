@@ -8,7 +8,7 @@ use super::builtin::BuiltIn;
 use crate::Monitor;
 use spinglass_data::array::Array;
 use spinglass_data::bytes::Bytes;
-use spinglass_data::delimited::Frame;
+use spinglass_data::frame::Frame;
 use spinglass_data::sparse::Sparse;
 use spinglass_data::{Contents, Hints, images};
 

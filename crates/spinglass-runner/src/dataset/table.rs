@@ -11,7 +11,7 @@ use super::file::File;
 use super::source::{Source, source_path};
 use spinglass_data::Hints;
 use spinglass_data::array::Array;
-use spinglass_data::delimited::{Column, Frame};
+use spinglass_data::frame::{Column, Frame};
 use spinglass_data::sparse::Sparse;
 
 /// Rows from files or from memory. Clones share the rows.
@@ -47,7 +47,7 @@ impl Table {
         columns: impl IntoIterator<Item = (impl Into<String>, Column)>,
     ) -> Result<Self> {
         let columns = columns.into_iter().map(|(name, column)| (name.into(), column)).collect();
-        Ok(Self::of(vec![Source::of_columns(Frame::new(columns).context("the table")?)]))
+        Ok(Self::of(vec![Source::of_columns(Frame::of_columns(columns).context("the table")?)]))
     }
 
     /// Numbers in row-major order, which are not copied, and give the model that the same array

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::TableRows;
-use spinglass_data::delimited::{Column, Origin};
+use spinglass_data::delimited::Origin;
+use spinglass_data::frame::Column;
 
 impl TableRows {
     /// Every column of `file`, which these rows all come from, with `inputs` in place of its own.

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::Results;
 use crate::dataset::TableRows;
-use spinglass_data::delimited::{Column, Origin};
+use spinglass_data::delimited::Origin;
+use spinglass_data::frame::Column;
 use spinglass_data::parquet;
 
 /// `filled` are the rows that these results fill in. A single table of them comes back whole.
@@ -17,7 +18,7 @@ pub(super) fn write(
 ) -> Result<()> {
     let bytes = match filled.and_then(|rows| Some((rows, rows.origin()?))) {
         Some((_, Origin::Memory(frame))) => match frame.parquet() {
-            Some(file) => parquet::patch(file, frame.columns(), &results.columns()?)?,
+            Some(file) => parquet::patch(file, frame, &results.columns()?)?,
             None => parquet::write(&results.columns()?)?,
         },
         Some((rows, file @ Origin::File(_))) => {

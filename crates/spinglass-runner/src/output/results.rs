@@ -12,7 +12,8 @@ use super::grid::Produce;
 use super::{Emit, Format, Grid};
 use crate::dataset::{CellFormat, Column, KnownCells, Schema, TableRows};
 use crate::{Destination, Monitor, memory};
-use spinglass_data::delimited::{self, Filling, Frame, Origin, Patcher, is_code};
+use spinglass_data::delimited::{self, Filling, Origin, Patcher, is_code};
+use spinglass_data::frame::Frame;
 
 /// Rows of results, in the order of the input's rows.
 ///
@@ -243,7 +244,7 @@ fn filled_columns(
     frame: &Frame,
     produce: Produce,
 ) -> Result<Vec<(String, Column)>> {
-    let mut columns = frame.columns().to_vec();
+    let mut columns = frame.to_columns();
     each_filling(rows, produce, |row, cells| {
         cells.iter().for_each(|(column, filling)| columns[*column].1.set(row, filling));
         Ok(())

@@ -2,6 +2,7 @@ use std::fs::{self, File};
 
 use parquet::basic::Type;
 use parquet::column::page::Page;
+use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataWriter};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use spinglass_runner::{Column, Family, Fitted, Options, Results, Table, train};
@@ -140,6 +141,32 @@ fn lists_and_structs_are_read_and_copied() {
     let (before, after) =
         (cells(&open(&source)), cells(&saved(&folder, of_x.fill(&table).unwrap())));
     assert_eq!(before.iter().zip(&after).filter(|(old, new)| old != new).count(), 1);
+}
+
+#[test]
+fn a_list_of_numbers_with_one_length_gives_a_column_for_each_item() {
+    let dataset = read_fixture("lists.parquet").unwrap();
+    let clean = read("point.1,point.2\n0.5,1.5\nNA,NA\n2.5,\n4.5,0.25\n").unwrap();
+    assert_eq!(dataset.fingerprint(), clean.fingerprint());
+    assert_eq!(schema_of(&dataset).column_names(), ["point.1", "point.2"]);
+    assert!(dataset.notes().iter().any(|note| note.contains("`steps` holds uneven lists")));
+    assert_eq!(dataset.row_names().unwrap()[0], "9999-12-31");
+}
+
+#[test]
+fn old_writers_may_count_no_rows_and_put_a_missing_dictionary_at_0() -> anyhow::Result<()> {
+    let source = fixture("spark.parquet");
+    let metadata = open(&source).metadata().clone();
+    let (about, mut groups) = (metadata.file_metadata(), metadata.row_groups().to_vec());
+    let chunks = groups.iter_mut().flat_map(|group| group.columns_mut());
+    let chunk = chunks.into_iter().find(|it| it.dictionary_page_offset().is_none()).unwrap();
+    *chunk = chunk.clone().into_builder().set_dictionary_page_offset(Some(0)).build()?;
+    let about = FileMetaData::new(1, 0, None, None, about.schema_descr_ptr(), None);
+    // A reader takes the last footer.
+    let mut bytes = fs::read(&source)?;
+    ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(about, groups)).finish()?;
+    assert_eq!(read(bytes)?.fingerprint(), read_fixture("spark.parquet")?.fingerprint());
+    Ok(())
 }
 
 #[test]
