@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include <cassert>
 #include <cuda/std/limits>
 #include <type_traits>
 #include <utility>

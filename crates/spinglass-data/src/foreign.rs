@@ -54,7 +54,9 @@ pub fn refuse_text(opening: &str) -> Result<()> {
     if lines.clone().take_while(|line| line.starts_with('#')).any(is_vcf) {
         return refuse("a VCF file, whose rows are variants", VCF);
     }
-    let values = serde_json::Deserializer::from_str(opening).into_iter::<IgnoredAny>();
+    // Python writes these, although JSON lacks them.
+    let strict = opening.replace("NaN", "0").replace("Infinity", "0");
+    let values = serde_json::Deserializer::from_str(&strict).into_iter::<IgnoredAny>();
     // The opening may end in the middle of a value.
     let mut faults = values.filter_map(Result::err);
     if opening.trim_start().starts_with(['{', '[']) && faults.next().is_none_or(|it| it.is_eof()) {

@@ -14,24 +14,32 @@ use crate::wording::{listed, quoted};
 /// Sixteen times as many as Excel has, which is LibreOffice's largest sheet.
 const MOST_ROWS: u32 = 1 << 24;
 
+/// More empty rows than this lead to a stray cell, and are not written in full.
+const LONGEST_GAP: u32 = 1000;
+
 type Book<'a> = Sheets<Cursor<&'a [u8]>>;
 
-/// The cells that hold something, by row and column. A stray one far from the table then costs nothing.
 #[derive(Default)]
-struct Cells(BTreeMap<u32, Vec<(u32, String)>>);
+struct Cells {
+    /// Those that hold something, with their columns. A stray one far from the table then costs nothing.
+    rows: BTreeMap<u32, Vec<(u32, String)>>,
+    first_row_with_number: Option<u32>,
+}
 
 /// The sheet `wanted`, or else the only one that can be a table. Lines are numbered as its rows are.
 pub fn to_csv(bytes: &[u8], wanted: Option<&str>, notes: &mut Vec<String>) -> Result<Vec<u8>> {
     let cells = pick(bytes, wanted, notes)?;
-    let ([first, last], top) = (cells.columns(), cells.0.keys().next().copied().unwrap_or(0));
+    let ([first, last], top) = (cells.columns(), cells.rows.keys().next().copied().unwrap_or(0));
     let width = (last - first) as usize + 1;
-    ensure!(cells.0.keys().all(|&row| row < MOST_ROWS), DAMAGED);
-    memory::ensure_fits(cells.0.len(), width, size_of::<f64>())?;
+    ensure!(cells.rows.keys().all(|&row| row < MOST_ROWS), DAMAGED);
+    memory::ensure_fits(cells.rows.len(), width, size_of::<f64>())?;
     let (mut text, mut next) = (b"\n".repeat(top as usize), top);
     let mut csv = Writer::new(&mut text);
-    for (number, filled) in cells.0 {
+    for (number, filled) in cells.rows {
         // An empty row is a missing value in a single column, and is otherwise skipped with a note.
-        (next..number).try_for_each(|_| csv.row(&vec![String::new(); width.min(2)]))?;
+        let is_far = number - next > LONGEST_GAP;
+        let empty = vec![String::new(); if is_far { width.min(2) } else { width }];
+        (next..number).try_for_each(|_| csv.row(&empty))?;
         next = number + 1;
         let mut row = vec![String::new(); width];
         filled.into_iter().for_each(|(column, cell)| row[(column - first) as usize] = cell);
@@ -61,7 +69,7 @@ fn pick(bytes: &[u8], wanted: Option<&str>, notes: &mut Vec<String>) -> Result<C
         let cells = Cells::read(&mut book, &sheet.name);
         let cells =
             cells.with_context(|| format!("the sheet {}: {DAMAGED}", quoted(&sheet.name)))?;
-        filled.extend((!cells.0.is_empty()).then_some((sheet.name, cells)));
+        filled.extend((!cells.rows.is_empty()).then_some((sheet.name, cells)));
     }
     if filled.len() <= 1 {
         return Ok(filled.pop().context("it has no rows of data")?.1);
@@ -111,32 +119,32 @@ impl Cells {
 
     fn add(&mut self, (row, column): (u32, u32), value: &Data) {
         let text = spelled(value);
+        if matches!(value, Data::Int(_) | Data::Float(_)) {
+            self.first_row_with_number.get_or_insert(row);
+        }
         if !text.trim().is_empty() {
-            self.0.entry(row).or_default().push((column, text));
+            self.rows.entry(row).or_default().push((column, text));
         }
     }
 
     /// The first and the last that hold anything.
     fn columns(&self) -> [u32; 2] {
-        let all = self.0.values().flatten().map(|&(column, _)| column);
+        let all = self.rows.values().flatten().map(|&(column, _)| column);
         [all.clone().min().unwrap_or(0), all.max().unwrap_or(0)]
     }
 
-    /// Gives each merged value to all its cells within the table, unless it is a title across it.
+    /// Gives a value that is merged down a column to each of its rows. A heading stays in its first row,
+    /// or the units below its neighbours would pass for the header.
     fn spread(&mut self, merged: &[Dimensions]) {
-        let [_, last] = self.columns();
-        for &Dimensions { start: (top, left), end: (bottom, right) } in merged {
-            let Some(row) = self.0.get(&top) else { continue };
-            let Some((_, value)) = row.iter().find(|&&(column, _)| column == left) else {
-                continue;
+        let top_of_table = self.rows.iter().find(|(_, row)| row.len() > 1).map(|(&top, _)| top);
+        for &Dimensions { start: (top, left), end: (bottom, _) } in merged {
+            let is_heading = match self.first_row_with_number {
+                Some(first) => bottom < first,
+                None => Some(top) <= top_of_table,
             };
-            if (row.len() == 1 && right > left) || bottom < top {
-                continue;
-            }
-            let value = value.clone();
-            for (_, row) in self.0.range_mut(top..=bottom) {
-                row.retain(|(column, _)| !(left..=right).contains(column));
-                row.extend((left..=right.min(last)).map(|column| (column, value.clone())));
+            let first = self.rows.get(&top).and_then(|row| row.iter().find(|it| it.0 == left));
+            if let Some(cell) = first.filter(|_| !is_heading && bottom > top).cloned() {
+                self.rows.range_mut(top + 1..=bottom).for_each(|(_, row)| row.push(cell.clone()));
             }
         }
     }

@@ -30,7 +30,7 @@ impl Field {
     /// Whether it has lists or maps that say nothing as text. A list of words may be a category.
     pub(super) fn is_nested(&self) -> bool {
         match self.values.data_type() {
-            DataType::List(item) | DataType::LargeList(item) => !item.data_type().is_string(),
+            DataType::List(item) => !item.data_type().is_string(),
             other => other.is_nested(),
         }
     }
@@ -56,11 +56,9 @@ fn number(values: &dyn Array, row: usize) -> Option<f64> {
     if values.is_null(row) { Some(f64::NAN) } else { number }
 }
 
-/// A duration counts as its ticks.
 fn integer(values: &dyn Array, row: usize) -> Option<i128> {
     downcast_integer_array!(
         values => Some(values.value(row).into()),
-        DataType::Duration(_) => Some(values.to_data().buffer::<i64>(0)[row].into()),
         _ => None
     )
 }
@@ -72,10 +70,7 @@ fn text(values: &dyn Array, row: usize) -> Option<Cow<'_, str>> {
     Some(match values.data_type() {
         DataType::Utf8 => values.as_string::<i32>().value(row).into(),
         DataType::LargeUtf8 => values.as_string::<i64>().value(row).into(),
-        DataType::Utf8View => values.as_string_view().value(row).into(),
         DataType::Binary => binary(values.as_binary::<i32>().value(row)),
-        DataType::LargeBinary => binary(values.as_binary::<i64>().value(row)),
-        DataType::BinaryView => binary(values.as_binary_view().value(row)),
         DataType::FixedSizeBinary(_) => binary(values.as_fixed_size_binary().value(row)),
         DataType::Boolean => if values.as_boolean().value(row) { "True" } else { "False" }.into(),
         DataType::Decimal32(..) => {
@@ -91,16 +86,10 @@ fn text(values: &dyn Array, row: usize) -> Option<Cow<'_, str>> {
             values.as_primitive::<Decimal256Type>().value_as_string(row).into()
         }
         DataType::List(_) => list(&*values.as_list::<i32>().value(row)).into(),
-        DataType::LargeList(_) => list(&*values.as_list::<i64>().value(row)).into(),
-        DataType::FixedSizeList(..) => list(&*values.as_fixed_size_list().value(row)).into(),
         DataType::Map(..) => list(&values.as_map().value(row)).into(),
         DataType::Struct(_) => {
             let parts = values.as_struct().columns().iter().filter_map(|part| text(part, row));
             format!("({})", Vec::from_iter(parts).join(", ")).into()
-        }
-        DataType::Dictionary(..) => {
-            let dictionary = values.as_any_dictionary();
-            text(dictionary.values(), integer(dictionary.keys(), row)? as usize)?
         }
         _ => {
             let float = || Some(number(values, row).filter(|it| !it.is_nan())?.to_string());

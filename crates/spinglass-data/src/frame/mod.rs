@@ -8,7 +8,7 @@ mod typed;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use arrow_array::{ArrayRef, Float64Array, LargeStringArray, RecordBatch};
+use arrow_array::{ArrayRef, Float64Array, LargeStringArray, ListArray, RecordBatch};
 
 use crate::MOST_COLUMNS;
 use crate::bytes::Bytes;
@@ -16,6 +16,7 @@ use crate::delimited::{Missing, Origin, Sheet, TextColumn};
 use crate::values::is_among;
 use crate::wording::quoted;
 pub use column::Column;
+pub use flatten::with_items;
 pub use typed::{from_texts, narrowest};
 
 /// Named columns of one length, and any Parquet file that they were read from.
@@ -30,8 +31,16 @@ pub struct Frame {
 pub struct Field {
     pub name: String,
     pub values: ArrayRef,
-    /// Its place among the columns that were given, unless it is part of a struct or a list.
-    pub place: Option<usize>,
+    pub place: Place,
+}
+
+/// Where a field lies among the columns that were given.
+#[derive(Clone)]
+pub enum Place {
+    Column(usize),
+    /// It is one item of this column's lists.
+    InList(usize, ListArray),
+    InStruct,
 }
 
 impl Frame {
@@ -41,14 +50,15 @@ impl Frame {
                 Column::Numbers(numbers) => Arc::new(Float64Array::from(numbers)),
                 Column::Words(words) => Arc::new(LargeStringArray::from(words)),
             };
-            Field { name, values, place: Some(place) }
+            Field { name, values, place: Place::Column(place) }
         };
         Self::new(columns.into_iter().enumerate().map(field).collect(), None)
     }
 
     /// A struct gives a column for each field, and a list of numbers with one length one for each item.
-    pub fn of_batch(batch: &RecordBatch, parquet: Option<Bytes>) -> Result<Self> {
-        Self::new(flatten::fields(batch)?, parquet)
+    /// The columns of the `index` come first.
+    pub fn of_batch(batch: &RecordBatch, index: &[String], parquet: Option<Bytes>) -> Result<Self> {
+        Self::new(flatten::fields(batch, index)?, parquet)
     }
 
     fn new(fields: Vec<Field>, parquet: Option<Bytes>) -> Result<Self> {

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::types::*;
 use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, BinaryArray, BinaryViewArray, BooleanArray, Float64Array,
-    Int64Array, LargeBinaryArray, LargeStringArray, PrimitiveArray, StringArray, StringViewArray,
-    downcast_integer,
+    ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, Float64Array, Int64Array,
+    PrimitiveArray, StringArray, downcast_integer,
 };
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::DataType;
 use npyz::half::f16;
 
 use super::Column;
@@ -67,17 +66,9 @@ pub fn from_texts(texts: &[String], data_type: &DataType) -> Option<ArrayRef> {
         &DataType::Decimal256(digits, scale) => primitives::<Decimal256Type>(texts, data_type, |text| {
             unscaled(text, digits, scale).map(<Decimal256Type as ArrowPrimitiveType>::Native::from_i128)
         }),
-        DataType::Duration(TimeUnit::Second) => integers!(DurationSecondType),
-        DataType::Duration(TimeUnit::Millisecond) => integers!(DurationMillisecondType),
-        DataType::Duration(TimeUnit::Microsecond) => integers!(DurationMicrosecondType),
-        DataType::Duration(TimeUnit::Nanosecond) => integers!(DurationNanosecondType),
         DataType::Boolean => Arc::new(BooleanArray::from_iter(texts.iter().map(|it| truth(it)))),
         DataType::Utf8 => Arc::new(StringArray::from_iter_values(texts)),
-        DataType::LargeUtf8 => Arc::new(LargeStringArray::from_iter_values(texts)),
-        DataType::Utf8View => Arc::new(StringViewArray::from_iter_values(texts)),
         DataType::Binary => Arc::new(BinaryArray::from_iter_values(texts)),
-        DataType::LargeBinary => Arc::new(LargeBinaryArray::from_iter_values(texts)),
-        DataType::BinaryView => Arc::new(BinaryViewArray::from_iter_values(texts)),
         _ => return None,
     ))
 }

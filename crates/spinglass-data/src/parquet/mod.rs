@@ -34,15 +34,22 @@ pub fn read(bytes: &Bytes) -> Result<Frame> {
     let rows = usize::try_from(about.num_rows()).ok().context(DAMAGED)?;
     ensure!(rows > 0, "it has no rows of data");
     memory::ensure_fits(rows, about.schema_descr().num_columns(), size_of::<f64>())?;
+    let index = pandas_index(about).unwrap_or_default();
     let metadata = with_arrow_types(Arc::new(metadata));
     let builder =
         ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata.map_err(damaged)?);
-    // Only this schema has the file's own metadata, which names pandas's index.
-    let schema = builder.schema().clone();
     let mut batches = builder.with_batch_size(rows).build().map_err(damaged)?;
     let batch = batches.next().context(DAMAGED)?.map_err(damaged)?;
     ensure!(batch.num_rows() == rows, DAMAGED);
-    Frame::of_batch(&batch.with_schema(schema)?, Some(bytes.clone()))
+    Frame::of_batch(&batch, &index, Some(bytes.clone()))
+}
+
+fn pandas_index(about: &FileMetaData) -> Option<Vec<String>> {
+    let entry = about.key_value_metadata()?.iter().find(|entry| entry.key == "pandas")?;
+    let pandas: serde_json::Value = serde_json::from_str(entry.value.as_ref()?).ok()?;
+    // An index that just counts the rows is described here, and is not a column.
+    let levels = pandas["index_columns"].as_array()?.iter();
+    Some(levels.filter_map(|level| Some(level.as_str()?.to_owned())).collect())
 }
 
 /// Mends two slips of old writers: a file that counts no rows, and 0 for no dictionary page.
@@ -63,11 +70,13 @@ fn open(bytes: &Bytes) -> Result<(bytes::Bytes, ParquetMetaData)> {
     Ok((file, ParquetMetaData::new(about, groups)))
 }
 
-/// Spark's old timestamps are read in microseconds. In nanoseconds, the year 9999 would wrap round.
+/// By Parquet's own types, since the crate cannot read every Arrow type that a writer may suggest. Spark's
+/// old timestamps are read in microseconds, because in nanoseconds the year 9999 would wrap round.
 fn with_arrow_types(
     metadata: Arc<ParquetMetaData>,
 ) -> parquet::errors::Result<ArrowReaderMetadata> {
-    let usual = ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new())?;
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let usual = ArrowReaderMetadata::try_new(metadata.clone(), options.clone())?;
     let stored = usual.parquet_schema().root_schema().get_fields();
     let fields = usual.schema().fields().iter().zip(stored).map(|(field, stored)| {
         let is_old = stored.is_primitive() && stored.get_physical_type() == Type::INT96;
@@ -78,12 +87,11 @@ fn with_arrow_types(
             field.clone()
         }
     });
-    let schema =
-        Schema::new_with_metadata(Vec::from_iter(fields), usual.schema().metadata().clone());
+    let schema = Schema::new(Vec::from_iter(fields));
     if schema == **usual.schema() {
         return Ok(usual);
     }
-    ArrowReaderMetadata::try_new(metadata, ArrowReaderOptions::new().with_schema(schema.into()))
+    ArrowReaderMetadata::try_new(metadata, options.with_schema(schema.into()))
 }
 
 fn damaged(cause: impl ToString) -> anyhow::Error {

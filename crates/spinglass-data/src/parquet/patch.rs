@@ -17,7 +17,7 @@ use parquet::schema::types::{Type, TypePtr};
 
 use super::{dictionary, open, properties};
 use crate::bytes::Bytes;
-use crate::frame::{Column, Field, Frame, from_texts, narrowest};
+use crate::frame::{Column, Field, Frame, Place, from_texts, narrowest, with_items};
 use crate::wording::quoted;
 
 /// `frame` is what `bytes` were read as, and `after` what its columns are to be.
@@ -26,21 +26,15 @@ pub fn patch(bytes: &Bytes, frame: &Frame, after: &[(String, Column)]) -> Result
     let schema = metadata.file_metadata().schema_descr();
     let mut types = schema.root_schema().get_fields().to_vec();
     let mut entries = metadata.file_metadata().key_value_metadata().cloned();
-    let mut changed = HashMap::new();
-    for (field, (_, after)) in frame.fields().iter().zip(after) {
-        let name = quoted(&field.name);
-        let values = changed_values(field, after).with_context(|| format!("column {name}"))?;
-        let Some(values) = values else { continue };
-        let place = field.place.filter(|&place| types[place].is_primitive()).with_context(|| {
-            format!("column {name}: a list or a struct cannot be filled in Parquet; flatten it, or write a .csv file")
-        })?;
-        if values.data_type() != field.values.data_type() {
-            let alone = ArrowSchemaConverter::new().convert(&alone(&types[place], &values))?;
+    let changed = changed_columns(frame, after)?;
+    for (&place, Change { field, is_retyped }) in &changed {
+        if *is_retyped {
+            let alone =
+                ArrowSchemaConverter::new().convert(&alone(&types[place], &field.values))?;
             types[place] = alone.root_schema().get_fields()[0].clone();
             // Readers would cast the column back to the type that this gives it.
             entries.iter_mut().for_each(|all| all.retain(|entry| entry.key != "ARROW:schema"));
         }
-        changed.insert(place, Field { values, ..field.clone() });
     }
 
     let properties = Arc::new(properties().set_key_value_metadata(entries).build());
@@ -50,17 +44,12 @@ pub fn patch(bytes: &Bytes, frame: &Frame, after: &[(String, Column)]) -> Result
         let (mut new, rows) = (out.next_row_group()?, old.num_rows() as usize);
         for (leaf, chunk) in old.columns().iter().enumerate() {
             let place = schema.get_column_root_idx(leaf);
-            let Some(field) = changed.get(&place) else {
+            let Some(Change { field, is_retyped }) = changed.get(&place) else {
                 new.append_column(&file, finished(chunk, rows))?;
                 continue;
             };
             let own = Field { values: field.values.slice(first, rows), ..field.clone() };
-            let has_its_type = chunk.column_descr().self_type() == &*types[place];
-            match has_its_type
-                .then(|| dictionary::encode(&file, chunk, &own))
-                .transpose()?
-                .flatten()
-            {
+            match if *is_retyped { None } else { dictionary::encode(&file, chunk, &own)? } {
                 Some((pages, chunk)) => new.append_column(&pages, finished(&chunk, rows))?,
                 None => encode(&types[place], &own.values)?.append_to_row_group(&mut new)?,
             }
@@ -69,6 +58,44 @@ pub fn patch(bytes: &Bytes, frame: &Frame, after: &[(String, Column)]) -> Result
         first += rows;
     }
     Ok(out.into_inner()?)
+}
+
+struct Change {
+    /// The whole column, as it is to be.
+    field: Field,
+    is_retyped: bool,
+}
+
+/// By their places in the file.
+fn changed_columns(frame: &Frame, after: &[(String, Column)]) -> Result<HashMap<usize, Change>> {
+    let (mut changed, mut lists) = (HashMap::new(), HashMap::<_, (_, Vec<_>, bool)>::new());
+    for (field, (_, after)) in frame.fields().iter().zip(after) {
+        let name = quoted(&field.name);
+        let new = changed_values(field, after).with_context(|| format!("column {name}"))?;
+        match (&field.place, new) {
+            (Place::InList(place, old), new) => {
+                let (_, items, has_changed) =
+                    lists.entry(*place).or_insert(((field, old), Vec::new(), false));
+                *has_changed |= new.is_some();
+                items.push(new.unwrap_or_else(|| field.values.clone()));
+            }
+            (_, None) => {}
+            (&Place::Column(place), Some(values)) if !field.values.data_type().is_nested() => {
+                let is_retyped = values.data_type() != field.values.data_type();
+                changed
+                    .insert(place, Change { field: Field { values, ..field.clone() }, is_retyped });
+            }
+            _ => bail!(
+                "column {name}: a struct cannot be filled in Parquet; flatten it, or write a .csv file"
+            ),
+        }
+    }
+    for (place, ((field, old), items, _)) in lists.into_iter().filter(|(_, list)| list.2) {
+        let values = with_items(old, &Vec::from_iter(items.iter().map(AsRef::as_ref)))?;
+        changed
+            .insert(place, Change { field: Field { values, ..field.clone() }, is_retyped: false });
+    }
+    Ok(changed)
 }
 
 /// The column with its new cells, if it has any. One in which nothing was known may change its type.

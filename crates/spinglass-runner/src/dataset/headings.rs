@@ -35,11 +35,20 @@ impl<'a> Headings<'a> {
         let mut columns = self.called(list);
         if columns.is_empty() {
             for item in list.split(',').filter(|item| !item.trim().is_empty()) {
-                let named = self.called(item);
+                let named = Some(self.called(item)).filter(|it| !it.is_empty());
+                let named = named.unwrap_or_else(|| self.parts_of(item.trim()));
                 columns.extend(if named.is_empty() { self.numbered(item.trim())? } else { named });
             }
         }
         Ok(columns)
+    }
+
+    /// The columns that a struct or a list has become, such as `point.1` and `point.2`.
+    fn parts_of(self, whole: &str) -> BTreeSet<usize> {
+        let is_part = |name: &str| name.strip_prefix(whole).is_some_and(|it| it.starts_with('.'));
+        let columns = (0..self.width).filter(|&column| self.name(column).is_some_and(is_part));
+        // A number names a column by its place, even beside headings such as `1.5`.
+        columns.filter(|_| !whole.starts_with(char::is_numeric)).collect()
     }
 
     pub fn called(self, name: &str) -> BTreeSet<usize> {

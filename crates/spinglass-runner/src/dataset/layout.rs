@@ -103,6 +103,12 @@ impl Layout {
         let notes: Vec<String> = notes.collect();
         let why: String = notes.iter().map(|note| format!("; {note}")).collect();
         ensure!(!inputs.is_empty(), "no column is left to learn from{why}");
+        let is_unasked = |it: &usize| file.role(*it) == Role::Ranks && !forced.contains(it);
+        let ranks = Vec::from_iter(inputs.iter().copied().filter(is_unasked));
+        let rank_note = (!ranks.is_empty()).then(|| {
+            let phrase = file.headings().phrase(&ranks);
+            format!("the consecutive numbers of {phrase} are learned; if they only name the rows, use ‹ignore›")
+        });
         let (picture, first_index) = match &file.contents {
             Contents::Array(array) => (array.picture.filter(|_| inputs.len() == width), None),
             Contents::Sparse(sparse) if sparse.lacks_width() => (None, Some(sparse.first_index)),
@@ -110,7 +116,7 @@ impl Layout {
         };
         let left_out = (0..width).filter(|column| !inputs.contains(column)).collect();
         let (header, labels) = (names.map(<[String]>::to_vec), claims.labels);
-        file.notes.extend(notes);
+        file.notes.extend(notes.into_iter().chain(rank_note));
         Ok(Self {
             form: Form::of(file),
             width,

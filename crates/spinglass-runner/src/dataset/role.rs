@@ -24,6 +24,8 @@ pub enum Role {
     Names,
     Dates,
     Counter,
+    /// Each of some consecutive numbers once, anywhere else than as row numbers. It is an input.
+    Ranks,
 }
 
 impl Role {
@@ -56,8 +58,8 @@ impl Role {
             Self::under_id(distinct(), column.numbers)
         } else if numbers().all(is_compact_date) {
             Self::Dates
-        } else if is_first && counts_rows(column) {
-            Self::Counter
+        } else if spans_its_rows(column) && distinct() == column.numbers {
+            if is_first && numbers().is_sorted() { Self::Counter } else { Self::Ranks }
         } else {
             Self::Numbers
         }
@@ -121,13 +123,13 @@ impl Role {
     }
 
     pub fn tells_rows_apart(self) -> bool {
-        matches!(self, Self::Names | Self::Dates | Self::Counter)
+        matches!(self, Self::Names | Self::Dates | Self::Counter | Self::Ranks)
     }
 
     /// What the column holds, if that is a reason for it to be no input.
     pub fn reason_to_leave_out(self) -> Option<&'static str> {
         match self {
-            Self::Numbers | Self::Words => None,
+            Self::Numbers | Self::Words | Self::Ranks => None,
             Self::Empty => Some("nothing"),
             Self::OneWord => Some("only one word"),
             Self::FreeText => Some("free text"),
@@ -139,12 +141,17 @@ impl Role {
     }
 }
 
-fn counts_rows(column: &TextColumn) -> bool {
-    let (values, first) = (&column.values, column.values.get(0));
+/// Whether its whole numbers have just the range that counting its rows would give.
+fn spans_its_rows(column: &TextColumn) -> bool {
+    let (low, high) = column
+        .values
+        .iter()
+        .fold((f64::MAX, f64::MIN), |(low, high), it| (low.min(it), high.max(it)));
+    let (count, rows) = (column.numbers, column.values.len());
     // Years, ages and grades may be consecutive too, but start in between.
-    values.len() >= SHORTEST_COUNTER
-        && (first == 0.0 || first == 1.0 || first > 9999.0)
-        && values.iter().enumerate().all(|(row, value)| value == first + row as f64)
+    (count == rows && count >= SHORTEST_COUNTER)
+        && (low == 0.0 || low == 1.0 || low > 9999.0)
+        && high - low + 1.0 == count as f64
 }
 
 /// Whether it is a number with something around it, as `12.5 kg` and `$1,200` are.

@@ -51,7 +51,7 @@ impl Format {
             Self::Png if columns.and_then(Schema::picture).is_none() => {
                 "PNG holds images, and these results are not images"
             }
-            Self::OtherText => "only fill writes a table in its own form",
+            Self::OtherText => "only a filled table of text is written in its own form",
             _ => return Ok(()),
         };
         bail!(Usage(format!("{reason}; end the file's name in .csv or .npy")))

@@ -29,7 +29,7 @@ fn a_header_that_looks_like_a_signature_is_a_header() {
 #[test]
 fn json_is_named_and_a_header_in_brackets_is_not_taken_for_it() {
     let long = format!("[\n{}]", " {\"a\": 1, \"b\": 2},\n".repeat(500));
-    for json in ["{\"a\":1,\"b\":\"x\"}\n{\"a\":2,\"b\":null}\n", "[[1, 2], [3, 4]]", &long] {
+    for json in ["{\"a\":1,\"b\":\"x\"}\n{\"a\":2,\"b\":null}\n", "[[1, NaN], [3, 4]]", &long] {
         assert_refused(read(json), &["it is JSON", "read_json"]);
     }
     assert_eq!(read("[mm],[kg]\n1.5,2\n2.5,7\n").unwrap().columns(), 2);

@@ -255,3 +255,12 @@ fn a_note_says_how_several_axes_were_read_unless_they_are_square_pictures() {
     assert!(notes("2, 16, 5", 160).contains("2×16×5 is read as 2 rows of 80 values"));
     assert_eq!([notes("2, 5, 5", 50), notes("2, 80", 160)], ["", ""]);
 }
+
+#[test]
+fn ranks_are_noted_as_inputs_and_name_the_rows_of_a_model_that_lacks_them() {
+    let ranked = table("place,x", 20, |row| format!("{},{row}.5", row * 7 % 20 + 1));
+    assert!(read(&ranked).unwrap().notes()[0].contains("`place` are learned"));
+    let new =
+        read_for(&schema_of(&read_with(&ranked, &ignoring("place")).unwrap()), &ranked).unwrap();
+    assert_eq!(new.row_names().unwrap()[..2], ["1", "8"]);
+}

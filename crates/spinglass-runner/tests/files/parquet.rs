@@ -5,6 +5,7 @@ use parquet::column::page::Page;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataWriter};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
+use spinglass_runner::dataset::load;
 use spinglass_runner::{Column, Family, Fitted, Options, Results, Table, train};
 
 use crate::support::*;
@@ -151,6 +152,23 @@ fn a_list_of_numbers_with_one_length_gives_a_column_for_each_item() {
     assert_eq!(schema_of(&dataset).column_names(), ["point.1", "point.2"]);
     assert!(dataset.notes().iter().any(|note| note.contains("`steps` holds uneven lists")));
     assert_eq!(dataset.row_names().unwrap()[0], "9999-12-31");
+}
+
+#[test]
+fn lists_are_filled_as_lists_and_can_be_ignored_by_their_name() {
+    let (folder, source) = (Folder::new(), fixture("lists.parquet"));
+    let filled = saved(&folder, trained(&source).fill(&Table::read(&source).unwrap()).unwrap());
+    let points = cells(&filled).into_iter().filter(|(name, _)| name == "point");
+    let points = Vec::from_iter(points.map(|(_, list)| list.to_string()));
+    assert_eq!([&points[0], &points[3]], ["[0.5, 1.5]", "[4.5, 0.25]"]);
+    assert!(points[2].starts_with("[2.5, ") && !points.concat().contains("null"), "{points:?}");
+    assert_refused(load(&[source], &ignoring("point")), &["no column is left"]);
+}
+
+#[test]
+fn categories_of_any_type_are_read_as_their_values() {
+    let clean = read("flag\nTrue\nFalse\nTrue\n").unwrap();
+    assert_eq!(read_fixture("flags.parquet").unwrap().fingerprint(), clean.fingerprint());
 }
 
 #[test]

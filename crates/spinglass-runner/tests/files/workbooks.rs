@@ -40,3 +40,9 @@ fn a_single_column_is_not_split_at_its_spaces() {
     assert_eq!(names, ["home town_New York", "home town_San Diego"]);
     assert!(dataset.rows() == 5 && values(&dataset)[2][0].is_nan());
 }
+
+#[test]
+fn a_heading_that_is_merged_beside_a_row_of_units_stays_in_the_header() {
+    let names = schema_of(&read_fixture("odd.xlsx:Units").unwrap()).column_names();
+    assert_eq!(names, ["shop_a", "shop_b", "length", "mass"]);
+}
