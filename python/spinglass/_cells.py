@@ -7,11 +7,15 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Words = list[str | None]
 Cells = NDArray[np.float64] | Words
 Columns = list[tuple[str, Cells]]
+# Each with the runner's name for its type.
+TypedColumns = list[tuple[str, str, Cells]]
+# The places of some columns, each with some of its rows and their new cells.
+Changes = list[tuple[int, NDArray[np.uintp], Cells]]
 
 
 def are_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -36,11 +40,6 @@ def as_words(cells: Cells) -> Words:
     return [None if cell != cell else str(cell).removesuffix(".0") for cell in cells.tolist()]
 
 
-def as_truths(cells: Cells) -> list[bool | None]:
-    truths = ("true", "t", "yes", "y", "1")
-    return [None if word is None else word.lower() in truths for word in as_words(cells)]
-
-
 def as_categories(cells: Cells, categories: Iterable[Any]) -> tuple[list[Any], list[Any]]:
     """Each cell's category, and then any categories that had to be added for that."""
     exact = {str(category).strip(): category for category in categories}
@@ -61,24 +60,11 @@ def as_categories(cells: Cells, categories: Iterable[Any]) -> tuple[list[Any], l
     return [found[word] for word in words], added
 
 
-def are_codes(categories: Iterable[Any]) -> bool:
-    """Whether the runner would take these categories for numbers, unless it is told."""
-    numbers = [_number(str(category)) for category in categories]
-    return bool(numbers) and None not in numbers
-
-
-def are_kept(counts: ArrayLike, rows: int) -> NDArray[np.bool_]:
-    """Which categories a pickle keeps. If some may be one person's, so may those with no rows."""
-    counts = np.asarray(counts)
-    are_shared = counts >= (3 if rows >= 100 else 0)
-    return np.asarray(are_shared | (counts[~are_shared].sum() == 0))
-
-
-def differences(before: Cells, after: Cells) -> NDArray[np.bool_]:
-    if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
-        return np.asarray((before != after) & ~np.isnan(after))
-    pairs = zip(as_words(before), as_words(after), strict=True)
-    return np.array([old != new for old, new in pairs], bool)
+def fits(cells: Cells, integers: "np.iinfo[Any]") -> bool:
+    if isinstance(cells, list):
+        return False
+    known = cells[~np.isnan(cells)]
+    return bool(np.all(known == known.round().clip(integers.min, integers.max)))
 
 
 def _number(word: str) -> float | None:

@@ -13,16 +13,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from . import _native
-from ._inputs import Input, Rows, library_of, read
+from . import _frames, _native
+from ._inputs import Input, Rows, read
 from ._labels import labels_in
-from ._model import Model
+from ._model import Model, template_of
 from ._options import (
     OF_THE_TABLE,
     READING,
     Seed,
-    as_list,
-    kinds_of_unit,
     seed_for,
     to_json,
 )
@@ -194,14 +192,11 @@ class Estimator(BaseEstimator):
     def _fit(self, X: Rows, labels: list[str] | None, sample_weight: ArrayLike | None) -> Self:
         start = self._start
         rows = self._new_rows(X) if start else self._training_rows(X)
-        library = library_of(rows.frame)
         reading = to_json({name: getattr(self, name) for name in OF_THE_TABLE})
         table = _attach(rows.table.with_options(reading), labels, sample_weight)
 
         options = self.get_params(deep=False)
         options.update(family=self._kind, seed=seed_for(self.random_state))
-        if library:
-            options["visible"] = self._visible_with(library.coded(rows.frame))
         for name in [*OF_THE_TABLE, *(self._of_a_first_fit if start else ()), *NOT_OPTIONS]:
             options.pop(name, None)
         with Watcher(self.threads) as watcher:
@@ -212,8 +207,10 @@ class Estimator(BaseEstimator):
         if start:
             self._adopt(Model(native, start.template, start.has_names))
         else:
-            inputs = set(Model(native).inputs)
-            template = library.stored_template(rows.frame, inputs) if library else None
+            template = None
+            if rows.library:
+                types = _frames.storable_types(rows.frame, set(Model(native).inputs))
+                template = template_of(rows.library, types)
             self._adopt(Model(native, template, has_names=rows.array is None))
         self.notes_ = watcher.notes
         return self
@@ -221,16 +218,9 @@ class Estimator(BaseEstimator):
     def _training_rows(self, X: Rows) -> Input:
         return read(X)
 
-    def _visible_with(self, categories: list[str]) -> list[str]:
-        """`visible`, after what a frame's own types say, so that it overrides them."""
-        claimed = [*as_list(self.ignore), self.labels, self.weights]
-        claimed += [name for names in claimed for name in str(names).split(",")]
-        typed = [f"{name}=categorical" for name in categories if name not in claimed]
-        return typed + ([] if self.visible is None else kinds_of_unit(self.visible))
-
     def _adopt(self, model: Model) -> None:
         self._model, self.n_features_in_ = model, model.width
-        names = model.header if model.template is None else list(model.template.columns)
+        names = [it.label for it in model.types] or model.header
         if names and model.has_names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         elif hasattr(self, "feature_names_in_"):
@@ -262,12 +252,11 @@ class Estimator(BaseEstimator):
 
     def _numbers_for(self, job: str, X: Rows, floats: str | None = "float64") -> NDArray[Any]:
         """Does a job whose results are an array, whatever the rows came as."""
-        model, library = self._fitted, library_of(X)
+        model = self._fitted
         # An array is read several times as fast as a frame's separate columns.
-        if library and not model.has_words and not self.transpose:
-            is_in_order = model.header in (None, list(map(str, X.columns)))
-            if is_in_order and X.shape[1] == model.width:
-                X = X if (array := library.as_array(X)) is None else array
+        may_be_array = _frames.library_of(X) and not model.has_words and not self.transpose
+        if may_be_array and X.shape[1] == model.width:
+            X = X if (array := _frames.as_array(X, model.header)) is None else array
         rows = self._new_rows(X)
         return np.asarray(self._apply(job, rows)(floats or rows.floats))
 

@@ -1,23 +1,19 @@
 """Whatever a user passes as rows, as a table of the runner's."""
 
 import os
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from importlib import import_module
+from dataclasses import dataclass
 from numbers import Number
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from . import _cells
-from ._cells import Columns
+from . import _cells, _frames
 from ._native import Table
 
-# An array, a pandas or Polars frame, a SciPy sparse matrix, a path or a list of paths.
+# An array, a data frame, a SciPy sparse matrix, a path or a list of paths.
 Rows = Any
 
 
@@ -30,8 +26,10 @@ class Input:
     width: int | None = None
     array: NDArray[Any] | None = None
     frame: Any = None
-    # The cells of a frame, or of an array with words.
-    columns: Columns = field(default_factory=list)
+    # The module that the frame belongs to.
+    library: str | None = None
+    # Whether it is an array with words.
+    has_words: bool = False
     floats: str = "float64"
 
     @property
@@ -39,16 +37,16 @@ class Input:
         return self.width is None
 
 
-def read(X: Rows, headers: Sequence[list[str]] = ()) -> Input:
-    """An array with words in it takes the first of the `headers` that is as wide."""
+def read(X: Rows, headers: Sequence[list[str]] | None = None) -> Input:
+    """A fitted model gives its `headers`. An array with words takes the first that is as wide."""
     # scikit-learn's checks take longer than a small model does on a row.
     if type(X) is np.ndarray and X.ndim >= 2 and X.dtype.kind in "biuf" and X.size:
         return _numbers(X)
     if paths := paths_in(X):
         return Input(Table.from_paths(paths))
-    if library := library_of(X):
-        columns = library.columns_of(X)
-        return Input(Table.from_columns(columns), len(columns), frame=X, columns=columns)
+    if library := _frames.library_of(X):
+        columns = _frames.columns_of(X, is_for_training=headers is None)
+        return Input(Table.from_columns(columns), len(columns), frame=X, library=library)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "biuf" else object), np.nan)
     elif isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
@@ -57,7 +55,7 @@ def read(X: Rows, headers: Sequence[list[str]] = ()) -> Input:
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, allow_nd=True)
     if not isinstance(X, np.ndarray):
         return _sparse(X)
-    return _numbers(X) if X.dtype.kind in "biuf" else _objects(X, headers)
+    return _numbers(X) if X.dtype.kind in "biuf" else _objects(X, headers or ())
 
 
 def paths_in(X: Rows) -> list[str | os.PathLike[str]]:
@@ -65,16 +63,6 @@ def paths_in(X: Rows) -> list[str | os.PathLike[str]]:
         return [X]
     are_paths = isinstance(X, list | tuple) and all(isinstance(it, str | os.PathLike) for it in X)
     return list(X) if are_paths else []
-
-
-def library_of(X: Rows) -> ModuleType | None:
-    """Our module for this kind of frame, if it is one."""
-    for name in ("pandas", "polars"):
-        if (library := sys.modules.get(name)) and isinstance(X, library.DataFrame):
-            return import_module(f"._{name}", __package__)
-    if (polars := sys.modules.get("polars")) and isinstance(X, polars.LazyFrame):
-        raise TypeError("a LazyFrame has no rows yet; pass what its `collect` returns")
-    return None
 
 
 def _numbers(X: NDArray[Any]) -> Input:
@@ -107,8 +95,8 @@ def _objects(X: NDArray[Any], headers: Sequence[list[str]]) -> Input:
         return _numbers(np.column_stack(cells).reshape(X.shape))  # type: ignore[arg-type]
     numbered = [f"column_{number}" for number in range(1, len(cells) + 1)]
     names = next((header for header in headers if len(header) == len(cells)), numbered)
-    columns = list(zip(names, cells, strict=True))
-    return Input(Table.from_columns(columns), len(columns), array=X, columns=columns)
+    columns = [(name, "plain", column) for name, column in zip(names, cells, strict=True)]
+    return Input(Table.from_columns(columns), len(columns), array=X, has_words=True)
 
 
 def _floats_for(dtype: np.dtype[Any]) -> str:

@@ -1,15 +1,27 @@
 """A model in Rust's memory, with what Python needs to know of its columns."""
 
 import json
+import pickle
+from importlib.util import find_spec
 from typing import Any
 
-from . import _native
+from . import _frames, _native
 from ._watcher import Watcher
+
+# The library of the training frame, and its columns' types. Those are pickled apart, so that a
+# model opens where a label or a category of that library's own could not.
+Template = tuple[str, bytes]
+
+
+def template_of(library: str, types: list[_frames.Type]) -> Template:
+    return library, pickle.dumps([tuple(it) for it in types])
 
 
 class Model:
-    def __init__(self, native: _native.Model, template: Any = None, has_names: bool = True) -> None:
-        """`template` is an empty frame like the training rows. An array of words has no names."""
+    def __init__(
+        self, native: _native.Model, template: Template | None = None, has_names: bool = True
+    ) -> None:
+        """An array of words has no names."""
         self.native, self.template = native, template
         self.info: dict[str, Any] = json.loads(native.info())
         columns = self.info["columns"]
@@ -25,6 +37,16 @@ class Model:
             for span in columns["inputs"]
         )
 
+    @property
+    def library(self) -> str | None:
+        """That of the training frame, if it is installed here."""
+        return self.template[0] if self.template and find_spec(self.template[0]) else None
+
+    @property
+    def types(self) -> list[_frames.Type]:
+        stored = pickle.loads(self.template[1]) if self.template and self.library else []
+        return [_frames.Type(*fields) for fields in stored]
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model's file, so it opens on any machine."""
         with Watcher() as watcher:
@@ -33,5 +55,8 @@ class Model:
 
 
 def _unpickle(file: bytes, prefers_gpu: bool, template: Any, has_names: bool) -> Model:
+    # Older pickles hold an empty frame.
+    if library := _frames.library_of(template):
+        template = template_of(library, _frames.types_of(template))
     with Watcher() as watcher:
         return Model(_native.Model.from_bytes(file, prefers_gpu, watcher), template, has_names)

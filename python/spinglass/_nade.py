@@ -8,7 +8,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from ._abilities import Generates
-from ._inputs import Rows, library_of
+from ._frames import library_of
+from ._inputs import Rows
 from ._parameters import with_parameters
 
 

@@ -5,14 +5,16 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._cells import Columns
+from ._cells import TypedColumns, Words
 from ._watcher import Watcher
 
-__all__ = ["Model", "train_plain_rbm", "Table", "VERSION", "command"]
+__all__ = ["Model", "train_plain_rbm", "Table", "storable", "truths", "VERSION", "command"]
 
 VERSION: str
 
 def command(words: list[str]) -> int: ...
+def truths(words: Words) -> list[bool | None]: ...
+def storable(counts: Sequence[int], rows: int) -> list[bool]: ...
 def train_plain_rbm(
     table: Table,
     state: Sequence[NDArray[np.float32]],
@@ -29,7 +31,7 @@ class Table:
     @staticmethod
     def from_array(array: NDArray[Any]) -> Table: ...
     @staticmethod
-    def from_columns(columns: Columns) -> Table: ...
+    def from_columns(columns: TypedColumns) -> Table: ...
     @staticmethod
     def from_csr(
         pointers: NDArray[np.uintp],

@@ -1,19 +1,19 @@
 """The runner's results, in the form that the user's rows came in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _frames
 from ._cells import Columns
-from ._inputs import Input, library_of
+from ._inputs import Input
 from ._model import Model
 
-# Works out some results as "float32", "float64" or "columns".
+# Works out some results as "float32", "float64", "columns" or "changes".
 Take = Callable[[str], Any]
 
 
@@ -21,11 +21,9 @@ def like_input(take: Take, rows: Input, model: Model, repeats: int = 1) -> Any:
     """Rows of the model's columns, `repeats` of them for each of the given ones."""
     if rows.is_file:
         return like_training(take, model)
-    if library := library_of(rows.frame):
-        columns, _ = take("columns")
-        like, index = library.template(rows.frame), library.index_of(rows.frame, repeats)
-        return library.build(columns, like, index)
-    if rows.columns or model.has_words:
+    if rows.library:
+        return _frame(rows.library, take, _frames.types_of(rows.frame), rows, repeats)
+    if rows.has_words or model.has_words:
         # Only a frame gets the two columns that number rows and draws.
         return _objects(take("columns")[0][: len(model.inputs)])
     values = take(rows.floats)
@@ -36,8 +34,8 @@ def like_input(take: Take, rows: Input, model: Model, repeats: int = 1) -> Any:
 
 def like_training(take: Take, model: Model, codes: Input | None = None) -> Any:
     """Rows of the model's columns, which stand for any `codes` that are given."""
-    if library := library_of(model.template) or (model.has_names and _pandas()):
-        return _frame(library, take, model.template, codes)
+    if library := model.library or (_pandas() if model.has_names else None):
+        return _frame(library, take, model.types, codes)
     if model.has_words:
         return _objects(take("columns")[0])
     return take(codes.floats if codes else "float64")
@@ -58,18 +56,17 @@ def numbered(take: Take) -> Take:
 
 def table(take: Take, model: Model, rows: Input | None = None) -> Any:
     """Results with headings of their own: a frame, or an array that starts with any row names."""
-    library = (rows and library_of(rows.frame)) or library_of(model.template) or _pandas()
-    if library:
-        return _frame(library, take, None, rows)
+    if library := (rows and rows.library) or model.library or _pandas():
+        return _frame(library, take, (), rows)
     columns, row_names = take("columns")
     return _objects([row_names, *columns] if row_names else columns)
 
 
 def filled(take: Take, rows: Input, model: Model) -> Any:
     """The given rows with all their columns, even those that the model does not take."""
-    if library := library_of(rows.frame):
-        return library.filled(rows.frame, rows.columns, take("columns")[0])
-    if rows.columns:
+    if rows.library:
+        return _frames.filled(rows.library, rows.frame, take("changes"))
+    if rows.has_words:
         return _objects(take("columns")[0])
     values = like_input(take, rows, model)
     if rows.array is None or values.size == rows.array.size or rows.width != model.width:
@@ -81,21 +78,27 @@ def filled(take: Take, rows: Input, model: Model) -> Any:
 
 def probabilities(take: Take, rows: Input) -> Any:
     """Numbers with a column for each state of a category, which in a frame are named."""
-    if library := library_of(rows.frame):
-        return library.build(take("columns")[0], None, library.index_of(rows.frame, 1))
-    return take(rows.floats)
+    return _frame(rows.library, take, (), rows) if rows.library else take(rows.floats)
 
 
-def _pandas() -> ModuleType | None:
-    return import_module("._pandas", __package__) if find_spec("pandas") else None
+def _pandas() -> str | None:
+    return "pandas" if find_spec("pandas") else None
 
 
-def _frame(library: ModuleType, take: Take, like: Any, rows: Input | None) -> Any:
+def _frame(
+    library: str, take: Take, like: Sequence[_frames.Type], rows: Input | None, repeats: int = 1
+) -> Any:
     """Its index is that of the rows, or else the names that their file gave them."""
     columns, row_names = take("columns")
-    if rows and library_of(rows.frame) is library:
-        return library.build(columns, like, library.index_of(rows.frame, 1))
-    return library.build(columns, like, row_names and library.named_index(*row_names))
+    index = None
+    if rows and rows.library == library:
+        if library == "pandas":
+            index = rows.frame.index if repeats == 1 else rows.frame.index.repeat(repeats)
+    elif row_names and library == "pandas":
+        index = import_module("pandas").Index(row_names[1], name=row_names[0])
+    elif row_names:
+        columns.insert(0, row_names)
+    return _frames.build(library, columns, like, index)
 
 
 def _objects(columns: Columns) -> NDArray[np.object_]:

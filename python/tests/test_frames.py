@@ -4,9 +4,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
-from support import quick
+from support import assert_same_tensors, command, quick, script
+
+import spinglass
 
 ROWS = 120
 GAPS = [3, 40, 77]
@@ -142,3 +145,84 @@ def test_polars_frames_come_back_with_their_types():
     assert model.reconstruct(frame).schema == frame.drop("day").schema
     with pytest.raises(TypeError, match="collect"):
         model.fill(frame.lazy())
+
+
+@pytest.fixture(scope="module")
+def typed():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {
+            "mass": random.normal(size=ROWS).astype(np.float32),
+            "zip": pd.Categorical(random.choice([10115, 20095, 80331], ROWS)),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(9, size=ROWS), "D"),
+            "wait": pd.to_timedelta(random.integers(10**6, size=ROWS), "ms"),
+            "flag": pd.array(random.random(ROWS) < 0.5, "boolean"),
+        }
+    )
+    frame.iloc[GAPS] = None
+    return frame.assign(rank=random.permutation(ROWS) + 1)
+
+
+def as_polars(frame):
+    codes = pl.col("zip").cast(pl.Int64).cast(pl.String).cast(pl.Categorical)
+    return pl.DataFrame(frame).with_columns(codes, pl.col("wait").dt.cast_time_unit("ns"))
+
+
+def test_the_same_values_give_the_same_model_by_every_route(typed, tmp_path):
+    model = quick("rbm").fit(typed)
+    names = ["mass", "zip_10115", "zip_20095", "zip_80331", "wait", "flag", "rank"]
+    assert model.unit_names_ == names
+    typed.to_parquet(tmp_path / "pandas.parquet")
+    as_polars(typed).write_parquet(tmp_path / "polars.parquet")
+    for rows in [as_polars(typed), pa.table(typed), *tmp_path.iterdir()]:
+        assert_same_tensors(quick("rbm").fit(rows), model)
+        np.testing.assert_allclose(model.score_samples(rows), model.score_samples(typed), atol=1e-5)
+
+
+def test_durations_come_back_as_durations_by_every_route(typed, tmp_path):
+    model, table, out = quick("nade").fit(typed), tmp_path / "in.parquet", tmp_path / "out.parquet"
+    expected = model.fill(typed)["wait"]
+    assert expected.dtype == typed["wait"].dtype == model.sample(3)["wait"].dtype
+    assert expected[GAPS].between(pd.Timedelta("4min"), pd.Timedelta("12min")).all()
+    typed.to_parquet(table)
+    model.save(tmp_path / "model.safetensors")
+    command("fill", tmp_path / "model.safetensors", table, "--out", out)
+    for filled in [pd.read_parquet(out), model.fill(as_polars(typed)), model.fill(pa.table(typed))]:
+        np.testing.assert_array_equal(np.asarray(filled["wait"]), expected)
+
+
+def test_a_model_that_learned_times_as_words_or_ticks_still_reads_them(typed, tmp_path):
+    times = typed[["mass", "day"]].assign(wait=typed["wait"].dt.floor("5min").dt.as_unit("ns"))
+    times.to_parquet(tmp_path / "times.parquet")
+    ticks = times.assign(wait=times["wait"] / pd.Timedelta(1, "ns"))
+    model = quick("rbm").fit(ticks)
+    found = model.score_samples(tmp_path / "times.parquet")
+    np.testing.assert_array_equal(found, model.score_samples(ticks))
+
+    words = times.assign(**{it: times[it].map(str, "ignore") for it in ["day", "wait"]})
+    model = quick("rbm", visible="day,wait=categorical").fit(words)
+    np.testing.assert_array_equal(model.score_samples(times), model.score_samples(words))
+
+
+def test_a_pickle_opens_without_the_library_of_its_frame(model, frame, tmp_path):
+    (tmp_path / "model").write_bytes(pickle.dumps(model))
+    printed = script(f"""
+        import pickle, sys
+        sys.modules.update(pandas=None, pyarrow=None)
+        model = pickle.load(open({str(tmp_path / "model")!r}, "rb"))
+        print(model.sample(5, steps=3).tolist())
+    """)
+    assert printed.startswith(f"[[{model.sample(5, steps=3)['mass'][0]},")
+
+
+def test_a_pickle_that_holds_an_empty_frame_still_opens(model, frame):
+    unpickle, (file, *_) = model._model.__reduce__()
+    opened = spinglass.RBM._around(unpickle(file, False, frame.iloc[:0], True), None)
+    assert opened.sample(3, steps=3)["zip"].dtype == frame["zip"].dtype
+    np.testing.assert_array_equal(opened.score_samples(frame), model.score_samples(frame))
+
+
+def test_a_category_of_long_numbers_keeps_every_digit(typed):
+    accounts = typed.assign(zip=typed["zip"].cat.rename_categories(lambda code: 10**12 + code))
+    drawn = quick("nade").fit(accounts).sample(40)["zip"]
+    assert drawn.dtype == accounts["zip"].dtype and drawn.nunique() == 3

@@ -4,7 +4,9 @@
 pub mod workbook {
     use anyhow::{Result, bail};
 
-    pub fn to_csv(_: &[u8], _: Option<&str>, _: &mut Vec<String>) -> Result<Vec<u8>> {
+    use crate::read::text::Text;
+
+    pub fn read(_: &[u8], _: Option<&str>, _: &mut Vec<String>) -> Result<Text> {
         bail!("this build lacks the feature `excel`; save the sheet as CSV")
     }
 }
@@ -15,8 +17,7 @@ pub mod images {
 
     use anyhow::{Result, bail};
 
-    use crate::array::Array;
-    use crate::picture::Fit;
+    use crate::{Array, Fit};
 
     pub fn read(_: &Path, _: Fit, _: &mut Vec<String>) -> Result<Array> {
         bail!("this build lacks the feature `images`; save the pixels as .npy")
@@ -27,8 +28,8 @@ pub mod images {
 pub mod parquet {
     use anyhow::{Result, bail};
 
-    use crate::bytes::Bytes;
-    use crate::frame::{Column, Frame};
+    use crate::write::Changes;
+    use crate::{Bytes, Column, Frame};
 
     const LACKING: &str = "this build lacks the feature `parquet`; use CSV";
 
@@ -40,7 +41,7 @@ pub mod parquet {
         bail!(LACKING)
     }
 
-    pub fn patch(_: &Bytes, _: &Frame, _: &[(String, Column)]) -> Result<Vec<u8>> {
+    pub fn patch(_: &Bytes, _: &Changes) -> Result<Vec<u8>> {
         bail!(LACKING)
     }
 }

@@ -1,39 +1,17 @@
-//! The file formats of spinglass. A reader reports what a file holds, and `spinglass-runner` decides
-//! what that means to a model. Most programs want that crate's `Table`.
+//! From files and memory to a typed [`Table`], and back. It knows nothing of models: `spinglass-runner`
+//! decides which columns to learn from, and most programs want that crate.
 
-pub mod alignment;
-pub mod array;
-mod bit_strings;
-pub mod bytes;
-pub mod delimited;
-mod element;
-mod foreign;
-pub mod frame;
-mod idx;
-#[cfg(feature = "images")]
-pub mod images;
+mod bytes;
 mod left_out;
-mod matrix_market;
 pub mod memory;
-pub mod npy;
-mod npz;
-#[cfg(feature = "parquet")]
-pub mod parquet;
-pub mod picture;
-mod read;
-mod scipy;
-pub mod sparse;
-mod svmlight;
-pub mod text;
-pub mod values;
+pub mod read;
+mod table;
 pub mod wording;
-#[cfg(feature = "excel")]
-mod workbook;
+pub mod write;
 
-#[cfg(not(feature = "images"))]
-pub use left_out::images;
-#[cfg(not(feature = "parquet"))]
-pub use left_out::parquet;
-#[cfg(not(feature = "excel"))]
-use left_out::workbook;
-pub use read::{Contents, Hints, MOST_COLUMNS, read, unzip};
+pub use bytes::Bytes;
+pub use read::alignment::Alignment;
+pub use read::text::{Cell, Expect, FEW_WORDS, Known, Mark, Missing, Style, Vocabulary, truth};
+pub use read::{Hints, read, unzip};
+pub use table::*;
+pub use write::csv::digits;

@@ -18,7 +18,9 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{model::Model, plain_rbm::train_plain_rbm, table::Table};
+    use crate::table::{Table, storable, truths};
+    #[pymodule_export]
+    use crate::{model::Model, plain_rbm::train_plain_rbm};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

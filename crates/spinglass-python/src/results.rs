@@ -11,6 +11,8 @@ pub enum Taken {
     Doubles(Vec<f64>, [usize; 2]),
     /// With any row names, and their heading.
     Columns(Vec<(String, Column)>, Option<(String, Vec<String>)>),
+    /// The place of each column that `fill` has changed, with its changed rows and their new cells.
+    Changes(Vec<(usize, Vec<usize>, Column)>),
 }
 
 impl Taken {
@@ -25,6 +27,13 @@ impl Taken {
                 let names = names.map(|names| (results.names_heading().into(), names.to_vec()));
                 Self::Columns(results.columns()?, names)
             }
+            "changes" => {
+                let changes = results.changes()?;
+                let each = changes.by_column.iter();
+                Self::Changes(
+                    each.map(|(&at, it)| (at, it.rows.clone(), changes.new_cells(at))).collect(),
+                )
+            }
             _ => bail!("results have no form {form}"),
         })
     }
@@ -37,16 +46,22 @@ impl<'py> IntoPyObject<'py> for Taken {
     type Error = PyErr;
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        let cells = |(name, column)| match column {
-            Column::Numbers(numbers) => Ok((name, numbers.into_pyarray(py).into_any())),
-            Column::Words(words) => words.into_pyobject(py).map(|words| (name, words)),
+        let cells = |column| match column {
+            Column::Numbers(numbers) => Ok(numbers.into_pyarray(py).into_any()),
+            Column::Words(words) => words.into_pyobject(py),
         };
         Ok(match self {
             Self::Singles(values, shape) => values.into_pyarray(py).reshape(shape)?.into_any(),
             Self::Doubles(values, shape) => values.into_pyarray(py).reshape(shape)?.into_any(),
             Self::Columns(columns, row_names) => {
-                let columns = columns.into_iter().map(cells).collect::<PyResult<Vec<_>>>()?;
-                (columns, row_names).into_pyobject(py)?.into_any()
+                let columns = columns.into_iter().map(|(name, column)| Ok((name, cells(column)?)));
+                (columns.collect::<PyResult<Vec<_>>>()?, row_names).into_pyobject(py)?.into_any()
+            }
+            Self::Changes(changes) => {
+                let each = changes
+                    .into_iter()
+                    .map(|(at, rows, new)| Ok((at, rows.into_pyarray(py), cells(new)?)));
+                each.collect::<PyResult<Vec<_>>>()?.into_pyobject(py)?
             }
         })
     }

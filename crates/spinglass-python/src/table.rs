@@ -43,12 +43,16 @@ impl Table {
     }
 
     #[staticmethod]
-    fn from_columns(columns: Vec<(String, Cells)>) -> PyResult<Self> {
-        let columns = columns.into_iter().map(|(name, cells)| match cells {
-            Cells::Numbers(numbers) => (name, Column::Numbers(numbers.as_array().to_vec())),
-            Cells::Words(words) => (name, Column::Words(words)),
-        });
-        runner::Table::from_columns(columns).map(Self).map_err(raised)
+    fn from_columns(columns: Vec<(String, String, Cells)>) -> PyResult<Self> {
+        let typed = |(name, kind, cells)| {
+            let column = match cells {
+                Cells::Numbers(numbers) => Column::Numbers(numbers.as_array().to_vec()),
+                Cells::Words(words) => Column::Words(words),
+            };
+            Ok((name, by_name(&format!("{kind:?}"))?, column))
+        };
+        let columns = columns.into_iter().map(typed).collect::<PyResult<Vec<_>>>()?;
+        runner::Table::from_typed_columns(columns).map(Self).map_err(raised)
     }
 
     #[staticmethod]
@@ -74,6 +78,18 @@ impl Table {
     fn with_weights(&self, weights: PyReadonlyArray1<f32>) -> Self {
         Self(self.0.clone().with_weights(weights.as_array().iter().copied()))
     }
+}
+
+/// What each word says, if it is a yes or a no.
+#[pyfunction]
+pub fn truths(words: Vec<Option<String>>) -> Vec<Option<bool>> {
+    words.iter().map(|word| spinglass_data::truth(word.as_ref()?)).collect()
+}
+
+/// Which of a column's categories may be stored, given how many of the rows have each.
+#[pyfunction]
+pub fn storable(counts: Vec<usize>, rows: usize) -> Vec<bool> {
+    runner::dataset::storable(&counts, rows)
 }
 
 /// An array's memory, for threads that do not hold the GIL.

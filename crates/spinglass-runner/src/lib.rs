@@ -58,7 +58,7 @@ mod train;
 
 use spinglass_data::memory;
 
-pub use dataset::{Column, Focus, Table, read_mutants};
+pub use dataset::{Column, ColumnType, Focus, Table, read_mutants};
 pub use destination::Destination;
 pub use error::{Cancelled, Usage};
 pub use family::{

@@ -86,7 +86,8 @@ fn a_pool_that_keeps_freed_memory_gives_it_back_only_when_trimmed_after_a_wait()
 #[test]
 fn a_wait_a_copy_or_an_allocation_spoils_a_capture() {
     let _turn = start();
-    let breaches: [(fn(Handle) -> Status, Status); _] = [
+    type Breach = fn(Handle) -> Status;
+    let breaches: [(Breach, Status); _] = [
         (|own| cuStreamSynchronize(own), Status::CaptureUnsupported),
         (|_| cuCtxSynchronize(), Status::CaptureUnsupported),
         (|own| cuMemAllocAsync(&mut MaybeUninit::uninit(), 4, own), Status::CaptureUnsupported),

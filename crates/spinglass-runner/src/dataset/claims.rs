@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
+use spinglass_data::{Headings, folded};
 
 use super::Table;
-use super::headings::{Headings, folded};
 use super::source::source_path;
 
 pub struct Claims {

@@ -2,12 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{Device, Tensor};
+use spinglass_data::{Missing, Table as Contents};
 
 use super::file::File;
 use super::{ReadOptions, Table};
 use crate::{Monitor, Usage};
-use spinglass_data::Contents;
-use spinglass_data::delimited::Missing;
 
 /// Reads back codes as `encode` gives them, with any row names.
 pub fn read_codes(table: &Table, monitor: &dyn Monitor) -> Result<(Tensor, Option<Vec<String>>)> {
@@ -20,23 +19,29 @@ pub fn read_codes(table: &Table, monitor: &dyn Monitor) -> Result<(Tensor, Optio
             File::read(source, options.hints(&options.missing_or(&Missing::Usual)), monitor)?;
         ensure!(!matches!(file.contents, Contents::Alignment(_)), "it holds sequences, not codes");
         let is_names = file.begins_with_names();
-        let row_names = table.row_names.clone().or(is_names.then(|| file.cells(0)).transpose()?);
+        let row_names =
+            table.row_names.clone().or(is_names.then(|| file.contents.cells(0)).transpose()?);
         ensure!(
-            row_names.as_ref().is_none_or(|names| names.len() == file.rows()),
+            row_names.as_ref().is_none_or(|names| names.len() == file.contents.rows()),
             "it needs one name for each row"
         );
         let columns: Vec<_> = (usize::from(is_names)..file.headings().width).collect();
-        let values = file.numbers(&columns)?.into_floats();
+        let values = file.contents.numbers(&columns)?.into_floats();
         if let Some(at) = values.iter().position(|value| !value.is_finite()) {
             let (row, column) = (at / columns.len(), columns[at % columns.len()]);
-            let place =
-                file.lines().map_or(format!("row {}", row + 1), |it| format!("line {}", it[row]));
+            let place = file
+                .contents
+                .lines()
+                .map_or(format!("row {}", row + 1), |it| format!("line {}", it[row]));
             let column = file.headings().label(column);
             bail!(
                 "{place}, column {column}: a number is needed here; correct it or remove the row"
             );
         }
-        Ok((Tensor::from_vec(values, (file.rows(), columns.len()), &Device::Cpu)?, row_names))
+        Ok((
+            Tensor::from_vec(values, (file.contents.rows(), columns.len()), &Device::Cpu)?,
+            row_names,
+        ))
     };
     read().with_context(|| source.name.clone())
 }

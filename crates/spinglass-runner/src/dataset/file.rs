@@ -1,19 +1,16 @@
-//! One source with all its columns, whatever its format.
+//! One source with all its columns, and what each of them is for.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+use spinglass_data::{
+    Array, Headings, Hints, Missing, Style, Table as Contents, TypedColumn, Vocabulary,
+};
 
-use super::headings::Headings;
-use super::part::{Cells, Part};
+use super::part::Part;
 use super::role::Role;
 use super::source::Source;
-use super::vocabulary::{Vocabulary, doubtful_marker};
-use crate::wording::quoted;
 use crate::{Monitor, Usage};
-use spinglass_data::array::Array;
-use spinglass_data::delimited::{Missing, Sample, Style, TextColumn, digits};
-use spinglass_data::{Contents, Hints, values::Values};
 
 pub struct File {
     pub contents: Contents,
@@ -25,52 +22,26 @@ pub struct File {
 
 impl File {
     pub fn read(source: &Source, hints: Hints, monitor: &dyn Monitor) -> Result<Self> {
+        // A wrong label is refused even for rows that are no text.
+        hints.encoding.map(spinglass_data::read::encoding).transpose()?;
         let mut notes = Vec::new();
         let contents = source.read(hints, &mut notes, monitor)?;
         if let Contents::Array(array) = &contents {
             notes.extend(note_on_axes(array));
         }
         let contents = if hints.transpose { transposed(contents)? } else { contents };
-        let missing = match &contents {
-            Contents::Sheet(sheet) => sheet.missing.clone(),
-            _ => hints.missing.clone(),
-        };
-        let roles = match &contents {
-            Contents::Sheet(sheet) => {
-                (0..sheet.columns.len()).map(|it| Role::of(sheet, it)).collect()
+        let (missing, roles) = match &contents {
+            Contents::Columns(columns) => {
+                let roles = (0..columns.all.len()).map(|place| Role::of(columns, place));
+                (columns.missing.clone(), roles.collect())
             }
-            _ => Vec::new(),
+            _ => (hints.missing.clone(), Vec::new()),
         };
         Ok(Self { contents, notes, missing, roles })
     }
 
-    pub fn rows(&self) -> usize {
-        match &self.contents {
-            Contents::Array(array) => array.rows,
-            Contents::Sparse(sparse) => sparse.rows(),
-            Contents::Sheet(sheet) => sheet.rows(),
-            Contents::Alignment(alignment) => alignment.lines.len(),
-        }
-    }
-
-    /// The line of each row, if the file is text.
-    pub fn lines(&self) -> Option<&[u32]> {
-        match &self.contents {
-            Contents::Array(_) => None,
-            Contents::Sparse(sparse) => sparse.lines.as_deref(),
-            Contents::Sheet(sheet) => sheet.lines(),
-            Contents::Alignment(alignment) => Some(&alignment.lines),
-        }
-    }
-
     pub fn headings(&self) -> Headings<'_> {
-        let (names, width) = match &self.contents {
-            Contents::Array(array) => (None, array.columns),
-            Contents::Sparse(sparse) => (None, sparse.columns()),
-            Contents::Sheet(sheet) => (sheet.header.as_deref(), sheet.columns.len()),
-            Contents::Alignment(alignment) => (None, alignment.sites),
-        };
-        Headings { names, width }
+        self.contents.headings()
     }
 
     pub fn role(&self, column: usize) -> Role {
@@ -82,17 +53,13 @@ impl File {
         self.headings().name(0) == Some("name") || matches!(self.role(0), Role::Names | Role::Dates)
     }
 
-    /// How a column's numbers are written, once they are [settled](Self::settle_numbers).
     pub fn style(&self, column: usize) -> Style {
-        self.column(column).map_or(Style::default(), |column| column.style)
+        self.contents.column(column).map_or(Style::default(), |column| column.style)
     }
 
-    pub fn has_text(&self, column: usize) -> bool {
-        self.column(column).is_some_and(|column| column.texts + column.truths > 0)
-    }
-
-    pub fn may_be_words(&self, column: usize) -> bool {
-        self.column(column).is_some_and(TextColumn::may_be_words)
+    /// Whether a column is typed, and passes the test.
+    pub fn column_is(&self, column: usize, test: fn(&TypedColumn) -> bool) -> bool {
+        self.contents.column(column).is_some_and(test)
     }
 
     /// The first column of identifiers among `spare` ones.
@@ -107,7 +74,7 @@ impl File {
         Ok(match &mut self.contents {
             Contents::Array(array) => array.names.take(),
             Contents::Alignment(alignment) => Some(std::mem::take(&mut alignment.names)),
-            _ => column.map(|column| self.cells(column)).transpose()?,
+            contents => column.map(|column| contents.cells(column)).transpose()?,
         })
     }
 
@@ -127,150 +94,57 @@ impl File {
         words
     }
 
-    /// One column, as it is written.
-    pub fn cells(&mut self, column: usize) -> Result<Vec<String>> {
-        let Contents::Sheet(sheet) = &mut self.contents else {
-            return Ok(self.numbers(&[column])?.iter().map(digits).collect());
-        };
-        sheet.keep_text_of(&[column])?;
-        Ok(sheet.columns[column].cells().into_iter().flatten().map(str::to_owned).collect())
-    }
-
     pub fn column_under(&self, heading: &str) -> Option<usize> {
         self.headings().names?.iter().position(|name| name.eq_ignore_ascii_case(heading))
     }
 
-    /// The same as words, which must be UTF-8 and are empty where they are missing.
-    pub fn words(&mut self, column: usize) -> Result<Vec<String>> {
-        self.ensure_utf8(&[column])?;
-        let cells = self.cells(column)?;
-        self.ensure_clear_markers(column, &Vocabulary::default())?;
+    /// One column's cells as labels, which are empty where they are missing.
+    pub fn labels(&mut self, column: usize) -> Result<Vec<String>> {
+        if let Contents::Columns(columns) = &mut self.contents {
+            columns.ensure_legible(column, &Vocabulary::default())?;
+        }
+        let cells = self.contents.cells(column)?;
         Ok(self.without_missing(cells))
     }
 
-    fn ensure_clear_markers(&self, column: usize, known: &Vocabulary) -> Result<()> {
-        let Some(cells) = self.column(column).and_then(TextColumn::cells) else { return Ok(()) };
-        let Some((row, text)) = doubtful_marker(cells, known, &self.missing) else { return Ok(()) };
-        let line = self.lines().map_or(row as u32 + 1, |lines| lines[row]);
-        bail!(
-            "{} may be a missing value, or a code like the others there; \
-             pass ‹missing {text}›, or ‹missing \"\"› if only empty cells are missing",
-            self.describe(column, &Sample { line, text: text.into() })
-        )
-    }
-
-    /// Words that are not UTF-8 lose the letters that tell them apart.
-    pub fn ensure_utf8(&self, columns: &[usize]) -> Result<()> {
-        let Some(cell) = self.find(columns, |column| &column.first_not_utf8) else { return Ok(()) };
-        bail!(
-            "{cell} is not UTF-8; name the file's encoding, as in ‹encoding windows-1252›, \
-             or save it as CSV UTF-8"
-        )
-    }
-
-    /// The numbers in `columns`, row by row. Letters are their ASCII codes.
-    pub fn numbers(&mut self, columns: &[usize]) -> Result<Values> {
-        self.settle_numbers(&Vec::from_iter(columns.iter().map(|&column| (column, None))))?;
-        Ok(self.pick(columns))
-    }
-
     /// Keeps the inputs in `columns`. Those with a vocabulary are read as words, and add to it.
-    /// The others must have been [settled](Self::settle_numbers).
+    /// The numbers of the others must have been settled.
     pub fn into_part(
         mut self,
         source: &str,
         columns: Vec<usize>,
         vocabularies: &mut BTreeMap<usize, Vocabulary>,
     ) -> Result<Part> {
-        let of_words = Vec::from_iter(vocabularies.keys().map(|&input| columns[input]));
-        self.ensure_utf8(&of_words)?;
-        if let Contents::Sheet(sheet) = &mut self.contents {
-            sheet.keep_text_of(&of_words)?;
-        }
-        for (&column, known) in of_words.iter().zip(vocabularies.values()) {
-            self.ensure_clear_markers(column, known)?;
-        }
         let (mut origin, mut placeholders) = (None, Vec::new());
         match &mut self.contents {
-            Contents::Sheet(sheet) => {
-                for (&column, vocabulary) in of_words.iter().zip(vocabularies.values_mut()) {
-                    let column = &mut sheet.columns[column];
-                    let places = column.cells().into_iter().flatten().map(|cell| {
-                        vocabulary.place(if vocabulary.lacks(cell, &self.missing) {
-                            ""
-                        } else {
-                            cell
-                        })
-                    });
-                    column.values =
-                        places.map(|place| place.map_or(f64::NAN, |it| it as f64)).collect();
+            Contents::Columns(table) => {
+                table.keep_words(&Vec::from_iter(vocabularies.keys().map(|&it| columns[it])))?;
+                for (&input, vocabulary) in vocabularies {
+                    table.number_words(columns[input], vocabulary)?;
                 }
-                origin = Some(sheet.origin());
+                origin = Some(table.origin.clone());
             }
             Contents::Array(_) | Contents::Sparse(_) => placeholders.extend(self.missing.numbers()),
             Contents::Alignment(_) => {}
         }
-        let (lines, Headings { names, width }) = (self.lines().map(<[_]>::to_vec), self.headings());
-        let names = names.map(<[_]>::to_vec);
-        let cells = match self.contents {
-            Contents::Array(array) if columns.iter().copied().eq(0..width) => Cells::Inputs(array),
-            Contents::Array(array) => Cells::Dense(array),
-            Contents::Sparse(sparse) => Cells::Sparse(sparse),
-            _ => Cells::Inputs(Array::new(columns.len(), self.pick(&columns))),
-        };
+        let Headings { names, width } = self.headings();
+        // Rows are read again and again, so these are laid out by rows once.
+        let is_copied = matches!(self.contents, Contents::Columns(_) | Contents::Alignment(_));
         Ok(Part {
             source: source.to_owned(),
-            cells,
-            columns,
-            names,
+            names: names.map(<[_]>::to_vec),
             width,
-            lines,
+            lines: self.contents.lines().map(<[_]>::to_vec),
+            styles: columns.iter().map(|&column| self.style(column)).collect(),
+            has_only_inputs: is_copied || columns.iter().copied().eq(0..width),
+            cells: match is_copied {
+                true => Contents::Array(Array::new(columns.len(), self.contents.pick(&columns))),
+                false => self.contents,
+            },
+            columns,
             origin,
             placeholders,
         })
-    }
-
-    fn pick(&self, columns: &[usize]) -> Values {
-        let (mut values, mut whole) = (Values::default(), vec![0.0; self.headings().width]);
-        for row in 0..self.rows() {
-            match &self.contents {
-                Contents::Array(array) => array.read(row, &mut whole),
-                Contents::Sparse(sparse) => sparse.read(row, &mut whole),
-                Contents::Sheet(sheet) => {
-                    columns.iter().for_each(|&it| whole[it] = sheet.columns[it].values.get(row));
-                }
-                Contents::Alignment(alignment) => {
-                    let letters = &alignment.letters[row * alignment.sites..];
-                    whole.iter_mut().zip(letters).for_each(|(cell, &letter)| *cell = letter.into());
-                }
-            }
-            columns.iter().for_each(|&column| values.push(whole[column]));
-        }
-        values
-    }
-
-    fn column(&self, index: usize) -> Option<&TextColumn> {
-        match &self.contents {
-            Contents::Sheet(sheet) => Some(&sheet.columns[index]),
-            _ => None,
-        }
-    }
-
-    /// The first cell among `columns` that `pick` finds, and where it is.
-    pub(super) fn find(
-        &self,
-        columns: &[usize],
-        pick: fn(&TextColumn) -> &Option<Sample>,
-    ) -> Option<String> {
-        let samples = columns.iter().filter_map(|&it| Some((it, pick(self.column(it)?).as_ref()?)));
-        let (column, sample) = samples.min_by_key(|(_, sample)| sample.line)?;
-        Some(self.describe(column, sample))
-    }
-
-    /// "line 7, column `mass`: `12kg`".
-    pub(super) fn describe(&self, column: usize, Sample { line, text }: &Sample) -> String {
-        let noun = if self.lines().is_some() { "line" } else { "row" };
-        format!("{noun} {line}, column {}: {}", self.headings().label(column), quoted(text))
     }
 }
 
@@ -296,7 +170,7 @@ fn transposed(contents: Contents) -> Result<Contents> {
         Contents::Sparse(sparse) if sparse.labels.is_none() => {
             Contents::Sparse(sparse.transposed()?)
         }
-        Contents::Sheet(sheet) if sheet.is_transposed() => Contents::Sheet(sheet),
+        Contents::Columns(table) if table.origin.is_transposed() => Contents::Columns(table),
         _ => bail!(Usage(format!("{ONLY}; leave it out"))),
     })
 }

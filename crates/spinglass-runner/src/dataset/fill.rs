@@ -1,9 +1,10 @@
 //! Joins a model's guesses at missing values with what a table already says.
 
 use anyhow::Result;
+use spinglass_data::Origin;
+use spinglass_data::write::Filling;
 
 use super::TableRows;
-use spinglass_data::delimited::{Filling, Origin};
 
 impl TableRows {
     /// Puts what is known of these rows over a model's [decoded](Schema::decode) guesses at them.
@@ -42,7 +43,10 @@ impl TableRows {
                 (self.dataset.locate(row), guesses.next().unwrap_or_default());
             let filling = |input: usize| match self.dataset.vocabularies.get(&input) {
                 Some(vocabulary) => Filling::Text(&vocabulary.words()[guesses[input] as usize]),
-                None => Filling::Number(self.coder.as_written(input, guesses[input])),
+                None => Filling::Number(
+                    self.coder.as_written(input, guesses[input]),
+                    part.styles[input],
+                ),
             };
             let missing = (0..inputs.len())
                 .filter(|&input| inputs[input].is_nan() && !guesses[input].is_nan());

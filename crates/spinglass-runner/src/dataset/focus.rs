@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use spinglass_data::{Alignment, Hints, Table as Contents};
 
 use super::source::Source;
 use crate::wording::quoted;
-use spinglass_data::alignment::Alignment;
-use spinglass_data::{Contents, Hints};
 
 /// One aligned sequence, with its own numbering of residues.
 #[derive(Clone, Debug)]

@@ -1,19 +1,19 @@
 //! Rows of inputs, in their own units.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
 use spinglass::Key;
+use spinglass_data::Vocabulary;
 
 use super::labels::Labels;
 use super::layout::{Form, Layout};
 use super::part::Part;
 use super::range::Range;
-use super::vocabulary::Vocabulary;
 
 /// The input columns of some sources, read on demand. A missing value is NaN, a letter is its ASCII code,
 /// and a word is its place in its column's vocabulary.
@@ -24,6 +24,8 @@ pub struct Dataset {
     pub(super) places: Vec<RowPlace>,
     /// For each input that holds words.
     pub(super) vocabularies: BTreeMap<usize, Vocabulary>,
+    /// The inputs whose numbers stand for categories, unless an option names them.
+    pub(super) codes: BTreeSet<usize>,
     pub(super) row_names: Option<Vec<String>>,
     pub(super) names_heading: Option<String>,
     pub(super) labels: Option<Labels>,
@@ -161,6 +163,7 @@ impl Dataset {
             parts: self.parts.clone(),
             places: pick(&self.places, rows),
             vocabularies: self.vocabularies.clone(),
+            codes: self.codes.clone(),
             row_names: self.row_names().map(|names| pick(names, rows)),
             names_heading: self.names_heading.clone(),
             labels: self.labels().map(|labels| labels.select(rows)),
@@ -232,7 +235,8 @@ impl Dataset {
     /// A row's number among all those of its sources, whatever has been selected since.
     pub(crate) fn source_number(&self, row: usize) -> usize {
         let RowPlace { part, row } = self.places[row];
-        self.parts[..part as usize].iter().map(|part| part.rows()).sum::<usize>() + row as usize
+        self.parts[..part as usize].iter().map(|part| part.cells.rows()).sum::<usize>()
+            + row as usize
     }
 
     pub(super) fn locate(&self, row: usize) -> (&Part, usize) {

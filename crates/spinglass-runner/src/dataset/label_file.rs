@@ -4,14 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use spinglass_data::{Expect, Hints, Table as Contents, folded};
 
 use super::Dataset;
 use super::file::File;
-use super::headings::folded;
 use super::source::Source;
 use crate::wording::counted;
-use spinglass_data::delimited::Expect;
-use spinglass_data::{Contents, Hints};
 
 const HEADINGS: [&str; 5] = ["label", "labels", "class", "target", "category"];
 
@@ -24,12 +22,12 @@ pub fn read(source: &Source, dataset: &Dataset, hints: Hints) -> Result<Vec<Stri
         Contents::Array(array) if width == 1 || array.rows == 1 => {
             file.without_missing(array.as_labels()?)
         }
-        Contents::Sheet(_) if width <= 2 => file.words(width - 1)?,
+        Contents::Columns(_) if width <= 2 => file.labels(width - 1)?,
         _ => bail!("it has {width} columns; give one label for each row, perhaps after its name"),
     };
-    if let Some(lines) = file.lines().map(<[_]>::to_vec) {
+    if let Some(lines) = file.contents.lines().map(<[_]>::to_vec) {
         if width == 2
-            && let Some(found) = by_name(&file.cells(0)?, &cells, dataset)?
+            && let Some(found) = by_name(&file.contents.cells(0)?, &cells, dataset)?
         {
             return Ok(found);
         }

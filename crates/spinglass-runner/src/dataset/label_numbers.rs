@@ -1,10 +1,10 @@
 //! Labels that are quantities, as a regressor takes them.
 
 use anyhow::{Context, Result, ensure};
+use spinglass_data::{Cell, Mark};
 
 use super::Labels;
 use crate::wording::quoted;
-use spinglass_data::delimited::{Cell, Mark};
 
 /// No more different numbers than this may well be classes, such as grades.
 const MOST_GRADES: usize = 20;

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::vocabulary::Vocabulary;
+use spinglass_data::Vocabulary;
 
 /// A label for each row of a table, or none.
 #[derive(Clone, Debug, Default)]

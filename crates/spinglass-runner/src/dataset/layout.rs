@@ -4,16 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use spinglass_data::{Headings, MOST_COLUMNS, Missing, Picture, Style, Table as Contents, folded};
 
 use super::claims::Claims;
 use super::file::File;
-use super::headings::{Headings, folded};
 use super::options::ReadOptions;
 use super::role::Role;
 use crate::wording::counted;
-use spinglass_data::delimited::{Missing, Style};
-use spinglass_data::picture::Picture;
-use spinglass_data::{Contents, MOST_COLUMNS};
 
 /// The columns of the first training file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +37,9 @@ pub struct Layout {
     /// Whether the user said that the first row is data.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub had_no_header: bool,
+    /// Whether some input was a typed duration, which was read in seconds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_durations: bool,
     /// The columns whose numbers were not written plainly, in order, and how they were.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub styles: Vec<(usize, Style)>,
@@ -63,7 +63,7 @@ impl Form {
         match file.contents {
             Contents::Array(_) => Self::Array,
             Contents::Sparse(_) => Self::Sparse,
-            Contents::Sheet(_) => Self::Table,
+            Contents::Columns(_) => Self::Table,
             Contents::Alignment(_) => Self::Alignment,
         }
     }
@@ -127,6 +127,7 @@ impl Layout {
             first_index,
             missing: options.missing_or(&Missing::Usual),
             had_no_header: options.header == Some(false),
+            had_durations: inputs.iter().any(|&input| file.column_is(input, |it| it.is_duration)),
             styles: Vec::new(),
         })
     }
@@ -170,15 +171,20 @@ impl Layout {
         (0..self.width).filter(|column| !self.left_out.contains(column)).collect()
     }
 
-    /// The column of another file for each input, from among those `offered`.
-    pub fn find_in(&self, file: &mut File, offered: &[usize]) -> Result<Vec<usize>> {
+    /// The column of another file for each input, from among those `offered`. The first input may be words.
+    pub fn find_in(
+        &self,
+        file: &mut File,
+        offered: &[usize],
+        starts_with_words: bool,
+    ) -> Result<Vec<usize>> {
         match (self.form == Form::Alignment, Form::of(file) == Form::Alignment) {
             (true, false) => bail!("it holds numbers where sequences are expected; give FASTA"),
             (false, true) => bail!("it holds sequences where numbers are expected; give a table"),
             _ if self.header.is_some() && file.headings().names.is_some() => {
                 self.find_by_name(file, offered)
             }
-            _ => self.find_by_position(file, offered),
+            _ => self.find_by_position(file, offered, starts_with_words),
         }
     }
 
@@ -217,28 +223,39 @@ impl Layout {
         Ok(inputs.into_iter().filter_map(|column| found[column]).collect())
     }
 
-    /// The file may have just the inputs, or the training file's columns, or identifiers of its own.
-    fn find_by_position(&self, file: &File, offered: &[usize]) -> Result<Vec<usize>> {
-        let (inputs, width) = (self.inputs(), file.headings().width);
-        let without = |drop: &dyn Fn(usize) -> bool| -> Vec<usize> {
-            offered.iter().copied().filter(|&column| !drop(column)).collect()
+    /// A file as wide as the training file is laid out like it, unless it has names where that had an input.
+    /// Any other loses as many columns as it has to spare, from among those that could be no input.
+    fn find_by_position(
+        &self,
+        file: &File,
+        offered: &[usize],
+        starts_with_words: bool,
+    ) -> Result<Vec<usize>> {
+        let (inputs, expected) = (self.inputs(), self.width - self.left_out.len());
+        let has_own_names = file.begins_with_names() && inputs[0] == 0 && !starts_with_words;
+        let is_offered = |column: &usize| offered.binary_search(column).is_ok();
+        if file.headings().width == self.width && inputs.iter().all(is_offered) && !has_own_names {
+            return Ok(inputs);
+        }
+        // In a few rows, a category passes for identifiers and any column may be empty.
+        let doubt = |column: usize| match file.role(column) {
+            _ if column == 0 && file.begins_with_names() => Some(0),
+            Role::Dates => Some(0),
+            Role::Names => Some(1),
+            Role::Empty => Some(2),
+            Role::Counter | Role::Ranks => Some(3),
+            _ => None,
         };
-        let is_name = |it| match it {
-            0 => file.begins_with_names(),
-            _ => matches!(file.role(it), Role::Names | Role::Dates),
-        };
-        let is_empty = |it| file.role(it) == Role::Empty;
-        let unnamed = without(&is_name);
-        let found = unnamed.len();
-        let readings = [
-            unnamed,
-            without(&|column| width != self.width || self.left_out.contains(&column)),
-            without(&|column| is_name(column) || is_empty(column)),
-            without(&|column| file.role(column).tells_rows_apart() || is_empty(column)),
-            offered.to_vec(),
-        ];
-        let expected = inputs.len();
-        if let Some(columns) = readings.into_iter().find(|columns| columns.len() == expected) {
+        let mut spare = Vec::from_iter(offered.iter().filter_map(|&it| Some((doubt(it)?, it))));
+        spare.sort_unstable();
+        let surplus = offered.len().saturating_sub(expected);
+        let is_clear =
+            spare.get(surplus).is_none_or(|kept| surplus == 0 || spare[surplus - 1].0 < kept.0);
+        spare.truncate(if is_clear { surplus } else { 0 });
+        let spare = BTreeSet::from_iter(spare.into_iter().map(|(_, column)| column));
+        let columns = Vec::from_iter(offered.iter().copied().filter(|it| !spare.contains(it)));
+        let found = columns.len();
+        if found == expected {
             return Ok(columns);
         }
         let (noun, cure) = match self.form {

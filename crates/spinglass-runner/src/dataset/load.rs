@@ -5,6 +5,9 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
+use spinglass_data::{
+    Fit, Hints, Known, Missing, Picture, Table as Contents, TypedColumn, Vocabulary,
+};
 
 use super::claims::Claims;
 use super::file::File;
@@ -14,13 +17,9 @@ use super::layout::Layout;
 use super::options::{Asked, ReadOptions, SchemaOptions};
 use super::role::Role;
 use super::source::Source;
-use super::vocabulary::Vocabulary;
 use super::{Table, label_file, weights};
 use crate::wording::counted;
 use crate::{Monitor, Usage};
-use spinglass_data::delimited::{Known, Missing};
-use spinglass_data::picture::{Fit, Picture};
-use spinglass_data::{Contents, Hints};
 
 /// Reads and stacks `sources`, each as [`Table::read`] takes it, and picks the inputs.
 pub fn load(sources: &[String], options: &ReadOptions) -> Result<Dataset> {
@@ -51,9 +50,9 @@ fn load_for_units(table: &Table, units: &SchemaOptions, monitor: &dyn Monitor) -
     if let Some((first, end)) = indices.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
         files.iter_mut().try_for_each(|file| number_words(file, first, end))?;
     }
-    let (layout, vocabularies) =
+    let chosen =
         choose(&mut files[0], table, units).with_context(|| table.sources[0].name.clone())?;
-    let mut dataset = stack(empty(layout, vocabularies), table, files, true)?;
+    let mut dataset = stack(chosen, table, files, true)?;
     dataset.notes.extend(dataset.note_on_placeholders());
     Ok(dataset)
 }
@@ -69,8 +68,9 @@ pub(super) fn load_as(
     let words = Vec::from_iter(vocabularies.values().flat_map(Vocabulary::words).cloned());
     let names = layout.inputs().into_iter().filter_map(|column| layout.headings().name(column));
     let names = Vec::from_iter(names.map(str::to_owned));
-    let (inputs, had_no_header) = (layout.inputs().len(), layout.had_no_header);
-    let known = Some(Known { names: &names, inputs, words: &words, had_no_header });
+    let Layout { had_no_header, had_durations, .. } = *layout;
+    let inputs = layout.inputs().len();
+    let known = Some(Known { names: &names, inputs, words: &words, had_no_header, had_durations });
     let (fit, missing) =
         (picture.map_or(Fit::Usual, Fit::Exactly), table.options.missing_or(&layout.missing));
     let mut files =
@@ -125,11 +125,8 @@ fn number_words(file: &mut File, first: usize, end: usize) -> Result<()> {
     Ok(())
 }
 
-fn choose(
-    file: &mut File,
-    table: &Table,
-    units: &SchemaOptions,
-) -> Result<(Layout, BTreeMap<usize, Vocabulary>)> {
+/// The inputs of the first file, with no rows yet.
+fn choose(file: &mut File, table: &Table, units: &SchemaOptions) -> Result<Dataset> {
     let (mut general, mut asked) = (None, BTreeMap::new());
     for (list, kind) in units.asked().context("‹visible›")? {
         let Some(list) = list else {
@@ -149,21 +146,27 @@ fn choose(
     let layout = Layout::choose(file, &claims, &forced, &table.options)?;
     let holds_words = |&(_, column): &(usize, usize)| {
         match (asked.get(&column).copied().or(general), file.role(column)) {
-            (Some(Asked::Categorical), _) if file.may_be_words(column) => true,
+            (Some(Asked::Categorical), _) if file.column_is(column, TypedColumn::may_be_words) => {
+                true
+            }
             // Codes such as `007` are numbers on request.
-            (Some(_), _) if !file.has_text(column) => false,
+            (Some(_), _) if !file.column_is(column, TypedColumn::has_text) => false,
             (_, role) => role == Role::Words,
         }
     };
     let words = layout.inputs().into_iter().enumerate().filter(holds_words);
     let vocabularies = words.map(|(input, _)| (input, Vocabulary::default())).collect();
-    Ok((layout, vocabularies))
+    let inputs = layout.inputs().into_iter().enumerate();
+    let codes =
+        inputs.filter(|&(_, column)| file.role(column) == Role::Codes).map(|it| it.0).collect();
+    Ok(Dataset { codes, ..empty(layout, vocabularies) })
 }
 
 fn empty(layout: Layout, vocabularies: BTreeMap<usize, Vocabulary>) -> Dataset {
     Dataset {
         layout,
         vocabularies,
+        codes: BTreeSet::new(),
         parts: Vec::new(),
         places: Vec::new(),
         row_names: None,
@@ -241,10 +244,16 @@ fn append(
         claims.take_labels(column);
     }
     let is_spelled = |column: &&usize| matches!(file.role(**column), Role::Words | Role::OneWord);
-    file.ensure_utf8(&Vec::from_iter(claims.offered.iter().filter(is_spelled).copied()))?;
+    if let Contents::Columns(columns) = &file.contents {
+        columns.ensure_utf8(&Vec::from_iter(claims.offered.iter().filter(is_spelled).copied()))?;
+    }
     let columns = match is_layout {
         true => dataset.layout.inputs(),
-        false => dataset.layout.find_in(&mut file, &claims.offered)?,
+        false => dataset.layout.find_in(
+            &mut file,
+            &claims.offered,
+            dataset.vocabularies.contains_key(&0),
+        )?,
     };
     let (inputs, first) = (BTreeSet::from_iter(&columns), dataset.rows());
     let spare: Vec<_> = claims.offered.iter().copied().filter(|it| !inputs.contains(it)).collect();
@@ -255,16 +264,19 @@ fn append(
         all.resize(first, String::new());
         all.extend(names);
     }
-    let labels = claims.labels.map(|column| file.words(column)).transpose()?;
+    let labels = claims.labels.map(|column| file.labels(column)).transpose()?;
     if let Some(labels) = labels.or_else(|| file.own_labels()) {
         dataset.labels.get_or_insert_default().extend(first, &labels);
     }
     if let Some(column) = claims.weights {
-        dataset.weights.get_or_insert_default().extend(file.numbers(&[column])?.into_floats());
+        dataset
+            .weights
+            .get_or_insert_default()
+            .extend(file.contents.numbers(&[column])?.into_floats());
     }
     settle_numbers(dataset, &mut file, &columns, is_layout)?;
     let part = dataset.parts.len() as u32;
-    dataset.places.extend((0..file.rows() as u32).map(|row| RowPlace { part, row }));
+    dataset.places.extend((0..file.contents.rows() as u32).map(|row| RowPlace { part, row }));
     dataset.notes.extend(file.notes.iter().map(|note| format!("{source}: {note}")));
     dataset.parts.push(Arc::new(file.into_part(source, columns, &mut dataset.vocabularies)?));
     Ok(claims.labels.is_some())
@@ -277,13 +289,14 @@ fn settle_numbers(
     columns: &[usize],
     is_layout: bool,
 ) -> Result<()> {
+    let Contents::Columns(table) = &mut file.contents else { return Ok(()) };
     let Dataset { layout, vocabularies, .. } = dataset;
     let pairs = columns.iter().zip(layout.inputs()).enumerate();
     let numeric = pairs.filter(|(input, _)| !vocabularies.contains_key(input));
     let numeric = Vec::from_iter(
         numeric.map(|(_, (&column, first))| (column, (!is_layout).then(|| layout.style(first)))),
     );
-    file.settle_numbers(&numeric)?;
+    table.settle_numbers(&numeric)?;
     if is_layout {
         let styles = numeric.iter().map(|&(column, _)| (column, file.style(column)));
         layout.styles = styles.filter(|(_, style)| !style.is_plain()).collect();

@@ -13,11 +13,9 @@
 mod builtin;
 mod claims;
 mod codes;
-mod dates;
 mod file;
 mod fill;
 mod focus;
-mod headings;
 mod inputs;
 mod known;
 mod label_file;
@@ -26,7 +24,6 @@ mod labels;
 mod layout;
 mod load;
 mod mutant_list;
-mod notation;
 mod options;
 mod pair;
 mod part;
@@ -39,7 +36,6 @@ mod schema;
 mod source;
 mod table;
 mod verbatim;
-mod vocabulary;
 mod weights;
 mod whole;
 
@@ -57,8 +53,7 @@ pub use rows::TableRows;
 pub(crate) use schema::{
     ALL_BUT_SURE, Alphabet, CellFormat, Number, Ordinal, Purpose, Variable, fewest_sharing,
 };
-pub use schema::{Blanks, Schema};
-pub use spinglass_data::frame::Column;
-pub use spinglass_data::picture::Picture;
+pub use schema::{Blanks, Schema, storable};
+pub use spinglass_data::{Column, ColumnType, Picture};
 pub use table::Table;
 pub(crate) use verbatim::Verbatim;

@@ -4,10 +4,10 @@ use std::io::BufRead;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use spinglass_data::read::lines;
+use spinglass_data::{Bytes, unzip};
 
 use super::Table;
-use spinglass_data::bytes::Bytes;
-use spinglass_data::{text, unzip};
 
 const HEADINGS: [&str; 4] = ["mutant", "mutants", "mutation", "variant"];
 
@@ -15,7 +15,7 @@ const HEADINGS: [&str; 4] = ["mutant", "mutants", "mutation", "variant"];
 pub fn read_mutants(path: &Path) -> Result<Vec<String>> {
     let read = || -> Result<Vec<String>> {
         let bytes = Bytes::of(path)?;
-        let mut lines = text::decode(unzip(&bytes[..])?).lines().collect::<Result<Vec<_>, _>>()?;
+        let mut lines = lines::decode(unzip(&bytes[..])?).lines().collect::<Result<Vec<_>, _>>()?;
         lines.retain(|line| line.contains(char::is_alphanumeric) && !line.starts_with('#'));
         let is_heading = |cell: &str| HEADINGS.iter().any(|it| it.eq_ignore_ascii_case(cell));
         let header = lines.iter().position(|line| cells(line).any(is_heading));

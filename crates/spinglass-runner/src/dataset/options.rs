@@ -2,10 +2,9 @@
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
+use spinglass_data::{Hints, Missing};
 
 use crate::wording::quoted;
-use spinglass_data::Hints;
-use spinglass_data::delimited::Missing;
 
 /// How to read a table. Columns are given by name, by number from 1, or as a range such as `3-5`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

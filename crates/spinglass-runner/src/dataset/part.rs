@@ -1,17 +1,16 @@
 //! The inputs of one source, a row at a time.
 
-use spinglass_data::array::Array;
-use spinglass_data::delimited::Origin;
-use spinglass_data::sparse::Sparse;
-use spinglass_data::values::is_among;
-
-use super::headings::Headings;
+use spinglass_data::{Headings, Origin, Style, Table as Contents, is_among};
 
 pub(super) struct Part {
     pub source: String,
-    pub cells: Cells,
+    pub cells: Contents,
+    /// Whether those are just the inputs in their order, and not all of the file's columns.
+    pub has_only_inputs: bool,
     /// The file's column for each input.
     pub columns: Vec<usize>,
+    /// How each input's numbers are written.
+    pub styles: Vec<Style>,
     pub names: Option<Vec<String>>,
     pub width: usize,
     /// The line of each row, if the file is text.
@@ -20,14 +19,6 @@ pub(super) struct Part {
     pub origin: Option<Origin>,
     /// Numbers among the cells that stand for a missing value.
     pub placeholders: Vec<f64>,
-}
-
-pub(super) enum Cells {
-    /// Just the inputs, in their order.
-    Inputs(Array),
-    /// All of the file's columns, of which only some are inputs.
-    Dense(Array),
-    Sparse(Sparse),
 }
 
 impl Part {
@@ -41,20 +32,12 @@ impl Part {
     }
 
     fn read_as_stored(&self, row: usize, out: &mut [f64], spare: &mut Vec<f64>) {
+        if self.has_only_inputs {
+            return self.cells.read(row, out);
+        }
         spare.resize(self.width, 0.0);
-        match &self.cells {
-            Cells::Inputs(array) => return array.read(row, out),
-            Cells::Dense(array) => array.read(row, spare),
-            Cells::Sparse(sparse) => sparse.read(row, spare),
-        }
+        self.cells.read(row, spare);
         out.iter_mut().zip(&self.columns).for_each(|(out, &column)| *out = spare[column]);
-    }
-
-    pub fn rows(&self) -> usize {
-        match &self.cells {
-            Cells::Inputs(array) | Cells::Dense(array) => array.rows,
-            Cells::Sparse(sparse) => sparse.rows(),
-        }
     }
 
     /// "line 7", or in an array "row 7".

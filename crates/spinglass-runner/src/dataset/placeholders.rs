@@ -1,9 +1,10 @@
 //! Numbers such as −999, which often stand for a missing value.
 
+use spinglass_data::digits;
+
 use super::Dataset;
 use super::layout::Form;
 use crate::wording::listed;
-use spinglass_data::delimited::digits;
 
 impl Dataset {
     /// A note on the inputs with a run of nines at one end, far from all their other values.

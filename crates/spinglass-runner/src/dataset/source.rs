@@ -3,14 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use spinglass_data::read::images;
+use spinglass_data::{Array, Bytes, Frame, Hints, Sparse, Table as Contents};
 
 use super::builtin::BuiltIn;
 use crate::Monitor;
-use spinglass_data::array::Array;
-use spinglass_data::bytes::Bytes;
-use spinglass_data::frame::Frame;
-use spinglass_data::sparse::Sparse;
-use spinglass_data::{Contents, Hints, images};
 
 /// On Unix, this leads to any file from which it is redirected.
 const STANDARD_INPUT: &str = "/dev/stdin";
@@ -119,7 +116,7 @@ impl Source {
             Place::Piped(bytes) => spinglass_data::read(Path::new("-"), bytes, hints, notes),
             Place::Folder(path) => images::read(path, hints.fit, notes).map(Contents::Array),
             Place::BuiltIn(built_in) => built_in.read(notes, monitor).map(Contents::Array),
-            Place::Columns(frame) => frame.sheet(hints.missing).map(Contents::Sheet),
+            Place::Columns(frame) => frame.columns(hints).map(Contents::Columns),
             Place::Array(array) => Ok(Contents::Array(array.clone())),
             Place::Sparse(sparse) => Ok(Contents::Sparse(sparse.clone())),
         }

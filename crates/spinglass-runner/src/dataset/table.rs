@@ -5,14 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use num_traits::AsPrimitive;
+use spinglass_data::{Array, Column, ColumnType, Frame, Hints, Sparse};
 
 use super::ReadOptions;
 use super::file::File;
 use super::source::{Source, source_path};
-use spinglass_data::Hints;
-use spinglass_data::array::Array;
-use spinglass_data::frame::{Column, Frame};
-use spinglass_data::sparse::Sparse;
 
 /// Rows from files or from memory. Clones share the rows.
 ///
@@ -46,7 +43,16 @@ impl Table {
     pub fn from_columns(
         columns: impl IntoIterator<Item = (impl Into<String>, Column)>,
     ) -> Result<Self> {
-        let columns = columns.into_iter().map(|(name, column)| (name.into(), column)).collect();
+        let plain = columns.into_iter().map(|(name, column)| (name, ColumnType::Plain, column));
+        Self::from_typed_columns(plain)
+    }
+
+    /// The same with a type for each, which give the model that they would as a Parquet file.
+    pub fn from_typed_columns(
+        columns: impl IntoIterator<Item = (impl Into<String>, ColumnType, Column)>,
+    ) -> Result<Self> {
+        let columns =
+            columns.into_iter().map(|(name, kind, cells)| (name.into(), kind, cells)).collect();
         Ok(Self::of(vec![Source::of_columns(Frame::of_columns(columns).context("the table")?)]))
     }
 
@@ -114,7 +120,8 @@ impl Table {
         let mut file = self.first_file()?;
         let mut columns = std::array::from_fn(|_| None);
         for (cells, heading) in columns.iter_mut().zip(headings) {
-            *cells = file.column_under(heading).map(|column| file.cells(column)).transpose()?;
+            *cells =
+                file.column_under(heading).map(|column| file.contents.cells(column)).transpose()?;
         }
         Ok(columns)
     }
@@ -123,7 +130,7 @@ impl Table {
     pub(crate) fn numbers_under(&self, headings: &[&str]) -> Result<Option<Vec<f64>>> {
         let mut file = self.first_file()?;
         let columns: Option<Vec<_>> = headings.iter().map(|it| file.column_under(it)).collect();
-        columns.map(|columns| Ok(file.numbers(&columns)?.iter().collect())).transpose()
+        columns.map(|columns| Ok(file.contents.numbers(&columns)?.iter().collect())).transpose()
     }
 
     fn first_file(&self) -> Result<File> {

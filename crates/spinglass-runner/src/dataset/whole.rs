@@ -1,10 +1,9 @@
 //! Puts a text table's other columns back among its inputs.
 
 use anyhow::Result;
+use spinglass_data::{Column, Origin};
 
 use super::TableRows;
-use spinglass_data::delimited::Origin;
-use spinglass_data::frame::Column;
 
 impl TableRows {
     /// Every column of `file`, which these rows all come from, with `inputs` in place of its own.
@@ -17,7 +16,7 @@ impl TableRows {
         let mut columns = vec![None; part.width];
         part.columns.iter().zip(inputs).for_each(|(&at, input)| columns[at] = Some(input));
         let others = Vec::from_iter((0..part.width).filter(|&at| columns[at].is_none()));
-        for (&at, cells) in others.iter().zip(file.spellings(&others)?) {
+        for (&at, cells) in others.iter().zip(file.words(&others)?) {
             let name = part.names.as_ref().map(|names| names[at].clone());
             columns[at] =
                 Some((name.unwrap_or_else(|| format!("column_{}", at + 1)), cells.to_column()));

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use spinglass::rows::Batches;
+use spinglass_data::digits;
 
 use super::{Fitted, Job};
 use crate::dataset::CellFormat;
 use crate::history::Percentiles;
 use crate::output::Grid;
 use crate::{Results, Table};
-use spinglass_data::delimited::digits;
 
 /// The least expected columns that are named for each row.
 const REASONS: usize = 3;

@@ -9,7 +9,8 @@ use npyz::AutoSerialize;
 use super::png::Shades;
 use crate::Monitor;
 use crate::dataset::{CellFormat, Dataset, KnownCells, Schema};
-use spinglass_data::{alignment::fasta, delimited, npy};
+use spinglass_data::read::{alignment::fasta, npy};
+use spinglass_data::write::csv;
 
 /// Pictures in one sheet.
 const MOST_PICTURES: usize = 2500;
@@ -100,7 +101,7 @@ impl Grid {
         produce: Produce,
         known: Option<KnownCells>,
     ) -> Result<()> {
-        let mut csv = delimited::Writer::new(out);
+        let mut csv = csv::Writer::new(out);
         if self.row_names.is_some() {
             csv.text(&self.names_heading)?;
         }

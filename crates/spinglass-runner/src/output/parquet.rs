@@ -3,12 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
+use spinglass_data::write::parquet;
+use spinglass_data::{Column, Origin};
 
 use super::Results;
 use crate::dataset::TableRows;
-use spinglass_data::delimited::Origin;
-use spinglass_data::frame::Column;
-use spinglass_data::parquet;
 
 /// `filled` are the rows that these results fill in. A single table of them comes back whole.
 pub(super) fn write(
@@ -17,11 +16,11 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     let bytes = match filled.and_then(|rows| Some((rows, rows.origin()?))) {
-        Some((_, Origin::Memory(frame))) => match frame.parquet() {
-            Some(file) => parquet::patch(file, frame, &results.columns()?)?,
+        Some((_, Origin::Frame(frame))) => match frame.parquet() {
+            Some(file) => parquet::patch(file, &results.changes()?)?,
             None => parquet::write(&results.columns()?)?,
         },
-        Some((rows, file @ Origin::File(_))) => {
+        Some((rows, file @ Origin::Text(_))) => {
             parquet::write(&rows.whole_table(file, results.columns()?)?)?
         }
         None => parquet::write(&with_row_names(results)?)?,

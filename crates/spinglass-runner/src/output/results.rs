@@ -4,16 +4,16 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use candle_core::{DType, Tensor};
 use num_traits::AsPrimitive;
+use spinglass_data::write::{Changes, Filling, Patcher, csv};
+use spinglass_data::{Frame, Origin, is_code};
 
 use super::grid::Produce;
 use super::{Emit, Format, Grid};
 use crate::dataset::{CellFormat, Column, KnownCells, Schema, TableRows};
 use crate::{Destination, Monitor, memory};
-use spinglass_data::delimited::{self, Filling, Origin, Patcher, is_code};
-use spinglass_data::frame::Frame;
 
 /// Rows of results, in the order of the input's rows.
 ///
@@ -122,9 +122,9 @@ impl Results {
     /// comes back whole, with its other columns and its known cells exactly as they were.
     pub fn columns(self) -> Result<Vec<(String, Column)>> {
         if let Some(rows) = self.filled
-            && let Some(Origin::Memory(frame)) = rows.origin()
+            && let Some(Origin::Frame(frame)) = rows.origin()
         {
-            return filled_columns(&rows, frame, self.produce);
+            return Ok(changes(&rows, frame, self.produce)?.columns());
         }
         let empty = |output: &CellFormat| match output {
             CellFormat::Number => Column::Numbers(Vec::new()),
@@ -151,6 +151,15 @@ impl Results {
         columns
             .extend((0..self.grid.numbering().len()).map(|place| Column::Numbers(numbered(place))));
         Ok(self.grid.header.iter().cloned().chain(self.grid.numbering()).zip(columns).collect())
+    }
+
+    /// Only the cells that `fill` puts into a table of typed columns.
+    pub fn changes(self) -> Result<Changes> {
+        let origin = self.filled.as_ref().and_then(|rows| Some((rows, rows.origin()?)));
+        let Some((rows, Origin::Frame(frame))) = origin else {
+            bail!("these results do not fill a table of typed columns")
+        };
+        changes(rows, frame, self.produce)
     }
 
     /// As [`Format::Csv`] writes them.
@@ -185,13 +194,13 @@ impl Results {
             (Format::Npy, _) => grid.write_npy(out, produce),
             (Format::Fasta, _) => grid.write_fasta(out, produce),
             (Format::Png, _) => grid.write_png(out, produce, &*monitor),
-            (_, Some((rows, Origin::File(original)))) => {
+            (_, Some((rows, Origin::Text(original)))) => {
                 let mut patcher = Patcher::new(original, out)?;
                 each_filling(rows, produce, |row, cells| patcher.change(row, cells))?;
                 patcher.finish()
             }
-            (_, Some((rows, Origin::Memory(frame)))) => {
-                Ok(delimited::Writer::new(out).columns(&filled_columns(rows, frame, produce)?)?)
+            (_, Some((rows, Origin::Frame(frame)))) => {
+                Ok(csv::Writer::new(out).columns(&changes(rows, frame, produce)?.columns())?)
             }
             (_, None) => grid.write_csv(out, produce, known_cells(&given)?),
         }
@@ -199,7 +208,7 @@ impl Results {
 
     fn ensure_suits(&self, format: Format) -> Result<()> {
         match self.filled.as_ref().and_then(|rows| rows.origin()) {
-            Some(Origin::File(_)) if format.is_delimited() => Ok(()),
+            Some(Origin::Text(_)) if format.is_delimited() => Ok(()),
             _ => format.ensure_holds(self.grid.schema.as_ref()),
         }
     }
@@ -239,17 +248,13 @@ fn each_filling(
     })
 }
 
-fn filled_columns(
-    rows: &TableRows,
-    frame: &Frame,
-    produce: Produce,
-) -> Result<Vec<(String, Column)>> {
-    let mut columns = frame.to_columns();
+fn changes(rows: &TableRows, frame: &Frame, produce: Produce) -> Result<Changes> {
+    let mut changes = Changes::to(frame.clone());
     each_filling(rows, produce, |row, cells| {
-        cells.iter().for_each(|(column, filling)| columns[*column].1.set(row, filling));
+        changes.add(row, cells);
         Ok(())
     })?;
-    Ok(columns)
+    Ok(changes)
 }
 
 /// A tensor's values, row by row.

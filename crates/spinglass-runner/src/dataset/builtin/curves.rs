@@ -5,7 +5,7 @@ use candle_core::Device;
 use rayon::prelude::*;
 use spinglass::Key;
 
-use spinglass_data::{array::Array, picture::Picture, values::Values};
+use spinglass_data::{Array, Picture, Values};
 
 const SIDE: usize = 28;
 const MARGIN: f32 = 2.0;

@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use etcetera::BaseStrategy;
 use sha2::{Digest, Sha256};
+use spinglass_data::unzip;
 use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::{Destination, Event, Monitor};
-use spinglass_data::unzip;
 
 /// A file served as `name.gz`. Mirrors compress differently, so the checks are of unzipped bytes.
 pub struct Remote<'a> {

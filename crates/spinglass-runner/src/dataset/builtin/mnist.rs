@@ -1,9 +1,7 @@
 //! MNIST, which is downloaded.
 
 use anyhow::{Result, bail};
-use spinglass_data::array::Array;
-use spinglass_data::bytes::Bytes;
-use spinglass_data::{Contents, Hints};
+use spinglass_data::{Array, Bytes, Hints, Table as Contents};
 
 use super::download::{Mirror, Remote};
 use crate::Monitor;

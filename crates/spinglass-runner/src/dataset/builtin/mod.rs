@@ -10,10 +10,10 @@ mod shifter;
 use std::io::Read;
 
 use anyhow::{Context, Result};
+use spinglass_data::read::npy;
+use spinglass_data::{Array, Picture, Values, unzip};
 
 use crate::Monitor;
-use spinglass_data::picture::Picture;
-use spinglass_data::{array::Array, npy, unzip, values::Values};
 
 /// The names of the data sets that need no file.
 pub const BUILT_IN: [&str; 4] = ["curves", "digits", "mnist", "shifter"];

@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::Device;
 use spinglass::Key;
 
-use spinglass_data::{array::Array, values::Values};
+use spinglass_data::{Array, Values};
 
 const BITS: usize = 8;
 const SHIFTS: usize = 3;

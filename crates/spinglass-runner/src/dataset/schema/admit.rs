@@ -1,11 +1,11 @@
 //! Refuses values that cannot be meant for a model.
 
 use anyhow::{Result, bail, ensure};
+use spinglass_data::digits;
 
 use super::{Blanks, Variable};
 use crate::dataset::Dataset;
 use crate::dataset::range::Range;
-use spinglass_data::delimited::digits;
 
 /// The range of all the inputs that `is_chosen`.
 pub fn range_of(

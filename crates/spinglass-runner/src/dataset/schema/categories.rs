@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, bail, ensure};
+use spinglass_data::{Vocabulary, truth};
 
 use super::Variable;
 use super::rare::fewest_sharing;
 use crate::dataset::Dataset;
-use crate::dataset::vocabulary::{Vocabulary, truth};
 
 const MOST_CATEGORIES: usize = 1000;
 /// An unseen category is scored as worse than each of this many of the rarest.

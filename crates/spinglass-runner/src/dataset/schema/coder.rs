@@ -9,6 +9,7 @@ use candle_core::{Device, Tensor};
 use spinglass::model::Scaling;
 use spinglass::rows::TensorRows;
 use spinglass::units::Units;
+use spinglass_data::{Values, digits, truth};
 
 use super::admit::{ensure_admitted, range_of};
 use super::alphabet::{Alphabet, fragment_charge};
@@ -16,11 +17,8 @@ use super::{Number, Schema, Variable};
 use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
-use crate::dataset::vocabulary::truth;
 use crate::memory;
 use crate::wording::{counted, quoted};
-use spinglass_data::delimited::digits;
-use spinglass_data::values::Values;
 
 /// What to do about missing values.
 #[derive(Clone, Copy, Debug, PartialEq)]

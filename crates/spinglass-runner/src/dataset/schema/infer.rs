@@ -57,6 +57,7 @@ pub fn variables(
 fn asked_kinds(dataset: &Dataset, options: &SchemaOptions) -> Result<Vec<Option<Asked>>> {
     let (headings, inputs) = (dataset.layout.headings(), dataset.layout.inputs());
     let (mut general, mut named) = (None, vec![None; inputs.len()]);
+    dataset.codes.iter().for_each(|&input| named[input] = Some(Asked::Categorical));
     for (list, kind) in options.asked()? {
         let Some(list) = list else {
             general = Some(kind);

@@ -21,10 +21,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use spinglass::model::Scaling;
 use spinglass::units::{Bins, Kind, Units};
+use spinglass_data::{Picture, Vocabulary};
 
 use super::layout::{Form, Layout};
 use super::load::load_as;
-use super::vocabulary::Vocabulary;
 use super::{Dataset, ReadOptions, SchemaOptions, Table};
 use crate::Monitor;
 pub(crate) use alphabet::Alphabet;
@@ -34,7 +34,7 @@ pub(crate) use decode::CellFormat;
 pub(crate) use number::{ALL_BUT_SURE, Number, Ordinal};
 pub(crate) use numbers::Purpose;
 pub(crate) use rare::fewest_sharing;
-use spinglass_data::picture::Picture;
+pub use rare::storable;
 pub(crate) use variable::Variable;
 
 /// The columns of the training data, and the kind of unit that each input became.

@@ -8,6 +8,14 @@ pub fn fewest_sharing(rows: usize) -> usize {
     if rows >= FEWEST_PROTECTED_ROWS { 3 } else { 1 }
 }
 
+/// Which of a column's declared categories may be stored, given how many of the `rows` have each.
+/// If one of them is too rare, so is any that has no rows, since it may be a person's too.
+pub fn storable(counts: &[usize], rows: usize) -> Vec<bool> {
+    let is_shared = |count: &usize| *count >= fewest_sharing(rows);
+    let has_rare = counts.iter().any(|count| *count > 0 && !is_shared(count));
+    counts.iter().map(|count| is_shared(count) || !has_rare).collect()
+}
+
 /// The whole number from `low` to `high` that ends in the most zeros. It says little about either.
 pub fn roundest(low: f64, high: f64) -> f64 {
     let (middle, digits) = ((low + high) / 2.0, low.abs().max(high.abs()).max(1.0).log10() as i32);

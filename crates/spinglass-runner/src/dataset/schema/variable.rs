@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use spinglass::units::Kind;
+use spinglass_data::digits;
 
 use super::Alphabet;
 use super::number::{Number, Ordinal};
 use crate::wording::{listed, quoted};
-use spinglass_data::delimited::digits;
 
 /// What one input holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use spinglass_data::values::is_single;
+use spinglass_data::is_single;
 
 /// With fewer different values, a common divisor may be chance.
 const FEWEST_FOR_A_STEP: usize = 8;
