@@ -115,7 +115,7 @@ class Generates(DensityMixin, Imputes):
 
         if rows is None:
             return _outputs.like_training(take, model)
-        return _outputs.like_input(_outputs.numbered(take), rows, model, repeats=n_samples)
+        return _outputs.around(take, rows, model, n_samples)
 
     def score(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log-likelihood of the rows in nats, by which a search can compare models.

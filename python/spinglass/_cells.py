@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from datetime import timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -25,11 +26,16 @@ def are_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
     return np.array([value is None or value != value for value in values.tolist()], bool)
 
 
-def of_objects(values: NDArray[Any]) -> Cells:
-    """Numbers if they all are, and otherwise words."""
+def of_objects(values: NDArray[Any], are_words: bool = False) -> Cells:
+    """Numbers if they all are, and otherwise words. A timedelta is its seconds."""
     missing = are_missing(values)
     kinds = set(map(type, values[~missing]))
-    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in kinds):
+    if not are_words and kinds and all(issubclass(kind, timedelta) for kind in kinds):
+        seconds = [
+            None if gap else it.total_seconds() for it, gap in zip(values, missing, strict=True)
+        ]
+        return np.array(seconds, np.float64)
+    if not are_words and all(issubclass(it, Real | Decimal) and it is not bool for it in kinds):
         return np.where(missing, np.nan, values).astype(np.float64)
     return [None if gap else str(value) for value, gap in zip(values, missing, strict=True)]
 

@@ -1,7 +1,11 @@
 """Data frames of any library that narwhals knows, to columns and back."""
 
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
+from contextlib import suppress
+from datetime import timedelta
 from importlib import import_module
+from itertools import compress
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -12,15 +16,16 @@ from . import _cells, _native
 from ._cells import Cells, Changes, Columns, TypedColumns
 
 SECOND = np.timedelta64(1, "s")
+ARGUMENTS = ("time_unit", "time_zone", "precision", "scale")
 
 
 class Type(NamedTuple):
-    """A column's label and type, in plain values. Pickles hold these fields in this order."""
+    """A column's label and type. Pickles hold these fields in this order."""
 
     label: Any
     # The name of a narwhals type.
     kind: str = "Unknown"
-    # That type's arguments, or in pandas its own name for the type or for the categories' type.
+    # That type's arguments, or in pandas its own type or that of the categories.
     details: Any = None
     categories: list[Any] | None = None
 
@@ -55,21 +60,26 @@ def types_of(frame: Any) -> list[Type]:
 
 
 def storable_types(frame: Any, inputs: Container[int]) -> list[Type]:
-    """With no category that may be one person's."""
-    types = types_of(frame)
-    for place, (_, series) in enumerate(_series_in(frame)):
-        if categories := types[place].categories:
-            counts = dict(series.value_counts().iter_rows())
-            are_kept = _native.storable([counts.get(it, 0) for it in categories], len(series))
-            kept = [it for it, is_kept in zip(categories, are_kept, strict=True) if is_kept]
-            types[place] = types[place]._replace(categories=kept if place in inputs else [])
+    """With no category that may be one person's, and no string type that needs pyarrow."""
+    types = []
+    for place, (label, series) in enumerate(_series_in(frame)):
+        own = _type_of(label, series)
+        if own.categories:
+            counts = Counter(series.to_list())
+            are_kept = _native.storable([counts[it] for it in own.categories], len(series))
+            kept = compress(own.categories, are_kept) if place in inputs else []
+            own = own._replace(categories=list(kept))
+        is_string = str(own.details) in ("str", "string")
+        types.append(own._replace(details=str(own.details)) if is_string else own)
     return types
 
 
 def build(library: str, columns: Columns, like: Sequence[Type] = (), index: Any = None) -> Any:
     """A frame in which each column has the label and type of its namesake."""
-    namesakes = {str(it.label).strip(): it for it in like}
-    types = [namesakes.get(name, Type(name)) for name, _ in columns]
+    namesakes = defaultdict(list)
+    for it in reversed(like):
+        namesakes[str(it.label).strip()].append(it)
+    types = [(namesakes[name] or [Type(name)]).pop() for name, _ in columns]
     built = [_series(library, cells, it) for (_, cells), it in zip(columns, types, strict=True)]
     if library != "pandas":
         return nw.concat([series.to_frame() for series in built], how="horizontal").to_native()
@@ -79,69 +89,102 @@ def build(library: str, columns: Columns, like: Sequence[Type] = (), index: Any 
     return frame if index is None else frame.set_axis(index)
 
 
-def filled(library: str, frame: Any, changes: Changes) -> Any:
-    """A copy with those cells written. A column's type widens if it cannot hold them."""
+def repeated(frame: Any, repeats: int) -> Any:
+    rows = np.arange(frame.shape[0]).repeat(repeats)
+    if library_of(frame) == "pandas":
+        return frame.iloc[rows]
+    return nw.from_native(frame, eager_only=True)[rows].to_native()
+
+
+def selected(library: str, frame: Any, places: list[int], more: dict[str, Any]) -> Any:
+    """The columns at these places, and then some more."""
+    if library == "pandas":
+        return frame.iloc[:, places].assign(**more)
+    added = [nw.new_series(*it, backend=import_module(library)) for it in more.items()]
+    return nw.from_native(frame, eager_only=True)[:, places].with_columns(added).to_native()
+
+
+def filled(library: str, frame: Any, changes: Changes, like: Sequence[Type]) -> Any:
+    """A copy with those cells written. Seconds in a blank column are durations if they were."""
     result = frame.copy() if library == "pandas" else nw.from_native(frame, eager_only=True)
-    all_series = _series_in(frame)
+    namesakes = {it.label: it for it in like if it.kind == "Duration"}
     for place, rows, cells in changes:
-        label, old = all_series[place]
-        new = _series(library, cells, _type_of(label, old))
-        if library != "pandas":
-            result = result.with_columns(old.cast(new.dtype).scatter(rows.tolist(), new))
-            continue
-        own = old.to_native().dtype
-        is_alike = str(own) in ("object", str(new.dtype)) and str(own) != "category"
-        whole = old.to_native().astype(own if is_alike else new.dtype).copy()
-        whole.iloc[rows] = new.astype(whole.dtype).array
-        result.isetitem(place, whole)
+        ((label, old),) = _series_in(frame, slice(place, place + 1))
+        own = namesakes.get(label) if len(rows) == len(old) else None
+        new = _series(library, cells, own or _type_of(label, old))
+        if library == "pandas":
+            result.isetitem(place, _written(old.to_native(), rows, new))
+        elif new.dtype == nw.String and old.dtype != nw.String:
+            words = _series(library, _cells.as_words(_typed_cells(old, "plain")[1]), Type(label))
+            result = result.with_columns(words.cast(nw.String).scatter(rows.tolist(), new))
+        else:
+            whole = old if old.dtype == new.dtype else old.cast(new.dtype)
+            result = result.with_columns(whole.scatter(rows.tolist(), new))
     return result if library == "pandas" else result.to_native()
 
 
-def _series_in(frame: Any) -> list[tuple[Any, Any]]:
+def _written(old: Any, rows: NDArray[np.uintp], new: Any) -> Any:
+    """A pandas series with new cells, whose type widens if it cannot hold them."""
+    dtype = object if old.dtype == object else new.dtype
+    if len(rows) == len(old):
+        return new.astype(dtype).set_axis(old.index)
+    # Known cells such as lists must not turn into strings.
+    dtype = object if str(dtype) == "str" and old.dtype != dtype else dtype
+    whole = old.astype(dtype).copy()
+    whole.iloc[rows] = new.astype(dtype).array
+    return whole
+
+
+def _series_in(frame: Any, places: slice | None = None) -> list[tuple[Any, Any]]:
     # pandas allows labels that repeat, and narwhals does not.
     if library_of(frame) == "pandas":
-        return [(label, nw.from_native(it, series_only=True)) for label, it in frame.items()]
-    return [(it.name, it) for it in nw.from_native(frame, eager_only=True).iter_columns()]
+        chosen = frame.iloc[:, places] if places else frame
+        return [(label, nw.from_native(it, series_only=True)) for label, it in chosen.items()]
+    wrapped = nw.from_native(frame, eager_only=True)
+    return [(it.name, it) for it in (wrapped[:, places] if places else wrapped).iter_columns()]
 
 
 def _typed_cells(series: Any, singles: str) -> tuple[str, Cells]:
     dtype = series.dtype
-    if dtype.is_nested():
-        return "plain", [None if cell is None else str(cell) for cell in series.to_list()]
     if dtype.is_numeric() or dtype == nw.Boolean:
         kind = "boolean" if dtype == nw.Boolean else singles if dtype == nw.Float32 else "plain"
-        return kind, np.asarray(series.cast(nw.Float64).to_numpy(), np.float64)
-    values = np.asarray(series.to_numpy())
-    if values.dtype.kind == "c":
+        numbers = series if dtype in (nw.Int64, nw.UInt64) else series.cast(nw.Float64)
+        return kind, np.asarray(numbers.to_numpy(), np.float64)
+    # A time zone stays in a date's text, so that the date comes back as it was.
+    if dtype.is_temporal() and not getattr(dtype, "time_zone", None):
+        values = series.to_numpy()
+        if values.dtype.kind == "m":
+            return "duration", values / SECOND
+        if values.dtype.kind == "M":
+            return "timestamp", (values - np.datetime64(0, "s")) / SECOND
+    is_pandas = nw.dependencies.is_pandas_series(series.to_native())
+    objects = np.fromiter(series.to_list(), object, len(series))
+    if any(isinstance(it, complex) for it in objects[:1]):
         raise ValueError(f"Complex data not supported, as in the column {series.name!r}")
-    if values.dtype.kind == "m":
-        return "duration", values / SECOND
-    if values.dtype.kind == "M":
-        return "timestamp", (values - np.datetime64(0, "s")) / SECOND
-    objects = values.astype(object)
-    # pyarrow puts some value in the place of a category's null.
-    objects[series.is_null().to_numpy()] = None
-    cells = _cells.of_objects(objects)
+    cells = _cells.of_objects(objects, are_words=dtype == nw.Categorical and is_pandas)
     # Numbers with an order stay numbers.
-    is_category = dtype == nw.Categorical or (dtype == nw.Enum and isinstance(cells, list))
-    return "category" if is_category else "plain", cells
+    if dtype == nw.Categorical or (dtype == nw.Enum and isinstance(cells, list)):
+        return "category", cells
+    is_duration = not isinstance(cells, list) and any(isinstance(it, timedelta) for it in objects)
+    return "duration" if is_duration else "plain", cells
 
 
 def _type_of(label: Any, series: Any) -> Type:
     dtype, native = series.dtype, series.to_native()
     kind = type(dtype).__name__
     if not nw.dependencies.is_pandas_series(native):
-        names = [
-            it for it in ("time_unit", "time_zone", "precision", "scale") if hasattr(dtype, it)
-        ]
-        categories = list(dtype.categories) if kind == "Enum" else None
-        return Type(label, kind, {name: getattr(dtype, name) for name in names}, categories)
-    if kind in ("Categorical", "Enum"):
-        return Type(label, kind, str(native.cat.categories.dtype), native.cat.categories.tolist())
+        details = {name: getattr(dtype, name) for name in ARGUMENTS if hasattr(dtype, name)}
+        # pyarrow's categories may be numbers, which narwhals cannot build.
+        if kind == "Categorical" and any(not isinstance(it, str) for it in series.drop_nulls()[:1]):
+            kind = "Unknown"
+        return Type(label, kind, details, list(dtype.categories) if kind == "Enum" else None)
+    types = import_module("pandas").api.types
+    if native.dtype.name == "category":
+        return Type(label, kind, native.cat.categories.dtype, native.cat.categories.tolist())
     if native.dtype != object:
-        return Type(label, kind, str(native.dtype))
+        return Type(label, "Boolean" if types.is_bool_dtype(native) else kind, native.dtype)
     # `read_csv` makes objects of a column of True, False and missing values.
-    holds_truths = import_module("pandas").api.types.infer_dtype(native) == "boolean"
+    holds_truths = types.infer_dtype(native) == "boolean"
     return Type(label, "Boolean", "boolean") if holds_truths else Type(label, "Object", "object")
 
 
@@ -154,22 +197,28 @@ def _series(library: str, cells: Cells, like: Type) -> Any:
         categories, details = [*categories, *added], None if added else details
     elif kind == "Boolean":
         values = _native.truths(_cells.as_words(cells))
-    elif kind in ("String", "Categorical"):
+    elif kind == "String" or (kind == "Categorical" and library != "pandas"):
         values = _cells.as_words(cells)
     elif kind == "Duration" and not isinstance(cells, list):
         values = np.round(cells * 1e6).astype("timedelta64[us]")
+        if "ns" in str(details):
+            values = np.round(cells * 1e9).astype("timedelta64[ns]")
     elif "Int" in kind and not _cells.fits(cells, np.iinfo(kind.lower().replace("128", "64"))):
         kind, details = "Unknown", None
 
     if library == "pandas":
         pandas = import_module("pandas")
         if categories is not None:
-            details = pandas.CategoricalDtype(pandas.Index(categories, details), kind == "Enum")
+            details = pandas.CategoricalDtype(
+                pandas.Index(categories, details, tupleize_cols=False), kind == "Enum"
+            )
         elif kind == "Boolean" and None in values:
             details = "boolean"
         try:
-            return pandas.Series(values).astype(details) if details else pandas.Series(values)
-        except (TypeError, ValueError, ImportError):
+            return (
+                pandas.Series(values) if details is None else pandas.Series(values).astype(details)
+            )
+        except (TypeError, ValueError, NotImplementedError):
             return pandas.Series(cells)
 
     plain = nw.new_series(like.label, values, backend=import_module(library))
@@ -178,5 +227,6 @@ def _series(library: str, cells: Cells, like: Type) -> Any:
         return plain.cast(nw.Enum(categories or []))
     is_numeric = kind.startswith(("Int", "UInt", "Float", "Decimal", "Duration"))
     if kind in ("Boolean", "String", "Categorical") or (is_numeric and not isinstance(cells, list)):
-        return plain.cast(getattr(nw, kind)(**details))
+        with suppress(nw.exceptions.InvalidOperationError):
+            return plain.cast(getattr(nw, kind)(**details))
     return plain

@@ -44,7 +44,11 @@ class Model:
 
     @property
     def types(self) -> list[_frames.Type]:
-        stored = pickle.loads(self.template[1]) if self.template and self.library else []
+        """There are none where a library that they need is missing."""
+        try:
+            stored = pickle.loads(self.template[1]) if self.template else []
+        except ImportError:
+            return []
         return [_frames.Type(*fields) for fields in stored]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -17,12 +17,12 @@ from ._model import Model
 Take = Callable[[str], Any]
 
 
-def like_input(take: Take, rows: Input, model: Model, repeats: int = 1) -> Any:
-    """Rows of the model's columns, `repeats` of them for each of the given ones."""
+def like_input(take: Take, rows: Input, model: Model) -> Any:
+    """Rows of the model's columns, which stand for the given ones."""
     if rows.is_file:
         return like_training(take, model)
     if rows.library:
-        return _frame(rows.library, take, _frames.types_of(rows.frame), rows, repeats)
+        return _frame(rows.library, take, _frames.types_of(rows.frame), rows)
     if rows.has_words or model.has_words:
         # Only a frame gets the two columns that number rows and draws.
         return _objects(take("columns")[0][: len(model.inputs)])
@@ -41,8 +41,15 @@ def like_training(take: Take, model: Model, codes: Input | None = None) -> Any:
     return take(codes.floats if codes else "float64")
 
 
-def numbered(take: Take) -> Take:
-    """Draws around given rows, whose last two columns count and so are integers."""
+def around(take: Take, rows: Input, model: Model, draws: int) -> Any:
+    """So many draws for each given row. A frame of them ends in two columns that number both."""
+    if rows.library:
+        changes, inputs, headings = take("changes")
+        repeated = _frames.repeated(rows.frame, draws)
+        whole = _frames.filled(rows.library, repeated, changes, model.types)
+        numbers = np.divmod(np.arange(repeated.shape[0]), draws)
+        numbering = {name: it + 1 for name, it in zip(headings, numbers, strict=True)}
+        return _frames.selected(rows.library, whole, inputs, numbering)
 
     def with_integers(form: str) -> Any:
         if form != "columns":
@@ -51,7 +58,7 @@ def numbered(take: Take) -> Take:
         columns[-2:] = [(name, cells.astype(np.int64)) for name, cells in columns[-2:]]
         return columns, row_names
 
-    return with_integers
+    return like_input(with_integers, rows, model)
 
 
 def table(take: Take, model: Model, rows: Input | None = None) -> Any:
@@ -65,7 +72,7 @@ def table(take: Take, model: Model, rows: Input | None = None) -> Any:
 def filled(take: Take, rows: Input, model: Model) -> Any:
     """The given rows with all their columns, even those that the model does not take."""
     if rows.library:
-        return _frames.filled(rows.library, rows.frame, take("changes"))
+        return _frames.filled(rows.library, rows.frame, take("changes")[0], model.types)
     if rows.has_words:
         return _objects(take("columns")[0])
     values = like_input(take, rows, model)
@@ -85,15 +92,13 @@ def _pandas() -> str | None:
     return "pandas" if find_spec("pandas") else None
 
 
-def _frame(
-    library: str, take: Take, like: Sequence[_frames.Type], rows: Input | None, repeats: int = 1
-) -> Any:
+def _frame(library: str, take: Take, like: Sequence[_frames.Type], rows: Input | None) -> Any:
     """Its index is that of the rows, or else the names that their file gave them."""
     columns, row_names = take("columns")
     index = None
     if rows and rows.library == library:
         if library == "pandas":
-            index = rows.frame.index if repeats == 1 else rows.frame.index.repeat(repeats)
+            index = rows.frame.index
     elif row_names and library == "pandas":
         index = import_module("pandas").Index(row_names[1], name=row_names[0])
     elif row_names:

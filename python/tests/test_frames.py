@@ -226,3 +226,27 @@ def test_a_category_of_long_numbers_keeps_every_digit(typed):
     accounts = typed.assign(zip=typed["zip"].cat.rename_categories(lambda code: 10**12 + code))
     drawn = quick("nade").fit(accounts).sample(40)["zip"]
     assert drawn.dtype == accounts["zip"].dtype and drawn.nunique() == 3
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.to_timedelta([585, 90_001, 7], "ns"),
+        pd.Categorical(pd.to_timedelta([2, 48, 5], "h")),
+        pd.Categorical([2**60 + 1, 2**60 + 2, 2**60 + 3]),
+        pd.array([2**60 + 1, 5, 2**59], "int64[pyarrow]"),
+        pd.array(["a", "b", "c"], pd.ArrowDtype(pa.string())),
+        pd.array(["a", "b", "c"], pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))),
+        pd.date_range("2024-01-01 12:00", periods=3, tz="Asia/Tokyo"),
+    ],
+)
+def test_draws_around_a_frame_keep_its_known_cells_and_its_types(values):
+    column = pd.Series(values).take(np.arange(ROWS) % 3).reset_index(drop=True)
+    frame = pd.DataFrame(
+        {"count": column.mask(np.isin(range(ROWS), GAPS)), "x": np.arange(ROWS) / 7}
+    )
+    is_date = column.dtype.kind == "M"
+    model = quick("nade", visible={"count": "categorical"} if is_date else None).fit(frame)
+    drawn = model.sample(2, given=frame)["count"]
+    assert drawn.dtype == column.dtype and drawn.notna().all()
+    pd.testing.assert_series_equal(drawn[::2].drop(GAPS), frame["count"].drop(GAPS))

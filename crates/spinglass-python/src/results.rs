@@ -11,8 +11,9 @@ pub enum Taken {
     Doubles(Vec<f64>, [usize; 2]),
     /// With any row names, and their heading.
     Columns(Vec<(String, Column)>, Option<(String, Vec<String>)>),
-    /// The place of each column that `fill` has changed, with its changed rows and their new cells.
-    Changes(Vec<(usize, Vec<usize>, Column)>),
+    /// The place of each column that `fill` has changed, with its changed rows and their new cells. Then the
+    /// places of the inputs, and the headings that number rows and draws.
+    Changes(Vec<(usize, Vec<usize>, Column)>, Vec<usize>, Vec<String>),
 }
 
 impl Taken {
@@ -28,10 +29,13 @@ impl Taken {
                 Self::Columns(results.columns()?, names)
             }
             "changes" => {
-                let changes = results.changes()?;
+                let inputs = results.given_columns().unwrap_or_default().to_vec();
+                let (numbering, changes) = (results.numbering(), results.changes()?);
                 let each = changes.by_column.iter();
                 Self::Changes(
                     each.map(|(&at, it)| (at, it.rows.clone(), changes.new_cells(at))).collect(),
+                    inputs,
+                    numbering,
                 )
             }
             _ => bail!("results have no form {form}"),
@@ -57,11 +61,13 @@ impl<'py> IntoPyObject<'py> for Taken {
                 let columns = columns.into_iter().map(|(name, column)| Ok((name, cells(column)?)));
                 (columns.collect::<PyResult<Vec<_>>>()?, row_names).into_pyobject(py)?.into_any()
             }
-            Self::Changes(changes) => {
+            Self::Changes(changes, inputs, numbering) => {
                 let each = changes
                     .into_iter()
                     .map(|(at, rows, new)| Ok((at, rows.into_pyarray(py), cells(new)?)));
-                each.collect::<PyResult<Vec<_>>>()?.into_pyobject(py)?
+                (each.collect::<PyResult<Vec<_>>>()?, inputs, numbering)
+                    .into_pyobject(py)?
+                    .into_any()
             }
         })
     }

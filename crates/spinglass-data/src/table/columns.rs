@@ -18,9 +18,8 @@ pub struct Columns {
 impl Columns {
     /// Gives a kind to each column whose source has not.
     pub(crate) fn with_kinds(mut self) -> Result<Self> {
-        let is_untyped = |&place: &usize| self.all[place].kind == Kind::Empty;
-        let mut untyped = Vec::from_iter((0..self.all.len()).filter(is_untyped));
-        untyped.retain(|&place| self.all[place].known > 0);
+        let is_untyped = |&at: &usize| self.all[at].kind == Kind::Empty && self.all[at].known > 0;
+        let untyped = Vec::from_iter((0..self.all.len()).filter(is_untyped));
         let texts = untyped.iter().copied().filter(|&place| self.all[place].may_be_words());
         self.keep_words(&Vec::from_iter(texts))?;
         untyped.into_iter().for_each(|place| self.all[place].find_kind(&self.missing));

@@ -47,7 +47,7 @@ impl Origin {
 
     /// Whether a column was given as numbers that f64 holds, and so has no spelling of its own.
     pub fn is_numbers(&self, column: usize) -> bool {
-        matches!(self, Self::Frame(frame) if frame.fields()[column].numbers().is_some())
+        matches!(self, Self::Frame(frame) if frame.fields()[column].is_numbers())
     }
 
     /// The text of these columns. It takes one pass over a file.

@@ -29,7 +29,12 @@ impl TableRows {
         self.dataset.parts[0].origin.as_ref().filter(|_| self.dataset.parts.len() == 1)
     }
 
-    /// Gives `change` what the missing cells of that table become, as a row and its columns in
+    /// That table's column for each input.
+    pub(crate) fn input_columns(&self) -> &[usize] {
+        &self.dataset.parts[0].columns
+    }
+
+    /// Gives `change` what the missing cells of these rows become, as a row and its columns in
     /// rising order. The decoded `guesses` are for the rows from `first` on.
     pub(crate) fn fill_cells(
         &self,
@@ -39,8 +44,7 @@ impl TableRows {
     ) -> Result<()> {
         let (mut changes, mut guesses) = (Vec::new(), guesses.chunks(self.dataset.columns()));
         self.dataset.read(first..first + guesses.len(), |row, inputs| {
-            let ((part, row), guesses) =
-                (self.dataset.locate(row), guesses.next().unwrap_or_default());
+            let (part, guesses) = (self.dataset.locate(row).0, guesses.next().unwrap_or_default());
             let filling = |input: usize| match self.dataset.vocabularies.get(&input) {
                 Some(vocabulary) => Filling::Text(&vocabulary.words()[guesses[input] as usize]),
                 None => Filling::Number(

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use spinglass_data::{Headings, MOST_COLUMNS, Missing, Picture, Style, Table as Contents, folded};
+use spinglass_data::{
+    Headings, MOST_COLUMNS, Missing, Picture, Style, Table as Contents, Vocabulary, folded,
+};
 
 use super::claims::Claims;
 use super::file::File;
@@ -171,12 +173,12 @@ impl Layout {
         (0..self.width).filter(|column| !self.left_out.contains(column)).collect()
     }
 
-    /// The column of another file for each input, from among those `offered`. The first input may be words.
+    /// The column of another file for each input, from among those `offered`. Some inputs have `words`.
     pub fn find_in(
         &self,
         file: &mut File,
         offered: &[usize],
-        starts_with_words: bool,
+        words: &BTreeMap<usize, Vocabulary>,
     ) -> Result<Vec<usize>> {
         match (self.form == Form::Alignment, Form::of(file) == Form::Alignment) {
             (true, false) => bail!("it holds numbers where sequences are expected; give FASTA"),
@@ -184,7 +186,7 @@ impl Layout {
             _ if self.header.is_some() && file.headings().names.is_some() => {
                 self.find_by_name(file, offered)
             }
-            _ => self.find_by_position(file, offered, starts_with_words),
+            _ => self.find_by_position(file, offered, words),
         }
     }
 
@@ -223,23 +225,29 @@ impl Layout {
         Ok(inputs.into_iter().filter_map(|column| found[column]).collect())
     }
 
-    /// A file as wide as the training file is laid out like it, unless it has names where that had an input.
+    /// A file as wide as the training file is laid out like it, unless it has names where that had numbers.
     /// Any other loses as many columns as it has to spare, from among those that could be no input.
     fn find_by_position(
         &self,
         file: &File,
         offered: &[usize],
-        starts_with_words: bool,
+        words: &BTreeMap<usize, Vocabulary>,
     ) -> Result<Vec<usize>> {
         let (inputs, expected) = (self.inputs(), self.width - self.left_out.len());
-        let has_own_names = file.begins_with_names() && inputs[0] == 0 && !starts_with_words;
+        let is_name = |column| match column {
+            0 => file.begins_with_names(),
+            _ => matches!(file.role(column), Role::Names | Role::Dates),
+        };
+        let has_own_names =
+            (0..).zip(&inputs).any(|(input, &it)| is_name(it) && !words.contains_key(&input));
         let is_offered = |column: &usize| offered.binary_search(column).is_ok();
         if file.headings().width == self.width && inputs.iter().all(is_offered) && !has_own_names {
             return Ok(inputs);
         }
         // In a few rows, a category passes for identifiers and any column may be empty.
         let doubt = |column: usize| match file.role(column) {
-            _ if column == 0 && file.begins_with_names() => Some(0),
+            _ if column == 0 && is_name(0) => Some(0),
+            Role::Empty if column + 1 == file.headings().width => Some(0),
             Role::Dates => Some(0),
             Role::Names => Some(1),
             Role::Empty => Some(2),

@@ -249,11 +249,7 @@ fn append(
     }
     let columns = match is_layout {
         true => dataset.layout.inputs(),
-        false => dataset.layout.find_in(
-            &mut file,
-            &claims.offered,
-            dataset.vocabularies.contains_key(&0),
-        )?,
+        false => dataset.layout.find_in(&mut file, &claims.offered, &dataset.vocabularies)?,
     };
     let (inputs, first) = (BTreeSet::from_iter(&columns), dataset.rows());
     let spare: Vec<_> = claims.offered.iter().copied().filter(|it| !inputs.contains(it)).collect();

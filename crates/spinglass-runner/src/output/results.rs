@@ -153,9 +153,19 @@ impl Results {
         Ok(self.grid.header.iter().cloned().chain(self.grid.numbering()).zip(columns).collect())
     }
 
-    /// Only the cells that `fill` puts into a table of typed columns.
+    /// The headings of any columns that number rows and draws.
+    pub fn numbering(&self) -> Vec<String> {
+        self.grid.numbering()
+    }
+
+    /// For results that repeat known cells, the given table's column for each of their own.
+    pub fn given_columns(&self) -> Option<&[usize]> {
+        self.given.as_ref().map(|rows| rows.input_columns())
+    }
+
+    /// Only the cells that are imputed or drawn, if the given table has typed columns.
     pub fn changes(self) -> Result<Changes> {
-        let origin = self.filled.as_ref().and_then(|rows| Some((rows, rows.origin()?)));
+        let origin = self.given.as_ref().and_then(|rows| Some((rows, rows.origin()?)));
         let Some((rows, Origin::Frame(frame))) = origin else {
             bail!("these results do not fill a table of typed columns")
         };

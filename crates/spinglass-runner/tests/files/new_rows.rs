@@ -64,7 +64,7 @@ fn one_row_with_no_header_keeps_its_word_though_that_passes_for_a_name() {
     let training = "size,soil,mass\n1.5,clay,2.5\n2.5,loam,3.5\n3.5,clay,1.5\n4.5,loam,0.5\n";
     let schema = schema_of(&read_with(training, &ignoring("size")).unwrap());
     let named = encoded(&schema, &read_for(&schema, "soil,mass\nloam,2\n").unwrap()).unwrap();
-    for row in ["9.5,loam,2\n", "loam,2\n"] {
+    for row in ["9.5,loam,2\n", "loam,2\n", "loam,2,\n", "loam,2,2024-01-05\n"] {
         assert_eq!(encoded(&schema, &read_for(&schema, row).unwrap()).unwrap(), named, "{row}");
     }
 }

@@ -51,4 +51,5 @@ fn a_heading_that_is_merged_beside_a_row_of_units_stays_in_the_header() {
 fn a_sheets_own_numbers_are_not_read_by_the_notation_of_its_text() {
     let clean = read("mass,price\n1.234,1200.5\n2.125,3.25\n,1100\n").unwrap();
     assert_eq!(read_fixture("odd.xlsx:Prices").unwrap().fingerprint(), clean.fingerprint());
+    assert_refused(read_fixture("odd.xlsx:Rates"), &["line 3", "`16%`", "beside cells"]);
 }

@@ -29,16 +29,13 @@ pub struct Tally {
     pub first_odd_amount: Option<Sample>,
     /// Whether some number has leading zeros.
     pub has_padding: bool,
+    /// Whether some number never was text.
+    pub has_typed_numbers: bool,
 }
 
 impl Tally {
     pub fn first_with(&self, mark: Mark) -> Option<&Sample> {
         self.first_marked[mark as usize].as_ref()
-    }
-
-    /// Whether any of its numbers was given as text.
-    pub fn has_spelled_numbers(&self) -> bool {
-        self.first_marked.iter().any(Option::is_some)
     }
 }
 
@@ -86,6 +83,7 @@ impl ColumnReader {
     /// Adds a number that never was text. NaN is a missing value.
     pub fn push_number(&mut self, number: f64) {
         (self.words, self.has_lost_text) = (None, true);
+        self.column.tally.has_typed_numbers |= !number.is_nan();
         self.push_value(number, !number.is_nan());
     }
 
@@ -115,7 +113,8 @@ impl ColumnReader {
 
     fn count_number(&mut self, Number { value, mark, style }: Number, sample: impl Fn() -> Sample) {
         let TypedColumn { tally, style: shared, .. } = &mut self.column;
-        let fewest = if tally.has_spelled_numbers() { shared.decimals } else { u8::MAX };
+        let fewest =
+            if tally.first_marked.iter().any(Option::is_some) { shared.decimals } else { u8::MAX };
         shared.decimals = fewest.min(style.decimals);
         shared.thousands = shared.thousands.or(style.thousands);
         tally.first_marked[mark as usize].get_or_insert_with(&sample);

@@ -41,7 +41,7 @@ impl TypedColumn {
             |is: fn(&str) -> bool| 2 * texts.iter().filter(|it| is(it)).count() > texts.len();
         let are_codes = !numbers.is_empty()
             && numbers.iter().all(|it| it.bytes().all(|byte| byte.is_ascii_digit()))
-            && (self.tally.has_padding || (texts.len() > 1 && are_most(is_code)));
+            && (self.tally.has_padding || (texts.len() > 1 && are_most(mixes_letters_and_digits)));
         let is_mostly_text = 2 * (self.tally.texts + self.tally.truths) > self.known;
         let are_amounts = !is_mostly_text
             || 2 * numbers.len() > distinct.len()
@@ -89,7 +89,7 @@ fn is_ordinal(cell: &str) -> bool {
 }
 
 /// Whether it is a code such as `PC 17599`, and neither a word nor an amount.
-fn is_code(cell: &str) -> bool {
+fn mixes_letters_and_digits(cell: &str) -> bool {
     cell.contains(char::is_numeric) && cell.contains(char::is_alphabetic) && !is_amount(cell)
 }
 

@@ -93,9 +93,6 @@ impl Columns {
         if let (Some(comma), Some(point)) = (own.comma, own.point) {
             return mixed(comma, point);
         }
-        if column.known > 0 && !column.tally.has_spelled_numbers() {
-            return Ok((Style::default(), None));
-        }
         let mut style = if column.known == 0 { trained } else { column.style };
         let remembered = match trained.thousands {
             Some(',') => Some(false),
@@ -120,7 +117,7 @@ impl Columns {
         };
         style.decimal_comma = is_comma == Some(true) && (doubtful[1].is_none() || points_group);
         style.thousands.take_if(|it| *it == if style.decimal_comma { ',' } else { '.' });
-        Ok((style, thousands))
+        Ok((if column.tally.has_typed_numbers { Style::default() } else { style }, thousands))
     }
 
     /// `5%` beside `0.05`, or `€5` beside `$5`, are in different units.
@@ -136,6 +133,12 @@ impl Columns {
             bail!("{odd} is not in the unit of {first}; write the whole column in one way");
         }
         let sign = |style: Style| style.symbol.map(|symbol| symbol.sign);
+        if let Some(own) = sign(column.style).filter(|_| column.tally.has_typed_numbers) {
+            let first = self.describe(at, first);
+            bail!(
+                "{first} is text with a {own}, beside cells that are numbers; make it a number too"
+            );
+        }
         if let Some(own) = sign(column.style)
             && trained.is_some_and(|trained| sign(trained) != Some(own))
         {

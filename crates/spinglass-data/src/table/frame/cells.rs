@@ -16,6 +16,10 @@ impl Field {
         (0..self.values.len()).map(|row| self.number(row)).collect()
     }
 
+    pub(crate) fn is_numbers(&self) -> bool {
+        (0..self.values.len()).all(|row| self.number(row).is_some())
+    }
+
     fn number(&self, row: usize) -> Option<f64> {
         let values = &*self.values;
         let Some(ticks) = self.ticks_per_second else { return number(values, row) };
