@@ -53,6 +53,11 @@ impl File {
         self.headings().name(0) == Some("name") || matches!(self.role(0), Role::Names | Role::Dates)
     }
 
+    /// Whether its first column passes for identifiers, but has only these words.
+    pub fn begins_with(&mut self, known: &Vocabulary) -> Result<bool> {
+        Ok(self.role(0) == Role::Names && self.contents.cells(0)?.iter().all(|it| known.has(it)))
+    }
+
     pub fn style(&self, column: usize) -> Style {
         self.contents.column(column).map_or(Style::default(), |column| column.style)
     }

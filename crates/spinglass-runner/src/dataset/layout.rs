@@ -229,11 +229,12 @@ impl Layout {
     /// Any other loses as many columns as it has to spare, from among those that could be no input.
     fn find_by_position(
         &self,
-        file: &File,
+        file: &mut File,
         offered: &[usize],
         words: &BTreeMap<usize, Vocabulary>,
     ) -> Result<Vec<usize>> {
         let (inputs, expected) = (self.inputs(), self.width - self.left_out.len());
+        let begins_with_input = words.get(&0).map_or(Ok(false), |it| file.begins_with(it))?;
         let is_name = |column| match column {
             0 => file.begins_with_names(),
             _ => matches!(file.role(column), Role::Names | Role::Dates),
@@ -241,11 +242,13 @@ impl Layout {
         let has_own_names =
             (0..).zip(&inputs).any(|(input, &it)| is_name(it) && !words.contains_key(&input));
         let is_offered = |column: &usize| offered.binary_search(column).is_ok();
-        if file.headings().width == self.width && inputs.iter().all(is_offered) && !has_own_names {
+        let is_shifted = has_own_names || (begins_with_input && inputs[0] > 0);
+        if file.headings().width == self.width && inputs.iter().all(is_offered) && !is_shifted {
             return Ok(inputs);
         }
         // In a few rows, a category passes for identifiers and any column may be empty.
         let doubt = |column: usize| match file.role(column) {
+            _ if column == 0 && begins_with_input => None,
             _ if column == 0 && is_name(0) => Some(0),
             Role::Empty if column + 1 == file.headings().width => Some(0),
             Role::Dates => Some(0),

@@ -40,7 +40,8 @@ impl Vocabulary {
         missing.has_word(cell) && (*missing != Missing::Usual || !self.has(cell))
     }
 
-    fn has(&self, cell: &str) -> bool {
+    /// Whether it has this word, in this spelling.
+    pub fn has(&self, cell: &str) -> bool {
         self.places.get(&key(cell)).is_some_and(|&place| self.words[place] == cell)
     }
 
