@@ -115,12 +115,21 @@ def filled(library: str, frame: Any, changes: Changes, like: Sequence[Type]) -> 
         if library == "pandas":
             result.isetitem(place, _written(old.to_native(), rows, new))
         elif new.dtype == nw.String and old.dtype != nw.String:
-            words = _series(library, _cells.as_words(_typed_cells(old, "plain")[1]), Type(label))
-            result = result.with_columns(words.cast(nw.String).scatter(rows.tolist(), new))
+            result = result.with_columns(_with_words(library, old, rows, new))
         else:
             whole = old if old.dtype == new.dtype else old.cast(new.dtype)
             result = result.with_columns(whole.scatter(rows.tolist(), new))
     return result if library == "pandas" else result.to_native()
+
+
+def _with_words(library: str, old: Any, rows: NDArray[np.uintp], new: Any) -> Any:
+    """Times, bytes or lists keep their type if each new word spells one of their known cells."""
+    words = _cells.as_words(_typed_cells(old, "plain")[1])
+    spellings, sources = {word: row for row, word in enumerate(words)}, np.arange(len(old))
+    if spellings.keys() >= set(new):
+        sources[rows] = [spellings[word] for word in new]
+        return old[sources]
+    return _series(library, words, Type(old.name)).cast(nw.String).scatter(rows.tolist(), new)
 
 
 def _written(old: Any, rows: NDArray[np.uintp], new: Any) -> Any:
@@ -130,6 +139,9 @@ def _written(old: Any, rows: NDArray[np.uintp], new: Any) -> Any:
         return new.astype(dtype).set_axis(old.index)
     # Known cells such as lists must not turn into strings.
     dtype = object if str(dtype) == "str" and old.dtype != dtype else dtype
+    if hasattr(old, "sparse"):
+        dense = _written(old.sparse.to_dense(), rows, new.astype(new.to_numpy().dtype))
+        return dense.astype(import_module("pandas").SparseDtype(dense.dtype, old.dtype.fill_value))
     whole = old.astype(dtype).copy()
     whole.iloc[rows] = new.astype(dtype).array
     return whole

@@ -250,3 +250,27 @@ def test_draws_around_a_frame_keep_its_known_cells_and_its_types(values):
     drawn = model.sample(2, given=frame)["count"]
     assert drawn.dtype == column.dtype and drawn.notna().all()
     pd.testing.assert_series_equal(drawn[::2].drop(GAPS), frame["count"].drop(GAPS))
+
+
+@pytest.mark.parametrize("library", [pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    "values", [[b"a", b"b", b"c"], [["a"], ["a", "b"], ["c"]], [{"a": 1}, {"a": 2}, {"a": 3}]]
+)
+def test_filling_keeps_a_type_that_is_learned_as_words(library, values):
+    cells = [None if row in GAPS else values[row % 3] for row in range(ROWS)]
+    frame = library({"word": cells, "x": np.arange(ROWS) / 7})
+    filled = quick("nade").fit(frame).fill(frame)
+    assert filled.schema == frame.schema
+    for old, new in zip(cells, pl.DataFrame(filled)["word"].to_list(), strict=True):
+        assert new in values if old is None else new == old
+
+
+@pytest.mark.parametrize("usual", [0.0, np.nan])
+def test_a_sparse_column_is_filled_and_stays_sparse(usual):
+    cells = pd.Series(np.arange(ROWS) % 3 / 2).mask(np.isin(range(ROWS), GAPS))
+    frame = pd.DataFrame(
+        {"s": cells.astype(pd.SparseDtype(float, usual)), "x": np.arange(ROWS) / 7}
+    )
+    filled = quick("nade").fit(frame).fill(frame)["s"]
+    assert filled.dtype == frame["s"].dtype and filled.notna().all()
+    assert filled.drop(GAPS).tolist() == cells.drop(GAPS).tolist()
