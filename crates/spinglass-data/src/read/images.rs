@@ -48,13 +48,9 @@ pub fn read(root: &Path, fit: Fit, notes: &mut Vec<String>) -> Result<Array> {
         (pixels, picture.channels) = (pixels.into_iter().step_by(3).collect(), 1);
     }
     let resized = images.iter().filter(|it| it.size != [picture.width, picture.height]).count();
-    notes.push(match resized {
-        0 => format!("{} of {picture}", counted(images.len(), "image")),
-        _ => format!(
-            "{} of {picture}, {resized} scaled and cropped to that",
-            counted(images.len(), "image")
-        ),
-    });
+    let scaled = (resized > 0).then(|| format!(", {resized} scaled and cropped to that"));
+    let count = counted(images.len(), "image");
+    notes.push(format!("{count} of {picture}{}", scaled.unwrap_or_default()));
     let mut array = Array::new(
         picture.values(),
         match picture.is_deep {

@@ -5,6 +5,7 @@ use candle_core::{Device, Tensor};
 use spinglass_data::{Missing, Table as Contents};
 
 use super::file::File;
+use super::part::row_place;
 use super::{ReadOptions, Table};
 use crate::{Monitor, Usage};
 
@@ -29,10 +30,7 @@ pub fn read_codes(table: &Table, monitor: &dyn Monitor) -> Result<(Tensor, Optio
         let values = file.contents.numbers(&columns)?.into_floats();
         if let Some(at) = values.iter().position(|value| !value.is_finite()) {
             let (row, column) = (at / columns.len(), columns[at % columns.len()]);
-            let place = file
-                .contents
-                .lines()
-                .map_or(format!("row {}", row + 1), |it| format!("line {}", it[row]));
+            let place = row_place(file.contents.lines(), row);
             let column = file.headings().label(column);
             bail!(
                 "{place}, column {column}: a number is needed here; correct it or remove the row"

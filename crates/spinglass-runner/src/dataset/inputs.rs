@@ -12,7 +12,7 @@ use spinglass_data::Vocabulary;
 
 use super::labels::Labels;
 use super::layout::{Form, Layout};
-use super::part::Part;
+use super::part::{Part, row_place};
 use super::range::Range;
 
 /// The input columns of some sources, read on demand. A missing value is NaN, a letter is its ASCII code,
@@ -222,14 +222,19 @@ impl Dataset {
     /// "iris.csv, line 7".
     pub(super) fn row_place(&self, row: usize) -> String {
         let (part, row) = self.locate(row);
-        format!("{}, {}", part.source, part.row_place(row))
+        format!("{}, {}", part.source, row_place(part.lines.as_deref(), row))
     }
 
     /// "iris.csv: line 7, column `width`".
     pub(super) fn place(&self, row: usize, input: usize) -> String {
         let (part, row) = self.locate(row);
         let noun = if self.layout.form == Form::Alignment { "site" } else { "column" };
-        format!("{}: {}, {noun} {}", part.source, part.row_place(row), part.label(input))
+        format!(
+            "{}: {}, {noun} {}",
+            part.source,
+            row_place(part.lines.as_deref(), row),
+            part.label(input)
+        )
     }
 
     /// A row's number among all those of its sources, whatever has been selected since.

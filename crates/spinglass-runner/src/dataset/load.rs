@@ -29,32 +29,28 @@ pub fn load(sources: &[String], options: &ReadOptions) -> Result<Dataset> {
 impl Table {
     /// The columns that a new model would take. One that `units` names is always among them.
     pub fn dataset(&self, units: &SchemaOptions, monitor: &dyn Monitor) -> Result<Dataset> {
-        load_for_units(self, units, monitor)
+        let (fit, missing) =
+            (units.size.map_or(Fit::Usual, Fit::Size), self.options.missing_or(&Missing::Usual));
+        let mut files = read_files(self, Hints { fit, ..self.options.hints(&missing) }, monitor)?;
+        let is_images =
+            |file: &File| matches!(&file.contents, Contents::Array(it) if it.names.is_some());
+        ensure!(
+            units.size.is_none() || files.iter().any(is_images),
+            Usage("‹size› applies only to PNG and JPEG files; leave it out".into())
+        );
+        let indices = files.iter().filter_map(|file| match &file.contents {
+            Contents::Sparse(sparse) => Some((sparse.first_index, sparse.end_index)),
+            _ => None,
+        });
+        if let Some((first, end)) = indices.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
+            files.iter_mut().try_for_each(|file| number_words(file, first, end))?;
+        }
+        let chosen =
+            choose(&mut files[0], self, units).with_context(|| self.sources[0].name.clone())?;
+        let mut dataset = stack(chosen, self, files, true)?;
+        dataset.notes.extend(dataset.note_on_placeholders());
+        Ok(dataset)
     }
-}
-
-fn load_for_units(table: &Table, units: &SchemaOptions, monitor: &dyn Monitor) -> Result<Dataset> {
-    let (fit, missing) =
-        (units.size.map_or(Fit::Usual, Fit::Size), table.options.missing_or(&Missing::Usual));
-    let mut files = read_files(table, Hints { fit, ..table.options.hints(&missing) }, monitor)?;
-    let is_images =
-        |file: &File| matches!(&file.contents, Contents::Array(it) if it.names.is_some());
-    ensure!(
-        units.size.is_none() || files.iter().any(is_images),
-        Usage("‹size› applies only to PNG and JPEG files; leave it out".into())
-    );
-    let indices = files.iter().filter_map(|file| match &file.contents {
-        Contents::Sparse(sparse) => Some((sparse.first_index, sparse.end_index)),
-        _ => None,
-    });
-    if let Some((first, end)) = indices.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
-        files.iter_mut().try_for_each(|file| number_words(file, first, end))?;
-    }
-    let chosen =
-        choose(&mut files[0], table, units).with_context(|| table.sources[0].name.clone())?;
-    let mut dataset = stack(chosen, table, files, true)?;
-    dataset.notes.extend(dataset.note_on_placeholders());
-    Ok(dataset)
 }
 
 /// Loads into the layout of a model, whose inputs of words have these vocabularies so far.
@@ -92,13 +88,9 @@ fn read_files(table: &Table, hints: Hints, monitor: &dyn Monitor) -> Result<Vec<
         let mut file = file.with_context(|| source.name.clone())?;
         if let (Contents::Array(array), [_, _, ..]) = (&mut file.contents, sources) {
             // Two folders may well have files of one name.
-            let folder =
-                source.is_folder().then(|| format!("{}/", source.name.trim_end_matches('/')));
-            array
-                .names
-                .iter_mut()
-                .flatten()
-                .for_each(|name| name.insert_str(0, folder.as_deref().unwrap_or("")));
+            for name in array.names.iter_mut().flatten().filter(|_| source.is_folder()) {
+                *name = format!("{}/{name}", source.name.trim_end_matches('/'));
+            }
         }
         if let (Contents::Array(array), Fit::Usual | Fit::Size(_)) = (&file.contents, fit) {
             fit = array.picture.map_or(fit, Fit::Exactly);

@@ -40,15 +40,13 @@ impl Part {
         out.iter_mut().zip(&self.columns).for_each(|(out, &column)| *out = spare[column]);
     }
 
-    /// "line 7", or in an array "row 7".
-    pub fn row_place(&self, row: usize) -> String {
-        self.lines
-            .as_ref()
-            .map_or(format!("row {}", row + 1), |lines| format!("line {}", lines[row]))
-    }
-
     /// What this source calls an input.
     pub fn label(&self, input: usize) -> String {
         Headings { names: self.names.as_deref(), width: self.width }.label(self.columns[input])
     }
+}
+
+/// "line 7", or "row 7" where rows have no `lines`.
+pub fn row_place(lines: Option<&[u32]>, row: usize) -> String {
+    lines.map_or(format!("row {}", row + 1), |lines| format!("line {}", lines[row]))
 }

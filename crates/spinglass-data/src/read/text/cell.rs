@@ -1,6 +1,6 @@
 //! What the text of one cell stands for.
 
-use super::number::Number;
+use super::number::{Number, is_digits};
 
 const MISSING_MARKS: [&str; 9] = ["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "?"];
 
@@ -36,7 +36,7 @@ impl Cell {
 
 /// Whether it is digits with a leading zero, as a postcode may be and a quantity is not.
 pub fn is_padded(text: &str) -> bool {
-    text.len() > 1 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit())
+    text.len() > 1 && text.starts_with('0') && is_digits(text)
 }
 
 /// Whether a spreadsheet would run this text as a formula.

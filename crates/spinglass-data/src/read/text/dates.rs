@@ -1,11 +1,9 @@
 //! Recognises dates and times.
 
+use super::number::is_digits;
+
 const MONTHS: &str =
     "january february march april may june july august september october november december";
-
-fn is_digits(part: &str) -> bool {
-    !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit())
-}
 
 /// Whether it is written like a date or a time, as some scores and versions also are.
 pub fn is_date(cell: &str) -> bool {

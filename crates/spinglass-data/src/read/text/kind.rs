@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::dates::{has_year, is_compact_date, is_date};
+use super::number::is_digits;
 use super::vocabulary::key;
 use crate::{Cell, Kind, Missing, TypedColumn, Vocabulary, Words, truth};
 
@@ -40,7 +41,7 @@ impl TypedColumn {
         let are_most =
             |is: fn(&str) -> bool| 2 * texts.iter().filter(|it| is(it)).count() > texts.len();
         let are_codes = !numbers.is_empty()
-            && numbers.iter().all(|it| it.bytes().all(|byte| byte.is_ascii_digit()))
+            && numbers.iter().all(|it| is_digits(it))
             && (self.tally.has_padding || (texts.len() > 1 && are_most(mixes_letters_and_digits)));
         let is_mostly_text = 2 * (self.tally.texts + self.tally.truths) > self.known;
         let are_amounts = !is_mostly_text
