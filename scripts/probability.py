@@ -5,13 +5,12 @@
     probability.py ising
     probability.py lattice
     probability.py ferromagnet
-    probability.py shares ROWS.npy GROUPS                   of k-means groups, in data and samples
     probability.py causes [SEEDS]
     probability.py likelihood KIND HIDDEN TEST TRAIN...     NLTCS, or binarized MNIST
     probability.py quantum MEASUREMENTS AMPLITUDES
     probability.py family ALIGNMENT
 
-Flags after `--` go to `spinglass train`. Needs numpy, pandas, scikit-learn and safetensors.
+Flags after `--` go to `spinglass train`. Needs numpy, pandas and safetensors.
 """
 
 import gzip
@@ -20,9 +19,6 @@ import numpy as np
 import pandas as pd
 from desk import Desk, run_one_of
 from safetensors.numpy import load_file
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.pipeline import make_pipeline
 
 RANDOM = np.random.default_rng(0)
 
@@ -68,11 +64,13 @@ def neighbours(grids: np.ndarray) -> np.ndarray:
     return np.sum([np.roll(grids, step, axis) for step in (1, -1) for axis in (1, 2)], axis=0)
 
 
-def ferromagnets(count: int, side: int, temperature: float) -> np.ndarray:
-    grids = np.ones((count, side, side), np.float32) * RANDOM.choice([-1, 1], (count, 1, 1))
+def ferromagnets(
+    count: int, side: int, temperature: float, random: np.random.Generator = RANDOM
+) -> np.ndarray:
+    grids = np.ones((count, side, side), np.float32) * random.choice([-1, 1], (count, 1, 1))
     black = np.indices((side, side)).sum(0) % 2 == 0
     for colour in [black, ~black] * 100:
-        up = RANDOM.random(grids.shape) < 1 / (1 + np.exp(-2 * neighbours(grids) / temperature))
+        up = random.random(grids.shape) < 1 / (1 + np.exp(-2 * neighbours(grids) / temperature))
         grids = np.where(colour, 2 * up - 1, grids).astype(np.float32)
     return grids
 
@@ -96,17 +94,6 @@ def ferromagnet(desk: Desk) -> None:
         energy, magnetisation = -(rows * neighbours(rows)).mean() / 2, rows.mean((1, 2))
         share, size = (magnetisation > 0).mean(), np.abs(magnetisation).mean()
         print(f"{name}: {share:.1%} positive, energy {energy:.4f}, |m| {size:.4f}")
-    print(took)
-
-
-def shares(desk: Desk, path: str, groups: str) -> None:
-    rows = np.load(path)
-    grouping = make_pipeline(PCA(min(3, rows.shape[1])), KMeans(int(groups), n_init=10))
-    grouping.set_params(pca__random_state=0, kmeans__random_state=0).fit(rows.astype(np.float64))
-    took = desk.train("rbm", path)
-    for name, values in [("data", rows), ("samples", desk.rows("sample", "--count=2000"))]:
-        counts = np.bincount(grouping.predict(values.astype(np.float64)), minlength=int(groups))
-        print(f"{name}:", *(f"{share:.1%}" for share in counts / len(values)))
     print(took)
 
 
@@ -158,6 +145,4 @@ def family(desk: Desk, alignment: str) -> None:
 
 
 if __name__ == "__main__":
-    run_one_of(
-        [shifter, ising, lattice, ferromagnet, shares, causes, likelihood, quantum, family], __doc__
-    )
+    run_one_of([shifter, ising, lattice, ferromagnet, causes, likelihood, quantum, family], __doc__)

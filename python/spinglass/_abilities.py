@@ -11,6 +11,7 @@ from . import _outputs
 from ._estimator import Estimator
 from ._inputs import Rows, read
 from ._options import Seed, seed_for, to_json
+from ._parameters import with_parameters
 from ._watcher import Watcher
 
 
@@ -77,7 +78,10 @@ class Imputes(Estimator):
         return _outputs.table(self._apply("explain", rows), self._fitted, rows)
 
 
+@with_parameters
 class Generates(DensityMixin, Imputes):
+    samples: int | None = None
+
     def sample(
         self,
         n_samples: int = 1,

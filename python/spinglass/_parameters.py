@@ -14,6 +14,7 @@ MEANINGS = {
     "learning_rate": ("float", "The peak learning rate, after any pretraining."),
     "weight_decay": ("float", "The strength of weight decay, after any pretraining."),
     "steps": ("int", "Gibbs sweeps for each update: the k of CD-k."),
+    "samples": ("int", "How many samples `fit` compares with the rows at its end. 0 skips that."),
     "precision": ("{'auto', 'f32', 'bf16'}", "The precision of matrix products in training."),
     "holdout": ("float", "The share of rows that are held out for validation."),
     "visible": (

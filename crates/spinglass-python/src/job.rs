@@ -12,7 +12,6 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use spinglass::learn::Progress;
-use spinglass::progress::Task;
 use spinglass_runner::{Event, Monitor};
 
 use crate::errors::{keyword, raised};
@@ -132,15 +131,8 @@ impl<T: Send> Monitor for Relay<T> {
                 self.advance(Activity::Training(*progress), share)
             }
             Event::Epoch { point, .. } => self.status().figures = point.headline(),
-            Event::Work(step) => {
-                let words = match step.task {
-                    Task::Sampling => "sampling",
-                    Task::Annealing => "annealing",
-                    Task::Enumerating => "enumerating",
-                    Task::Fitting => "fitting",
-                };
-                self.advance(Activity::Other(words), step.done as f64 / step.total as f64)
-            }
+            Event::Work(step) => self
+                .advance(Activity::Other(step.task.name()), step.done as f64 / step.total as f64),
             _ => {}
         }
     }

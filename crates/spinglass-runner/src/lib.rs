@@ -65,7 +65,7 @@ pub use family::{
     EvalOptions, Family, Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice,
 };
 pub use fitted::{Evaluation, Fitted, Job, Neighbours, Sampling};
-pub use history::{CurvePoint, Measures, Outcome, Percentiles};
+pub use history::{CurvePoint, Measures, Outcome, Percentiles, StoredCheck};
 pub use monitor::{Cancel, Event, Monitor};
 pub use output::{Format, Results};
 pub use train::{Checkpoints, Plan, train, train_plain_rbm};

@@ -109,6 +109,8 @@ pub mod sample;
 
 mod optim;
 
+pub mod modes;
+
 pub mod measure;
 
 pub mod learn;

@@ -38,6 +38,18 @@ pub enum Task {
     Fitting,
 }
 
+impl Task {
+    /// For a progress bar.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sampling => "sampling",
+            Self::Annealing => "annealing",
+            Self::Enumerating => "enumerating",
+            Self::Fitting => "fitting",
+        }
+    }
+}
+
 /// How far a loop has got. One call may run several in turn, and each counts up from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {

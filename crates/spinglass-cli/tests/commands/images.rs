@@ -1,3 +1,4 @@
+use candle_core::{Device, Tensor};
 use image::{DynamicImage, GrayImage, RgbImage, RgbaImage};
 
 use crate::support::*;
@@ -116,4 +117,25 @@ fn an_image_is_read_at_the_depth_of_the_training_set_and_is_never_replaced() {
     assert_eq!(desk.grid("score m set/a.png")[0][1], desk.grid("score m set")[0][1]);
     desk.refuses("reconstruct m set --out set/a.png --force", 1, &["is an input"]);
     desk.refuses("train rbm digits --size 4x4", 2, &["--size"]);
+}
+
+#[test]
+fn an_rbm_learns_the_same_from_grey_levels_that_were_shifted_and_scaled() {
+    let desk = Desk::new();
+    let picture = |row: usize| {
+        let band = band(8, row.is_multiple_of(2), (row / 2 % 8) as u32).into_raw();
+        band.into_iter().enumerate().map(move |(at, level)| match level {
+            250 => 1.0 - ((row + at) % 3) as f32 / 4.0,
+            _ => 0.0,
+        })
+    };
+    for (name, offset, scale) in [("plain", 0.0, 1.0), ("standardised", -0.5, 4.0)] {
+        let levels = (0..96).flat_map(picture).map(|level| offset + scale * level);
+        let pictures = Tensor::from_iter(levels, &Device::Cpu).unwrap().reshape((96, 8, 8));
+        pictures.unwrap().write_npy(desk.path(&format!("{name}.npy"))).unwrap();
+        desk.ok(&format!("train rbm {name}.npy --epochs 20 --out {name}"));
+    }
+    assert!(desk.tensors("plain")["weight"] == desk.tensors("standardised")["weight"]);
+    let samples = desk.grid("sample standardised --count 20").concat();
+    assert!(samples.iter().all(|level| [-0.5, 3.5].contains(level)));
 }

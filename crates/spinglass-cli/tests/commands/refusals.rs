@@ -90,8 +90,8 @@ fn model_files_that_are_damaged_foreign_or_from_the_future() {
     };
     rewritten(&|header, _| header.clear());
     desk.refuses("info other", 1, &["another program"]);
-    rewritten(&|header, _| drop(header.insert("format_version".into(), "3".into())));
-    desk.refuses("info other", 1, &["version 3", "upgrade"]);
+    rewritten(&|header, _| drop(header.insert("format_version".into(), "4".into())));
+    desk.refuses("info other", 1, &["version 4", "upgrade"]);
     for (from, to) in
         [(r#""width":6"#, r#""width":9"#), (r#""count":1"#, r#""count":6000000000000"#)]
     {

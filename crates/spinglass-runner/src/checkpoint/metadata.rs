@@ -6,15 +6,14 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use spinglass::learn::Progress;
-use spinglass::measure::Resemblance;
 use spinglass::units::Kind;
 
 use crate::dataset::Schema;
 use crate::family::{Family, Shape};
-use crate::history::{CurvePoint, Outcome, Percentiles};
+use crate::history::{CurvePoint, Outcome, Percentiles, StoredCheck};
 
 const FORMAT: &str = "spinglass";
-pub const FORMAT_VERSION: u64 = 2;
+pub const FORMAT_VERSION: u64 = 3;
 
 /// Each field is an entry of the safetensors header: JSON, or a bare word.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,9 +51,9 @@ pub struct Metadata {
     /// Only in a finished file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
-    /// How its samples compared with the rows of that outcome.
+    /// How its samples compared with the training rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub resemblance: Option<Resemblance>,
+    pub resemblance: Option<StoredCheck>,
     /// Only in a partial file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
@@ -100,6 +99,15 @@ impl Metadata {
         let end = self.curves.last()?;
         let is_saved = |best: &&_| self.progress.is_none() && end.is_clearly_worse_than(best);
         self.best_point().filter(is_saved).or(Some(end))
+    }
+
+    /// Whether the last quarter of the main stage still lowered the held-out loss clearly.
+    pub(crate) fn was_still_improving(&self) -> bool {
+        let Some(end) = self.saved_point() else { return false };
+        let earlier =
+            self.curves.iter().rfind(|it| it.stage == end.stage && 4 * it.epoch <= 3 * end.epoch);
+        let losses = earlier.and_then(CurvePoint::loss).zip(end.loss());
+        !end.held_out.is_empty() && losses.is_some_and(|(earlier, last)| earlier > 1.03 * last)
     }
 
     /// The main stage's epoch with the lowest loss.

@@ -24,6 +24,14 @@ impl TableRows {
         });
     }
 
+    /// The same for just the groups of bits that are one unit each.
+    pub(crate) fn keep_known_in_groups(&self, rows: &[u32], guesses: &mut [f64]) {
+        let mut guesses = guesses.chunks_mut(self.coder.units.columns());
+        self.dataset.read(rows.iter().map(|&row| row as usize), |_, inputs| {
+            self.coder.keep_known_in_groups(inputs, guesses.next().unwrap_or_default());
+        });
+    }
+
     /// The table of text or of named columns that these rows all come from, if they do.
     pub(crate) fn origin(&self) -> Option<&Origin> {
         self.dataset.parts[0].origin.as_ref().filter(|_| self.dataset.parts.len() == 1)

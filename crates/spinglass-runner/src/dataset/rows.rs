@@ -100,10 +100,21 @@ impl TableRows {
         each
     }
 
-    /// Divisors that take each constant column to 0, and leave the others as they are.
-    pub(crate) fn constant_divisors(&self) -> Result<Tensor> {
-        let each = self.coder.constant_columns().map(|it| if it { f32::INFINITY } else { 1.0 });
-        Ok(Tensor::from_iter(each, self.device())?)
+    /// With each bit of a one-hot group apart.
+    pub(crate) fn units_of_inputs(&self) -> &Units {
+        &self.coder.units_of_inputs
+    }
+
+    /// Moves each number of a scaled row to the nearest value that its column can hold.
+    pub(crate) fn round_to_values(&self, row: &mut [f32]) {
+        let [offsets, scales] = &self.offsets_and_scales;
+        for (column, number) in self.coder.numbers() {
+            let (value, offset, scale) = (&mut row[column], offsets[column], scales[column]);
+            if !value.is_nan() {
+                let image = number.map.forward(number.drawn((*value * scale + offset).into()));
+                *value = (image as f32 - offset) / scale;
+            }
+        }
     }
 
     pub(crate) fn is_slow_to_encode(&self) -> bool {

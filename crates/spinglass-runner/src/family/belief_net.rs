@@ -50,7 +50,7 @@ impl Definition for BeliefNetPlan {
         summary: "A sigmoid belief net: layers of binary hidden causes for bits or spins",
         hidden: "Hidden layer sizes from the data upward, such as 200,200",
         purpose: Purpose::Density,
-        options: &["recipe best", "chains"],
+        options: &["recipe best", "chains", "samples"],
         implied: &["optimizer adamw"],
     };
 

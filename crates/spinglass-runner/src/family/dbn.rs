@@ -44,8 +44,8 @@ impl Definition for DbnPlan {
         article: "a",
         summary: "A deep belief net: a stack of RBMs as one probability model",
         hidden: "Hidden layer sizes from the data upward, such as 500,2000",
-        purpose: Purpose::Density,
-        options: &["pretrain_epochs", "sampler", "confabulate", "chains", "l1"],
+        purpose: Purpose::Rbm,
+        options: &["pretrain_epochs", "sampler", "confabulate", "chains", "l1", "samples"],
         implied: &["optimizer adamw"],
     };
 
@@ -153,6 +153,10 @@ impl Definition for DbnPlan {
         let each =
             self.layers.iter().map(|it| it.1.temperatures_after(visits_per_epoch(&data.rows)));
         each.max().unwrap_or_default()
+    }
+
+    fn sweeps(&self, data: &TrainingData) -> f64 {
+        self.layers.iter().map(|it| it.1.sweeps(visits_per_epoch(&data.rows))).sum()
     }
 
     fn compare(&self, net: &DeepBeliefNet, data: &TrainingData) -> Result<Outcome> {

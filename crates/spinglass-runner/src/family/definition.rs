@@ -78,6 +78,11 @@ pub trait Definition: Serialize + Send + Sync + Sized + 'static {
         Gibbs::TEMPERATURES
     }
 
+    /// The Gibbs sweeps of all its chains together, if it trains by them.
+    fn sweeps(&self, _: &TrainingData) -> f64 {
+        0.0
+    }
+
     /// How the trained model does beside a baseline.
     fn compare(&self, model: &Self::Model, data: &TrainingData) -> Result<Outcome>;
 

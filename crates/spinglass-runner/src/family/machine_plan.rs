@@ -8,10 +8,11 @@ use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{
-    Likelihood, Pseudo, Reconstruction, Sampler, climb_likelihood, correct_mode_weights,
-    lean_to_clusters, maximise_pseudo_likelihood, refine_couplings,
+    Likelihood, Pseudo, Reconstruction, Sampler, climb_likelihood, maximise_pseudo_likelihood,
+    refine_couplings,
 };
 use spinglass::model::{Gibbs, Machine};
+use spinglass::modes::{correct_mode_weights, lean_to_clusters};
 use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
 use spinglass::units::{Kind, Units};
 
@@ -173,6 +174,10 @@ impl<A: Architecture> Definition for MachinePlan<A> {
 
     fn temperatures(&self, data: &TrainingData) -> usize {
         self.training.temperatures_after(visits_per_epoch(&data.rows))
+    }
+
+    fn sweeps(&self, data: &TrainingData) -> f64 {
+        self.training.sweeps(visits_per_epoch(&data.rows))
     }
 
     fn compare(&self, gibbs: &Gibbs, data: &TrainingData) -> Result<Outcome> {

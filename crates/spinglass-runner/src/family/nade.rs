@@ -45,7 +45,7 @@ impl Definition for NadePlan {
         summary: "A neural autoregressive distribution estimator: imputes, samples and scores tables, with exact likelihoods",
         hidden: "Hidden layer sizes from the data upward, such as 256,256",
         purpose: Purpose::Density,
-        options: &["dropout"],
+        options: &["dropout", "samples"],
         implied: &["optimizer adamw"],
     };
 

@@ -67,6 +67,8 @@ pub struct Options {
     pub steps: Option<usize>,
     /// Whether contrastive divergence reconstructs with means or with samples.
     pub confabulate: Option<Reconstruction>,
+    /// How many samples the closing check draws. 0 skips it.
+    pub samples: Option<usize>,
     pub precision: Option<Precision>,
     pub seed: u64,
     pub device: DeviceChoice,
@@ -155,6 +157,7 @@ impl Options {
             hidden_units: None,
             steps: None,
             confabulate: None,
+            samples: None,
             precision: None,
             seed: 0,
             device: DeviceChoice::Auto,
@@ -188,6 +191,7 @@ impl Options {
             ("pretrain_epochs", self.pretrain_epochs, 0),
             ("chains", self.chains, 1),
             ("steps", self.steps, 1),
+            ("samples", self.samples, 0),
         ] {
             ensure_count(option, count, least)?;
         }
@@ -250,6 +254,7 @@ impl Options {
             ("sampler", word(self.sampler)),
             ("confabulate", word(self.confabulate)),
             ("chains", set(self.chains.is_some())),
+            ("samples", set(self.samples.is_some())),
             ("order", set(self.order.is_some())),
             ("hidden_units", set(self.hidden_units.is_some())),
         ];

@@ -21,8 +21,16 @@ impl Architecture for Restricted {
         article: "an",
         summary: "A restricted Boltzmann machine: samples, imputes and scores any kind of column",
         hidden: "The number of hidden units",
-        purpose: Purpose::Density,
-        options: &["recipe best", "sampler", "confabulate", "chains", "hidden_units", "l1"],
+        purpose: Purpose::Rbm,
+        options: &[
+            "recipe best",
+            "sampler",
+            "confabulate",
+            "chains",
+            "hidden_units",
+            "l1",
+            "samples",
+        ],
         implied: &["optimizer adamw", "objective likelihood"],
     };
 

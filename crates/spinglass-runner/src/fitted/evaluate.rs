@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 use serde_json::{Map, Value};
 use spinglass::measure::{
-    Agreement, Index, Moments, Resemblance, mean_over, squared_error, word_errors,
+    Agreement, Index, Moments, Resemblance, agreement_of_real_rows, mean_over, squared_error,
+    word_errors,
 };
 use spinglass::rows::{Rows, TensorRows, map};
 use spinglass::units::Kind;
@@ -16,8 +17,8 @@ use crate::dataset::TableRows;
 use crate::family::{
     EvalOptions, Evaluator, Figures, ensure_count, error_rate, observables, regression_errors,
 };
-use crate::history::resemblance::{compare_samples, warn_of_faults};
-use crate::wording::figure;
+use crate::history::resemblance::{Findings, compare_samples};
+use crate::wording::{figure, listed, quoted};
 use crate::{Table, Usage};
 
 const DEPTHS: [(&str, usize); 4] = [
@@ -54,6 +55,10 @@ impl fmt::Display for Evaluation {
         let lines = self.0.iter().map(|(name, value)| {
             let text = match (value, value.as_f64()) {
                 (Value::String(word), _) => word.clone(),
+                (Value::Array(names), _) if names.is_empty() => "none".into(),
+                (Value::Array(names), _) => {
+                    listed(names.iter().filter_map(Value::as_str).map(quoted))
+                }
                 (_, Some(number)) if value.is_f64() => figure(number),
                 _ => value.to_string(),
             };
@@ -133,12 +138,15 @@ impl Fitted {
                 figures.extend(observables(plain, options.beta.into(), &samples, rows)?);
             }
             figures.extend(moments(&samples, rows)?);
-            if let Some(found) = compare_samples(&samples, rows, None, key)? {
+            let real = agreement_of_real_rows(rows, count, key)?;
+            figures.extend(real.map(|r| ("correlations_r_real", r.into())));
+            if let Some(found) = compare_samples(&samples, rows, key, monitor)? {
+                let findings = Findings::new(&found, self.schema());
                 // At another temperature the samples are not meant to match.
                 if options.beta == 1.0 {
-                    warn_of_faults(&found, monitor);
+                    findings.faults().into_iter().for_each(|fault| monitor.warn(fault));
                 }
-                figures.extend(beside_real_rows(&found));
+                figures.extend(verdict(&found, &findings));
             }
         }
         Ok(figures)
@@ -185,12 +193,14 @@ fn moments(samples: &Tensor, rows: &dyn Rows) -> Result<Figures> {
     Ok(finite.map(|(name, value)| (name, value.into())).collect())
 }
 
-fn beside_real_rows(Resemblance { correlations, group, strays, .. }: &Resemblance) -> Figures {
-    let figures = [
-        ("correlations_r_real", correlations.map(|[_, real]| real)),
-        ("worst_group_real", group.as_ref().map(|group| group.real)),
-        ("worst_group_sampled", group.as_ref().map(|group| group.sampled)),
-        ("strays", *strays),
+fn verdict(found: &Resemblance, findings: &Findings) -> Figures {
+    let group = found.worst_group.iter().flat_map(|group| {
+        [("worst_group_real", group.real.into()), ("worst_group_sampled", group.sampled.into())]
+    });
+    let verdict = [
+        ("strays", found.strays.into()),
+        ("samples_match", found.faults.is_empty().into()),
+        ("mismatched_columns", findings.mismatched_columns().into()),
     ];
-    figures.into_iter().filter_map(|(name, value)| Some((name, value?.into()))).collect()
+    group.chain(verdict).collect()
 }

@@ -41,7 +41,8 @@ impl Fitted {
             .note(format!("Filling {}.", counted(self.count_missing(&rows), "missing cell")));
         let grid = Grid::of_inputs_for(self.schema(), rows.dataset());
         let results = self.by_batch(grid, &rows, |fitted, rows, batch| {
-            let (means, std_devs) = (fitted.expected(batch)?, fitted.std_devs()?);
+            let (mut means, std_devs) = (fitted.expected(batch)?, fitted.std_devs()?);
+            rows.keep_known_in_groups(batch.numbers, &mut means);
             let mut guesses = fitted.schema().decode_means(&means, &std_devs, false);
             rows.keep_known(batch.numbers, &mut guesses);
             Ok(guesses)
@@ -71,7 +72,7 @@ impl Fitted {
         count
     }
 
-    fn expected(&self, batch: &Batch) -> Result<Vec<f64>> {
+    pub(super) fn expected(&self, batch: &Batch) -> Result<Vec<f64>> {
         self.unscaled(&self.imputer_for(Job::Fill)?.expect_missing(&batch.values, self.key)?)
     }
 

@@ -8,12 +8,13 @@ use candle_core::{Device, Tensor};
 use serde::Deserialize;
 use spinglass::Key;
 use spinglass::model::Scaling;
-use spinglass::rows::Rows;
+use spinglass::rows::{Batch, Rows};
 
 use super::{Fitted, Job};
 use crate::checkpoint::Generator;
+use crate::dataset::TableRows;
 use crate::family::ensure_count;
-use crate::history::resemblance::faults;
+use crate::history::resemblance::Findings;
 use crate::output::{Grid, cells};
 use crate::{Results, Table, Usage, memory};
 
@@ -50,7 +51,8 @@ impl Fitted {
             Some(model) => self.draw_between_gaps(&*model, sampling.count)?,
             None => self.draw(&*model, sampling.count, sampling.steps, self.key)?,
         };
-        for fault in self.metadata().resemblance.iter().flat_map(faults) {
+        let found = self.metadata().resemblance.as_ref().and_then(|check| check.current());
+        for fault in found.into_iter().flat_map(|it| Findings::new(it, self.schema()).faults()) {
             self.monitor.warn(format!("training found that {fault}"));
         }
         let rows = scaling.to_device(&Device::Cpu)?.undo(&drawn)?;
@@ -71,11 +73,38 @@ impl Fitted {
         let results = self.by_batch(grid, &rows, move |fitted, rows, batch| {
             let key = fitted.key.fold(batch.numbers[0]);
             let drawn = model.sample_missing(&batch.values, sampling.steps, key)?;
-            let mut drawn = fitted.schema().decode(cells(&scaling.undo(&drawn)?)?);
+            let mut drawn = cells(&scaling.undo(&drawn)?)?;
+            fitted.redraw_in_groups(rows, batch, &mut drawn, key)?;
+            let mut drawn = fitted.schema().decode(drawn);
             rows.keep_known(batch.numbers, &mut drawn);
             Ok(drawn)
         });
         Ok(results.around(rows))
+    }
+
+    /// A draw may fall on a bit of a group that is known to be off. It is then made again among the blanks.
+    fn redraw_in_groups(
+        &self,
+        rows: &TableRows,
+        batch: &Batch,
+        drawn: &mut [f64],
+        key: Key,
+    ) -> Result<()> {
+        spinglass::streams! { enum Stream { Race = 100 } }
+        let (groups, width) = (self.schema().one_hot_places(), self.schema().units().columns());
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let luck = cells(&key.fold(Stream::Race).uniform((1, drawn.len()), &Device::Cpu)?)?;
+        let probabilities = self.expected(batch)?;
+        for start in (0..drawn.len()).step_by(width) {
+            // The largest probability over an exponential number is a draw, which an allowed one outweighs.
+            for cell in groups.iter().flat_map(|[_, own]| own.clone()).map(|it| start + it) {
+                drawn[cell] += 1e-12 * probabilities[cell] / (1e-9 - luck[cell].ln());
+            }
+        }
+        rows.keep_known_in_groups(batch.numbers, drawn);
+        Ok(())
     }
 
     /// The model at the temperature asked for, and the scaling that its Gaussian units then need.

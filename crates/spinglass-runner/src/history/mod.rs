@@ -10,6 +10,7 @@ use spinglass::learn::Progress;
 pub use curves::{CurvePoint, Measures};
 pub use outcome::Outcome;
 pub use percentiles::Percentiles;
+pub use resemblance::StoredCheck;
 
 /// How far a run got, in words.
 pub fn stopping_point(progress: &Progress) -> String {

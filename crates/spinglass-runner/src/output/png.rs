@@ -24,7 +24,7 @@ impl Shades {
     /// For rows in the input's own units, if they are images.
     pub fn of(schema: &Schema) -> Option<Self> {
         let range = match schema.variables().next()? {
-            Variable::Grey { white } => Some([0.0, *white]),
+            Variable::Grey { black, white } => Some([*black, *white]),
             Variable::Bit | Variable::Binarized { .. } => Some([0.0, 1.0]),
             Variable::Spin => Some([-1.0, 1.0]),
             _ => None,

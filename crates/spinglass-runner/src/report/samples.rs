@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use maud::{Markup, html};
-use spinglass::measure::{Agreement, Moments};
+use spinglass::measure::{Agreement, Moments, agreement_of_real_rows};
 use spinglass::rows::{Rows, TensorRows};
 
 use super::Subject;
@@ -44,6 +44,7 @@ pub fn correlations(subject: &Subject) -> Result<Option<Markup>> {
     let drawn = TensorRows::new(draws.rows.to_device(rows.device())?, rows.units().clone())?;
     let (ours, theirs) = (Moments::of(&drawn)?.correlations, Moments::of(&rows)?.correlations);
     let r = Agreement::between(&theirs, &ours).r;
+    let real = agreement_of_real_rows(&rows, drawn.len(), subject.key)?;
     let mut pairs = Vec::from_iter(
         theirs.iter().zip(&ours).map(|(&x, &y)| [x, y]).filter(|it| !it[0].is_nan()),
     );
@@ -64,7 +65,7 @@ pub fn correlations(subject: &Subject) -> Result<Option<Markup>> {
                 "A dot is the covariance of two scaled columns, in the data and in " (drawn.len())
                 " samples. A good model puts the dots near the line. Over all " (pairs.len())
                 " pairs, Pearson's r is " (format!("{r:.2}")) "."
-                @if let Some([_, real]) = subject.resemblance.as_ref().and_then(|it| it.correlations) {
+                @if let Some(real) = real {
                     " As many real rows would give " (format!("{real:.2}")) "."
                 }
             }

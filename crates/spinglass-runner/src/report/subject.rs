@@ -68,8 +68,8 @@ impl<'a> Subject<'a> {
             compare_samples(
                 &draws.rows,
                 &data.for_comparing(checkpoint)?,
-                None,
                 key.fold(Stream::Clusters),
+                &(),
             )
         });
         let reconstructions = data.as_ref().map(|data| Reconstructions::of(checkpoint, data));

@@ -8,14 +8,18 @@ use spinglass::units::Kind;
 use super::Subject;
 use super::subject::values;
 use crate::history::curves::{ERROR_RATE, FREE_ENERGY, WORDS};
-use crate::history::{Outcome, resemblance, stopping_point};
+use crate::history::resemblance::{Findings, summary};
+use crate::history::{Outcome, stopping_point};
 use crate::wording::figure;
 
 /// A unit whose mean activity has a smaller standard deviation over the rows tells them nothing.
 const LEAST_STD_DEV: f32 = 0.002;
 
 const FEWEST_ROWS: usize = 20;
+/// As a share of the baseline's figure.
+const CLEAR_GAIN: f64 = 0.02;
 
+/// What is wrong comes first.
 pub fn sentences(subject: &Subject) -> Result<Vec<String>> {
     let metadata = &subject.checkpoint.metadata;
     let unfinished = metadata
@@ -25,23 +29,26 @@ pub fn sentences(subject: &Subject) -> Result<Vec<String>> {
     let baseline = metadata.outcome.as_ref().map_or(no_outcome.into(), |it| baseline(it, subject));
     let no_rows = "Give the report some rows too, to see what the model makes of them.";
     let hint = subject.data.is_none().then(|| no_rows.into());
+    let is_beaten = metadata.outcome.as_ref().is_some_and(|it| it.gain() < -CLEAR_GAIN);
     let all = [
-        unfinished,
-        Some(baseline),
+        unfinished.map(|it| (true, it)),
+        samples(subject).filter(|(is_wrong, _)| *is_wrong),
+        Some((is_beaten, baseline)),
         overfitting(subject),
-        dead_units(subject)?,
-        samples(subject),
-        mixing(subject),
-        hint,
+        dead_units(subject)?.map(|it| (false, it)),
+        samples(subject).filter(|(is_wrong, _)| !is_wrong),
+        mixing(subject).map(|it| (true, it)),
+        hint.map(|it| (false, it)),
     ];
-    Ok(all.into_iter().flatten().collect())
+    let (wrong, right): (Vec<_>, Vec<_>) = all.into_iter().flatten().partition(|it| it.0);
+    Ok(wrong.into_iter().chain(right).map(|(_, sentence)| sentence).collect())
 }
 
 /// The given rows may tell another story than training did, and then the verdict tells both.
 fn baseline(outcome: &Outcome, subject: &Subject) -> String {
     let judge = |outcome: &Outcome| match outcome.gain() {
-        0.02.. => "beats",
-        ..-0.02 => "is worse than",
+        CLEAR_GAIN.. => "beats",
+        gain if gain < -CLEAR_GAIN => "is worse than",
         _ => "is about as good as",
     };
     let then = judge(outcome);
@@ -57,7 +64,7 @@ fn baseline(outcome: &Outcome, subject: &Subject) -> String {
     format!("The model {then} its baseline. {outcome}.")
 }
 
-fn overfitting(subject: &Subject) -> Option<String> {
+fn overfitting(subject: &Subject) -> Option<(bool, String)> {
     let metadata = &subject.checkpoint.metadata;
     let (end, whose) = match subject.model().stand_in() {
         Some(part) => {
@@ -70,7 +77,10 @@ fn overfitting(subject: &Subject) -> Option<String> {
     let Some((name, words, (training, held_out))) =
         WORDS.iter().find_map(|&(name, words)| Some((name, words, both(name)?)))
     else {
-        return Some("No rows were held out, so there is no telling whether it overfits.".into());
+        return Some((
+            false,
+            "No rows were held out, so there is no telling whether it overfits.".into(),
+        ));
     };
     // Errors are above 0, and likelihoods below.
     let (gap, size) = (held_out.abs() - training.abs(), training.abs());
@@ -92,9 +102,10 @@ fn overfitting(subject: &Subject) -> Option<String> {
     let energy = both(FREE_ENERGY).map_or(String::new(), |(training, held_out)| {
         format!(" The free-energy gap is {:.2}.", held_out - training)
     });
-    Some(format!(
+    let sentence = format!(
         "{judgement}: {whose} {words} is {training} on training rows and {held_out} on held-out ones.{energy}"
-    ))
+    );
+    Some((overfits, sentence))
 }
 
 fn dead_units(subject: &Subject) -> Result<Option<String>> {
@@ -134,19 +145,15 @@ fn activities(subject: &Subject) -> Result<Vec<Tensor>> {
     Ok(layers)
 }
 
-/// Against the given rows, or failing those as training found them.
-fn samples(subject: &Subject) -> Option<String> {
-    let metadata = &subject.checkpoint.metadata;
-    let (found, rows) = match (&subject.resemblance, &metadata.outcome) {
-        (Some(found), _) => (found, "of these rows"),
-        (None, Some(Outcome { held_out: true, .. })) => {
-            (metadata.resemblance.as_ref()?, "held-out rows")
-        }
-        (None, _) => (metadata.resemblance.as_ref()?, "training rows"),
+/// Against the given rows, or failing those as training found them. It says whether they are wrong.
+fn samples(subject: &Subject) -> Option<(bool, String)> {
+    let (found, rows) = match &subject.resemblance {
+        Some(found) => (found, "of these rows"),
+        None => (subject.checkpoint.metadata.resemblance.as_ref()?.current()?, "training rows"),
     };
-    let faults = resemblance::faults(found).join("; ");
-    let faults = if faults.is_empty() { faults } else { format!(" In particular, {faults}.") };
-    Some(resemblance::summary(found, rows) + &faults)
+    let faults = Findings::new(found, subject.schema()).faults().join("; ");
+    let details = if faults.is_empty() { faults } else { format!(" In particular, {faults}.") };
+    Some((!found.faults.is_empty(), summary(found, rows) + &details))
 }
 
 /// Chains that agree may still be wrong together, so only their disagreement says anything.

@@ -1,5 +1,6 @@
 //! From a table and options to a fitted model.
 
+mod advice;
 mod closing;
 mod difference;
 mod plain_rbm;
@@ -32,6 +33,8 @@ pub struct Plan {
     key: Key,
     /// Unless the user has set the epochs.
     may_stop_early: bool,
+    /// How many the closing check draws.
+    samples: usize,
 }
 
 /// How a run survives being stopped.
@@ -90,7 +93,8 @@ impl Plan {
             false => data.upload(device::room_for_rows(&device, &job, bytes)?, monitor)?,
         }
         let may_stop_early = options.epochs.is_none() && options.recipe != Some(Recipe::Paper);
-        Ok(Self { trainer, data, metadata, key, may_stop_early })
+        let samples = options.samples.unwrap_or(closing::SAMPLES);
+        Ok(Self { trainer, data, metadata, key, may_stop_early, samples })
     }
 
     /// The columns, sizes and settings, as the model file will keep them.

@@ -11,12 +11,12 @@ use spinglass::Stop;
 use spinglass::learn::{KEPT, Learner, Observer, Progress};
 use spinglass::model::{Scaling, prefixed};
 
-use super::closing::{check_samples, percentiles};
+use super::closing::{SampleCheck, percentiles};
 use super::{Checkpoints, Plan};
 use crate::checkpoint::{Capabilities, Checkpoint, Metadata, Model};
 use crate::family::{Definition, InTraining, Samples, Supervisor, Work};
 use crate::history::curves::has_long_overfitted;
-use crate::history::{CurvePoint, Measures, stopping_point};
+use crate::history::{CurvePoint, Measures, StoredCheck, stopping_point};
 use crate::{Cancelled, Event, Monitor};
 
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
@@ -42,6 +42,8 @@ pub struct Run<'a, D: Definition> {
     failure: Option<Error>,
     /// The model as it stood, if the run was stopped for overfitting.
     overfitted: Option<D::Model>,
+    /// The run as it ended, which is saved if it is cancelled before the model is finished.
+    ending: Option<Checkpoint>,
     has_warned_of_graphs: bool,
     started: Instant,
     earlier_seconds: f64,
@@ -70,6 +72,7 @@ impl<'a, D: Definition> Run<'a, D> {
             best: None,
             failure: None,
             overfitted: None,
+            ending: None,
             has_warned_of_graphs: false,
             started,
             earlier_seconds: 0.0,
@@ -93,12 +96,23 @@ impl<'a, D: Definition> Run<'a, D> {
         Ok(())
     }
 
-    /// Trains, and gives the last model, or the best if the last is clearly worse.
     pub fn complete(mut self) -> Result<Checkpoint> {
         let (definition, Plan { data, key, .. }) = (self.definition, self.plan);
         let last = self.monitor.watching(|| definition.train(data, *key, &mut self));
         let last = self.overfitted.take().map_or(last, Ok);
         let last = last.map_err(|cause| self.failure.take().unwrap_or(cause))?;
+        let finished = self.finish(last);
+        if !self.monitor.is_cancelled() {
+            return finished;
+        }
+        let saved = self.checkpoints.as_ref().zip(self.ending.as_ref());
+        saved.map(|(checkpoints, ending)| (checkpoints.save)(ending)).transpose()?;
+        bail!(Cancelled { at: self.ending.and_then(|ending| ending.metadata.progress) })
+    }
+
+    /// Measures the last model, or the best if the last is clearly worse.
+    fn finish(&self, last: D::Model) -> Result<Checkpoint> {
+        let (definition, Plan { data, key, .. }) = (self.definition, self.plan);
         let kept = match (&self.best, self.metadata.curves.last()) {
             (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
                 let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
@@ -113,6 +127,7 @@ impl<'a, D: Definition> Run<'a, D> {
         // A dbn is judged by its first layer, and only the last model is sure to have its scales.
         let judged = if last.std_devs().is_some() { &last } else { kept };
         let outcome = self.monitor.watching(|| definition.compare(judged, data));
+        self.monitor.ensure_running()?;
         let outcome = outcome.inspect_err(|cause| {
             self.monitor.warn(format!(
                 "the model is trained, but was not compared with a baseline: {cause:#}"
@@ -120,16 +135,17 @@ impl<'a, D: Definition> Run<'a, D> {
         });
         let (means, outcome) = (kept.means()?, outcome.ok().filter(|it| it.gain().is_finite()));
         let scaling = self.scaling_for(&last)?;
-        let resemblance = self.monitor.watching(|| {
-            check_samples(
-                kept,
-                last.std_devs(),
-                data,
-                definition.temperatures(data),
-                *key,
-                self.monitor,
-            )
-        });
+        let check = SampleCheck {
+            count: self.plan.samples,
+            temperatures: definition.temperatures(data),
+            sweeps_in_training: definition.sweeps(data),
+            is_length_given: !self.plan.may_stop_early,
+            key: *key,
+        };
+        let resemblance = self
+            .monitor
+            .watching(|| check.run(kept, last.std_devs(), (data, &self.metadata), self.monitor));
+        self.monitor.ensure_running()?;
         let resemblance = resemblance.unwrap_or_else(|cause| {
             self.monitor
                 .warn(format!("the model is trained, but its samples were not checked: {cause:#}"));
@@ -138,16 +154,15 @@ impl<'a, D: Definition> Run<'a, D> {
         let metadata = Metadata {
             means,
             outcome,
-            resemblance,
+            resemblance: resemblance.map(StoredCheck::Current),
             filling_passes: kept.filling_passes(),
-            ..self.metadata
+            ..self.metadata.clone()
         };
         // Built as opening its file would build it, now that the scaling has the learned scales.
         let tensors = HashMap::from_iter(kept.tensors());
         let tensors = VarBuilder::from_tensors(tensors, DType::F32, self.plan.device());
         let model = (self.wrap)(D::load(&metadata.shape(), tensors)?);
         let mut checkpoint = Checkpoint { metadata, model, scaling, training: HashMap::new() };
-        // Cancelling now must not lose the model.
         let percentiles = self.monitor.watching(|| percentiles(&checkpoint, data));
         checkpoint.metadata.percentiles = percentiles.ok().flatten();
         Ok(checkpoint)
@@ -191,6 +206,7 @@ impl<'a, D: Definition> Run<'a, D> {
             None if start.stage.is_main() => self.measure(start, &learner.model()?)?,
             None => {}
         }
+        self.end_if_done(progress, learner)?;
         Ok(progress.step)
     }
 
@@ -201,16 +217,8 @@ impl<'a, D: Definition> Run<'a, D> {
     ) -> Result<()> {
         self.monitor.event(Event::Step { progress, share: self.share_done(progress) });
         if progress.between_epochs() {
-            let model = learner.model()?;
-            self.measure(progress, &model)?;
-            if self.has_nothing_to_gain(progress) {
-                self.monitor.note(format!(
-                    "Stopping {}, since the model only overfits.",
-                    stopping_point(progress)
-                ));
-                self.overfitted = Some(model.snapshot(&self.metadata.classes)?);
-                bail!("the model only overfits");
-            }
+            self.measure(progress, &learner.model()?)?;
+            self.end_if_done(progress, learner)?;
         }
         if self.monitor.is_cancelled() {
             ensure!(learner.is_finite()?, progress.diverged());
@@ -219,6 +227,29 @@ impl<'a, D: Definition> Run<'a, D> {
         }
         if progress.between_epochs() && Instant::now() >= self.next_save {
             self.save(progress, learner)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the run's state if this is its last step, and stops the learner if it has come early.
+    fn end_if_done<L: InTraining<D::Model>>(
+        &mut self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = L>,
+    ) -> Result<()> {
+        let only_overfits = progress.between_epochs() && self.has_nothing_to_gain(progress);
+        let is_last =
+            only_overfits || (progress.stage.is_main() && progress.step == progress.steps());
+        if is_last && self.checkpoints.is_some() {
+            self.ending = Some(self.checkpoint(progress, learner)?);
+        }
+        if only_overfits {
+            self.monitor.note(format!(
+                "Stopping {}, since the model only overfits.",
+                stopping_point(progress)
+            ));
+            self.overfitted = Some(learner.model()?.snapshot(&self.metadata.classes)?);
+            bail!("the model only overfits");
         }
         Ok(())
     }
@@ -271,18 +302,24 @@ impl<'a, D: Definition> Run<'a, D> {
     ) -> Result<()> {
         let Some(checkpoints) = &self.checkpoints else { return Ok(()) };
         let began = Instant::now();
+        (checkpoints.save)(&self.checkpoint(progress, learner)?)?;
+        self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);
+        Ok(())
+    }
+
+    fn checkpoint<L: InTraining<D::Model>>(
+        &self,
+        progress: &Progress,
+        learner: &dyn Learner<Model = L>,
+    ) -> Result<Checkpoint> {
         let model = learner.model()?.snapshot(&self.metadata.classes)?;
         let best = self.best.iter().flat_map(|(_, best)| prefixed("best", best.tensors()));
-        let progress = Some(*progress);
-        let checkpoint = Checkpoint {
-            metadata: Metadata { progress, ..self.metadata.clone() },
+        Ok(Checkpoint {
+            metadata: Metadata { progress: Some(*progress), ..self.metadata.clone() },
             scaling: self.scaling_for(&model)?,
             model: (self.wrap)(model),
             training: best.chain(learner.state()).collect(),
-        };
-        (checkpoints.save)(&checkpoint)?;
-        self.next_save = Instant::now() + SHORTEST_SAVE_GAP.max(began.elapsed() * WORK_PER_SAVE);
-        Ok(())
+        })
     }
 
     fn stop(&mut self, failure: Error) -> Stop {

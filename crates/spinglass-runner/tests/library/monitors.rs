@@ -1,15 +1,17 @@
 //! Notes, progress and cancelling.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use candle_core::Device;
+use spinglass::Key;
 use spinglass::measure::Method;
 use spinglass_runner::checkpoint::Checkpoint;
 use spinglass_runner::{
     Cancel, Cancelled, Checkpoints, EvalOptions, Event, Family, Monitor, Options, Plan, Sampling,
-    train,
+    Table, train,
 };
 
 use crate::support::*;
@@ -124,5 +126,62 @@ fn a_run_that_is_cancelled_again_and_again_resumes_to_the_same_bits() {
             }
         };
         assert!(runs > 1 && tensors(&resumed) == tensors(&plan.train(&()).unwrap()), "{family}");
+    }
+}
+
+/// Cancels once the samples have been checked, which is just before the percentiles are found.
+#[derive(Default)]
+struct AtTheClose {
+    cancel: Cancel,
+    has_stopped_early: AtomicBool,
+}
+
+impl Monitor for AtTheClose {
+    fn event(&self, event: Event) {
+        match event {
+            Event::Note(note) if note.starts_with("500 samples") => self.cancel.cancel(),
+            Event::Note(note) if note.contains("only overfits") => {
+                self.has_stopped_early.store(true, Ordering::Relaxed)
+            }
+            _ => {}
+        }
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+}
+
+#[test]
+fn a_run_that_is_cancelled_in_its_closing_checks_is_finished_by_a_resume() {
+    let coins = (0..40 * ROWS).map(|cell| Key::new(0).fold(cell).permutation(2)[0] as u8);
+    let table = Table::from_array(Vec::from_iter(coins), &[ROWS, 40]).unwrap();
+    let overfitting = Options {
+        hidden: Some(vec![40]),
+        weight_decay: Some(0.0),
+        steps: Some(1),
+        chains: Some(10),
+        ..Options::new(Family::Rbm)
+    };
+    for (options, stops_early) in
+        [(brief(Family::Nade), false), (brief(Family::Dbn), false), (overfitting, true)]
+    {
+        let (plan, saved) = (Plan::new(&table, &options, &()).unwrap(), Mutex::new(None));
+        let save = |state: &Checkpoint| {
+            *saved.lock().unwrap() =
+                Some(Checkpoint::from_bytes(&state.to_bytes()?, &Device::Cpu)?);
+            Ok(())
+        };
+        let monitor = AtTheClose::default();
+        let stopped = plan.train_with(Checkpoints { resume: None, save: &save }, &monitor);
+        assert!(stopped.err().unwrap().is::<Cancelled>());
+        assert_eq!(monitor.has_stopped_early.into_inner(), stops_early);
+
+        let (resume, recorder) = (saved.lock().unwrap().take(), Recorder::default());
+        let resumed = plan.train_with(Checkpoints { resume, save: &save }, &recorder).unwrap();
+        assert!(
+            recorder.shares.lock().unwrap().is_empty() && resumed.metadata().percentiles.is_some()
+        );
+        assert!(tensors(&resumed) == tensors(&plan.train(&()).unwrap()));
     }
 }

@@ -4,12 +4,10 @@ use candle_core::Tensor;
 
 use super::likelihood::can_mirror;
 use super::likelihood_learner::{LikelihoodLearner, POSITIVE_SWEEPS};
-use super::{
-    KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, correct_mode_weights, fit,
-    lean_to_clusters,
-};
+use super::{KEPT, Learner, Likelihood, Observer, Progress, Schedule, Stage, fit};
 use crate::error::require;
 use crate::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Rbm, Stack};
+use crate::modes::{correct_mode_weights, lean_to_clusters};
 use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means, visits_per_epoch};
 use crate::units::{Kind, Units};
 use crate::{Key, Result, streams};

@@ -21,7 +21,7 @@ const BITS_FOR_HALF_SOFTNESS: f32 = 200.0;
 const SETTLING: f32 = 15.0;
 const MOST_TRIAL_STEPS: usize = 2000;
 /// Of an annealing run after training, however short that was.
-pub(super) const FEWEST_TEMPERATURES: usize = 100;
+const FEWEST_TEMPERATURES: usize = 100;
 
 /// How the negative phase is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,13 +95,16 @@ impl Likelihood {
             chains: chains.max(16),
             ..Self::for_steps(steps.max(2000), sweeps, 0.04, rows, visible)
         };
-        if !visible.all(Kind::is_logistic) {
+        if !visible.all(Kind::is_binary) {
             return settings;
         }
         // Among many bits some are rarely on, and Adam would give their weights as much noise as any.
+        // It would also let the biases of saturated hidden units wander, and with them the modes' weights.
         let softness = 1.0 / (1.0 + (BITS_FOR_HALF_SOFTNESS / visible.columns() as f32).powi(3));
+        // A spin has four times the variance of a bit.
+        let soft_rate = if visible.any(Kind::is_signed) { 0.0165 / 4.0 } else { 0.0165 };
         Self {
-            rate: settings.rate + softness * (0.0165 - settings.rate),
+            rate: settings.rate + softness * (soft_rate - settings.rate),
             softness,
             weight_cost: settings.weight_cost.max(5e-5 * softness),
             ..settings
@@ -174,10 +177,13 @@ impl Likelihood {
     /// The temperatures of an annealing run after training on this many rows, at which a few
     /// hundred runs take at most a few hundredths of the time that training did.
     pub fn temperatures_after(&self, rows: usize) -> usize {
-        let sweeps = self.epochs as f64
-            * rows.div_ceil(self.batch_size) as f64
-            * (self.steps * self.chains) as f64;
-        ((sweeps / 15_000.0) as usize).clamp(FEWEST_TEMPERATURES, 1000)
+        ((self.sweeps(rows) / 15_000.0) as usize).clamp(FEWEST_TEMPERATURES, 1000)
+    }
+
+    /// The sweeps of all its chains together, in a run on this many rows.
+    pub fn sweeps(&self, rows: usize) -> f64 {
+        let updates = self.epochs as f64 * rows.div_ceil(self.batch_size) as f64;
+        updates * (self.steps * self.chains) as f64
     }
 
     /// Enough temperatures for parallel tempering to accept swaps.

@@ -6,15 +6,13 @@ use candle_core::Tensor;
 use super::centred::{Centred, Phases};
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
+use super::negative::{FromData, Negative, NegativePhase, Strata, Update};
 use super::std_devs::StdDevs;
-use super::strata::Strata;
-use super::{
-    Learner, Likelihood, Observer, Progress, Sampler, Schedule, Stage, correct_mode_weights, fit,
-};
+use super::{Learner, Likelihood, Observer, Progress, Sampler, Schedule, Stage, fit};
 use crate::error::require;
-use crate::kernel::{Chains, Combine, Kernel, assign, must_wait, ops};
-use crate::measure::{find_clusters, sample_of};
-use crate::model::{Gibbs, Machine, NamedTensors};
+use crate::kernel::{Combine, Kernel, assign, ops};
+use crate::model::{Clusters, Gibbs, Machine, NamedTensors};
+use crate::modes::{correct_mode_weights, find_clusters, sample_of};
 use crate::optim::{Adamw, Step, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
 use crate::sample::Ladder;
@@ -23,9 +21,6 @@ use crate::{Key, Result, streams};
 
 /// Sweeps of annealing, and then as many at β = 1, to sample what a row leaves unobserved.
 pub(super) const POSITIVE_SWEEPS: usize = 6;
-/// How often in a run its separate modes are weighed.
-const WEIGHINGS: usize = 10;
-const FEWEST_STEPS_TO_A_WEIGHING: usize = 400;
 
 /// Trains a copy of a machine. NaNs in the rows are treated as more hidden units.
 pub fn maximise_likelihood(
@@ -69,9 +64,9 @@ pub(super) struct LikelihoodLearner {
     adamw: Adamw,
     start: Gibbs,
     has_missing: bool,
-    ladder: Ladder,
-    strata: Option<Strata>,
-    are_apart: Option<bool>,
+    negative: Box<dyn NegativePhase>,
+    /// Of the data, if it has several and there are chains enough for them.
+    clusters: Option<Clusters>,
     std_devs: Option<StdDevs>,
     /// A further L2 penalty for each weight.
     pub ridges: Option<Tensor>,
@@ -80,12 +75,7 @@ pub(super) struct LikelihoodLearner {
 impl LikelihoodLearner {
     /// `rows` set the length of an epoch, and have the clusters that the batches will have.
     pub fn new(start: &Gibbs, rows: &dyn Rows, settings: &Likelihood, key: Key) -> Result<Self> {
-        streams! { enum Stream { Chains = 0, Sample = 1, Clusters = 2, Homes = 3 } }
-        let rungs = if let Sampler::Tempering(rungs) = settings.sampler { rungs } else { 1 };
-        require!(
-            settings.steps * settings.chains * rungs > 0,
-            "training needs at least one chain and one sweep"
-        );
+        let (negative, clusters) = negative_phase(start, rows, settings, key)?;
         let centres = start.machine.state().mean(&start.base.unsqueeze(0)?)?.squeeze(0)?;
         let (centred, outline): (Box<dyn Centred>, _) = match &start.machine {
             Machine::Restricted(rbm) => {
@@ -104,14 +94,6 @@ impl LikelihoodLearner {
             }
             _ => None,
         };
-        let chains = start.start(settings.chains * rungs, key.fold(Stream::Chains))?;
-        let sample = sample_of(rows, key.fold(Stream::Sample))?;
-        let clusters = find_clusters(rows, key.fold(Stream::Clusters))?;
-        let strata =
-            Strata::new(clusters, &sample, settings.chains * rungs, key.fold(Stream::Homes))?;
-        if let Some(strata) = &strata {
-            assign(&chains.states, &strata.draw(&start.machine, key.fold(Stream::Chains))?)?;
-        }
         Ok(Self {
             settings: Likelihood {
                 batch_size: settings.batch_size.min(visits_per_epoch(rows)),
@@ -123,9 +105,8 @@ impl LikelihoodLearner {
             has_missing: rows.has_missing(),
             std_devs,
             ridges: None,
-            ladder: Ladder::new(chains, rungs, 1.0 / rungs as f32)?,
-            strata,
-            are_apart: None,
+            negative,
+            clusters,
         })
     }
 
@@ -133,7 +114,7 @@ impl LikelihoodLearner {
     pub fn parameters(&self) -> impl Iterator<Item = &Tensor> {
         let std_devs = self.std_devs.iter().map(|std_devs| &std_devs.parameters);
         let own = std_devs.chain([self.centred.parameters()]).map(|parameters| &parameters.values);
-        own.chain(self.strata.iter().map(|strata| &strata.separation))
+        own.chain(self.negative.separation())
     }
 
     fn rate(&self, progress: &Progress) -> f32 {
@@ -154,6 +135,39 @@ impl LikelihoodLearner {
     }
 }
 
+/// With the data's clusters, if they are tracked. Chains then start in them.
+fn negative_phase(
+    start: &Gibbs,
+    rows: &dyn Rows,
+    settings: &Likelihood,
+    key: Key,
+) -> Result<(Box<dyn NegativePhase>, Option<Clusters>)> {
+    streams! { enum Stream { Chains = 0, Sample = 1, Clusters = 2, Homes = 3 } }
+    let rungs = if let Sampler::Tempering(rungs) = settings.sampler { rungs } else { 1 };
+    let count = settings.chains * rungs;
+    require!(settings.steps * count > 0, "training needs at least one chain and one sweep");
+    let ladder =
+        Ladder::new(start.start(count, key.fold(Stream::Chains))?, rungs, 1.0 / rungs as f32)?;
+    let clusters = find_clusters(rows, key.fold(Stream::Clusters))?;
+    let clusters = (2..=count / 2).contains(&clusters.count()).then_some(clusters);
+    let phase: Box<dyn NegativePhase> = match (settings.sampler, &clusters) {
+        (Sampler::Cd(reconstruction), _) => Box::new(FromData(reconstruction)),
+        (_, None) => Box::new(ladder),
+        (sampler, Some(clusters)) => {
+            let shares = clusters.shares_of(&sample_of(rows, key.fold(Stream::Sample))?)?;
+            let homes =
+                Tensor::new(Strata::homes(&shares, count, key.fold(Stream::Homes)), rows.device())?;
+            let states = clusters.draw(&homes, &start.machine.state(), key.fold(Stream::Chains))?;
+            assign(&ladder.chains.states, &states)?;
+            match sampler {
+                Sampler::Pcd => Box::new(Strata::new(ladder, clusters.clone(), shares, homes)?),
+                _ => Box::new(ladder),
+            }
+        }
+    };
+    Ok((phase, clusters))
+}
+
 impl Learner for LikelihoodLearner {
     type Model = Gibbs;
 
@@ -167,8 +181,8 @@ impl Learner for LikelihoodLearner {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        streams! { enum Stream { Positive = 0, Negative = 1, LastPass = 2, Weighing = 5 } }
-        let Likelihood { sampler, steps, precision, .. } = self.settings;
+        streams! { enum Stream { Positive = 0 } }
+        let Likelihood { steps: sweeps, precision, .. } = self.settings;
         let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
         let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
         let known = match &std_devs {
@@ -183,53 +197,9 @@ impl Learner for LikelihoodLearner {
         if let (Some(std_devs), Machine::Restricted(rbm)) = (&self.std_devs, &gibbs.machine) {
             std_devs.learn(rbm, positive, progress.step, self.rate(progress))?;
         }
-        let kept = &self.ladder.chains.states;
-        let mut strata = self
-            .strata
-            .as_ref()
-            .filter(|_| sampler == Sampler::Pcd)
-            .map(|it| it.divided(std_devs.as_ref()))
-            .transpose()?;
-        let interval = (progress.steps() / WEIGHINGS).max(FEWEST_STEPS_TO_A_WEIGHING);
-        // The first comes early, since the weights move fastest then.
-        if let Some(strata) = strata.as_ref().filter(|_| progress.step % interval == interval / 4) {
-            let temperatures = (interval * steps * self.settings.chains / 6000).clamp(50, 1000);
-            must_wait()?;
-            strata.weigh_modes(&gibbs, kept, temperatures, key.fold(Stream::Weighing))?;
-            self.are_apart = None;
-        }
-        // It is read once for each weighing or resume, since reading waits for the device.
-        if self.are_apart.is_none() {
-            self.are_apart = strata.as_ref().map(Strata::are_apart).transpose()?;
-        }
-        strata.take_if(|_| self.are_apart == Some(false));
-        let (negative, last_pass) = if let Sampler::Cd(reconstruction) = sampler {
-            let last_pass = matches!(gibbs.machine, Machine::Restricted(_))
-                .then_some((reconstruction, key.fold(Stream::LastPass)));
-            let chains = Chains::free(ops::copy(positive)?);
-            gibbs.run(
-                &chains,
-                steps - usize::from(last_pass.is_some()),
-                key.fold(Stream::Negative),
-            )?;
-            (chains.states, last_pass)
-        } else if let Some(strata) = &strata {
-            let chains = Chains::free(ops::copy(kept)?);
-            gibbs.run(&chains, steps, key.fold(Stream::Negative))?;
-            strata.follow(kept, &chains.states)?;
-            (chains.states, None)
-        } else {
-            self.ladder.advance(
-                &gibbs,
-                progress.step * steps,
-                steps,
-                key.fold(Stream::Negative),
-            )?;
-            (self.ladder.cold()?, None)
-        };
-        let share = rate_share(progress.step, progress.steps());
-        let weights =
-            strata.map(|it| it.weights(&gibbs.machine, [positive, kept], share)).transpose()?;
+        let update =
+            Update { gibbs: &gibbs, positive, std_devs: std_devs.as_ref(), sweeps, progress, key };
+        let Negative { states: negative, weights, last_pass } = self.negative.sample(&update)?;
         let phases = Phases {
             positive,
             negative: &negative,
@@ -242,14 +212,9 @@ impl Learner for LikelihoodLearner {
     }
 
     fn state(&self) -> NamedTensors {
-        let own = [
-            ("parameters", &self.centred.parameters().values),
-            ("chains", &self.ladder.chains.states),
-        ];
-        let own = own.map(|(name, tensor)| (name.into(), tensor.clone())).to_vec();
+        let own = vec![("parameters".into(), self.centred.parameters().values.clone())];
         let std_devs = self.std_devs.as_ref().map_or(Vec::new(), StdDevs::state);
-        let strata = self.strata.as_ref().map_or(Vec::new(), Strata::state);
-        [own, self.adamw.state(), self.centred.state(), std_devs, strata].concat()
+        [own, self.negative.state(), self.adamw.state(), self.centred.state(), std_devs].concat()
     }
 
     fn model(&self) -> Result<Gibbs> {
@@ -258,9 +223,9 @@ impl Learner for LikelihoodLearner {
             general => general,
         };
         let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
-        let modes = match &self.strata {
-            Some(strata) if strata.are_apart()? => {
-                Some(strata.divided(std_devs.as_ref())?.clusters().clone())
+        let modes = match &self.clusters {
+            Some(clusters) if self.negative.has_separate_modes()? => {
+                Some(clusters.divided(std_devs.as_ref())?)
             }
             _ => None,
         };

@@ -4,8 +4,9 @@ use candle_core::Device;
 
 use super::likelihood_learner::LikelihoodLearner;
 use super::{Learner, Likelihood, Observer, PseudoFit, budget, fit};
-use crate::measure::{Pca, sample_of};
+use crate::measure::Pca;
 use crate::model::{Gibbs, Machine, parameter_count};
+use crate::modes::sample_of;
 use crate::rows::{Rows, TensorRows, visits_per_epoch};
 use crate::{Key, Result, streams};
 

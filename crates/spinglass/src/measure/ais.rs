@@ -1,13 +1,18 @@
 //! Annealed importance sampling, forward (Neal 2001) and in reverse (Burda and others 2015).
 
 use candle_core::{DType, Tensor};
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 
 use crate::kernel::Chains;
 use crate::model::Gibbs;
-use crate::sample::{Annealing, Population, log_sum_exp, pick, side_by_side};
+use crate::sample::{Annealing, Population, attribution, log_sum_exp, pick, side_by_side};
 use crate::units::Kind;
 use crate::{Key, Result, streams};
+
+/// Nats within which two estimates of log Z agree.
+const CLOSE: f64 = 0.5;
+/// How much shorter the runs from the modes are, if they only check those from the single base.
+const SHORTENING: usize = 40;
 
 /// A Monte Carlo estimate.
 #[derive(Clone, Copy, Debug)]
@@ -24,8 +29,47 @@ impl Estimate {
     }
 }
 
+/// Estimates of log Z that tend to lie below it and above it.
+pub(super) struct Bounds {
+    pub forward: Estimate,
+    pub reverse: Estimate,
+}
+
+impl Bounds {
+    fn gap(&self) -> f64 {
+        (self.reverse.value - self.forward.value).abs()
+    }
+}
+
+/// From the one base or from those of the modes, whichever is tighter. Reverse runs start from the `states`.
+///
+/// A single base is the more exact wherever it reaches every mode, since no run need then be attributed.
+pub(super) fn bounds(
+    gibbs: &Gibbs,
+    states: &Tensor,
+    effort: Annealing,
+    [forward_key, reverse_key]: [Key; 2],
+) -> Result<Bounds> {
+    let both_ways = |gibbs: &Gibbs, temperatures: usize| {
+        let runs = gibbs.population(Annealing { temperatures, ..effort }, false, forward_key)?;
+        let reverse = reverse(gibbs, states, &runs, temperatures, reverse_key)?;
+        Result::Ok(Bounds { forward: log_z(&runs), reverse })
+    };
+    let single = both_ways(&Gibbs { modes: None, ..gibbs.clone() }, effort.temperatures)?;
+    if gibbs.modes.is_none() {
+        return Ok(single);
+    }
+    // Both ways may agree and yet miss a heavy mode that none of the states is in. Short runs hint at that.
+    let finds_more = |pooled: &Bounds| pooled.forward.value > single.reverse.value + CLOSE;
+    let mut pooled = both_ways(gibbs, effort.temperatures.div_ceil(SHORTENING))?;
+    if single.gap() > CLOSE || finds_more(&pooled) {
+        pooled = both_ways(gibbs, effort.temperatures)?;
+    }
+    Ok(if finds_more(&pooled) || pooled.gap() < single.gap() { pooled } else { single })
+}
+
 /// From independent runs. It tends to be an underestimate.
-pub(super) fn log_z(population: &Population) -> Estimate {
+fn log_z(population: &Population) -> Estimate {
     let Estimate { value, .. } = mean_weight(&population.log_weights);
     // The bases differ by design, so only the spread among each one's runs is an error.
     let bases = population.traffic.nrows();
@@ -46,7 +90,7 @@ pub(super) fn mean_weight(log_weights: &[f64]) -> Estimate {
 /// log Z, by annealing from states of the data back to the bases. It tends to be an overestimate.
 ///
 /// Each state goes to one of the bases from which the `forward` runs reached its mode.
-pub(super) fn reverse(
+fn reverse(
     gibbs: &Gibbs,
     states: &Tensor,
     forward: &Population,
@@ -54,7 +98,9 @@ pub(super) fn reverse(
     key: Key,
 ) -> Result<Estimate> {
     streams! { enum Stream { Bases = 0, Annealing = 1 } }
-    let ((base_shares, attribution), modes) = (mixture_of_bases(forward), gibbs.modes_of(states)?);
+    let (attribution, modes) = (attribution(&forward.traffic), gibbs.modes_of(states)?);
+    // Unweighted runs from the bases in these shares would give the modes about their weights.
+    let base_shares = &attribution * DVector::from_vec(forward.mode_shares()).add_scalar(1e-12);
     let choose = |(row, &mode): (usize, &usize)| {
         key.fold(Stream::Bases).fold(row).resample(attribution.column(mode).iter().copied(), 1)[0]
     };
@@ -70,22 +116,6 @@ pub(super) fn reverse(
         log_zs[run] - gains[run] + (attribution[(base, mode)] / base_shares[base]).ln()
     };
     Ok(mean(&Vec::from_iter((0..rows.len()).map(estimate))))
-}
-
-/// The shares of the bases whose unweighted runs would give the modes their weights, found by EM; and
-/// for each base and mode, the probability that a run which ends in the mode came from that base.
-fn mixture_of_bases(forward: &Population) -> (DVector<f64>, DMatrix<f64>) {
-    let count = forward.traffic.nrows();
-    let routes = &forward.traffic + DMatrix::identity(count, count) * 0.5;
-    let weights = DVector::from_vec(forward.mode_shares()).add_scalar(1e-12);
-    let origins = |shares: &DVector<f64>| {
-        let mut joint = DMatrix::from_diagonal(shares) * &routes;
-        joint.column_iter_mut().for_each(|mut column| column /= column.sum());
-        joint
-    };
-    let shares = (0..20).fold(DVector::repeat(count, 1.0), |shares, _| origins(&shares) * &weights);
-    let origins = origins(&shares);
-    (shares, origins)
 }
 
 /// For each row, the log normaliser of whatever it leaves free.

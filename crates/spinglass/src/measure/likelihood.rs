@@ -115,16 +115,14 @@ pub(super) fn normalise(
         effort.runs > 1 && effort.temperatures > 0,
         "AIS needs at least two chains and one step"
     );
-    let forward = gibbs.population(effort, false, key.fold(Stream::Forward))?;
-    let Estimate { value: log_z, standard_error } = ais::log_z(&forward);
     let starts = gibbs.complete(typical, SETTLING_SWEEPS, key.fold(Stream::StartStates))?;
-    let reverse =
-        ais::reverse(gibbs, &starts, &forward, effort.temperatures, key.fold(Stream::Reverse))?;
+    let keys = [key.fold(Stream::Forward), key.fold(Stream::Reverse)];
+    let ais::Bounds { forward, reverse } = ais::bounds(gibbs, &starts, effort, keys)?;
     let reverse = Estimate { value: log_weight - reverse.value, ..reverse };
     Ok(LogLikelihood {
-        value: log_weight - log_z,
-        log_z,
-        annealed: Some(Annealed { standard_error, reverse }),
+        value: log_weight - forward.value,
+        log_z: forward.value,
+        annealed: Some(Annealed { standard_error: forward.standard_error, reverse }),
     })
 }
 

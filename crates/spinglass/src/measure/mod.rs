@@ -2,7 +2,6 @@
 
 mod ais;
 mod bound;
-mod clustering;
 mod conditioned;
 mod couplings;
 mod documents;
@@ -20,15 +19,13 @@ mod retrieval;
 pub use crate::sample::Annealing;
 pub use ais::Estimate;
 pub use bound::{deep_free_energies, likelihood_bound};
-pub use clustering::find_clusters;
-pub(crate) use clustering::sample_of;
 pub use couplings::{couplings, couplings_without_gaps, effective_pairs};
 pub use documents::{LONGEST_ANNEALED, document_likelihood};
 pub use inference::Inference;
 pub use likelihood::{Annealed, LogLikelihood, Method, free_energies, log_likelihood};
-pub use moments::{Agreement, Moments};
+pub use moments::{Agreement, Moments, agreement_of_real_rows};
 pub use pca::Pca;
 pub use pseudo::pseudo_likelihoods;
 pub use reconstruction::{mean_over, row_errors, squared_error, word_errors};
-pub use resemblance::{Group, Resemblance};
+pub use resemblance::{Difference, Resemblance, Statistic};
 pub use retrieval::{Index, Neighbour};

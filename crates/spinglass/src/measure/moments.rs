@@ -2,10 +2,10 @@
 
 use candle_core::Tensor;
 
-use crate::Result;
 use crate::kernel::{Kernel, Precision, Product, zeros};
-use crate::rows::{Rows, for_each_visit, smoothed_means};
+use crate::rows::{Batches, Rows, TensorRows, effective_rows, for_each_visit, smoothed_means};
 use crate::units::Units;
+use crate::{Key, Result};
 
 /// Of wider rows, only this many evenly spaced columns are paired.
 const MOST_PAIRED: usize = 2500;
@@ -89,4 +89,27 @@ impl Agreement {
             std_dev: mean(&|a, _| (a - x).powi(2)).sqrt(),
         }
     }
+}
+
+/// The r between the pair correlations of these rows and of `count` more real ones. There is none if
+/// the correlations of real rows are only noise.
+///
+/// With noise that falls as 1/n, sets of a and b rows have 1/r² = (1 + c/a)(1 + c/b) for some c, which
+/// two sets of the rows give.
+pub fn agreement_of_real_rows(rows: &dyn Rows, count: usize, key: Key) -> Result<Option<f64>> {
+    const MOST_ROWS: usize = 2500;
+    let order = key.permutation(rows.len());
+    let weight = |row: &u32| rows.weights().map_or(1.0, |weights| weights[*row as usize].into());
+    let size = MOST_ROWS.min(effective_rows(rows) as usize / 2).max(1);
+    let drawn = key.fold(0usize).resample(order.iter().map(weight), 2 * size);
+    let [first, second] = [0, 1].map(|half| {
+        let numbers = drawn.iter().skip(half).step_by(2).map(|&place| order[place as usize]);
+        let values = Batches::new(rows, numbers.collect(), size)?.get(0)?.values;
+        Moments::of(&TensorRows::new(values, rows.units().clone())?)
+    });
+    let between = Agreement::between(&first?.correlations, &second?.correlations).r;
+    let noise = size as f64 * (between.recip() - 1.0);
+    let r = ((1.0 + noise / effective_rows(rows)) * (1.0 + noise / count as f64)).powf(-0.5);
+    // The r of a handful of pairs is mostly luck.
+    Ok((between > 3.5 / rows.units().each().count() as f64).then_some(r))
 }

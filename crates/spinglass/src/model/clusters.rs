@@ -9,7 +9,7 @@ use crate::units::Units;
 use crate::{Key, Result};
 
 /// A row belongs to the cluster under whose means it is likeliest. They are found by
-/// [`find_clusters`](crate::measure::find_clusters).
+/// [`find_clusters`](crate::modes::find_clusters).
 #[derive(Clone, Debug)]
 pub struct Clusters {
     means: Tensor,
@@ -51,8 +51,9 @@ impl Clusters {
         self.means.dims()[0]
     }
 
-    /// The same clusters, with each Gaussian column divided by a standard deviation.
-    pub(crate) fn divided(&self, std_devs: &Tensor) -> Result<Self> {
+    /// The same clusters, with each Gaussian column divided by any standard deviation.
+    pub(crate) fn divided(&self, std_devs: Option<&Tensor>) -> Result<Self> {
+        let Some(std_devs) = std_devs else { return Ok(self.clone()) };
         let (means, inputs) = (ops::div(&self.means, std_devs)?, ops::div(&self.inputs, std_devs)?);
         let gains = ops::sub(&ops::mul(&inputs, &inputs)?, &ops::mul(&self.inputs, &self.inputs)?)?;
         let cumulants = ops::add(&self.cumulants, &ops::affine(&gains, 0.5, 0.0)?.t()?)?;

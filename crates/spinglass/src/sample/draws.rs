@@ -10,8 +10,8 @@ use crate::model::{Clusters, Gibbs, Machine};
 use crate::progress::{Meter, Task, track};
 use crate::{Key, Result, streams};
 
-/// Nanoseconds for which enumerating every state beats running chains.
-const MOST_ENUMERATION: f64 = 2e9;
+/// Nanoseconds for which enumerating every state beats running chains, for each temperature of theirs.
+const MOST_ENUMERATION: f64 = 2e9 / Gibbs::TEMPERATURES as f64;
 /// The chains in each of two populations. Each must be large enough to hold every mode.
 const POPULATION: std::ops::RangeInclusive<usize> = 250..=1000;
 const RUNS_FOR_EACH_MODE: usize = 50;
@@ -40,7 +40,7 @@ impl Gibbs {
     pub fn sample_through(&self, temperatures: usize, count: usize, key: Key) -> Result<Draws> {
         streams! { enum Stream { FirstPopulation = 0, SecondPopulation = 1, Selection = 2 } }
         self.ensure_drawable(count)?;
-        if let Some(states) = self.exact_draws(count, key)? {
+        if let Some(states) = self.exact_draws(count, temperatures, key)? {
             return Ok(Draws {
                 rows: self.visible_part(&states)?.to_device(&Device::Cpu)?,
                 poorly_mixed: false,
@@ -87,12 +87,12 @@ impl Gibbs {
         self.machine.ensure_normalisable()
     }
 
-    fn exact_draws(&self, count: usize, key: Key) -> Result<Option<Tensor>> {
+    fn exact_draws(&self, count: usize, temperatures: usize, key: Key) -> Result<Option<Tensor>> {
         streams! { enum Stream { Enumerated = 0, OtherSide = 1 } }
         let transposed = smaller_side(&self.machine)?;
         let enumerated = transposed.as_ref().unwrap_or(&self.machine);
         let enumeration = Enumeration::new(enumerated, &[]);
-        if enumeration.cost() > MOST_ENUMERATION {
+        if enumeration.cost() > MOST_ENUMERATION * temperatures as f64 {
             return Ok(None);
         }
         let states = Tensor::from_vec(

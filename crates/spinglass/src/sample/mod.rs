@@ -26,7 +26,7 @@ pub(crate) use mixture::Mixture;
 pub use mixture::Posterior;
 pub(crate) use nade::Walker;
 pub use population::Annealing;
-pub(crate) use population::Population;
+pub(crate) use population::{Population, attribution};
 pub use posterior_chains::PosteriorChains;
 pub(crate) use routes::{Routes, pick};
 pub(crate) use tempering::Ladder;

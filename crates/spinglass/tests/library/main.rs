@@ -13,6 +13,7 @@ mod networks;
 mod pca;
 mod progress;
 mod pseudo_likelihood;
+mod resemblance;
 mod sampling;
 mod support;
 mod training;

@@ -159,6 +159,9 @@ struct Learning {
     /// What contrastive divergence uses for its reconstruction and second hidden pass
     #[arg(long, value_name = "WITH", value_parser = one_of::<Reconstruction>(described(RECONSTRUCTIONS)))]
     confabulate: Option<Reconstruction>,
+    /// How many samples the closing check compares with the rows; 0 skips it [default: 500]
+    #[arg(long, value_name = "N")]
+    samples: Option<usize>,
     /// The precision of matrix products in training [default: auto]
     #[arg(long, value_parser = one_of::<Precision>(described(PRECISIONS)))]
     precision: Option<Precision>,
@@ -196,6 +199,7 @@ impl Flags {
             hidden_units: learning.hidden_units,
             steps: learning.steps,
             confabulate: learning.confabulate,
+            samples: learning.samples,
             precision: learning.precision,
             seed: learning.seed,
             device,

@@ -68,7 +68,7 @@ fn ensure_same_scale(dataset: &Dataset, variables: &[&Variable]) -> Result<()> {
     // On a short scale, such as that of genotypes, real rows may well stay this low.
     let least_white = if levels.is_whole { 128.0 } else { 10.0 };
     for variable in variables {
-        if let Variable::Grey { white } = variable {
+        if let Variable::Grey { black: 0.0, white } = variable {
             ensure!(
                 !(is_unit_range && *white >= least_white),
                 "{source}: found values from 0 to 1 where the model expects {}; \

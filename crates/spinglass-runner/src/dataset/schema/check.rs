@@ -15,12 +15,25 @@ impl Schema {
             && self.runs().all(|(variable, count)| count > 0 && is_sound(variable))
             && (self.inputs.len() == 1 || !self.runs().any(|(variable, _)| stands_alone(variable)))
             && (self.layout.form == Form::Alignment) == matches!(first, Variable::Site { .. })
+            && self.has_sound_groups()
+    }
+
+    fn has_sound_groups(&self) -> bool {
+        let variables = Vec::from_iter(self.variables());
+        let are_bits =
+            |own: &[&Variable]| own.len() > 1 && own.iter().all(|it| super::one_hot::is_bit(it));
+        self.one_hot_groups.is_sorted_by(|first, next| first.end <= next.start)
+            && self
+                .one_hot_groups
+                .iter()
+                .all(|group| variables.get(group.clone()).is_some_and(are_bits))
     }
 }
 
 fn is_sound(variable: &Variable) -> bool {
     match variable {
-        Variable::Grey { white } | Variable::Binarized { white } => *white > 0.0,
+        Variable::Grey { black, white } => white > black,
+        Variable::Binarized { white } => *white > 0.0,
         Variable::Number(number) => number.is_sound(),
         Variable::Ordinal(ordinal) => ordinal.is_sound(),
         Variable::Withheld { .. } => true,

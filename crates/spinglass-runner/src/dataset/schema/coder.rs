@@ -13,7 +13,7 @@ use spinglass_data::{Values, digits, truth};
 
 use super::admit::{ensure_admitted, range_of};
 use super::alphabet::{Alphabet, fragment_charge};
-use super::{Number, Schema, Variable};
+use super::{Number, Schema, Variable, one_hot};
 use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
@@ -62,6 +62,7 @@ pub enum Use {
 #[derive(Clone)]
 pub(in crate::dataset) struct Coder {
     pub units: Units,
+    pub units_of_inputs: Units,
     pub has_missing: bool,
     pub has_unseen: bool,
     pub gives_bytes: bool,
@@ -71,6 +72,8 @@ pub(in crate::dataset) struct Coder {
     /// Whether any input is more than copied.
     pub converts: bool,
     fragments: Option<(Alphabet, usize)>,
+    /// The inputs and the model's columns of each group of bits that is one unit.
+    groups: Arc<[[std::ops::Range<usize>; 2]]>,
 }
 
 enum Rule {
@@ -144,6 +147,8 @@ impl Coder {
             (rules.collect::<Arc<[_]>>(), Range::union(dataset.ranges().iter().copied()));
         let mut coder = Self {
             units: schema.units(),
+            units_of_inputs: schema.units_of_inputs(),
+            groups: schema.one_hot_places().into(),
             has_missing: rules
                 .iter()
                 .zip(dataset.ranges())
@@ -153,10 +158,12 @@ impl Coder {
             notes: Vec::new(),
             purpose: Use::Answers,
             fragments: schema.alphabet().zip(schema.most_gaps),
-            converts: !rules.iter().all(|rule| matches!(rule, Rule::Copy | Rule::Spin)),
+            converts: !schema.one_hot_groups.is_empty()
+                || !rules.iter().all(|rule| matches!(rule, Rule::Copy | Rule::Spin)),
             rules,
         };
         coder.survey(dataset);
+        coder.survey_groups(dataset);
         let is_mapped = coder.rules.iter().any(|rule| matches!(rule, Rule::Map(_)));
         coder.gives_bytes = all.is_bytes()
             && !is_mapped
@@ -197,6 +204,45 @@ impl Coder {
         }
     }
 
+    /// A group's inputs as 0, 1 or NaN.
+    fn bits(&self, group: std::ops::Range<usize>, inputs: &[f64]) -> Vec<f64> {
+        let bit = |input: usize| match self.rules[input].read(inputs[input]) {
+            Reading::Number(bit) => bit,
+            Reading::State(state) => state as f64,
+            Reading::Missing | Reading::Unseen => f64::NAN,
+        };
+        group.map(bit).collect()
+    }
+
+    /// The model sees a group with several blanks as missing, so its known bits must rule out states later.
+    pub fn keep_known_in_groups(&self, inputs: &[f64], columns: &mut [f64]) {
+        for [group, own] in self.groups.iter().cloned() {
+            one_hot::keep_known(&self.bits(group, inputs), &mut columns[own]);
+        }
+    }
+
+    fn survey_groups(&mut self, dataset: &Dataset) {
+        let (mut first, mut count) = (None, 0);
+        dataset.read(0..if self.groups.is_empty() { 0 } else { dataset.rows() }, |row, inputs| {
+            for [group, _] in self
+                .groups
+                .iter()
+                .filter(|it| one_hot::is_broken(&self.bits(it[0].clone(), inputs)))
+            {
+                first.get_or_insert((row, group.clone()));
+                count += 1;
+            }
+        });
+        let Some((row, group)) = first else { return };
+        self.notes.push(format!(
+            "{}: in training, just one of the {} bits from here was on; {} break that rule, and count as unseen categories",
+            dataset.place(row, group.start),
+            group.len(),
+            counted(count, "group")
+        ));
+        (self.has_missing, self.has_unseen) = (true, true);
+    }
+
     /// Adds the columns of a row, which has this `number` in its sources.
     pub fn encode(&self, number: usize, inputs: &[f64], columns: &mut Vec<f32>) {
         let singles = inputs.iter().map(|&value| value as f32);
@@ -207,6 +253,7 @@ impl Coder {
         } else if !self.converts {
             return columns.extend(singles);
         }
+        let start = columns.len();
         for (input, (rule, &value)) in self.rules.iter().zip(inputs).enumerate() {
             match (rule, rule.read(value)) {
                 (Rule::Map(map), Reading::Number(value)) => columns.push(match self.purpose {
@@ -221,6 +268,9 @@ impl Coder {
                     columns.extend(repeat_n(f32::NAN, rule.width()))
                 }
             }
+        }
+        for [group, own] in self.groups.iter().cloned() {
+            one_hot::encode(&self.bits(group, inputs), &mut columns[start..][own]);
         }
     }
 
@@ -270,17 +320,17 @@ impl Coder {
             + self.fragments.map_or(0.0, |(alphabet, most)| fragment_charge(inputs, alphabet, most))
     }
 
-    /// For each column, whether it is a number that has only one value.
-    pub fn constant_columns(&self) -> impl Iterator<Item = bool> {
-        self.rules.iter().flat_map(|rule| {
-            let is_constant =
-                matches!(rule, Rule::Map(it) if it.domain.bounds()[0] == it.domain.bounds()[1]);
-            std::iter::repeat_n(is_constant, rule.width())
-        })
+    /// The model's columns that are mapped numbers.
+    pub fn numbers(&self) -> impl Iterator<Item = (usize, &Number)> {
+        let columns = self.rules.iter().flat_map(|rule| repeat_n(rule, rule.width())).enumerate();
+        columns.filter_map(
+            |(at, rule)| if let Rule::Map(number) = rule { Some((at, &**number)) } else { None },
+        )
     }
 
     /// Puts a row's known values over [probabilities](Schema::probabilities).
     pub fn keep_known_columns(&self, inputs: &[f64], mut guesses: &mut [f64]) {
+        self.keep_known_in_groups(inputs, guesses);
         for (rule, &value) in self.rules.iter().zip(inputs) {
             let own = guesses.split_off_mut(..rule.width()).unwrap_or_default();
             match rule.read(value) {
@@ -303,6 +353,13 @@ impl Coder {
                 found.push(Unseen { first_column, rarest: rarest.collect() });
             }
             first_column += rule.width();
+        }
+        for [_, own] in
+            self.groups.iter().filter(|it| one_hot::is_broken(&self.bits(it[0].clone(), inputs)))
+        {
+            let state = |on: usize| own.clone().map(|column| (column == on).into()).collect();
+            found
+                .push(Unseen { first_column: own.start, rarest: own.clone().map(state).collect() });
         }
         found
     }

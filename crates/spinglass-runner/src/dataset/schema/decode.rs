@@ -1,10 +1,11 @@
 //! From a model's columns back to inputs, and how those are written.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::{Schema, Variable};
+use super::{Schema, Variable, one_hot};
 use crate::dataset::Dataset;
 
 /// How one column of results is written.
@@ -81,9 +82,10 @@ impl Schema {
 
     /// `value` gets each input's variable, its first column, and its part of a row.
     fn by_input(&self, rows: &[f64], value: impl Fn(&Variable, usize, &[f64]) -> f64) -> Vec<f64> {
-        let mut inputs = Vec::new();
+        let (mut inputs, groups) = (Vec::new(), self.one_hot_places());
         for row in rows.chunks(self.model_columns()) {
-            let mut column = 0;
+            let (mut row, mut column) = (Cow::from(row), 0);
+            groups.iter().for_each(|[_, own]| one_hot::choose(&mut row.to_mut()[own.clone()]));
             for (variable, count) in self.runs() {
                 let width = variable.width();
                 for _ in 0..count {

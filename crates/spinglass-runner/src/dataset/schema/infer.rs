@@ -84,7 +84,7 @@ fn binarize(variables: &mut [Variable]) -> Result<()> {
         "‹binarize› found no grey levels; leave it out, or mark some with ‹visible bernoulli›"
     );
     for variable in variables {
-        if let Variable::Grey { white } = *variable {
+        if let Variable::Grey { black: 0.0, white } = *variable {
             *variable = Variable::Binarized { white };
         }
     }
@@ -104,7 +104,7 @@ impl Group<'_> {
         let all = Range::union(self.ranges.iter().copied());
         let each = |variable| vec![variable; self.inputs.len()];
         let level = |range: Range| match range.white() {
-            Some(white) if !range.is_bits() => Variable::Grey { white },
+            Some(white) if !range.is_bits() => Variable::Grey { black: 0.0, white },
             _ => Variable::Bit,
         };
         let (is_array, is_sparse) =
@@ -130,7 +130,12 @@ impl Group<'_> {
             None if all.is_bits() => each(Variable::Bit),
             None if all.is_spins() => each(Variable::Spin),
             None if is_grey && (binarize || are_pictures()) => each(level(all)),
-            None if are_pictures() => each(Variable::Real),
+            None if are_pictures() => each(match self.purpose {
+                Purpose::Density | Purpose::Rbm if pictures::saturate(&self.ranges) => {
+                    Variable::Grey { black: all.low, white: all.high }
+                }
+                _ => Variable::Real,
+            }),
             None => self.one_by_one(all),
         })
     }

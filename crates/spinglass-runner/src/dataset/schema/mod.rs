@@ -9,6 +9,7 @@ mod decode;
 mod infer;
 mod number;
 mod numbers;
+mod one_hot;
 mod pictures;
 mod rare;
 mod scaling;
@@ -16,6 +17,7 @@ mod summary;
 mod variable;
 
 use std::iter::repeat_n;
+use std::ops::Range;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -48,6 +50,9 @@ pub struct Schema {
     /// In an alignment, a sequence with more gaps than this is scored as a fragment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     most_gaps: Option<usize>,
+    /// Ranges of inputs that are bits, of which exactly one is on. Each is one categorical unit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    one_hot_groups: Vec<Range<usize>>,
 }
 
 /// Neighbouring inputs that are alike.
@@ -72,10 +77,14 @@ impl Schema {
         let variables = infer::variables(dataset, options, purpose)?;
         let runs = variables.chunk_by(PartialEq::eq);
         let inputs = runs.map(|run| Span { count: run.len(), variable: run[0].clone() }).collect();
+        let one_hot_groups = match purpose == Purpose::Rbm && options.visible.is_empty() {
+            true => one_hot::groups(dataset, &variables),
+            false => Vec::new(),
+        };
         let most_gaps =
             (dataset.layout.form == Form::Alignment).then(|| alphabet::most_gaps(dataset));
         Ok((
-            Self { layout: dataset.layout.clone(), inputs, most_gaps },
+            Self { layout: dataset.layout.clone(), inputs, most_gaps, one_hot_groups },
             scaling::fit(dataset, &variables)?,
         ))
     }
@@ -93,6 +102,32 @@ impl Schema {
     }
 
     pub fn units(&self) -> Units {
+        if self.one_hot_groups.is_empty() {
+            return self.units_of_inputs();
+        }
+        let mut kinds = Vec::from_iter(self.variables().map(Variable::kind));
+        for group in &self.one_hot_groups {
+            kinds[group.clone()].fill(None);
+            kinds[group.start] = Some(Kind::Categorical(group.len()));
+        }
+        kinds.into_iter().flatten().collect()
+    }
+
+    /// For each group of bits that is one unit, its inputs and its columns in the model.
+    pub(crate) fn one_hot_places(&self) -> Vec<[Range<usize>; 2]> {
+        let ends = self.variables().scan(0, |end, variable| {
+            *end += variable.width();
+            Some(*end)
+        });
+        let ends =
+            Vec::from_iter(ends.take(self.one_hot_groups.last().map_or(0, |group| group.end)));
+        let places =
+            |group: &Range<usize>| [group.clone(), ends[group.start] - 1..ends[group.end - 1]];
+        self.one_hot_groups.iter().map(places).collect()
+    }
+
+    /// The same with each input apart, even if it is one bit of a group.
+    pub(crate) fn units_of_inputs(&self) -> Units {
         match self.document_length() {
             Some(length) => Units::new(Kind::Counts { words: self.model_columns(), length }, 1),
             None => self.variables().filter_map(Variable::kind).collect(),

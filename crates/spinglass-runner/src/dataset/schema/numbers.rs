@@ -18,6 +18,8 @@ pub enum Purpose {
     Network,
     /// It must be able to sample them.
     Density,
+    /// Likewise, by chains that pass through a hidden layer.
+    Rbm,
 }
 
 /// One for each of `inputs`. A column with few values is a category only if it `may_be_ordinal`.
@@ -27,7 +29,7 @@ pub fn variables(
     purpose: Purpose,
     may_be_ordinal: bool,
 ) -> Vec<Variable> {
-    let (is_density, fewest) = (purpose == Purpose::Density, fewest_sharing(dataset.rows()));
+    let (is_density, fewest) = (purpose != Purpose::Network, fewest_sharing(dataset.rows()));
     let variable = |cells| {
         let Some(tally) = Tally::new(cells, fewest) else {
             return Variable::Withheld { is_words: false };

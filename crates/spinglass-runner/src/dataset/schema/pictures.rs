@@ -34,6 +34,14 @@ pub fn are_pictures(dataset: &Dataset, inputs: &[usize], ranges: &[Range]) -> bo
     fill_a_byte(&cells, all) || have_lines(&cells, len)
 }
 
+/// Whether most pixels reach the very same darkest or brightest level, as grey levels do that have been
+/// shifted and scaled. Gaussian units would model those badly.
+pub fn saturate(ranges: &[Range]) -> bool {
+    let all = Range::union(ranges.iter().copied());
+    let reach_an_end = ranges.iter().filter(|it| it.low == all.low || it.high == all.high);
+    all.span() > 0.0 && 2 * reach_an_end.count() > ranges.len()
+}
+
 /// Whether most columns use much of the scale from 0 to `top`, as all but a picture's edges do.
 fn share_a_scale(ranges: &[Range], top: f64) -> bool {
     let varying = Vec::from_iter(ranges.iter().filter(|range| range.span() > 0.0));

@@ -26,7 +26,7 @@ pub fn fit(dataset: &Dataset, variables: &[Variable]) -> Result<Scaling> {
     }
     let columns = variables.iter().zip(moments).flat_map(|(variable, moments)| {
         let offset_and_scale = match variable {
-            Variable::Grey { white } => (0.0, *white as f32),
+            Variable::Grey { black, white } => (*black as f32, (white - black) as f32),
             Variable::Real => moments.standardisation(0.01 * moments.mean.abs()),
             Variable::Number(number) if !number.dequantised => {
                 moments.standardisation(number.map.tails[1])

@@ -92,6 +92,12 @@ impl Schema {
                 "only a few whole numbers occur in {columns}; if they are codes with no order, use ‹visible {kind}›"
             ));
         }
+        if !self.one_hot_groups.is_empty() {
+            lines.push(format!(
+                "just one bit is on in each of {} of neighbours, which are sampled as categories; ‹visible bernoulli› keeps the bits apart",
+                counted(self.one_hot_groups.len(), "group")
+            ));
+        }
         lines.join("\n")
     }
 }

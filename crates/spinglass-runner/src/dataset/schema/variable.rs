@@ -14,8 +14,10 @@ use crate::wording::{listed, quoted};
 pub enum Variable {
     Bit,
     Spin,
-    /// A level from 0 to `white`.
+    /// A level from `black` to `white`.
     Grey {
+        #[serde(default, skip_serializing_if = "is_zero")]
+        black: f64,
         white: f64,
     },
     /// Such a level, which becomes 1 if it is above half of `white`.
@@ -55,6 +57,10 @@ pub enum Variable {
     Site {
         alphabet: Alphabet,
     },
+}
+
+fn is_zero(level: &f64) -> bool {
+    *level == 0.0
 }
 
 impl Variable {
@@ -136,7 +142,13 @@ impl Variable {
         match self {
             Self::Bit => (0.0..=1.0).contains(&value),
             Self::Spin => (-1.0..=1.0).contains(&value),
-            Self::Grey { white } | Self::Binarized { white } => (0.0..2.0 * white).contains(&value),
+            // Any other black is known only to the precision of the training rows.
+            Self::Grey { black, white } if *black != 0.0 => {
+                (value - (black + white) / 2.0).abs() <= white - black
+            }
+            Self::Grey { white, .. } | Self::Binarized { white } => {
+                (0.0..2.0 * white).contains(&value)
+            }
             // Larger ones, such as the no-data marks of some programs, overflow when scaled.
             Self::Real | Self::Number(_) | Self::Ordinal(_) => value.abs() <= 1e30,
             Self::Count { .. } => (0.0..1e30).contains(&value),
@@ -151,9 +163,10 @@ impl Variable {
         match self {
             Self::Bit => "bits (0 and 1)".into(),
             Self::Spin => "spins (-1 and +1)".into(),
-            Self::Grey { white } | Self::Binarized { white } => {
-                format!("grey levels (0 to {white})")
+            Self::Grey { black, white } => {
+                format!("grey levels ({} to {})", digits(*black), digits(*white))
             }
+            Self::Binarized { white } => format!("grey levels (0 to {white})"),
             Self::Real | Self::Number(_) | Self::Ordinal(_) => "numbers within ±1e30".into(),
             Self::Withheld { .. } => "anything".into(),
             Self::Code { codes, .. } => {

@@ -3,8 +3,8 @@
 //! From small random weights, every unit goes to the few largest clusters, and saturates there
 //! before a small cluster is learned.
 
+use super::find_clusters;
 use crate::kernel::multiply;
-use crate::measure::find_clusters;
 use crate::model::{Gibbs, Machine, Rbm};
 use crate::rows::Rows;
 use crate::units::Kind;

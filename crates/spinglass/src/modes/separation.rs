@@ -1,21 +1,60 @@
 //! Which of the data's clusters are separate modes of a machine.
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 
-use crate::kernel::{Chains, multiply};
+use crate::kernel::{Chains, assign, multiply};
 use crate::model::{Clusters, Gibbs, membership};
 use crate::sample::Annealing;
 use crate::{Key, Result, streams};
 
 /// The chains that start in each cluster.
 const PROBES: usize = 24;
-const PROBING_TEMPERATURES: usize = 100;
 /// The times that their places are noted, when they run at β = 1.
 const LOOKS: usize = 10;
 /// Fewer from one cluster to another are too rare for training to learn their weights by.
 const FEWEST_CROSSINGS: usize = 4;
 /// A few hundred runs may all miss a smaller cluster though its weight is right.
 const LEAST_SHARE_TO_MISS: f64 = 0.02;
+
+/// What test chains have shown of the data's clusters, in training.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Separation {
+    Connected,
+    Untested,
+    ApartOnce,
+    /// A chance crossing no longer frees the chains.
+    ApartTwice,
+}
+
+/// A learner's state is saved and restored as tensors. This one is on the host, so reading it never waits.
+pub struct StoredSeparation(Tensor);
+
+impl StoredSeparation {
+    pub fn untested() -> Result<Self> {
+        Ok(Self(Tensor::new(&[Separation::Untested as u8 as f32], &Device::Cpu)?))
+    }
+
+    pub fn tensor(&self) -> &Tensor {
+        &self.0
+    }
+
+    pub fn get(&self) -> Result<Separation> {
+        use Separation::*;
+        let place = self.0.to_vec1::<f32>()?[0] as usize;
+        Ok([Connected, Untested, ApartOnce].get(place).copied().unwrap_or(ApartTwice))
+    }
+
+    /// Runs test chains for so many sweeps, unless the matter is settled.
+    pub fn test(&self, gibbs: &Gibbs, clusters: &Clusters, sweeps: usize, key: Key) -> Result<()> {
+        let found = match self.get()? {
+            Separation::ApartTwice => return Ok(()),
+            _ if are_connected(gibbs, clusters, sweeps, key)? => Separation::Connected,
+            Separation::ApartOnce => Separation::ApartTwice,
+            _ => Separation::ApartOnce,
+        };
+        assign(&self.0, &Tensor::new(&[found as u8 as f32], &Device::Cpu)?)
+    }
+}
 
 /// Unions of clusters, between which chains do not soon cross.
 pub struct Modes {
@@ -29,10 +68,16 @@ pub struct Modes {
 }
 
 impl Modes {
-    /// Joins the clusters whose annealing runs end in much the same ones. `shares` are the data's.
-    pub fn among(gibbs: &Gibbs, clusters: &Clusters, shares: &[f64], key: Key) -> Result<Self> {
+    /// Joins the clusters whose runs through so many `temperatures` end in much the same ones. `shares` are the data's.
+    pub fn among(
+        gibbs: &Gibbs,
+        clusters: &Clusters,
+        shares: &[f64],
+        temperatures: usize,
+        key: Key,
+    ) -> Result<Self> {
         let (count, device) = (clusters.count(), gibbs.machine.device());
-        let effort = Annealing { runs: PROBES * count, temperatures: PROBING_TEMPERATURES };
+        let effort = Annealing { runs: PROBES * count, temperatures };
         let traffic = Gibbs { modes: Some(clusters.clone()), ..gibbs.clone() }
             .population(effort, false, key)?
             .traffic;
@@ -62,7 +107,7 @@ impl Modes {
 }
 
 /// Whether within so many sweeps chains lead from every cluster to every other, if need be by way of more.
-pub fn are_connected(gibbs: &Gibbs, clusters: &Clusters, sweeps: usize, key: Key) -> Result<bool> {
+fn are_connected(gibbs: &Gibbs, clusters: &Clusters, sweeps: usize, key: Key) -> Result<bool> {
     streams! { enum Stream { Start = 0, Sweeps = 1 } }
     let (count, device) = (clusters.count(), gibbs.machine.device());
     let mut places = Vec::from_iter((0..PROBES * count).map(|chain| (chain / PROBES) as u32));

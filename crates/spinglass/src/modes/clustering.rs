@@ -42,7 +42,7 @@ fn sample_size(rows: &dyn Rows) -> usize {
 }
 
 /// Each has at least `fewest` of the rows.
-pub(super) fn clusters_in(
+pub(crate) fn clusters_in(
     sample: &Tensor,
     units: &Units,
     fewest: usize,
