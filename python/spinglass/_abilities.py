@@ -71,7 +71,7 @@ class Imputes(Estimator):
     def explain(self, X: Rows) -> Any:
         """A table with each row's anomaly score, as `spinglass score --explain` gives it.
 
-        Its `score` is larger for stranger rows, and `percentile` places that among the held-out
+        Its `score` is larger for stranger rows, and `percentile` places that among ordinary
         rows. Then come the three least expected columns, with their values and those expected.
         """
         rows = self._new_rows(X)
@@ -87,6 +87,7 @@ class Generates(DensityMixin, Imputes):
         n_samples: int = 1,
         *,
         given: Rows = None,
+        complete: bool = False,
         steps: int | None = None,
         beta: float = 1.0,
         random_state: Seed = None,
@@ -100,6 +101,9 @@ class Generates(DensityMixin, Imputes):
         given : array, data frame or path, default=None
             Rows whose missing values are drawn jointly, and whose known values stay. A frame of
             such draws ends in the columns "row" and "draw", which count from 1.
+        complete : bool, default=False
+            Whether the rows have no missing values. Otherwise a NADE's have them as its training
+            rows did. Given rows are always completed.
         steps : int, default=None
             Exactly this many Gibbs sweeps of each chain, in place of enough to mix well.
         beta : float, default=1.0
@@ -114,7 +118,7 @@ class Generates(DensityMixin, Imputes):
         def take(form: str) -> Any:
             with Watcher(self.threads) as watcher:
                 return model.native.sample(
-                    rows.table if rows else None, options, seed, form, watcher
+                    rows.table if rows else None, options, complete, seed, form, watcher
                 )
 
         if rows is None:

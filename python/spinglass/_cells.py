@@ -66,6 +66,13 @@ def as_categories(cells: Cells, categories: Iterable[Any]) -> tuple[list[Any], l
     return [found[word] for word in words], added
 
 
+def key(category: Any) -> float | str:
+    """What the spellings of one category share."""
+    word = str(category).strip().casefold()
+    number = _number(word)
+    return word if number is None else number
+
+
 def fits(cells: Cells, integers: "np.iinfo[Any]") -> bool:
     if isinstance(cells, list):
         return False

@@ -57,6 +57,7 @@ class Estimator(BaseEstimator):
     ignore: str | Sequence[str] | None = None
     labels: Path | None = None
     weights: Path | None = None
+    group: str | None = None
     missing: str | float | Sequence[str | float] | None = None
     header: bool | None = None
     transpose: bool = False
@@ -87,10 +88,12 @@ class Estimator(BaseEstimator):
             The rows, which may have missing values. A string may also name a built-in data set,
             such as "digits".
         y : ignored
+            If it is given, a column of a frame that is headed "label" is an ordinary input.
         sample_weight : array of shape (n_samples,), default=None
             How many times each row counts.
         """
-        return self._fit(X, None, sample_weight)
+        is_apart = y is not None and self.labels is None and _frames.library_of(X)
+        return self._fit(X, [""] * X.shape[0] if is_apart else None, sample_weight)
 
     def evaluate(
         self,
@@ -168,6 +171,11 @@ class Estimator(BaseEstimator):
         """What `spinglass info --json` gives: the columns, the settings and the learning curves."""
         return copy.deepcopy(self._fitted.info)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Notes may quote a cell that the model has not kept."""
+        state = dict(super().__getstate__())
+        return state | {"notes_": []} if "notes_" in state else state
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
@@ -209,7 +217,7 @@ class Estimator(BaseEstimator):
         else:
             template = None
             if rows.library:
-                types = _frames.storable_types(rows.frame, set(Model(native).inputs))
+                types = _frames.storable_types(rows.frame, Model(native).stored_words)
                 template = template_of(rows.library, types)
             self._adopt(Model(native, template, has_names=rows.array is None))
         self.notes_ = watcher.notes

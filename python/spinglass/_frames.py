@@ -1,9 +1,9 @@
 """Data frames of any library that narwhals knows, to columns and back."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
 from importlib import import_module
 from itertools import compress
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from . import _cells, _native
 from ._cells import Cells, Changes, Columns, TypedColumns
 
 SECOND = np.timedelta64(1, "s")
+MOMENTS: dict[str, Any] = {"Date": date, "Datetime": datetime, "Time": time}
 ARGUMENTS = ("time_unit", "time_zone", "precision", "scale")
 
 
@@ -59,13 +60,19 @@ def types_of(frame: Any) -> list[Type]:
     return [_type_of(label, series) for label, series in _series_in(frame)]
 
 
-def storable_types(frame: Any, inputs: Container[int]) -> list[Type]:
+def storable_types(frame: Any, inputs: Mapping[int, list[Any] | None]) -> list[Type]:
     """With no category that may be one person's, and no string type that needs pyarrow."""
     types = []
     for place, (label, series) in enumerate(_series_in(frame)):
         own = _type_of(label, series)
         if own.categories:
             counts = Counter(series.to_list())
+            if (stored := inputs.get(place)) is not None:
+                # The model counts people, and what it has left out is as rare as one row.
+                keys = set(map(_cells.key, stored))
+                counts = Counter(
+                    {it: n if _cells.key(it) in keys else 1 for it, n in counts.items()}
+                )
             are_kept = _native.storable([counts[it] for it in own.categories], len(series))
             kept = compress(own.categories, are_kept) if place in inputs else []
             own = own._replace(categories=list(kept))
@@ -196,8 +203,10 @@ def _type_of(label: Any, series: Any) -> Type:
     if native.dtype != object:
         return Type(label, "Boolean" if types.is_bool_dtype(native) else kind, native.dtype)
     # `read_csv` makes objects of a column of True, False and missing values.
-    holds_truths = types.infer_dtype(native) == "boolean"
-    return Type(label, "Boolean", "boolean") if holds_truths else Type(label, "Object", "object")
+    held = types.infer_dtype(native)
+    if held == "boolean":
+        return Type(label, "Boolean", "boolean")
+    return Type(label, {"date": "Date", "time": "Time"}.get(held, "Object"), "object")
 
 
 def _series(library: str, cells: Cells, like: Type) -> Any:
@@ -211,6 +220,9 @@ def _series(library: str, cells: Cells, like: Type) -> Any:
         values = _native.truths(_cells.as_words(cells))
     elif kind == "String" or (kind == "Categorical" and library != "pandas"):
         values = _cells.as_words(cells)
+    elif kind in MOMENTS and isinstance(cells, list):
+        with suppress(ValueError):
+            values = [None if it is None else MOMENTS[kind].fromisoformat(it) for it in cells]
     elif kind == "Duration" and not isinstance(cells, list):
         values = np.round(cells * 1e6).astype("timedelta64[us]")
         if "ns" in str(details):
@@ -238,6 +250,8 @@ def _series(library: str, cells: Cells, like: Type) -> Any:
     if kind == "Enum":
         return plain.cast(nw.Enum(categories or []))
     is_numeric = kind.startswith(("Int", "UInt", "Float", "Decimal", "Duration"))
+    if kind in MOMENTS and values is not cells:
+        return plain.cast(getattr(nw, kind)(**details))
     if kind in ("Boolean", "String", "Categorical") or (is_numeric and not isinstance(cells, list)):
         with suppress(nw.exceptions.InvalidOperationError):
             return plain.cast(getattr(nw, kind)(**details))

@@ -32,10 +32,19 @@ class Model:
         self.inputs = sorted(set(range(self.width)) - set(columns.get("left_out", ())))
         # New rows may have all of its columns, or only those.
         self.headers = [self.header, [self.header[it] for it in self.inputs]] if self.header else []
-        self.has_words = any(
+        self.has_words = "dates" in columns or any(
             "words" in span or "alphabet" in span or span.get("is_words")
             for span in columns["inputs"]
         )
+
+    @property
+    def stored_words(self) -> dict[int, list[Any] | None]:
+        """For the place of each input, its words or codes, if it is a category."""
+        spans = [span for span in self.info["columns"]["inputs"] for _ in range(span["count"])]
+        stored: list[Any] = [
+            [] if it["type"] == "withheld" else it.get("words", it.get("codes")) for it in spans
+        ]
+        return dict(zip(self.inputs, stored, strict=True))
 
     @property
     def library(self) -> str | None:

@@ -14,7 +14,7 @@ MOST_THREADS = 1024
 # The options that say how a file is laid out, and so apply to new rows too.
 READING = ("missing", "header", "transpose", "encoding")
 # Those that belong to the table, and not to training.
-OF_THE_TABLE = (*READING, "ignore", "labels", "weights")
+OF_THE_TABLE = (*READING, "ignore", "labels", "weights", "group")
 
 
 def as_list(value: Any) -> list[Any]:
@@ -47,6 +47,7 @@ SPELLINGS: dict[str, Callable[[Any], Any]] = {
     "ignore": lambda columns: [_column(column) for column in as_list(columns)],
     "labels": _column,
     "weights": _column,
+    "group": _column,
 }
 
 

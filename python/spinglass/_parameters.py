@@ -35,6 +35,11 @@ MEANINGS = {
     ),
     "labels": ("str or path", "The column or file of the rows' labels, which is not an input."),
     "weights": ("str or path", "The column or file of sample weights, which is not an input."),
+    "group": (
+        "str",
+        "The column by which several rows are one person's or one case's, which is not an input. "
+        "By default it is a repeated identifier, if there is one.",
+    ),
     "missing": ("str, number or list", "Words and numbers that mean a missing value, as -999 may."),
     "header": ("bool", "Whether the first row of a text file names the columns."),
     "transpose": ("bool", "Whether a file or an array has a column for each case."),

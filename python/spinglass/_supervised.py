@@ -28,9 +28,9 @@ class Supervised(Encodes, Network):
 
 @with_parameters
 class Classifier(ClassifierMixin, Supervised):
-    """A softmax classifier on a pretrained stack of RBMs.
+    """A softmax classifier, which on a table is stopped by cross-validation.
 
-    Pretraining needs no labels, so a row whose label is None or NaN still helps.
+    If most labels are None or NaN, it is pretrained on all the rows as a stack of RBMs.
 
     {parameters}
 
@@ -70,7 +70,9 @@ class Classifier(ClassifierMixin, Supervised):
         if len(classes) < 2:
             raise ValueError(f"y has {len(classes)} class(es), and a classifier needs at least 2")
         self._fit(X, words, sample_weight)
-        # The model leaves out the rarest classes, which then get a probability of 0.
+        # The model leaves out the rarest classes, and so must a pickle.
+        learned = set(self._model.info["classes"])
+        classes = classes[[str(label) in learned for label in classes]]
         places = {str(label): place for place, label in enumerate(classes)}
         self.classes_: NDArray[Any] = classes
         self._class_places = np.array([places[word] for word in self._model.info["classes"]])
@@ -96,9 +98,9 @@ class Classifier(ClassifierMixin, Supervised):
 
 @with_parameters
 class Regressor(RegressorMixin, Supervised):
-    """A regressor on a pretrained stack of RBMs.
+    """A regressor, which on a table is stopped by cross-validation.
 
-    Pretraining needs no targets, so a row whose target is NaN still helps.
+    If most targets are NaN, it is pretrained on all the rows as a stack of RBMs.
 
     {parameters}
 

@@ -121,10 +121,10 @@ def test_a_warm_start_keeps_classes_that_the_new_rows_lack():
         model.fit(X, Y * 7)
 
 
-def test_rows_may_lack_labels_and_a_class_too_rare_to_learn_gets_no_probability():
+def test_rows_may_lack_labels_and_a_class_too_rare_to_learn_is_not_kept():
     y = np.array(["even", "odd"], object)[Y]
     y[:50], y[50] = None, "lone"
     model = quick("classifier", epochs=30, learning_rate=0.05).fit(X, y)
-    assert model.classes_.tolist() == ["even", "lone", "odd"]
-    assert not model.predict_proba(X)[:, 1].any()
+    assert model.classes_.tolist() == ["even", "odd"]
+    assert model.predict_proba(X).shape == (len(X), 2)
     assert ((model.predict(X) == "odd") == Y).mean() > 0.95

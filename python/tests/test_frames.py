@@ -64,7 +64,7 @@ def test_filling_keeps_the_index_names_types_and_known_cells(model, frame):
 
 def test_samples_have_the_training_types_even_after_pickling(model, frame):
     drawn = pickle.loads(pickle.dumps(model)).sample(50, steps=3)
-    expected = frame.drop(columns=["id", "when"]).astype({"loose": "boolean"})
+    expected = frame.drop(columns="id").astype({"loose": "boolean"})
     pd.testing.assert_series_equal(drawn.dtypes, expected.dtypes)
     assert not drawn.isna().any(axis=None)
     assert set(drawn["region"]) == {"NA", "EU", "<b>"}
@@ -142,7 +142,7 @@ def test_polars_frames_come_back_with_their_types():
     assert_frame_equal(filled.filter(is_known), frame.filter(is_known), check_exact=True)
     assert filled.null_count().sum_horizontal().item() == 0
     assert model.sample(20, steps=3).schema == model.reconstruct(frame).schema
-    assert model.reconstruct(frame).schema == frame.drop("day").schema
+    assert model.reconstruct(frame).schema == frame.schema
     with pytest.raises(TypeError, match="collect"):
         model.fill(frame.lazy())
 
@@ -170,7 +170,7 @@ def as_polars(frame):
 
 def test_the_same_values_give_the_same_model_by_every_route(typed, tmp_path):
     model = quick("rbm").fit(typed)
-    names = ["mass", "zip_10115", "zip_20095", "zip_80331", "wait", "flag", "rank"]
+    names = ["mass", "zip_10115", "zip_20095", "zip_80331", "day", "wait", "flag", "rank"]
     assert model.unit_names_ == names
     typed.to_parquet(tmp_path / "pandas.parquet")
     as_polars(typed).write_parquet(tmp_path / "polars.parquet")
@@ -197,7 +197,8 @@ def test_a_model_that_learned_times_as_words_or_ticks_still_reads_them(typed, tm
     ticks = times.assign(wait=times["wait"] / pd.Timedelta(1, "ns"))
     model = quick("rbm").fit(ticks)
     found = model.score_samples(tmp_path / "times.parquet")
-    np.testing.assert_array_equal(found, model.score_samples(ticks))
+    ticks.to_parquet(tmp_path / "ticks.parquet")
+    np.testing.assert_array_equal(found, model.score_samples(tmp_path / "ticks.parquet"))
 
     words = times.assign(**{it: times[it].map(str, "ignore") for it in ["day", "wait"]})
     model = quick("rbm", visible="day,wait=categorical").fit(words)
@@ -212,7 +213,8 @@ def test_a_pickle_opens_without_the_library_of_its_frame(model, frame, tmp_path)
         model = pickle.load(open({str(tmp_path / "model")!r}, "rb"))
         print(model.sample(5, steps=3).tolist())
     """)
-    assert printed.startswith(f"[[{model.sample(5, steps=3)['mass'][0]},")
+    first = model.sample(5, steps=3).iloc[0]
+    assert printed.startswith(f"[['{first['when'].date()}', {first['mass']},")
 
 
 def test_a_pickle_that_holds_an_empty_frame_still_opens(model, frame):

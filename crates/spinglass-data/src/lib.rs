@@ -11,7 +11,9 @@ pub mod write;
 
 pub use bytes::Bytes;
 pub use read::alignment::Alignment;
-pub use read::text::{Cell, Expect, FEW_WORDS, Known, Mark, Missing, Style, Vocabulary, truth};
+pub use read::text::{
+    Cell, DateFormat, Expect, FEW_WORDS, Known, Mark, Missing, Style, Vocabulary, truth,
+};
 pub use read::{Hints, read, unzip};
 pub use table::*;
 pub use write::csv::digits;

@@ -137,6 +137,12 @@ impl<T: Send> Monitor for Relay<T> {
         }
     }
 
+    /// Notes go to a log that few people read.
+    fn left_out(&self, note: &str) {
+        self.event(Event::Note(note));
+        self.event(Event::Warning(note));
+    }
+
     fn is_cancelled(&self) -> bool {
         self.is_cancelled.load(Ordering::Relaxed)
     }

@@ -141,6 +141,7 @@ impl Model {
         &self,
         given: Option<&Table>,
         options: &str,
+        complete: bool,
         seed: u64,
         form: String,
         watcher: &Watcher,
@@ -149,6 +150,7 @@ impl Model {
         self.run(watcher, move |fitted| {
             let results = match given {
                 Some(table) => fitted.with_seed(seed).sample_given(&table, sampling),
+                None if complete => fitted.with_seed(seed).sample_complete(sampling),
                 None => fitted.with_seed(seed).sample(sampling),
             };
             Taken::new(results?, &form)

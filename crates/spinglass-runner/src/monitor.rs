@@ -35,6 +35,11 @@ pub enum Event<'a> {
 pub trait Monitor: Send + Sync {
     fn event(&self, _event: Event) {}
 
+    /// A column of the training table is not learned, though nobody asked for that.
+    fn left_out(&self, note: &str) {
+        self.event(Event::Note(note));
+    }
+
     /// Asked often. Once it is true, the work ends with [`Cancelled`].
     fn is_cancelled(&self) -> bool {
         false
@@ -61,6 +66,15 @@ impl Cancel {
 impl Monitor for Cancel {
     fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// For a run within a run, which says nothing but can be cancelled.
+pub(crate) struct Quiet<'a>(pub &'a dyn Monitor);
+
+impl Monitor for Quiet<'_> {
+    fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled()
     }
 }
 

@@ -61,11 +61,16 @@ pub struct Columns {
 
 impl Columns {
     pub fn table(&self, data: &[String]) -> Result<Table> {
+        self.grouped_table(data, None)
+    }
+
+    pub fn grouped_table(&self, data: &[String], group: Option<String>) -> Result<Table> {
         let Self { ignore, labels, weights, reading } = self;
         let options = ReadOptions {
             ignore: ignore.clone(),
             labels: labels.clone(),
             weights: weights.clone(),
+            group,
             ..reading.options()
         };
         Ok(Table::read_all(data)?.with_options(options))

@@ -12,7 +12,7 @@ const DEFAULT_COUNT: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// An rbm, a boltzmann, a belief-net or a dbn from `spinglass train`
+    /// A nade, an rbm, a boltzmann, a belief-net or a dbn from `spinglass train`
     model: PathBuf,
     /// Rows to draw [default: 100, or 1 for each row of --given]
     #[arg(long, value_name = "N")]
@@ -26,6 +26,9 @@ pub struct Flags {
     /// Rows to condition on: their missing values are drawn jointly, and their known values stay
     #[arg(long, value_name = "DATA")]
     given: Option<String>,
+    /// Rows with no missing values. Without it, a nade's have them as its training rows did
+    #[arg(long)]
+    complete: bool,
     #[command(flatten)]
     reading: Reading,
     /// The random seed. The same seed gives the same rows
@@ -48,6 +51,7 @@ pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
     };
     sink.write(match &given {
         Some(table) => model.sample_given(table, sampling(1))?,
+        None if flags.complete => model.sample_complete(sampling(DEFAULT_COUNT))?,
         None => model.sample(sampling(DEFAULT_COUNT))?,
     })
 }

@@ -86,7 +86,8 @@ fn neighbours_are_those_of_the_codes_cosines() {
 fn the_baseline_counts_weights_and_no_label_is_shifted_or_rounded() {
     let desk = Desk::new();
     desk.write("data.csv", "x,label,w\n0.5,1,1\n1.5,1,1\n2.5,1,1\n3.5,20000001,97\n");
-    assert!(desk.ok("train classifier data.csv --weights w --out m").contains("against 0.03000"));
+    // The entropy of a label that 3% of the weight has.
+    assert!(desk.ok("train classifier data.csv --weights w --out m").contains("against 0.1347"));
     desk.refuses("predict m data.csv --out named.npy", 1, &["rounded"]);
     desk.refuses("eval m data.csv --steps 5", 2, &["likelihood"]);
     desk.write("five.txt", "a\nb\na\nb\na\n");

@@ -2,16 +2,20 @@
 
 mod autoencoder;
 mod belief_nets;
+mod blanks;
 mod classifier;
 mod continuing;
 mod couplings;
+mod dates;
 mod documents;
 mod explain;
+mod few_rows;
 mod fixtures;
 mod images;
 mod machines;
 mod nade;
 mod one_hot;
+mod people;
 mod reading;
 mod refusals;
 mod regressor;

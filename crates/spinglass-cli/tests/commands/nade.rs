@@ -85,7 +85,8 @@ fn every_kind_of_column_trains_to_the_same_bits_on_any_number_of_threads() {
         }
         assert!(desk.tensors("m1") == desk.tensors("m2"), "{data}");
         let samples = desk.ok("sample m1 --count 20");
-        assert!(samples == desk.ok("sample m2 --count 20 --threads 2") && !samples.contains(",,"));
+        assert!(samples == desk.ok("sample m2 --count 20 --threads 2"));
+        assert!(!desk.ok("sample m1 --count 20 --complete").contains(",,"));
     }
     desk.refuses("train nade digits --visible counts", 2, &["documents", "rbm"]);
     desk.refuses("train nade digits --steps 3", 2, &["--steps"]);

@@ -122,3 +122,12 @@ pub fn rms(values: impl Iterator<Item = f32>) -> f32 {
     let squares: Vec<f32> = values.map(|x| x * x).collect();
     (squares.iter().sum::<f32>() / squares.len() as f32).sqrt()
 }
+
+/// The cells of a CSV with no quotes, below its header.
+pub fn fields(csv: &str) -> Vec<Vec<String>> {
+    csv.lines().skip(1).map(|line| line.split(',').map(String::from).collect()).collect()
+}
+
+pub fn share<T>(items: &[T], test: impl Fn(&T) -> bool) -> f32 {
+    items.iter().filter(|item| test(item)).count() as f32 / items.len() as f32
+}

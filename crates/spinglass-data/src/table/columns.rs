@@ -57,6 +57,16 @@ impl Columns {
         Ok(self.all[place].words.as_ref().expect("they have just been kept"))
     }
 
+    /// A number that is the same for equal cells of a column, unless they are missing.
+    pub fn identity(&self, place: usize, row: usize) -> Option<u64> {
+        let column = &self.all[place];
+        match &column.words {
+            Some(words) if self.missing.has_word(words.written(row).trim()) => None,
+            Some(words) => Some(words.place(row) as u64),
+            None => Some(column.values.get(row)).filter(|it| !it.is_nan()).map(f64::to_bits),
+        }
+    }
+
     /// Makes each value of a column its word's place in the vocabulary, which gains any new words.
     pub fn number_words(&mut self, place: usize, vocabulary: &mut Vocabulary) -> Result<()> {
         self.ensure_legible(place, vocabulary)?;

@@ -34,7 +34,7 @@ impl WordsBuilder {
 impl Words {
     /// Exactly as the user gave it.
     pub fn written(&self, row: usize) -> &str {
-        self.distinct.value(self.places.value(row) as usize)
+        self.distinct.value(self.place(row))
     }
 
     /// Each row's, without spaces around it.
@@ -47,7 +47,12 @@ impl Words {
         self.distinct.iter().flatten().map(str::trim)
     }
 
-    /// Each row's place among those.
+    /// One row's place among those.
+    pub fn place(&self, row: usize) -> usize {
+        self.places.value(row) as usize
+    }
+
+    /// Each row's.
     pub fn places(&self) -> impl Iterator<Item = usize> {
         self.places.values().iter().map(|&place| place as usize)
     }

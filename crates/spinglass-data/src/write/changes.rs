@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Column, Frame, Style, digits};
+use crate::{Column, DateFormat, Frame, Style, digits};
 
 /// What a cell becomes.
 pub enum Filling<'a> {
     /// With the style of its column, if that is text.
     Number(f64, Style),
     Text(&'a str),
+    /// In seconds.
+    Date(f64, &'a DateFormat),
 }
 
 /// The new cells of one column.
@@ -34,6 +36,7 @@ impl Changes {
             change.rows.push(row);
             change.texts.push(match *filling {
                 Filling::Text(text) => text.to_owned(),
+                Filling::Date(seconds, format) => format.spell(seconds),
                 Filling::Number(number, style) => match self.frame.fields()[*column].is_text() {
                     true => style.spell(number),
                     false => digits(number),

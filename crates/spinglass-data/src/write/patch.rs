@@ -120,6 +120,7 @@ impl<'a> Patcher<'a> {
     fn spelled(&self, filling: &Filling) -> String {
         let text = match filling {
             Filling::Text(text) => guarded(text),
+            Filling::Date(seconds, format) => format.spell(*seconds),
             Filling::Number(number, style) => style.spell(*number),
         };
         match text.contains(['"', self.original.as_saved().1.separator.into()]) {

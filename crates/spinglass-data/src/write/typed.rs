@@ -5,11 +5,12 @@ use std::sync::Arc;
 use arrow_array::types::*;
 use arrow_array::{
     ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, Float64Array, Int64Array,
-    PrimitiveArray, StringArray, downcast_integer,
+    PrimitiveArray, StringArray, downcast_integer, make_array,
 };
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use npyz::half::f16;
 
+use crate::read::text::Moment;
 use crate::{Column, truth};
 
 /// In the type that holds every cell. A code such as `02139` stays text.
@@ -66,6 +67,10 @@ pub fn from_texts(texts: &[String], data_type: &DataType) -> Option<ArrayRef> {
         &DataType::Decimal256(digits, scale) => primitives::<Decimal256Type>(texts, data_type, |text| {
             unscaled(text, digits, scale).map(<Decimal256Type as ArrowPrimitiveType>::Native::from_i128)
         }),
+        DataType::Date32 => primitives::<Date32Type>(texts, data_type, |it| Some(ticks(it, 1.0)?.div_euclid(86_400) as i32)),
+        DataType::Time32(unit) => retyped(primitives::<Int32Type>(texts, &DataType::Int32, |it| Some(ticks(it, per_second(unit))? as i32)), data_type)?,
+        DataType::Date64 => primitives::<Date64Type>(texts, data_type, |it| ticks(it, 1e3)),
+        DataType::Time64(unit) | DataType::Timestamp(unit, _) => retyped(primitives::<Int64Type>(texts, &DataType::Int64, |it| ticks(it, per_second(unit))), data_type)?,
         DataType::Boolean => Arc::new(BooleanArray::from_iter(texts.iter().map(|it| truth(it)))),
         DataType::Utf8 => Arc::new(StringArray::from_iter_values(texts)),
         DataType::Binary => Arc::new(BinaryArray::from_iter_values(texts)),
@@ -80,6 +85,26 @@ fn primitives<T: ArrowPrimitiveType>(
 ) -> ArrayRef {
     let values = PrimitiveArray::<T>::from_iter(texts.iter().map(|text| parse(text)));
     Arc::new(values.with_data_type(data_type.clone()))
+}
+
+/// The same integers, as counts of another type.
+fn retyped(integers: ArrayRef, data_type: &DataType) -> Option<ArrayRef> {
+    integers.to_data().into_builder().data_type(data_type.clone()).build().ok().map(make_array)
+}
+
+fn per_second(unit: &TimeUnit) -> f64 {
+    match unit {
+        TimeUnit::Second => 1.0,
+        TimeUnit::Millisecond => 1e3,
+        TimeUnit::Microsecond => 1e6,
+        TimeUnit::Nanosecond => 1e9,
+    }
+}
+
+/// By way of microseconds, which f64 holds exactly.
+fn ticks(text: &str, per_second: f64) -> Option<i64> {
+    let microseconds = (Moment::parse(text, "ymd")?.seconds * 1e6).round() as i128;
+    (microseconds * per_second as i128).div_euclid(1_000_000).try_into().ok()
 }
 
 fn finite(text: &str) -> Option<f64> {

@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
+use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use spinglass::Key;
 use spinglass::learn::Progress;
+use spinglass::model::Missingness;
 use spinglass::units::Kind;
 
 use crate::dataset::Schema;
-use crate::family::{Family, Shape};
+use crate::family::{Capabilities, Family, Shape};
 use crate::history::{CurvePoint, Outcome, Percentiles, StoredCheck};
 
 const FORMAT: &str = "spinglass";
@@ -36,7 +39,10 @@ pub struct Metadata {
     /// How many passes an autoencoder takes to impute. Without it, three.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filling_passes: Option<usize>,
-    /// The scores of held-out rows, or of training rows if there were none.
+    /// Which cells of a sample are blank.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missingness: Option<Missingness>,
+    /// The scores of ordinary rows, from models that had not seen them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub percentiles: Option<Percentiles>,
     /// The identity at which its sequences were reweighted.
@@ -71,6 +77,7 @@ impl Metadata {
             classes: Vec::new(),
             means: Vec::new(),
             filling_passes: None,
+            missingness: None,
             percentiles: None,
             reweight: None,
             settings: Map::new(),
@@ -92,6 +99,21 @@ impl Metadata {
             filling_passes: self.filling_passes,
             stopped_in: self.progress.map(|progress| progress.stage),
         }
+    }
+
+    /// A model's samples, with blanks as its training rows had them.
+    pub(crate) fn with_blanks(
+        &self,
+        model: &dyn Capabilities,
+        samples: Tensor,
+        key: Key,
+    ) -> Result<Tensor> {
+        // Sampling leaves this label of its key free.
+        spinglass::streams! { enum Stream { Blanks = 50 } }
+        Ok(match self.missingness.as_ref().zip(model.filler()) {
+            Some((blanks, net)) => blanks.apply(&net.coding, &samples, key.fold(Stream::Blanks))?,
+            None => samples,
+        })
     }
 
     /// How the saved model stood: at the main stage's last epoch, or its best if that was saved.

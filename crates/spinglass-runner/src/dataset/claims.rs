@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use spinglass_data::{Headings, folded};
 
 use super::Table;
@@ -13,6 +13,7 @@ pub struct Claims {
     pub offered: Vec<usize>,
     pub labels: Option<usize>,
     pub weights: Option<usize>,
+    pub group: Option<usize>,
     labels_are_named: bool,
 }
 
@@ -30,13 +31,19 @@ impl Claims {
         };
         let weights = column_or_file("‹weights›", &options.weights)?;
         let labels = column_or_file("‹labels›", &options.labels)?;
+        let group =
+            options.group.as_ref().map(|name| match Vec::from_iter(headings.select(name)?)[..] {
+                [column] => Ok(column),
+                ref columns => bail!("it names {} columns; name one", columns.len()),
+            });
+        let group = group.transpose().context("‹group›")?;
         let mut taken: BTreeSet<usize> = weights.into_iter().chain(labels).collect();
         for list in &options.ignore {
             taken.extend(headings.select(list).context("‹ignore›")?);
         }
         let offered = (0..headings.width).filter(|column| !taken.contains(column)).collect();
         let labels_are_named = options.labels.is_some() || table.labels.is_some();
-        Ok(Self { offered, labels, weights, labels_are_named })
+        Ok(Self { offered, labels, weights, group, labels_are_named })
     }
 
     /// A column headed `label`, where no option names the labels.

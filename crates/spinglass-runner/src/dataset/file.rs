@@ -1,13 +1,14 @@
 //! One source with all its columns, and what each of them is for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use spinglass_data::{
-    Array, Headings, Hints, Missing, Style, Table as Contents, TypedColumn, Vocabulary,
+    Array, DateFormat, Headings, Hints, Missing, Style, Table as Contents, TypedColumn, Vocabulary,
 };
 
 use super::part::Part;
+use super::people::Keys;
 use super::role::Role;
 use super::source::Source;
 use crate::{Monitor, Usage};
@@ -16,6 +17,10 @@ pub struct File {
     pub contents: Contents,
     /// What was guessed or left out.
     pub notes: Vec<String>,
+    /// The lines of those that say that a column is no input, though nobody asked for that.
+    pub omissions: Vec<String>,
+    /// The columns that have been read as dates or times.
+    pub dates: BTreeMap<usize, DateFormat>,
     missing: Missing,
     roles: Vec<Role>,
 }
@@ -37,7 +42,7 @@ impl File {
             }
             _ => (hints.missing.clone(), Vec::new()),
         };
-        Ok(Self { contents, notes, missing, roles })
+        Ok(Self { contents, notes, omissions: Vec::new(), dates: BTreeMap::new(), missing, roles })
     }
 
     pub fn headings(&self) -> Headings<'_> {
@@ -46,6 +51,55 @@ impl File {
 
     pub fn role(&self, column: usize) -> Role {
         self.roles.get(column).copied().unwrap_or(Role::Numbers)
+    }
+
+    pub fn omit(&mut self, note: String) {
+        self.omissions.push(note.clone());
+        self.notes.push(note);
+    }
+
+    /// An array has its dates as seconds already.
+    pub fn read_dates(&mut self, column: usize, trained: Option<&DateFormat>) -> Result<()> {
+        let format = match &mut self.contents {
+            Contents::Columns(table) => Some(table.read_dates(column, trained)?),
+            _ => trained.cloned(),
+        };
+        self.dates.extend(format.map(|format| (column, format)));
+        Ok(())
+    }
+
+    /// Reads those of these columns of a training table that look like dates, as far as they can be.
+    pub fn find_dates(&mut self, columns: impl Iterator<Item = usize>) {
+        for column in columns {
+            if self.role(column) == Role::Dates
+                && let Err(cause) = self.read_dates(column, None)
+            {
+                self.roles[column] = Role::UnclearDates;
+                self.notes.push(cause.to_string());
+            }
+        }
+    }
+
+    /// Sets aside the repeated identifiers, unless they are `forced` to be inputs. Gives the column
+    /// that says whose each row is.
+    pub fn find_people(
+        &mut self,
+        offered: &[usize],
+        forced: &BTreeSet<usize>,
+        named: Option<usize>,
+    ) -> Option<usize> {
+        let Contents::Columns(table) = &self.contents else {
+            self.roles.resize(named.map_or(0, |column| column + 1), Role::Numbers);
+            return named.inspect(|&column| self.roles[column] = Role::People);
+        };
+        let free = Vec::from_iter(offered.iter().copied().filter(|it| !forced.contains(it)));
+        let Keys { identifiers, group } = Keys::find(table, &self.roles, &free, named);
+        for column in identifiers.into_iter().filter(|column| !forced.contains(column)) {
+            if self.roles[column] != Role::Names {
+                self.roles[column] = Role::People;
+            }
+        }
+        group
     }
 
     /// Whether its first column is where our own results have their row names.
@@ -67,10 +121,11 @@ impl File {
         self.contents.column(column).is_some_and(test)
     }
 
-    /// The first column of identifiers among `spare` ones.
+    /// The first column of identifiers among `spare` ones, or else of dates or row numbers.
     pub fn names_column(&self, spare: &[usize]) -> Option<usize> {
         let names = spare.iter().find(|&&column| self.role(column) == Role::Names);
-        names.or_else(|| spare.iter().find(|&&it| self.role(it).tells_rows_apart())).copied()
+        let others = spare.iter().filter(|&&column| self.role(column).tells_rows_apart());
+        names.or_else(|| others.chain(self.dates.keys()).min()).copied()
     }
 
     /// The format's own names, or the cells of that column.
@@ -141,6 +196,7 @@ impl File {
             width,
             lines: self.contents.lines().map(<[_]>::to_vec),
             styles: columns.iter().map(|&column| self.style(column)).collect(),
+            dates: columns.iter().map(|column| self.dates.remove(column)).collect(),
             has_only_inputs: is_copied || columns.iter().copied().eq(0..width),
             cells: match is_copied {
                 true => Contents::Array(Array::new(columns.len(), self.contents.pick(&columns))),

@@ -5,6 +5,7 @@ use spinglass_data::Origin;
 use spinglass_data::write::Filling;
 
 use super::TableRows;
+use super::schema::{POOL, POOLED_CODE};
 
 impl TableRows {
     /// Puts what is known of these rows over a model's [decoded](Schema::decode) guesses at them.
@@ -53,13 +54,16 @@ impl TableRows {
         let (mut changes, mut guesses) = (Vec::new(), guesses.chunks(self.dataset.columns()));
         self.dataset.read(first..first + guesses.len(), |row, inputs| {
             let (part, guesses) = (self.dataset.locate(row).0, guesses.next().unwrap_or_default());
-            let filling = |input: usize| match self.dataset.vocabularies.get(&input) {
-                Some(vocabulary) => Filling::Text(&vocabulary.words()[guesses[input] as usize]),
-                None => Filling::Number(
-                    self.coder.as_written(input, guesses[input]),
-                    part.styles[input],
-                ),
-            };
+            let filling =
+                |input: usize| match (self.dataset.vocabularies.get(&input), &part.dates[input]) {
+                    (Some(words), _) => Filling::Text(&words.words()[guesses[input] as usize]),
+                    (_, Some(format)) => Filling::Date(guesses[input], format),
+                    _ if guesses[input] == POOLED_CODE => Filling::Text(POOL),
+                    _ => Filling::Number(
+                        self.coder.as_written(input, guesses[input]),
+                        part.styles[input],
+                    ),
+                };
             let missing = (0..inputs.len())
                 .filter(|&input| inputs[input].is_nan() && !guesses[input].is_nan());
             let mut cells = Vec::from_iter(missing.map(|it| (part.columns[it], filling(it))));

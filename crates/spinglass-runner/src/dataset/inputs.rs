@@ -1,7 +1,7 @@
 //! Rows of inputs, in their own units.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -14,6 +14,7 @@ use super::labels::Labels;
 use super::layout::{Form, Layout};
 use super::part::{Part, row_place};
 use super::range::Range;
+use crate::Monitor;
 
 /// The input columns of some sources, read on demand. A missing value is NaN, a letter is its ASCII code,
 /// and a word is its place in its column's vocabulary.
@@ -28,9 +29,16 @@ pub struct Dataset {
     pub(super) codes: BTreeSet<usize>,
     pub(super) row_names: Option<Vec<String>>,
     pub(super) names_heading: Option<String>,
+    pub(super) is_named_by_input: bool,
     pub(super) labels: Option<Labels>,
+    /// What the column that gave them is called.
+    pub(super) labels_heading: Option<String>,
     pub(super) weights: Option<Vec<f32>>,
+    /// Whose each row is. A row with no label here is a person of its own.
+    pub(super) people: Option<Labels>,
     pub(super) notes: Vec<String>,
+    /// Those of the notes that tell of a column that is left out.
+    pub(super) omissions: Vec<String>,
     pub(super) ranges: OnceLock<Vec<Range>>,
 }
 
@@ -66,6 +74,10 @@ impl Dataset {
         self.names_heading.as_deref()
     }
 
+    pub(crate) fn is_named_by_input(&self) -> bool {
+        self.is_named_by_input
+    }
+
     pub fn labels(&self) -> Option<&Labels> {
         self.labels.as_ref()
     }
@@ -82,6 +94,38 @@ impl Dataset {
     /// What was inferred or left out, for the user to read.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    pub(crate) fn tell_notes(&self, monitor: &dyn Monitor) {
+        for line in &self.notes {
+            match self.omissions.contains(line) {
+                true => monitor.left_out(&monitor.respell(line)),
+                false => monitor.note(line),
+            }
+        }
+    }
+
+    /// A number that is the same for all the rows of one person.
+    pub(crate) fn person(&self, row: usize) -> u64 {
+        let named = self.people.as_ref().and_then(|people| people.places[row]);
+        named.map_or((1 << u32::BITS) + row as u64, u64::from)
+    }
+
+    /// How many people there are, if any has several rows.
+    pub(crate) fn people(&self) -> Option<usize> {
+        self.people.as_ref()?;
+        let people = HashSet::<u64>::from_iter((0..self.rows()).map(|row| self.person(row))).len();
+        Some(people).filter(|&people| people < self.rows())
+    }
+
+    /// What says whose each row is, for a message.
+    pub(crate) fn group_label(&self) -> Option<String> {
+        Some(self.layout.headings().label(self.layout.group?))
+    }
+
+    /// Whether each input has a missing value.
+    pub(crate) fn have_missing(&self) -> impl Iterator<Item = bool> {
+        self.ranges().iter().map(|range| range.has_missing)
     }
 
     /// Shows `visit` the inputs of each of these rows, with its number.
@@ -166,15 +210,19 @@ impl Dataset {
             codes: self.codes.clone(),
             row_names: self.row_names().map(|names| pick(names, rows)),
             names_heading: self.names_heading.clone(),
+            is_named_by_input: self.is_named_by_input,
             labels: self.labels().map(|labels| labels.select(rows)),
+            labels_heading: self.labels_heading.clone(),
             weights: self.weights().map(|weights| pick(weights, rows)),
+            people: self.people.as_ref().map(|people| people.select(rows)),
             notes: self.notes.clone(),
+            omissions: self.omissions.clone(),
             ranges: OnceLock::new(),
         }
     }
 
     /// The numbers of the training rows, and of about `fraction` of the rows to hold out, in order.
-    /// Identical sequences stay on one side, and some row always trains.
+    /// Identical sequences stay on one side, as do a person's rows, and some row always trains.
     pub fn split(&self, fraction: f64, key: Key) -> [Vec<u32>; 2] {
         let wanted = (fraction * self.rows() as f64).round().max(f64::from(fraction > 0.0));
         let wanted = (wanted as usize).min(self.rows());
@@ -192,9 +240,25 @@ impl Dataset {
         [training, held_out]
     }
 
+    /// Deals the rows into so many folds of about one size, and gives each row's. Rows that a split
+    /// keeps together stay so.
+    pub(crate) fn folds(&self, count: usize, key: Key) -> Vec<u32> {
+        let (groups, mut folds, mut sizes) =
+            (self.inseparable_rows(), vec![0; self.rows()], vec![0; count]);
+        for group in key.permutation(groups.len()).into_iter().map(|it| &groups[it as usize]) {
+            let smallest = (0..count).min_by_key(|&fold| sizes[fold]).unwrap_or(0);
+            sizes[smallest] += group.len();
+            group.iter().for_each(|&row| folds[row as usize] = smallest as u32);
+        }
+        folds
+    }
+
     fn inseparable_rows(&self) -> Vec<Vec<u32>> {
         if self.layout.form != Form::Alignment {
-            return (0..self.rows() as u32).map(|row| vec![row]).collect();
+            let mut rows = Vec::from_iter(0..self.rows() as u32);
+            let person = |row: &u32| self.person(*row as usize);
+            rows.sort_by_key(person);
+            return rows.chunk_by(|a, b| person(a) == person(b)).map(Vec::from).collect();
         }
         let mut by_sequence: HashMap<Vec<u8>, Vec<u32>> = HashMap::new();
         self.scan(|row, letters| {

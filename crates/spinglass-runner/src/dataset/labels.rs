@@ -1,5 +1,8 @@
 //! The class that each row is said to have.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use sha2::{Digest, Sha256};
 
 use spinglass_data::Vocabulary;
@@ -7,7 +10,8 @@ use spinglass_data::Vocabulary;
 /// A label for each row of a table, or none.
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
-    pub(super) vocabulary: Vocabulary,
+    /// Shared, since a regressor's has a word for each row.
+    pub(super) vocabulary: Arc<Vocabulary>,
     pub(super) places: Vec<Option<u32>>,
 }
 
@@ -27,8 +31,19 @@ impl Labels {
 
     /// The number of rows with each of these classes.
     pub(crate) fn counts(&self, classes: &[String]) -> Vec<usize> {
+        self.people_with(classes, |row| row as u64)
+    }
+
+    /// The same, with all the rows of one `person` counting once.
+    pub(crate) fn people_with(
+        &self,
+        classes: &[String],
+        person: impl Fn(usize) -> u64,
+    ) -> Vec<usize> {
+        let each = self.among(classes).into_iter().enumerate();
+        let pairs = HashSet::<_>::from_iter(each.filter_map(|(row, it)| Some((it?, person(row)))));
         let mut counts = vec![0; classes.len()];
-        let places = self.among(classes).into_iter().flatten().map(|place| place as usize);
+        let places = pairs.into_iter().map(|(place, _)| place as usize);
         places.filter(|&place| place < classes.len()).for_each(|place| counts[place] += 1);
         counts
     }
@@ -53,7 +68,8 @@ impl Labels {
     /// Adds the labels of some rows from `first` on. Any that were skipped have none.
     pub(super) fn extend(&mut self, first: usize, cells: &[String]) {
         self.places.resize(first, None);
-        self.places.extend(cells.iter().map(|cell| Some(self.vocabulary.place(cell)? as u32)));
+        let vocabulary = Arc::make_mut(&mut self.vocabulary);
+        self.places.extend(cells.iter().map(|cell| Some(vocabulary.place(cell)? as u32)));
     }
 
     pub(super) fn select(&self, rows: &[u32]) -> Self {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use spinglass_data::{
-    Headings, MOST_COLUMNS, Missing, Picture, Style, Table as Contents, Vocabulary, folded,
+    DateFormat, Headings, MOST_COLUMNS, Missing, Picture, Style, Table as Contents, Vocabulary,
+    folded,
 };
 
 use super::claims::Claims;
@@ -27,6 +28,9 @@ pub struct Layout {
     /// The one of those that held the labels.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     labels: Option<usize>,
+    /// The one that said whose each row was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<usize>,
     /// If each row is an image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub picture: Option<Picture>,
@@ -45,6 +49,9 @@ pub struct Layout {
     /// The columns whose numbers were not written plainly, in order, and how they were.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub styles: Vec<(usize, Style)>,
+    /// Likewise the inputs that held dates or times, which are read in seconds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dates: Vec<(usize, DateFormat)>,
 }
 
 fn as_in_version_1() -> Missing {
@@ -118,19 +125,22 @@ impl Layout {
         };
         let left_out = (0..width).filter(|column| !inputs.contains(column)).collect();
         let (header, labels) = (names.map(<[String]>::to_vec), claims.labels);
-        file.notes.extend(notes.into_iter().chain(rank_note));
+        notes.into_iter().for_each(|note| file.omit(note));
+        file.notes.extend(rank_note);
         Ok(Self {
             form: Form::of(file),
             width,
             header,
             left_out,
             labels,
+            group: claims.group,
             picture,
             first_index,
             missing: options.missing_or(&Missing::Usual),
             had_no_header: options.header == Some(false),
             had_durations: inputs.iter().any(|&input| file.column_is(input, |it| it.is_duration)),
             styles: Vec::new(),
+            dates: file.dates.clone().into_iter().collect(),
         })
     }
 
@@ -140,7 +150,12 @@ impl Layout {
             |it: Picture| [1, 3].contains(&it.channels) && it.width.max(it.height) <= self.width;
         self.width <= MOST_COLUMNS + 1
             && self.header.as_ref().is_none_or(|names| names.len() == self.width)
-            && self.left_out.iter().chain(&self.labels).all(|&column| column < self.width)
+            && self
+                .left_out
+                .iter()
+                .chain(&self.labels)
+                .chain(&self.group)
+                .all(|&column| column < self.width)
             && self.picture.is_none_or(sides)
             && self.first_index <= Some(1)
     }
@@ -155,6 +170,11 @@ impl Layout {
         found.map_or(Style::default(), |at| self.styles[at].1)
     }
 
+    /// How a column's dates were written, if it held any.
+    pub fn date_format(&self, column: usize) -> Option<&DateFormat> {
+        self.dates.iter().find(|(own, _)| *own == column).map(|(_, format)| format)
+    }
+
     /// What the training file called its labels.
     pub fn label_name(&self) -> Option<&str> {
         self.headings().name(self.labels?)
@@ -162,9 +182,14 @@ impl Layout {
 
     /// The column of another file that stands where the labels did.
     pub fn labels_in(&self, theirs: Headings) -> Option<usize> {
-        match (self.label_name(), theirs.names) {
+        self.column_in(theirs, self.labels?)
+    }
+
+    /// The same for any column that is no input.
+    pub fn column_in(&self, theirs: Headings, column: usize) -> Option<usize> {
+        match (self.headings().name(column), theirs.names) {
             (Some(name), Some(_)) => theirs.called(name).first().copied(),
-            _ => self.labels.filter(|_| theirs.width == self.width),
+            _ => Some(column).filter(|_| theirs.width == self.width),
         }
     }
 
@@ -216,7 +241,9 @@ impl Layout {
             "it lacks {} of the training data; add what is missing, or correct the header",
             ours.phrase(&missing)
         );
-        let is_news = |column: &usize| file.role(*column).reason_to_leave_out().is_none();
+        let is_news = |column: &usize| {
+            file.role(*column).reason_to_leave_out().is_none() && file.role(*column) != Role::Dates
+        };
         let extra: Vec<_> = spare.into_iter().filter(is_news).collect();
         if !extra.is_empty() {
             let note = format!("left out {}, which the training data lacks", theirs.phrase(&extra));
@@ -239,8 +266,10 @@ impl Layout {
             0 => file.begins_with_names(),
             _ => matches!(file.role(column), Role::Names | Role::Dates),
         };
+        let held_numbers =
+            |input, column| !words.contains_key(&input) && self.date_format(column).is_none();
         let has_own_names =
-            (0..).zip(&inputs).any(|(input, &it)| is_name(it) && !words.contains_key(&input));
+            (0..).zip(&inputs).any(|(input, &it)| is_name(it) && held_numbers(input, it));
         let is_offered = |column: &usize| offered.binary_search(column).is_ok();
         let is_shifted = has_own_names || (begins_with_input && inputs[0] > 0);
         if file.headings().width == self.width && inputs.iter().all(is_offered) && !is_shifted {
@@ -249,6 +278,7 @@ impl Layout {
         // In a few rows, a category passes for identifiers and any column may be empty.
         let doubt = |column: usize| match file.role(column) {
             _ if column == 0 && begins_with_input => None,
+            Role::Dates if !self.dates.is_empty() => Some(4),
             _ if column == 0 && is_name(0) => Some(0),
             Role::Empty if column + 1 == file.headings().width => Some(0),
             Role::Dates => Some(0),

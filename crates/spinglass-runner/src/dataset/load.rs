@@ -132,12 +132,16 @@ fn choose(file: &mut File, table: &Table, units: &SchemaOptions) -> Result<Datas
     let mut claims = Claims::of(table, file.headings())?;
     if let Some(column) = claims.guess_labels(file.headings()).filter(|it| !forced.contains(it)) {
         let label = file.headings().label(column);
-        file.notes.push(format!("column {label} holds the labels, so it is not an input"));
+        file.omit(format!("column {label} holds the labels, so it is not an input"));
         claims.take_labels(column);
     }
+    let may_be_dates = |column: &usize| asked.get(column).is_none_or(|&it| it == Asked::Gaussian);
+    file.find_dates(claims.offered.iter().copied().filter(may_be_dates));
+    claims.group = file.find_people(&claims.offered, &forced, claims.group);
     let layout = Layout::choose(file, &claims, &forced, &table.options)?;
     let holds_words = |&(_, column): &(usize, usize)| {
         match (asked.get(&column).copied().or(general), file.role(column)) {
+            _ if file.dates.contains_key(&column) => false,
             (Some(Asked::Categorical), _) if file.column_is(column, TypedColumn::may_be_words) => {
                 true
             }
@@ -163,9 +167,13 @@ fn empty(layout: Layout, vocabularies: BTreeMap<usize, Vocabulary>) -> Dataset {
         places: Vec::new(),
         row_names: None,
         names_heading: None,
+        is_named_by_input: false,
         labels: None,
+        labels_heading: None,
         weights: None,
+        people: None,
         notes: Vec::new(),
+        omissions: Vec::new(),
         ranges: OnceLock::new(),
     }
 }
@@ -201,6 +209,7 @@ fn stack(
         let cells = cells.with_context(|| format!("‹labels {source}›"))?;
         dataset.labels.insert(Labels::default()).extend(0, &cells);
     }
+    dataset.people.iter_mut().for_each(|people| people.extend(rows, &[]));
     dataset.labels.take_if(|labels| labels.labelled_rows().is_empty());
     if let Some(given) = &table.weights {
         dataset.weights = Some(weights::checked(given.clone(), &dataset)?);
@@ -243,8 +252,14 @@ fn append(
         true => dataset.layout.inputs(),
         false => dataset.layout.find_in(&mut file, &claims.offered, &dataset.vocabularies)?,
     };
+    for (&column, trained) in columns.iter().zip(dataset.layout.inputs()).filter(|_| !is_layout) {
+        if let Some(format) = dataset.layout.date_format(trained) {
+            file.read_dates(column, Some(format))?;
+        }
+    }
     let (inputs, first) = (BTreeSet::from_iter(&columns), dataset.rows());
     let spare: Vec<_> = claims.offered.iter().copied().filter(|it| !inputs.contains(it)).collect();
+    dataset.is_named_by_input |= file.names_column(&spare).is_some_and(|it| inputs.contains(&it));
     let heading = file.names_column(&spare).and_then(|column| file.headings().name(column));
     dataset.names_heading = dataset.names_heading.take().or(heading.map(str::to_owned));
     if let Some(names) = file.row_names(&spare)? {
@@ -252,9 +267,16 @@ fn append(
         all.resize(first, String::new());
         all.extend(names);
     }
+    let heading = claims.labels.and_then(|column| file.headings().name(column));
+    dataset.labels_heading = dataset.labels_heading.take().or(heading.map(str::to_owned));
     let labels = claims.labels.map(|column| file.labels(column)).transpose()?;
     if let Some(labels) = labels.or_else(|| file.own_labels()) {
         dataset.labels.get_or_insert_default().extend(first, &labels);
+    }
+    let remembered = || dataset.layout.column_in(file.headings(), dataset.layout.group?);
+    if let Some(column) = claims.group.or_else(remembered) {
+        let cells = file.contents.cells(column)?;
+        dataset.people.get_or_insert_default().extend(first, &file.without_missing(cells));
     }
     if let Some(column) = claims.weights {
         dataset
@@ -266,6 +288,7 @@ fn append(
     let part = dataset.parts.len() as u32;
     dataset.places.extend((0..file.contents.rows() as u32).map(|row| RowPlace { part, row }));
     dataset.notes.extend(file.notes.iter().map(|note| format!("{source}: {note}")));
+    dataset.omissions.extend(file.omissions.iter().map(|note| format!("{source}: {note}")));
     dataset.parts.push(Arc::new(file.into_part(source, columns, &mut dataset.vocabularies)?));
     Ok(claims.labels.is_some())
 }
@@ -280,7 +303,9 @@ fn settle_numbers(
     let Contents::Columns(table) = &mut file.contents else { return Ok(()) };
     let Dataset { layout, vocabularies, .. } = dataset;
     let pairs = columns.iter().zip(layout.inputs()).enumerate();
-    let numeric = pairs.filter(|(input, _)| !vocabularies.contains_key(input));
+    let numeric = pairs.filter(|(input, (column, _))| {
+        !vocabularies.contains_key(input) && !file.dates.contains_key(column)
+    });
     let numeric = Vec::from_iter(
         numeric.map(|(_, (&column, first))| (column, (!is_layout).then(|| layout.style(first)))),
     );

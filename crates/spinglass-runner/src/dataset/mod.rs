@@ -27,6 +27,7 @@ mod mutant_list;
 mod options;
 mod pair;
 mod part;
+mod people;
 mod placeholders;
 mod range;
 mod reweight;
@@ -50,9 +51,7 @@ pub use mutant_list::read_mutants;
 pub use options::{ReadOptions, SchemaOptions};
 pub use pair::train_and_test;
 pub use rows::TableRows;
-pub(crate) use schema::{
-    ALL_BUT_SURE, Alphabet, CellFormat, Number, Ordinal, Purpose, Variable, fewest_sharing,
-};
+pub(crate) use schema::{ALL_BUT_SURE, Alphabet, CellFormat, Number, Ordinal, Purpose, Variable};
 pub use schema::{Blanks, Schema, storable};
 pub use spinglass_data::{Column, ColumnType, Picture};
 pub use table::Table;

@@ -16,6 +16,9 @@ pub struct ReadOptions {
     pub labels: Option<String>,
     /// The column or file that says how many times each row counts.
     pub weights: Option<String>,
+    /// The column by which several rows are one person's or one case's. By default it is a repeated
+    /// identifier, if there is one.
+    pub group: Option<String>,
     /// The words and numbers that mean a missing value, in place of markers such as `NA`. An empty
     /// cell always does. A model keeps the list, and uses it for new rows that come without one.
     pub missing: Option<Vec<String>>,

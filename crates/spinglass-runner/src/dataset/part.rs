@@ -1,6 +1,6 @@
 //! The inputs of one source, a row at a time.
 
-use spinglass_data::{Headings, Origin, Style, Table as Contents, is_among};
+use spinglass_data::{DateFormat, Headings, Origin, Style, Table as Contents, is_among};
 
 pub(super) struct Part {
     pub source: String,
@@ -11,6 +11,8 @@ pub(super) struct Part {
     pub columns: Vec<usize>,
     /// How each input's numbers are written.
     pub styles: Vec<Style>,
+    /// The same for each that holds dates.
+    pub dates: Vec<Option<DateFormat>>,
     pub names: Option<Vec<String>>,
     pub width: usize,
     /// The line of each row, if the file is text.

@@ -21,7 +21,11 @@ pub enum Role {
     FreeText,
     Nested,
     Names,
+    /// Identifiers that several rows share. Only a search of the whole training table finds them.
+    People,
     Dates,
+    /// What looks like dates, but could not be read.
+    UnclearDates,
     Counter,
     /// Each of some consecutive numbers once, anywhere else than as row numbers. It is an input.
     Ranks,
@@ -30,15 +34,12 @@ pub enum Role {
 impl Role {
     /// The order of the rows matters only to row numbers.
     pub fn of(columns: &Columns, place: usize) -> Self {
-        let (column, heading) = (&columns.all[place], columns.headings().name(place).unwrap_or(""));
-        let is_headed_id =
-            ends_in_id(heading) || (place == 0 && heading.eq_ignore_ascii_case("name"));
-        let may_be_id = || column.distinct_words.is_some() || column.is_integers();
+        let column = &columns.all[place];
         let role = match column.kind {
             Kind::Empty => Self::Empty,
             Kind::Nested => Self::Nested,
             _ if place == 0 && columns.has_index => Self::Names,
-            _ if is_headed_id && may_be_id() => Self::under_id(distinct(column), column.known),
+            _ if is_headed_id(columns, place) => Self::under_id(distinct(column), column.known),
             Kind::Dates => Self::Dates,
             Kind::Addresses => Self::Names,
             Kind::Truths => Self::Words,
@@ -60,7 +61,7 @@ impl Role {
     fn of_words(column: &TypedColumn) -> Self {
         match (distinct(column), column.known) {
             (distinct, known) if distinct == known => Self::Names,
-            (1, _) => Self::OneWord,
+            (1, known) if known == column.values.len() => Self::OneWord,
             (distinct, known) if distinct <= FEW_WORDS || 3 * distinct <= 2 * known => Self::Words,
             (distinct, known) if column.kind == Kind::Codes || 10 * distinct >= 9 * known => {
                 Self::Names
@@ -80,22 +81,29 @@ impl Role {
     }
 
     pub fn tells_rows_apart(self) -> bool {
-        matches!(self, Self::Names | Self::Dates | Self::Counter | Self::Ranks)
+        matches!(self, Self::Names | Self::Dates | Self::UnclearDates | Self::Counter | Self::Ranks)
     }
 
     /// What the column holds, if that is a reason for it to be no input.
     pub fn reason_to_leave_out(self) -> Option<&'static str> {
         match self {
-            Self::Numbers | Self::Words | Self::Codes | Self::Ranks => None,
+            Self::Numbers | Self::Words | Self::Codes | Self::Ranks | Self::Dates => None,
             Self::Empty => Some("nothing"),
             Self::OneWord => Some("only one word"),
             Self::FreeText => Some("free text"),
             Self::Nested => Some("uneven lists or other nested values"),
             Self::Names => Some("identifiers"),
-            Self::Dates => Some("dates or times"),
+            Self::People => Some("repeated identifiers"),
+            Self::UnclearDates => Some("dates or times that cannot be read"),
             Self::Counter => Some("row numbers"),
         }
     }
+}
+
+pub fn is_headed_id(columns: &Columns, place: usize) -> bool {
+    let (column, heading) = (&columns.all[place], columns.headings().name(place).unwrap_or(""));
+    (ends_in_id(heading) || (place == 0 && heading.eq_ignore_ascii_case("name")))
+        && (column.distinct_words.is_some() || column.is_integers())
 }
 
 fn distinct(column: &TypedColumn) -> usize {

@@ -191,7 +191,10 @@ pub trait Estimator {
     fn head(&self) -> &Layer;
 
     /// A number for each row, in the labels' own units.
-    fn predict(&self, rows: &Tensor) -> Result<Vec<f32>>;
+    fn predict(&self, rows: &Tensor) -> Result<Vec<f64>>;
+
+    /// What is added to the head's output to give that.
+    fn origin(&self) -> f64;
 }
 
 /// A model whose units are coupled to each other directly.

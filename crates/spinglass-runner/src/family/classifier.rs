@@ -1,4 +1,4 @@
-//! The classifier: pretrain on every row, and fine-tune on those with labels.
+//! The classifier: its classes, and how it is measured.
 
 use std::collections::BTreeSet;
 
@@ -7,26 +7,24 @@ use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::thresholds::WIDTH_FOR_PUBLISHED_LAYERS;
-use spinglass::learn::{Classifying, Pretraining, Stage, classify, pretrain};
-use spinglass::model::{Classifier, Layer, NamedTensors, Network, Stack};
-use spinglass::rows::{Rows, for_each_batch, visits_per_epoch, weighted_mean};
-use spinglass::units::Kind;
+use spinglass::learn::{Classifying, Stage, Targets};
+use spinglass::model::{Classifier, Ensemble, Layer, NamedTensors, Network, Stack};
+use spinglass::rows::Rows;
 
 use super::capabilities::sizes_of;
-use super::network::{self, Stream, finetuning, pretraining};
+use super::supervised::Networks;
 use super::{
-    About, Capabilities, Definition, InTraining, Model, Options, Predictor, Shape, Supervisor,
-    TrainingData, Work,
+    About, Capabilities, Definition, InTraining, Model, Options, Predictions, Predictor, Shape,
+    Supervisor, TrainingData, Work, network,
 };
 use crate::dataset::{Labels, Purpose, TableRows};
-use crate::history::curves::ERROR_RATE;
+use crate::history::curves::{ERROR_RATE, LOG_LOSS, VALUES};
 use crate::history::{Measures, Outcome};
 use crate::wording::{counted, listed, quoted};
 use crate::{Monitor, Usage};
 
 const MOST_CLASSES: usize = 10_000;
-/// Among this many labelled rows, a label that under [`FEWEST_OF_A_CLASS`] have is not stored: it
+/// Among this many labelled rows, a label that under [`FEWEST_OF_A_CLASS`] people have is not stored: it
 /// cannot be learned, and may be one person's.
 const MANY_LABELLED: usize = 100;
 const FEWEST_OF_A_CLASS: usize = 3;
@@ -34,11 +32,9 @@ const FEWEST_OF_A_CLASS: usize = 3;
 #[derive(Serialize)]
 pub struct ClassifierPlan {
     #[serde(skip)]
-    hidden: Vec<usize>,
-    #[serde(skip)]
     classes: Vec<String>,
-    pretraining: Pretraining,
-    classifying: Classifying,
+    #[serde(flatten)]
+    networks: Networks,
 }
 
 impl Definition for ClassifierPlan {
@@ -46,7 +42,7 @@ impl Definition for ClassifierPlan {
 
     const ABOUT: About = About {
         article: "a",
-        summary: "A classifier on a pretrained stack: predicts labels, and learns from unlabelled rows too",
+        summary: "A classifier: predicts labels, and learns from unlabelled rows too",
         hidden: "Hidden layer sizes from the data upward, such as 500,500,2000",
         purpose: Purpose::Network,
         options: &[
@@ -62,7 +58,12 @@ impl Definition for ClassifierPlan {
     };
     const IS_SUPERVISED: bool = true;
 
-    fn new(options: &Options, data: &TrainingData, _: Key, monitor: &dyn Monitor) -> Result<Self> {
+    fn new(
+        options: &Options,
+        data: &TrainingData,
+        key: Key,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         let labels = data.labels.as_ref().context(Usage(
             "a classifier needs labels; name their column or file with ‹labels›".into(),
         ))?;
@@ -76,7 +77,7 @@ impl Definition for ClassifierPlan {
             "the labels are {} different numbers, which look like quantities; train a regressor, or write them as words if they are classes",
             classes.len()
         );
-        let mut counts = labels.counts(&classes).into_iter();
+        let mut counts = data.people_with_each(&classes).into_iter();
         classes.retain(|_| counts.next() >= Some(FEWEST_OF_A_CLASS) || count < MANY_LABELLED);
         if data.start.is_some() {
             classes = among_earlier(labels, classes, &data.classes)?;
@@ -84,11 +85,12 @@ impl Definition for ClassifierPlan {
         let kept: usize = labels.counts(&classes).iter().sum();
         if kept < count {
             monitor.note(format!(
-                "Labels that only one or two rows have are not learned, which leaves {} unlabelled.",
+                "Labels that only one or two people have are not learned, which leaves {} unlabelled.",
                 counted(count - kept, "more row")
             ));
         }
-        let labelled = labelled(data, &classes);
+        let places = (0..).zip(places(&data.rows, &classes));
+        let labelled = Vec::from_iter(places.filter_map(|(row, place)| place.map(|_| row)));
         ensure!(
             (2..=MOST_CLASSES).contains(&classes.len()) && !labelled.is_empty(),
             "a classifier takes 2 to {MOST_CLASSES} different labels, some among its training rows, \
@@ -96,27 +98,12 @@ impl Definition for ClassifierPlan {
             classes.len()
         );
         monitor.note(format!("{kept} rows have one of {} labels.", classes.len()));
-        let (units, visits) = (labelled.units(), visits_per_epoch(&labelled));
-        let (suited, sizes) = match data.schema.picture() {
-            None if units.any(Kind::is_real_valued) && options.recipe.is_none() => {
-                let size = units.columns().clamp(128, 256).min(visits.max(64));
-                (Classifying::for_numbers(visits, units), vec![size; 2])
-            }
-            _ => (Classifying::suited_to(visits, units), default_sizes(&data.rows)),
-        };
-        Ok(Self {
-            hidden: options.sizes(|| sizes)?,
-            classes,
-            pretraining: Pretraining { linear_code: false, ..pretraining(options, data)? },
-            classifying: Classifying {
-                finetuning: finetuning(options, suited.finetuning, data)?,
-                ..suited
-            },
-        })
+        let otherwise = |rows| Classifying::suited_to(rows, data.rows.units()).into();
+        Ok(Self { classes, networks: Networks::new(options, data, labelled, otherwise, key)? })
     }
 
     fn hidden(&self) -> &[usize] {
-        &self.hidden
+        &self.networks.hidden
     }
 
     fn classes(&self) -> &[String] {
@@ -124,13 +111,11 @@ impl Definition for ClassifierPlan {
     }
 
     fn memory(&self, data: &TrainingData) -> f64 {
-        let sizes = [&self.hidden[..], &[self.classes.len()]].concat();
-        network::memory(data, &sizes, &self.classifying.finetuning)
+        self.networks.memory(data, self.classes.len())
     }
 
     fn work(&self, data: &TrainingData) -> Work {
-        let share = labelled(data, &self.classes).len() as f64 / data.rows.len() as f64;
-        network::work(data, &self.hidden, &self.pretraining, &self.classifying.finetuning, share)
+        self.networks.work(data)
     }
 
     fn train(
@@ -139,25 +124,31 @@ impl Definition for ClassifierPlan {
         key: Key,
         run: &mut impl Supervisor<Classifier>,
     ) -> Result<Classifier> {
-        let keys = [Stream::Pretraining, Stream::Finetuning].map(|it| key.fold(it));
+        let prior =
+            |share: f64| if self.networks.is_calibrated() { log(share) as f32 } else { 0.0 };
+        let biases = Vec::from_iter(self.shares(&data.rows).into_iter().map(prior));
         let start = match &data.start {
-            Some(Model::Classifier(net)) => net.clone(),
-            _ => pretrain(&data.rows, &self.hidden, &self.pretraining, keys[0], run.observer())?
-                .with_head(self.classes.len())?,
+            Some(Model::Classifier(net)) => net.clone().into(),
+            _ => self.networks.start(data, &biases, key, run.observer())?,
         };
-        let some = labelled(data, &self.classes);
-        // The whole set may be on a GPU already.
-        let rows = if some.len() == data.rows.len() { &data.rows } else { &some };
-        let classes = self.classes_of(rows);
-        Ok(classify(&start, rows, &classes, &self.classifying, keys[1], run.observer())?)
+        let classes = self.classes_of(&data.rows);
+        let labelled = (data, Targets::Classes(&classes));
+        Ok(self.networks.train(&start, labelled, key, run.observer())?.classifier()?)
     }
 
     fn compare(&self, net: &Classifier, data: &TrainingData) -> Result<Outcome> {
         let held_out = data.samples.held_out.as_ref().filter(|it| !self.classes_of(it).is_empty());
-        let (rows, commonest) = (held_out.unwrap_or(&data.rows), self.commonest(&data.rows));
-        let ours = share_missed(net, &places(rows, &self.classes), rows)?.unwrap_or(f64::NAN);
-        let figures = [ours, 1.0 - self.shares(rows)[commonest]];
-        let outcome = data.outcome("error rate", figures, "always predicting the commonest label");
+        let (rows, learned) = (held_out.unwrap_or(&data.rows), self.shares(&data.rows));
+        let said = Predictions::of(|it| net.probabilities(it), &places(rows, &self.classes), rows)?;
+        let shares = self.shares(rows).into_iter().zip(learned);
+        let outcome = if self.networks.is_calibrated() {
+            let plain = shares.map(|(own, learned)| -own * log(learned)).sum();
+            data.outcome("log loss", [said.log_loss(), plain], "always giving each label's share")
+        } else {
+            let commonest = shares.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |(own, _)| own);
+            let figures = [said.error_rate(), 1.0 - commonest];
+            data.outcome("error rate", figures, "always predicting the commonest label")
+        };
         Ok(Outcome { held_out: held_out.is_some(), ..outcome })
     }
 
@@ -183,11 +174,11 @@ impl ClassifierPlan {
         let all: f64 = totals.iter().sum();
         totals.iter().map(|total| total / all).collect()
     }
+}
 
-    fn commonest(&self, rows: &TableRows) -> usize {
-        let shares = self.shares(rows);
-        (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b])).unwrap_or(0)
-    }
+/// Of a share, which is 0 for a class whose rows are all held out.
+fn log(share: f64) -> f64 {
+    share.max(1e-6).ln()
 }
 
 /// The classes of the model that training starts from, which must include those `wanted`.
@@ -211,63 +202,6 @@ fn places(rows: &TableRows, classes: &[String]) -> Vec<Option<u32>> {
     each.map(|place| place.filter(|&place| (place as usize) < classes.len())).collect()
 }
 
-fn labelled(data: &TrainingData, classes: &[String]) -> TableRows {
-    let rows = (0..).zip(places(&data.rows, classes)).filter_map(|(row, place)| place.map(|_| row));
-    data.rows.select(&Vec::from_iter(rows))
-}
-
-/// The paper's net for rows as wide as its images, and two layers for the rest.
-pub fn default_sizes(rows: &dyn Rows) -> Vec<usize> {
-    match rows.units().columns() {
-        WIDTH_FOR_PUBLISHED_LAYERS.. => vec![500, 500, 2000],
-        columns => vec![(4 * columns).clamp(64, 500); 2],
-    }
-}
-
-/// The share of the labelled rows that are misclassified, if there are any. A label that is not
-/// among the `classes` always is, and is an error if most rows have such a one.
-pub fn error_rate(
-    net: &dyn Predictor,
-    classes: &[String],
-    rows: &TableRows,
-    monitor: &dyn Monitor,
-) -> Result<Option<f64>> {
-    let Some(labels) = rows.dataset().labels() else { return Ok(None) };
-    let truths = labels.among(classes);
-    let is_unknown = |row: &usize| truths[*row].is_some_and(|it| it as usize >= classes.len());
-    let unknown =
-        Vec::from_iter((0..truths.len()).filter(is_unknown).filter_map(|it| labels.of(it)));
-    if !unknown.is_empty() {
-        let (count, all) = (unknown.len(), labels.labelled_rows().len());
-        let names = listed(BTreeSet::from_iter(unknown).into_iter().map(quoted));
-        let found =
-            format!("the model has not learned the label of {count} of {all} rows: {names}");
-        let known = listed(classes.iter().map(|class| quoted(class)));
-        ensure!(2 * count <= all, "{found}; write the labels as in training: {known}");
-        monitor.warn(format!("{found}; those rows count as errors"));
-    }
-    share_missed(net, &truths, rows)
-}
-
-fn share_missed(
-    net: &dyn Predictor,
-    truths: &[Option<u32>],
-    rows: &TableRows,
-) -> Result<Option<f64>> {
-    if truths.is_empty() {
-        return Ok(None);
-    }
-    let mut misses = Vec::new();
-    let miss = |(&row, predicted): (&u32, u32)| {
-        truths[row as usize].map_or(f64::NAN, |truth| (truth != predicted).into())
-    };
-    for_each_batch(rows, |batch| {
-        misses.extend(batch.numbers.iter().zip(net.predict(&batch.values)?).map(miss));
-        Ok(())
-    })?;
-    Ok(Some(weighted_mean(rows, &misses)).filter(|rate| !rate.is_nan()))
-}
-
 impl InTraining<Classifier> for Stack {
     fn snapshot(&self, classes: &[String]) -> Result<Classifier> {
         Ok(self.with_head(classes.len())?)
@@ -278,16 +212,27 @@ impl InTraining<Classifier> for Stack {
     }
 }
 
-impl InTraining<Classifier> for Classifier {
+impl InTraining<Classifier> for Ensemble {
     fn snapshot(&self, _: &[String]) -> Result<Classifier> {
-        Ok(self.clone())
+        Ok(self.classifier()?)
     }
 
     fn measure(&self, _: Stage, rows: &TableRows, classes: &[String]) -> Result<Measures> {
-        Ok(Measures::from_iter(
-            share_missed(self, &places(rows, classes), rows)?.map(|rate| (ERROR_RATE.into(), rate)),
-        ))
+        let said = Predictions::of(|batch| self.predict(batch), &places(rows, classes), rows)?;
+        let mut measures = measures(said.log_loss(), said.error_rate(), said.rows());
+        // Smoothed labels make the log loss of pictures and documents a poor guide.
+        measures.retain(|name, _| !self.is_smoothed || name == ERROR_RATE);
+        Ok(measures)
     }
+
+    fn cross_validated(&self) -> Measures {
+        self.validation.map(|it| measures(it.loss, it.error_rate, it.rows)).unwrap_or_default()
+    }
+}
+
+fn measures(log_loss: f64, error_rate: f64, rows: usize) -> Measures {
+    let all = [(LOG_LOSS, log_loss), (ERROR_RATE, error_rate), (VALUES, rows as f64)];
+    all.into_iter().filter(|_| rows > 0).map(|(name, figure)| (name.into(), figure)).collect()
 }
 
 impl Capabilities for Classifier {

@@ -7,6 +7,7 @@ use spinglass::learn::thresholds::FEWEST_ROWS_TO_HOLD_OUT;
 use spinglass::model::Scaling;
 use spinglass::rows::{Rows, shuffled_visits};
 
+use super::supervised::suits_folds;
 use super::{Model, Options, Reweight};
 use crate::Monitor;
 use crate::checkpoint::Checkpoint;
@@ -38,6 +39,7 @@ pub struct TrainingData {
     /// What a resume must find unchanged.
     pub identity: Value,
     pub holdout: f64,
+    pub is_cross_validated: bool,
     pub reweight: Option<f64>,
     /// The model that training goes on from, if it does, and its classes.
     pub start: Option<Model>,
@@ -56,11 +58,37 @@ impl TrainingData {
             // A GPU that is missing should not have to wait for the rows to be read.
             options.device.open(monitor)?;
         }
-        let mut dataset = match earlier {
-            Some(earlier) => earlier.metadata.columns.inputs_of(table, monitor)?,
+        let dataset = match earlier {
+            Some(earlier) => {
+                let dataset = earlier.metadata.columns.inputs_of(table, monitor)?;
+                earlier.metadata.columns.ensure_same_label(&dataset)?;
+                dataset
+            }
             None => table.dataset(&options.for_schema(), monitor)?,
         };
-        dataset.notes().iter().for_each(|line| monitor.note(line));
+        dataset.tell_notes(monitor);
+        let data = Self::of(dataset, options, earlier, key, monitor)?;
+        let dataset = data.rows.dataset();
+        if earlier.is_none()
+            && data.schema.may_be_transposed(dataset, data.len())
+            && !table.is_transposed()
+        {
+            monitor.warn(format!(
+                "there are only {} rows for {} columns; if each column is a case, add ‹transpose›",
+                data.len(),
+                dataset.columns()
+            ));
+        }
+        Ok(data)
+    }
+
+    pub fn of(
+        mut dataset: Dataset,
+        options: &Options,
+        earlier: Option<&Checkpoint>,
+        key: Key,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         let usual =
             (dataset.is_alignment() && dataset.weights().is_none()).then_some(USUAL_IDENTITY);
         let reweight = options.reweight.map_or(usual, Reweight::identity);
@@ -83,13 +111,6 @@ impl TrainingData {
                 Schema::infer_for(options.family.about().purpose, &dataset, &options.for_schema())?
             }
         };
-        if earlier.is_none() && schema.may_be_transposed(&dataset) && !table.is_transposed() {
-            monitor.warn(format!(
-                "there are only {} rows for {} columns; if each column is a case, add ‹transpose›",
-                dataset.rows(),
-                dataset.columns()
-            ));
-        }
         let cells = dataset.rows() * scaling.scale.elem_count();
         let hidden = options.hidden.as_deref().unwrap_or_default();
         let device = &options.device.open_for_training(cells, hidden, monitor)?;
@@ -104,14 +125,29 @@ impl TrainingData {
         if let Some(start) = &start {
             identity["from"] = start.metadata.checksum.clone().unwrap_or_default().into();
         }
-        let holdout = options.holdout.unwrap_or_else(|| default_holdout(&dataset));
+        if let Some(people) = dataset.people() {
+            identity["people"] = people.into();
+            let column =
+                dataset.group_label().map_or("‹group›".into(), |it| format!("column {it}"));
+            monitor.note(format!("By {column}, the rows belong to {people} people or cases, who each count once. If it is an ordinary category, name it in ‹visible COLUMN=categorical›."));
+        }
+        // The model in ‹from› may have seen every fold.
+        let has_folds = earlier.is_none() && suits_folds(options, &schema, &dataset);
+        let holdout = options
+            .holdout
+            .unwrap_or_else(|| if has_folds { 0.0 } else { default_holdout(&dataset) });
         let [training, held_out] = dataset.split(holdout, key.fold(Stream::Split));
         monitor.note(format!(
-            "{} rows, {} held out.\n{}",
+            "{} rows, {}.\n{}",
             dataset.rows(),
-            held_out.len(),
+            match has_folds && held_out.is_empty() {
+                true => "cross-validated".into(),
+                false => format!("{} held out", held_out.len()),
+            },
             schema.summary()
         ));
+
+        schema.note_on_withheld().filter(|_| earlier.is_none()).inspect(|it| monitor.left_out(it));
 
         let all = schema.stream(dataset, &scaling)?.for_training();
         if start.is_some() {
@@ -134,10 +170,28 @@ impl TrainingData {
             scaling,
             identity,
             holdout,
+            is_cross_validated: has_folds && held_out.is_empty(),
             reweight,
             start,
             classes,
         })
+    }
+
+    /// How many people have each of these labels, whether they are held out or not.
+    pub fn people_with_each(&self, classes: &[String]) -> Vec<usize> {
+        let mut counts = vec![0; classes.len()];
+        for dataset in
+            [&self.rows].into_iter().chain(&self.samples.held_out).map(TableRows::dataset)
+        {
+            let own = dataset.labels().map(|it| it.people_with(classes, |row| dataset.person(row)));
+            counts.iter_mut().zip(own.unwrap_or_default()).for_each(|(count, own)| *count += own);
+        }
+        counts
+    }
+
+    /// With those that are held out.
+    fn len(&self) -> usize {
+        self.rows.len() + self.samples.held_out.as_ref().map_or(0, Rows::len)
     }
 
     /// How many there are in a row. A category is one.
@@ -192,7 +246,7 @@ impl TrainingData {
         Outcome {
             held_out: self.samples.held_out.is_some(),
             measure: measure.into(),
-            lower_is_better: measure.contains("error"),
+            lower_is_better: measure.contains("error") || measure.contains("loss"),
             figure: figures[0],
             baseline: baseline.into(),
             baseline_figure: figures[1],

@@ -37,6 +37,8 @@ pub trait Definition: Serialize + Send + Sync + Sized + 'static {
     const ABOUT: About;
     /// Whether training depends on the rows' labels.
     const IS_SUPERVISED: bool = false;
+    /// How many unseen rows its percentiles should rest on, if it is quick enough to train again.
+    const SCORES_WANTED: usize = 0;
 
     /// Fills in defaults from the data. `key` is for starting weights.
     fn new(options: &Options, data: &TrainingData, key: Key, monitor: &dyn Monitor)

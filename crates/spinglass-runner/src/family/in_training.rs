@@ -14,6 +14,11 @@ pub trait InTraining<M> {
 
     /// The figures of the learning curves.
     fn measure(&self, stage: Stage, rows: &TableRows, classes: &[String]) -> Result<Measures>;
+
+    /// The same over folds of the training rows, each by a part that has not learned from it.
+    fn cross_validated(&self) -> Measures {
+        Measures::new()
+    }
 }
 
 /// A run, which observes each stage in turn.

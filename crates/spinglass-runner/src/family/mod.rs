@@ -7,6 +7,7 @@ mod autoencoder;
 mod belief_net;
 mod boltzmann;
 mod capabilities;
+mod class_figures;
 mod classifier;
 mod data;
 mod dbn;
@@ -22,6 +23,7 @@ mod penalty;
 mod rbm;
 mod regressor;
 mod spins;
+mod supervised;
 mod unseen;
 
 use std::fmt;
@@ -32,7 +34,7 @@ use candle_nn::VarBuilder;
 use serde::{Deserialize, Serialize};
 
 pub use capabilities::{Capabilities, Couplings, Estimator, Generator, Imputer, Predictor};
-pub use classifier::error_rate;
+pub use class_figures::{Predictions, truths};
 pub use data::{RunStream, Samples, TrainingData, split_as_trained};
 pub use definition::{About, Definition, Shape, Work};
 pub use evaluator::{EvalOptions, Evaluator, Figures};

@@ -48,6 +48,7 @@ impl Definition for NadePlan {
         options: &["dropout", "samples"],
         implied: &["optimizer adamw"],
     };
+    const SCORES_WANTED: usize = 200;
 
     fn new(options: &Options, data: &TrainingData, _: Key, _: &dyn Monitor) -> Result<Self> {
         ensure!(

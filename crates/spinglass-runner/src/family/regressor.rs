@@ -1,47 +1,55 @@
-//! The regressor: pretrain on every row, and fine-tune on those with a number as their label.
+//! The regressor: its labels, and how it is measured.
+
+use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::{Finetuning, Pretraining, Stage, pretrain, regress};
-use spinglass::model::{Layer, NamedTensors, Network, Regressor, Stack};
-use spinglass::rows::{Rows, for_each_batch, visits_per_epoch, weighted_mean};
+use spinglass::learn::{Finetuning, Stage, Supervision, Targets};
+use spinglass::model::{Ensemble, Layer, NamedTensors, Network, Regressor, Stack};
+use spinglass::rows::{Rows, for_each_batch, weighted_mean};
 
 use super::capabilities::sizes_of;
-use super::classifier::{ClassifierPlan, default_sizes};
-use super::network::{self, Stream, finetuning, pretraining};
+use super::classifier::ClassifierPlan;
+use super::supervised::Networks;
 use super::{
     About, Capabilities, Definition, Estimator, Figures, InTraining, Model, Options, Shape,
-    Supervisor, TrainingData, Work,
+    Supervisor, TrainingData, Work, network,
 };
-use crate::dataset::{TableRows, fewest_sharing};
-use crate::history::curves::RMS_ERROR;
+use crate::dataset::{Dataset, TableRows};
+use crate::history::curves::{RMS_ERROR, VALUES};
 use crate::history::{Measures, Outcome};
 use crate::{Monitor, Usage};
 
+/// Labels this many times their range from 0 get an origin, since f32 would blur them.
+const FAR_FROM_ZERO: f64 = 100.0;
+
 #[derive(Serialize)]
 pub struct RegressorPlan {
+    /// Of the training rows that have one.
     #[serde(skip)]
-    hidden: Vec<usize>,
-    /// The training rows that have a label, and those labels.
-    #[serde(skip)]
-    labelled: (Vec<u32>, Vec<f64>),
-    pretraining: Pretraining,
-    finetuning: Finetuning,
+    labels: Vec<f64>,
+    #[serde(flatten)]
+    networks: Networks,
 }
 
 impl Definition for RegressorPlan {
     type Model = Regressor;
 
     const ABOUT: About = About {
-        summary: "A regressor on a pretrained stack: predicts a number, and learns from unlabelled rows too",
+        summary: "A regressor: predicts a number, and learns from unlabelled rows too",
         ..ClassifierPlan::ABOUT
     };
     const IS_SUPERVISED: bool = true;
 
-    fn new(options: &Options, data: &TrainingData, _: Key, monitor: &dyn Monitor) -> Result<Self> {
+    fn new(
+        options: &Options,
+        data: &TrainingData,
+        key: Key,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         let labels = data.labels.as_ref().context(Usage(
             "a regressor needs labels; name their column or file with ‹labels›".into(),
         ))?;
@@ -53,28 +61,25 @@ impl Definition for RegressorPlan {
             "a regressor needs labels for two or more of its training rows; check ‹labels›"
         );
         monitor.note(format!("{count} rows have a number as their label."));
-        move_extremes_in(&mut labels);
-        let some = data.rows.select(&rows);
-        let suited = Finetuning::for_regression(visits_per_epoch(&some), some.units());
-        Ok(Self {
-            hidden: options.sizes(|| default_sizes(&data.rows))?,
-            labelled: (rows, labels),
-            pretraining: Pretraining { linear_code: false, ..pretraining(options, data)? },
-            finetuning: finetuning(options, suited, data)?,
-        })
+        move_extremes_in(&mut labels, data.rows.select(&rows).dataset());
+        let otherwise = |rows| Supervision {
+            finetuning: Finetuning::for_regression(rows, data.rows.units()),
+            smoothing: 0.0,
+            averaged_share: 0.0,
+        };
+        Ok(Self { labels, networks: Networks::new(options, data, rows, otherwise, key)? })
     }
 
     fn hidden(&self) -> &[usize] {
-        &self.hidden
+        &self.networks.hidden
     }
 
     fn memory(&self, data: &TrainingData) -> f64 {
-        network::memory(data, &self.hidden, &self.finetuning)
+        self.networks.memory(data, 1)
     }
 
     fn work(&self, data: &TrainingData) -> Work {
-        let share = self.labelled.0.len() as f64 / data.rows.len() as f64;
-        network::work(data, &self.hidden, &self.pretraining, &self.finetuning, share)
+        self.networks.work(data)
     }
 
     fn train(
@@ -83,16 +88,14 @@ impl Definition for RegressorPlan {
         key: Key,
         run: &mut impl Supervisor<Regressor>,
     ) -> Result<Regressor> {
-        let keys = [Stream::Pretraining, Stream::Finetuning].map(|it| key.fold(it));
+        let (mean, origin) = (self.mean(data), self.origin(self.mean(data)));
+        let bias = [(mean - f64::from(origin)) as f32];
         let start = match &data.start {
-            Some(Model::Regressor(net)) => net.clone(),
-            _ => pretrain(&data.rows, &self.hidden, &self.pretraining, keys[0], run.observer())?
-                .with_linear_head(self.mean(data))?,
+            Some(Model::Regressor(net)) => net.clone().into(),
+            _ => Ensemble { origin, ..self.networks.start(data, &bias, key, run.observer())? },
         };
-        let (some, labels) = (data.rows.select(&self.labelled.0), &self.labelled.1);
-        // The whole set may be on a GPU already.
-        let rows = if some.len() == data.rows.len() { &data.rows } else { &some };
-        Ok(regress(&start, rows, labels, &self.finetuning, keys[1], run.observer())?)
+        let labelled = (data, Targets::Numbers(&self.labels));
+        Ok(self.networks.train(&start, labelled, key, run.observer())?.regressor()?)
     }
 
     fn compare(&self, net: &Regressor, data: &TrainingData) -> Result<Outcome> {
@@ -102,7 +105,8 @@ impl Definition for RegressorPlan {
         let held_out = data.samples.held_out.as_ref().filter(has_labels);
         let (rows, mean) = (held_out.unwrap_or(&data.rows), self.mean(data));
         let plain = Vec::from_iter(labels_of(rows)?.iter().map(|label| mean - label));
-        let figures = [misses(net, rows)?, plain].map(|misses| rms(rows, &tamed(misses)));
+        let figures = [misses(|batch| net.estimates(batch), rows)?, plain]
+            .map(|misses| rms(rows, &tamed(misses)));
         let outcome = data.outcome("RMS error", figures, "always predicting the mean");
         Ok(Outcome { held_out: held_out.is_some(), ..outcome })
     }
@@ -115,16 +119,27 @@ impl Definition for RegressorPlan {
 
 impl RegressorPlan {
     fn mean(&self, data: &TrainingData) -> f64 {
-        weighted_mean(&data.rows.select(&self.labelled.0), &self.labelled.1)
+        weighted_mean(&self.networks.labelled(data), &self.labels)
+    }
+
+    fn origin(&self, mean: f64) -> f32 {
+        let [low, high] =
+            [f64::min, f64::max].map(|pick| self.labels.iter().copied().fold(mean, pick));
+        if mean.abs() > FAR_FROM_ZERO * (high - low) { mean as f32 } else { 0.0 }
     }
 }
 
-/// As with the inputs' bounds, one or two wild labels then do no harm and leave no trace.
-fn move_extremes_in(labels: &mut [f64]) {
-    let (mut sorted, fewest) = (labels.to_vec(), fewest_sharing(labels.len()));
-    sorted.sort_unstable_by(f64::total_cmp);
-    let (low, high) = (sorted[fewest - 1], sorted[sorted.len() - fewest]);
-    labels.iter_mut().for_each(|label| *label = label.clamp(low, high));
+/// As with the inputs' bounds, one or two people's wild labels then do no harm and leave no trace.
+fn move_extremes_in(labels: &mut [f64], dataset: &Dataset) {
+    let (mut rows, fewest) = (Vec::from_iter(0..labels.len()), dataset.fewest_sharing());
+    rows.sort_unstable_by(|&a, &b| labels[a].total_cmp(&labels[b]));
+    let bound = |rows: &mut dyn Iterator<Item = &usize>| {
+        let mut people = HashSet::new();
+        let mut firsts = rows.filter(|&&row| people.insert(dataset.person(row)));
+        firsts.nth(fewest - 1).map_or(f64::NAN, |&row| labels[row])
+    };
+    let (low, high) = (bound(&mut rows.iter()), bound(&mut rows.iter().rev()));
+    labels.iter_mut().filter(|_| low <= high).for_each(|label| *label = label.clamp(low, high));
 }
 
 /// The figures of training are stored, and one or two wild labels would swamp them and show through.
@@ -144,14 +159,13 @@ fn labels_of(rows: &TableRows) -> Result<Vec<f64>> {
 }
 
 /// Each row's prediction less its label, or NaN if it has none.
-pub fn misses(net: &dyn Estimator, rows: &TableRows) -> Result<Vec<f64>> {
+fn misses(
+    predict: impl Fn(&Tensor) -> spinglass::Result<Vec<f64>>,
+    rows: &TableRows,
+) -> Result<Vec<f64>> {
     let mut predictions = Vec::new();
-    for_each_batch(rows, |batch| net.predict(&batch.values).map(|part| predictions.extend(part)))?;
-    Ok(predictions
-        .into_iter()
-        .zip(labels_of(rows)?)
-        .map(|(ours, label)| f64::from(ours) - label)
-        .collect())
+    for_each_batch(rows, |batch| predict(&batch.values).map(|part| predictions.extend(part)))?;
+    Ok(predictions.into_iter().zip(labels_of(rows)?).map(|(ours, label)| ours - label).collect())
 }
 
 fn rms(rows: &TableRows, misses: &[f64]) -> f64 {
@@ -160,7 +174,7 @@ fn rms(rows: &TableRows, misses: &[f64]) -> f64 {
 
 /// The errors on the labelled rows, if there are any.
 pub fn regression_errors(net: &dyn Estimator, rows: &TableRows) -> Result<Option<Figures>> {
-    let (misses, labels) = (misses(net, rows)?, labels_of(rows)?);
+    let (misses, labels) = (misses(|batch| net.predict(batch), rows)?, labels_of(rows)?);
     let (error, mean) = (rms(rows, &misses), weighted_mean(rows, &labels));
     let spread = rms(rows, &Vec::from_iter(labels.iter().map(|label| label - mean)));
     let figures = [
@@ -185,13 +199,23 @@ impl InTraining<Regressor> for Stack {
     }
 }
 
-impl InTraining<Regressor> for Regressor {
+impl InTraining<Regressor> for Ensemble {
     fn snapshot(&self, _: &[String]) -> Result<Regressor> {
-        Ok(self.clone())
+        Ok(self.regressor()?)
     }
 
     fn measure(&self, _: Stage, rows: &TableRows, _: &[String]) -> Result<Measures> {
-        Ok([(RMS_ERROR.into(), rms(rows, &tamed(misses(self, rows)?)))].into())
+        let predict = |batch: &Tensor| {
+            let outputs = self.predict(batch)?.flatten_all()?.to_vec1::<f32>()?;
+            Ok(outputs.into_iter().map(|it| f64::from(it) + f64::from(self.origin)).collect())
+        };
+        Ok([(RMS_ERROR.into(), rms(rows, &tamed(misses(predict, rows)?)))].into())
+    }
+
+    fn cross_validated(&self) -> Measures {
+        let figures =
+            self.validation.map(|it| [(RMS_ERROR, it.loss.sqrt()), (VALUES, it.rows as f64)]);
+        figures.into_iter().flatten().map(|(name, figure)| (name.into(), figure)).collect()
     }
 }
 
@@ -226,7 +250,11 @@ impl Estimator for Regressor {
         &self.head
     }
 
-    fn predict(&self, rows: &Tensor) -> spinglass::Result<Vec<f32>> {
-        Regressor::predict(self, rows)
+    fn predict(&self, rows: &Tensor) -> spinglass::Result<Vec<f64>> {
+        self.estimates(rows)
+    }
+
+    fn origin(&self) -> f64 {
+        self.origin.into()
     }
 }

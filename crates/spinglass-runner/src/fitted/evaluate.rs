@@ -15,7 +15,8 @@ use spinglass::units::Kind;
 use super::{Fitted, Job, Sampling};
 use crate::dataset::TableRows;
 use crate::family::{
-    EvalOptions, Evaluator, Figures, ensure_count, error_rate, observables, regression_errors,
+    EvalOptions, Evaluator, Figures, Predictions, ensure_count, observables, regression_errors,
+    truths,
 };
 use crate::history::resemblance::{Findings, compare_samples};
 use crate::wording::{figure, listed, quoted};
@@ -92,9 +93,19 @@ impl Fitted {
         let (model, monitor) = (self.model(), &*self.monitor);
         let mut figures: Figures = vec![("rows", rows.len().into())];
         if let Some(predictor) = model.as_predictor() {
-            let rate = error_rate(predictor, &self.metadata().classes, rows, monitor)?
-                .context(NO_LABELS)?;
-            figures.push(("error_rate", rate.into()));
+            let classes = &self.metadata().classes;
+            let truths = truths(classes, rows, monitor)?;
+            let said = Predictions::of(|batch| predictor.probabilities(batch), &truths, rows)?;
+            ensure!(!said.error_rate().is_nan(), NO_LABELS);
+            let all = [
+                ("error_rate", said.error_rate()),
+                ("log_loss", said.log_loss()),
+                ("auc", if classes.len() == 2 { said.auc() } else { f64::NAN }),
+                ("calibration_error", said.calibration_error()),
+            ];
+            figures.extend(
+                all.into_iter().filter(|it| !it.1.is_nan()).map(|(name, it)| (name, it.into())),
+            );
         }
         if let Some(estimator) = model.as_estimator() {
             figures.extend(regression_errors(estimator, rows)?.context(NO_LABELS)?);
@@ -132,7 +143,11 @@ impl Fitted {
             monitor.note(format!(
                 "Drawing {count} samples to compare with the data; ‹samples 0› skips this."
             ));
-            let samples = self.draw(&*generator, count, None, self.key.fold(Stream::Samples))?;
+            let drawing = self.key.fold(Stream::Samples);
+            let mut samples = self.draw(&*generator, count, None, drawing)?;
+            if rows.has_missing() {
+                samples = self.metadata().with_blanks(&**model, samples, drawing)?;
+            }
             let (rows, key) = (&self.checkpoint.comparable(rows)?, self.key.fold(Stream::Clusters));
             if rows.units().all(Kind::is_signed) {
                 figures.extend(observables(plain, options.beta.into(), &samples, rows)?);

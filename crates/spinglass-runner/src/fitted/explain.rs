@@ -16,8 +16,8 @@ use crate::{Results, Table};
 const REASONS: usize = 3;
 
 impl Fitted {
-    /// Each row's [`score`](Self::score) and its `percentile` among the held-out rows, or among the
-    /// training rows if there were none. Then come its three least expected columns, as `column_N`,
+    /// Each row's [`score`](Self::score) and its `percentile` among ordinary rows that were
+    /// not learned. Then come its three least expected columns, as `column_N`,
     /// `value_N` and `expected_N`. Those values are words if any of the model's columns is.
     pub fn explain(&self, table: &Table) -> Result<Results> {
         let (model, rows) = (self.imputer_for(Job::Score)?, self.rows(table)?);

@@ -14,12 +14,13 @@ impl Fitted {
     pub fn predict(&self, table: &Table) -> Result<Results> {
         self.ensure_can(Job::Predict)?;
         let (rows, classes) = (self.rows(table)?, &self.metadata().classes[..]);
-        if self.model().as_estimator().is_some() {
-            let grid = Grid::of_numbers_for(vec![self.label_name().into()], rows.dataset());
+        if let Some(net) = self.model().as_estimator() {
+            let plain = Grid::of_numbers_for(vec![self.label_name().into()], rows.dataset());
+            let grid = Grid { needs_doubles: net.origin() != 0.0, ..plain };
             return Ok(self.by_batch(grid, &rows, |fitted, _, batch| {
                 let net =
                     fitted.model().as_estimator().ok_or_else(|| fitted.lacks(Job::Predict))?;
-                Ok(net.predict(&batch.values)?.into_iter().map(f64::from).collect())
+                Ok(net.predict(&batch.values)?)
             }));
         }
         let numbers: Option<Vec<f64>> = classes.iter().map(|class| class.parse().ok()).collect();

@@ -43,14 +43,25 @@ impl From<usize> for Sampling {
 }
 
 impl Fitted {
-    /// New rows from a probability model.
+    /// New rows from a probability model. A nade's have missing values as its training rows did.
     pub fn sample(&self, sampling: impl Into<Sampling>) -> Result<Results> {
-        let sampling = sampling.into();
+        self.sampled(sampling.into(), false)
+    }
+
+    /// The same, with no missing values.
+    pub fn sample_complete(&self, sampling: impl Into<Sampling>) -> Result<Results> {
+        self.sampled(sampling.into(), true)
+    }
+
+    fn sampled(&self, sampling: Sampling, is_complete: bool) -> Result<Results> {
         let (model, scaling) = self.tempered(sampling)?;
-        let drawn = match self.without_gaps(&*model, sampling)? {
+        let mut drawn = match self.without_gaps(&*model, sampling)? {
             Some(model) => self.draw_between_gaps(&*model, sampling.count)?,
             None => self.draw(&*model, sampling.count, sampling.steps, self.key)?,
         };
+        if !is_complete {
+            drawn = self.metadata().with_blanks(&**self.model(), drawn, self.key)?;
+        }
         let found = self.metadata().resemblance.as_ref().and_then(|check| check.current());
         for fault in found.into_iter().flat_map(|it| Findings::new(it, self.schema()).faults()) {
             self.monitor.warn(format!("training found that {fault}"));
@@ -65,6 +76,7 @@ impl Fitted {
         let sampling = sampling.into();
         let (model, scaling) = self.tempered(sampling)?;
         let given = self.rows_scaled_by(table, &scaling)?;
+        self.schema().far_outside(given.dataset()).into_iter().for_each(|it| self.monitor.warn(it));
         self.ensure_room_for(given.len().saturating_mul(sampling.count))?;
         let copies = (0..given.len() as u32).flat_map(|row| repeat_n(row, sampling.count));
         let rows = Arc::new(given.select(&Vec::from_iter(copies)));

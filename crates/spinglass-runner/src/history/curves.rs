@@ -12,7 +12,7 @@ pub const WORD_ERROR: &str = "word_error";
 pub const ERROR_RATE: &str = "error_rate";
 pub const RMS_ERROR: &str = "rms_error";
 pub const LOG_LOSS: &str = "log_loss";
-/// How many values the rows of a log loss have.
+/// How many values the rows of a log loss or of a cross-validation have.
 pub const VALUES: &str = "values";
 pub const PSEUDO_LIKELIHOOD: &str = "pseudo_likelihood";
 pub const LIKELIHOOD_BOUND: &str = "log_likelihood_bound";
@@ -25,9 +25,9 @@ pub const GIVEN_HIDDEN: &str = "pseudo_likelihood_given_hidden_states";
 pub const WORDS: [(&str, &str); 9] = [
     (SQUARED_ERROR, "error"),
     (WORD_ERROR, "error per word"),
+    (LOG_LOSS, "log loss"),
     (ERROR_RATE, "error rate"),
     (RMS_ERROR, "RMS error"),
-    (LOG_LOSS, "log loss"),
     (RECONSTRUCTION_ERROR, "error"),
     (PSEUDO_LIKELIHOOD, "pseudo-likelihood"),
     (GIVEN_HIDDEN, "fit"),
@@ -78,7 +78,7 @@ impl CurvePoint {
         let likelihood = measures
             .get(PSEUDO_LIKELIHOOD)
             .or(measures.get(LIKELIHOOD_BOUND).filter(|_| !self.held_out.is_empty()));
-        let error = [SQUARED_ERROR, WORD_ERROR, ERROR_RATE, RMS_ERROR, LOG_LOSS]
+        let error = [SQUARED_ERROR, WORD_ERROR, LOG_LOSS, ERROR_RATE, RMS_ERROR]
             .into_iter()
             .find_map(|it| measures.get(it));
         error.copied().or(likelihood.map(|value| -value))
@@ -96,12 +96,14 @@ impl CurvePoint {
         let margin =
             if has(SQUARED_ERROR) || has(WORD_ERROR) || has(RMS_ERROR) { 1.02 } else { 1.05 };
         // The fewer the values, the more the best epoch owes to luck.
-        let margin = self.watched().1.get(VALUES).map_or(margin, |count| 1.0 + 0.4 / count.sqrt());
+        // Labels are the same at every epoch, so there is less of it than in a nade's random splits.
+        let luck = if has(RMS_ERROR) || has(ERROR_RATE) { 0.1 } else { 0.4 };
+        let margin = self.watched().1.get(VALUES).map_or(margin, |it| 1.0 + luck / it.sqrt());
         // A short annealing falls further short of a sharper net, on the training rows as on any.
         let bounds = other.training.get(LIKELIHOOD_BOUND).zip(self.training.get(LIKELIHOOD_BOUND));
         let slack = bounds.map_or(0.0, |(then, now)| (then - now).max(0.0));
         // Among few held-out rows, some epoch always gets a handful more right by luck.
-        let slack = if has(ERROR_RATE) { 0.06 } else { slack };
+        let slack = if has(ERROR_RATE) && !has(LOG_LOSS) { 0.06 } else { slack };
         self.loss().zip(other.loss()).is_some_and(|(own, other)| own - slack > margin * other)
     }
 

@@ -21,8 +21,24 @@ impl Percentiles {
         let third = sorted[last.saturating_sub(2).max(last / 2)];
         let wild = third + 3.0 * (third - sorted[last / 2]);
         sorted.iter_mut().filter(|it| last >= 10 && **it > wild).for_each(|it| *it = wild);
-        let steps = last.clamp(1, STEPS);
-        Some(Self((0..=steps).map(|step| sorted[(step * last + steps / 2) / steps]).collect()))
+        // A new row's score is below the i-th of n with probability i/(n + 1). Past the highest,
+        // scores are taken to fall off exponentially, as the top tenth does.
+        let (count, tail) = (sorted.len() as f32, sorted.len().div_ceil(10).max(3).min(last));
+        let excesses = sorted[last + 1 - tail..].iter().map(|score| score - sorted[last - tail]);
+        let scale = excesses.sum::<f32>() / tail.max(1) as f32;
+        let mark = |step: usize| {
+            let above = (1.0 - step as f32 / STEPS as f32).max(0.2 / STEPS as f32) * (count + 1.0);
+            let place = (count - above).clamp(0.0, last as f32);
+            let [low, high] = [place.floor(), place.ceil()].map(|it| sorted[it as usize]);
+            let beyond = scale * -above.min(1.0).ln();
+            let within = if step == STEPS {
+                sorted[last]
+            } else {
+                (low + place.fract() * (high - low)).min(high)
+            };
+            (within + beyond).min(f32::MAX)
+        };
+        Some(Self((0..=STEPS).map(mark).collect()))
     }
 
     /// The percentage of ordinary rows that score lower. Half of any that tie count as lower.
@@ -55,7 +71,9 @@ mod tests {
     fn ranks_are_shares_of_lower_scores() {
         let squares = Vec::from_iter((0..=1000).map(|n| f64::from(n * n)));
         let percentiles = Percentiles::of(&squares).unwrap();
-        for (score, rank) in [(-1.0, 0.0), (250_000.0, 50.0), (973.0 * 973.0, 97.3), (2e6, 100.0)] {
+        // A new score is below the 974th of 1,001 with probability 974/1,002.
+        for (score, rank) in [(-1.0, 0.0), (250_000.0, 50.0), (973.0 * 973.0, 97.206), (2e6, 100.0)]
+        {
             assert!((percentiles.rank(score) - rank).abs() < 0.01, "{score}");
         }
         let with_a_wild_one = [&squares[..], &[1e9]].concat();

@@ -40,6 +40,11 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
         let sums = nade::predictions(&mut graph, net, &scaled)?;
         let (guesses, given) =
             (decode_rows(&mut graph, checkpoint, &sums, true)?, graph.cast(INPUT, DOUBLE));
+        // A box that is not ticked stays so.
+        let is_tick = |variable| matches!(variable, &Variable::Tick { .. });
+        let blanks =
+            metadata.columns.variables().map(|it| if is_tick(it) { f64::NAN } else { 0.0 });
+        let guesses = graph.with_doubles("Add", &guesses, &[inputs], &Vec::from_iter(blanks));
         let filled = graph.unless_nan(INPUT, &guesses, &given);
         graph.expose("filled", &filled, inputs, row_type);
     }
@@ -84,7 +89,14 @@ fn expose_passes(
     }
     if let Some(estimator) = model.as_estimator() {
         let prediction = forward(graph, std::slice::from_ref(estimator.head()), code.clone())?;
-        graph.expose("prediction", &prediction, 1, FLOAT);
+        match estimator.origin() {
+            0.0 => graph.expose("prediction", &prediction, 1, FLOAT),
+            origin => {
+                let prediction = graph.cast(&prediction, DOUBLE);
+                let prediction = graph.with_doubles("Add", &prediction, &[1], &[origin]);
+                graph.expose("prediction", &prediction, 1, DOUBLE);
+            }
+        }
     }
     if let Some(predictor) = model.as_predictor() {
         let probabilities = forward(graph, std::slice::from_ref(predictor.head()), code)?;
@@ -155,9 +167,17 @@ fn encode_inputs(graph: &mut Graph, checkpoint: &Checkpoint) -> String {
                     (graph.sum(&given), graph.with_floats("Mul", &given, &[*length as f32]));
                 graph.op("Div", &[&stretched, &total])
             }
+            Variable::Tick { words } => graph.compare("Equal", &given, &[words.is_empty().into()]),
             _ if variable.is_one_hot() => {
                 let each = graph.reshape(&given, &[count, 1]);
-                let matches = graph.compare("Equal", &each, &states(variable));
+                let mut matches = graph.compare("Equal", &each, &states(variable));
+                if variable.pool().is_some() {
+                    let (is_known, is_named) =
+                        (graph.op("Equal", &[&each, &each]), graph.sum(&matches));
+                    let is_known = graph.cast(&is_known, FLOAT);
+                    let is_rare = graph.op("Sub", &[&is_known, &is_named]);
+                    matches = graph.op_with("Concat", &[&matches, &is_rare], &[("axis", 2)]);
+                }
                 one_hot(graph, &matches, count * variable.width())
             }
             _ => given,
@@ -205,6 +225,12 @@ fn decode_rows(
                 let means = unscaled(graph, &sums);
                 numbers.for_means(graph, &means)
             }
+            Run::Alike(Variable::Tick { words }) => {
+                let is_ticked = graph.with_floats("Greater", &sums, &[0.0]);
+                let [tick, blank] =
+                    [words.is_empty().into(), f32::NAN].map(|it| graph.floats(&[1], &[it]));
+                graph.op("Where", &[&is_ticked, &tick, &blank])
+            }
             Run::Alike(Variable::YesNo { .. }) => graph.compare("Greater", &sums, &[0.0]),
             Run::Alike(Variable::Bit | Variable::Binarized { .. }) if is_state => {
                 graph.compare("Greater", &sums, &[0.0])
@@ -225,8 +251,12 @@ fn decode_rows(
             }
             Run::Alike(variable) if variable.is_one_hot() => {
                 let each = graph.reshape(&sums, &[count, width]);
+                let states = states(variable);
+                let [starts, ends, axes] =
+                    [0, states.len(), 2].map(|it| graph.whole_numbers(&[it as i64]));
+                let each = graph.op("Slice", &[&each, &starts, &ends, &axes]);
                 let likeliest = graph.op_with("ArgMax", &[&each], &[("axis", 2), ("keepdims", 0)]);
-                let states = graph.floats(&[width], &states(variable));
+                let states = graph.floats(&[states.len()], &states);
                 graph.op("Gather", &[&states, &likeliest])
             }
             Run::Alike(variable) => {
@@ -262,10 +292,10 @@ fn activation(kind: Kind) -> &'static str {
     }
 }
 
-/// The number that stands for each state: its code, or else its place.
+/// The number that stands for each state but a pool of rare ones: its code, or else its place.
 fn states(variable: &Variable) -> Vec<f32> {
     match variable {
         Variable::Code { codes, .. } => codes.clone(),
-        _ => (0..variable.width()).map(|place| place as f32).collect(),
+        _ => (0..variable.pool().unwrap_or(variable.width())).map(|place| place as f32).collect(),
     }
 }

@@ -8,7 +8,11 @@ pub struct Numbers<'a>(pub Vec<&'a Number>);
 impl Numbers<'_> {
     /// From values to their images, as floats. NaN stays NaN.
     pub fn forward(&self, graph: &mut Graph, values: &str) -> String {
-        let images = self.follow(graph, values, [0, 1], "Asinh");
+        let last = |it: &Number| it.latest.map_or(f64::INFINITY, |_| it.domain.bounds()[1]);
+        let is_later = self.with(graph, "Greater", values, last);
+        let latest = self.each(graph, |it| it.latest.unwrap_or(0.0));
+        let moved = graph.op("Where", &[&is_later, &latest, values]);
+        let images = self.follow(graph, &moved, [0, 1], "Asinh");
         let images = graph.unless_nan(values, values, &images);
         graph.cast(&images, FLOAT)
     }

@@ -35,6 +35,8 @@ pub struct Grid {
     pub outputs: Vec<CellFormat>,
     /// If the results are rows of a model's inputs.
     pub schema: Option<Schema>,
+    /// Whether an array of f32 would blur them, whatever any schema says.
+    pub needs_doubles: bool,
 }
 
 impl Grid {
@@ -50,6 +52,7 @@ impl Grid {
             header,
             outputs,
             schema: None,
+            needs_doubles: false,
         }
     }
 
@@ -67,12 +70,10 @@ impl Grid {
 
     /// The same for a data set's rows, in which its own words may occur.
     pub fn of_inputs_for(schema: &Schema, dataset: &Dataset) -> Self {
-        let outputs = schema.outputs(Some(dataset));
-        Self {
-            outputs,
-            schema: Some(schema.clone()),
-            ..Self::of_numbers_for(schema.header(), dataset)
-        }
+        let mut plain = Self::of_numbers_for(schema.header(), dataset);
+        // Dates may name the rows, and are among the results already.
+        plain.row_names.take_if(|_| dataset.is_named_by_input());
+        Self { outputs: schema.outputs(Some(dataset)), schema: Some(schema.clone()), ..plain }
     }
 
     /// The headings of the columns that number rows and draws, unlike any of the user's own.
@@ -112,7 +113,7 @@ impl Grid {
             let given = known.as_ref().map(|known| known.in_row(number));
             for (input, (output, &cell)) in self.outputs.iter().zip(row).enumerate() {
                 match (output.word(cell), given.as_ref().and_then(|given| given[input])) {
-                    (Some(word), given) => csv.text(given.unwrap_or(word)),
+                    (Some(word), given) => csv.text(given.unwrap_or(&word)),
                     // One with a decimal comma or a currency sign would not match the others.
                     (None, Some(given)) if given.parse() == Ok(cell) => csv.text(given),
                     (None, _) => csv.number(cell),
@@ -125,7 +126,7 @@ impl Grid {
     }
 
     pub(super) fn write_npy(&self, out: &mut dyn Write, produce: Produce) -> Result<()> {
-        match self.schema.as_ref().is_some_and(Schema::needs_doubles) {
+        match self.needs_doubles || self.schema.as_ref().is_some_and(Schema::needs_doubles) {
             true => self.write_array(out, produce, |number| number),
             false => self.write_array(out, produce, |number| number as f32),
         }

@@ -136,7 +136,7 @@ impl Results {
                 match column {
                     Column::Numbers(numbers) => numbers.push(cell),
                     Column::Words(words) => {
-                        words.push(output.word(cell).filter(|_| !cell.is_nan()).map(str::to_owned));
+                        words.push(output.word(cell).filter(|_| !cell.is_nan()).map(String::from));
                     }
                 }
             }

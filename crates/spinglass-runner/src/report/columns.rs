@@ -11,6 +11,8 @@ use crate::dataset::Variable;
 const MOST_COLUMNS: usize = 40;
 const MOST_STATES: usize = 8;
 const BINS: usize = 20;
+/// In seconds.
+const YEAR: f64 = 365.2425 * 86_400.0;
 /// The share at each end of a column that a histogram leaves out, so that the rest can be seen.
 const TAIL: f64 = 0.005;
 
@@ -33,8 +35,14 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
             known.sort_unstable_by(f64::total_cmp);
             known
         });
+        let is_date = matches!(variable, Variable::Number(number) if number.latest.is_some());
         let body = match variable {
             _ if columns.iter().any(Vec::is_empty) => return None,
+            _ if is_date => {
+                let years =
+                    |seconds: Vec<f64>| seconds.iter().map(|it| 1970.0 + it / YEAR).collect();
+                histograms(&columns.map(years), 0.0)
+            }
             Variable::Number(number) => histograms(&columns, number.domain.grid.value(1.0)),
             Variable::Real | Variable::Grey { .. } => histograms(&columns, 0.0),
             _ => shares(&columns, |value| spell(input, value)),

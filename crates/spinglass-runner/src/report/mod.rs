@@ -1,6 +1,7 @@
 //! One page about a model, which needs no network. Each section is left out where it does not suit.
 
 mod anomalies;
+mod calibration;
 mod chart;
 mod columns;
 mod contacts;
@@ -32,11 +33,12 @@ const POLICY: &str =
 
 type Section = fn(&Subject) -> Result<Option<Markup>>;
 
-const SECTIONS: [(&str, Section); 14] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("Learning curves", curves::section),
     ("Reconstructions", reconstructions::section),
     ("Map of the codes", map::section),
     ("Mistakes", mistakes::section),
+    ("Probabilities", calibration::section),
     ("Predictions", predictions::section),
     ("Samples", samples::section),
     ("Columns", columns::section),

@@ -1,6 +1,8 @@
 //! How near samples lie to the training rows, beside how near held-out rows do. This is known as the
 //! distance to the closest record, and shows whether a model copies.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use maud::{Markup, html};
 use rayon::prelude::*;
@@ -20,7 +22,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     if subject.schema().document_length().is_some() {
         return Ok(None);
     }
-    let Some([training, mut held_out]) =
+    let Some([training, held_out]) =
         split_as_trained(data.rows.dataset(), &subject.checkpoint.metadata.settings)
     else {
         return Ok(Some(
@@ -33,26 +35,33 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     );
     let records = subject.given(&data.rows.select(&searched));
     let scales = scales(subject, &records);
-    let nearest = |rows: &[f64], skips_itself: bool| {
-        let each = rows.par_chunks(width).take(MOST_QUERIES).enumerate().map(|(number, row)| {
+    let person = |row: &u32| data.rows.dataset().person(*row as usize);
+    // A real row is never matched with one of its own person's.
+    let nearest = |rows: &[f64], numbers: &[u32]| {
+        let each = rows.par_chunks(width).take(MOST_QUERIES).enumerate().map(|(place, row)| {
+            let own = numbers.get(place).map(person);
             let others =
-                records.chunks(width).enumerate().filter(|it| !skips_itself || it.0 != number);
-            others.map(|(_, record)| distance(row, record, &scales)).fold(f64::INFINITY, f64::min)
+                records.chunks(width).zip(&searched).filter(|it| own != Some(person(it.1)));
+            others.map(|(record, _)| distance(row, record, &scales)).fold(f64::INFINITY, f64::min)
         });
         let mut distances: Vec<f64> = each.filter(|it| it.is_finite()).collect();
         distances.sort_unstable_by(f64::total_cmp);
         distances
     };
-    held_out.truncate(MOST_QUERIES);
-    let (name, others) = match held_out.is_empty() {
-        true => ("other training rows", records.clone()),
-        false => ("held-out rows", subject.given(&data.rows.select(&held_out))),
+    let (name, mut queries) = match held_out.is_empty() {
+        true => ("other training rows", searched.clone()),
+        false => ("held-out rows", held_out),
     };
-    // A row with fewer values finds a nearer match, so the samples get the real rows' gaps.
+    let mut met = HashSet::new();
+    queries.retain(|row| met.len() < MOST_QUERIES && met.insert(person(row)));
+    let others = subject.given(&data.rows.select(&queries));
+    // A row with fewer values finds a nearer match, so complete samples get the real rows' gaps.
     let mut samples = subject.inputs_of(&draws.rows)?;
-    let gaps = samples.iter_mut().zip(others.iter().cycle()).filter(|(_, real)| real.is_nan());
-    gaps.for_each(|(sample, _)| *sample = f64::NAN);
-    let (real, drawn) = (nearest(&others, held_out.is_empty()), nearest(&samples, false));
+    if subject.checkpoint.metadata.missingness.is_none() {
+        let gaps = samples.iter_mut().zip(others.iter().cycle()).filter(|(_, real)| real.is_nan());
+        gaps.for_each(|(sample, _)| *sample = f64::NAN);
+    }
+    let (real, drawn) = (nearest(&others, &queries), nearest(&samples, &[]));
     if real.is_empty() || drawn.is_empty() {
         return Ok(None);
     }

@@ -19,8 +19,7 @@ pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     let (rows, mut predictions) = (data.sample(data.affordable), Vec::new());
     let Some(labels) = rows.dataset().labels() else { return Ok(None) };
     for_each_batch(&rows, |batch| net.predict(&batch.values).map(|part| predictions.extend(part)))?;
-    let pairs =
-        labels.numbers()?.into_iter().zip(predictions).map(|(label, ours)| [label, ours.into()]);
+    let pairs = labels.numbers()?.into_iter().zip(predictions).map(|(label, ours)| [label, ours]);
     let mut pairs =
         Vec::from_iter(pairs.zip(&data.order).filter(|([label, _], _)| !label.is_nan()));
     let dots = Vec::from_iter(pairs.iter().take(MOST_DOTS).map(|&(pair, _)| pair));

@@ -74,7 +74,7 @@ impl Subject<'_> {
     /// A function from an input's number and value to its text.
     pub(super) fn formatter(&self) -> impl Fn(usize, f64) -> String + use<> {
         let outputs = self.schema().outputs(self.data.as_ref().map(|data| data.rows.dataset()));
-        move |input, value| match outputs[input].word(value) {
+        move |input, value| match outputs[input].word(value).as_deref() {
             Some("") => "NA".into(),
             word => word.map_or_else(|| number(value), short),
         }

@@ -51,7 +51,13 @@ impl<'a> Subject<'a> {
         let (model, key) = (&checkpoint.model, Key::new(0));
         let draws = model.as_generator().map(|generator| {
             let temperatures = affordable_temperatures(generator.swept_parameters().unwrap_or(1));
-            generator.sample_through(temperatures, DRAWS, key.fold(Stream::Samples))
+            let key = key.fold(Stream::Samples);
+            let Draws { rows, poorly_mixed } =
+                generator.sample_through(temperatures, DRAWS, key)?;
+            anyhow::Ok(Draws {
+                rows: checkpoint.metadata.with_blanks(&**model, rows, key)?,
+                poorly_mixed,
+            })
         });
         let data = rows.map(|rows| -> Result<Data> {
             let (order, affordable) =

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use candle_core::Tensor;
 use spinglass::Key;
+use spinglass::learn::learn_missingness;
 use spinglass::measure::Resemblance;
-use spinglass::rows::{Rows, shuffled_visits};
+use spinglass::model::Missingness;
 
 use super::advice;
 use crate::Monitor;
-use crate::checkpoint::{Capabilities, Checkpoint, Metadata};
-use crate::family::{TrainingData, score_table};
-use crate::history::Percentiles;
+use crate::checkpoint::{Capabilities, Metadata};
+use crate::family::TrainingData;
 use crate::history::resemblance::{Findings, compare_samples, summary};
 
 /// Enough to show that a mode of 5% is lost.
@@ -21,7 +21,19 @@ const WORK_OF_A_SECOND: f64 = 2e10;
 const FEWEST_TEMPERATURES: usize = 5;
 
 // The learners leave this label of the plan's key free.
-spinglass::streams! { enum Stream { Samples = 9 } }
+spinglass::streams! { enum Stream { Samples = 9, Blanks = 11 } }
+
+/// Where the training rows have blanks, for a model whose samples are to have them too.
+pub fn missingness(
+    model: &dyn Capabilities,
+    data: &TrainingData,
+    key: Key,
+) -> Result<Option<Missingness>> {
+    let Some(net) = model.filler() else { return Ok(None) };
+    let units = data.schema.units_with_blanks(data.rows.dataset());
+    let learn = || learn_missingness(net, &data.rows, &units, key.fold(Stream::Blanks));
+    Ok((!units.is_empty()).then(learn).transpose()?)
+}
 
 /// How the closing check draws its samples.
 pub struct SampleCheck {
@@ -53,6 +65,7 @@ impl SampleCheck {
         let temperatures = self.temperatures.min(affordable as usize).max(FEWEST_TEMPERATURES);
         let key = self.key.fold(Stream::Samples);
         let mut samples = generator.sample_through(temperatures, self.count, key)?.rows;
+        samples = metadata.with_blanks(model, samples, key)?;
         if let Some(std_devs) = std_devs {
             samples = samples.broadcast_mul(&std_devs.to_device(samples.device())?)?;
         }
@@ -69,15 +82,4 @@ impl SampleCheck {
             .inspect(|it| monitor.note(it));
         Ok(Some(found))
     }
-}
-
-/// Of the scores of the held-out rows, or else of some training rows, as `score` would give them.
-pub fn percentiles(checkpoint: &Checkpoint, data: &TrainingData) -> Result<Option<Percentiles>> {
-    const MOST_ROWS: usize = 2000;
-    let (model, rows, key) = (&checkpoint.model, data.judged_on(), Key::new(0));
-    let Some(imputer) = model.as_imputer() else { return Ok(None) };
-    let mut chosen = shuffled_visits(rows, key);
-    chosen.truncate((model.affordable_rows(rows.has_missing()) / 4).clamp(100, MOST_ROWS));
-    let rows = data.schema.stream(rows.dataset().select(&chosen), &checkpoint.scaling)?;
-    Ok(Percentiles::of(&score_table(imputer, &rows, key)?))
 }

@@ -3,6 +3,7 @@
 mod advice;
 mod closing;
 mod difference;
+mod ordinary_scores;
 mod plain_rbm;
 mod run;
 mod start;
@@ -35,6 +36,10 @@ pub struct Plan {
     may_stop_early: bool,
     /// How many the closing check draws.
     samples: usize,
+    /// What it takes to repeat the run on a part of its rows.
+    options: Options,
+    earlier: Option<Checkpoint>,
+    is_for_a_fold: bool,
 }
 
 /// How a run survives being stopped.
@@ -73,15 +78,23 @@ impl Plan {
         options: &Options,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let root = Key::new(options.seed);
-        let mut data =
-            TrainingData::read(table, options, earlier, root.fold(RunStream::Data), monitor)?;
+        let key = Key::new(options.seed).fold(RunStream::Data);
+        let data = TrainingData::read(table, options, earlier, key, monitor)?;
+        Self::of(data, earlier, options, monitor)
+    }
+
+    fn of(
+        mut data: TrainingData,
+        earlier: Option<&Checkpoint>,
+        options: &Options,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
         let device = data.rows.device().clone();
         if !device.is_cpu() && data.are_few() {
             // Planning may try out some settings on them.
             data.rows.upload()?;
         }
-        let key = root.fold(RunStream::Training);
+        let key = Key::new(options.seed).fold(RunStream::Training);
         let (trainer, metadata) =
             options.family.accept(Planning { options, data: &data, key, monitor })?;
 
@@ -94,7 +107,17 @@ impl Plan {
         }
         let may_stop_early = options.epochs.is_none() && options.recipe != Some(Recipe::Paper);
         let samples = options.samples.unwrap_or(closing::SAMPLES);
-        Ok(Self { trainer, data, metadata, key, may_stop_early, samples })
+        Ok(Self {
+            trainer,
+            data,
+            metadata,
+            key,
+            may_stop_early,
+            samples,
+            options: options.clone(),
+            earlier: earlier.cloned(),
+            is_for_a_fold: false,
+        })
     }
 
     /// The columns, sizes and settings, as the model file will keep them.

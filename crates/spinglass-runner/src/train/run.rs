@@ -11,12 +11,12 @@ use spinglass::Stop;
 use spinglass::learn::{KEPT, Learner, Observer, Progress};
 use spinglass::model::{Scaling, prefixed};
 
-use super::closing::{SampleCheck, percentiles};
+use super::closing::{SampleCheck, missingness};
 use super::{Checkpoints, Plan};
 use crate::checkpoint::{Capabilities, Checkpoint, Metadata, Model};
 use crate::family::{Definition, InTraining, Samples, Supervisor, Work};
 use crate::history::curves::has_long_overfitted;
-use crate::history::{CurvePoint, Measures, StoredCheck, stopping_point};
+use crate::history::{CurvePoint, Outcome, StoredCheck, stopping_point};
 use crate::{Cancelled, Event, Monitor};
 
 const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
@@ -24,6 +24,8 @@ const SHORTEST_SAVE_GAP: Duration = Duration::from_secs(3);
 const WORK_PER_SAVE: u32 = 50;
 /// Longer learning curves lose every other point, to keep the file's header small.
 const MOST_POINTS: usize = 20_000;
+/// An epoch of a small table is a few steps, and its networks may fit noise before they find a pattern.
+const FEWEST_FOLDED_STEPS: usize = 400;
 
 pub struct Run<'a, D: Definition> {
     definition: &'a D,
@@ -133,7 +135,10 @@ impl<'a, D: Definition> Run<'a, D> {
                 "the model is trained, but was not compared with a baseline: {cause:#}"
             ));
         });
-        let (means, outcome) = (kept.means()?, outcome.ok().filter(|it| it.gain().is_finite()));
+        let outcome = outcome.ok().map(|outcome| self.cross_validated(outcome));
+        let (means, outcome) = (kept.means()?, outcome.filter(|it| it.gain().is_finite()));
+        let missingness = self.monitor.watching(|| missingness(kept, data, *key))?;
+        let metadata = Metadata { missingness, ..self.metadata.clone() };
         let scaling = self.scaling_for(&last)?;
         let check = SampleCheck {
             count: self.plan.samples,
@@ -144,7 +149,7 @@ impl<'a, D: Definition> Run<'a, D> {
         };
         let resemblance = self
             .monitor
-            .watching(|| check.run(kept, last.std_devs(), (data, &self.metadata), self.monitor));
+            .watching(|| check.run(kept, last.std_devs(), (data, &metadata), self.monitor));
         self.monitor.ensure_running()?;
         let resemblance = resemblance.unwrap_or_else(|cause| {
             self.monitor
@@ -156,16 +161,27 @@ impl<'a, D: Definition> Run<'a, D> {
             outcome,
             resemblance: resemblance.map(StoredCheck::Current),
             filling_passes: kept.filling_passes(),
-            ..self.metadata.clone()
+            ..metadata
         };
         // Built as opening its file would build it, now that the scaling has the learned scales.
         let tensors = HashMap::from_iter(kept.tensors());
         let tensors = VarBuilder::from_tensors(tensors, DType::F32, self.plan.device());
         let model = (self.wrap)(D::load(&metadata.shape(), tensors)?);
         let mut checkpoint = Checkpoint { metadata, model, scaling, training: HashMap::new() };
-        let percentiles = self.monitor.watching(|| percentiles(&checkpoint, data));
+        let percentiles = self
+            .monitor
+            .watching(|| self.plan.percentiles(&checkpoint, D::SCORES_WANTED, self.monitor));
         checkpoint.metadata.percentiles = percentiles.ok().flatten();
         Ok(checkpoint)
+    }
+
+    /// If the run had folds, their figure replaces the one for rows that the model has learned.
+    fn cross_validated(&self, outcome: Outcome) -> Outcome {
+        let point = self.metadata.saved_point().filter(|_| self.plan.data.is_cross_validated);
+        match point.filter(|point| !point.held_out.is_empty()).and_then(CurvePoint::loss) {
+            Some(figure) => Outcome { held_out: true, figure, ..outcome },
+            None => outcome,
+        }
     }
 
     fn scaling_for(&self, model: &D::Model) -> Result<Scaling> {
@@ -259,6 +275,7 @@ impl<'a, D: Definition> Run<'a, D> {
             return false;
         };
         progress.stage.is_main()
+            && (progress.step >= FEWEST_FOLDED_STEPS || !self.plan.data.is_cross_validated)
             && progress.step < progress.steps()
             && has_long_overfitted(&self.metadata.curves, best)
     }
@@ -270,7 +287,7 @@ impl<'a, D: Definition> Run<'a, D> {
             stage: progress.stage,
             epoch: progress.epoch(),
             training: measure(training)?,
-            held_out: held_out.as_ref().map_or(Ok(Measures::new()), measure)?,
+            held_out: held_out.as_ref().map_or_else(|| Ok(model.cross_validated()), measure)?,
             seconds: self.earlier_seconds + self.started.elapsed().as_secs_f64(),
         };
         // Rows with nothing known have no figure, and an overflow has a vast one.

@@ -161,7 +161,10 @@ fn identifiers_are_nearly_all_different() {
         format!("{prefix}{},u{}@example.org,{day},{row}.5", 7000 + 13 * row, row % 3)
     };
     let content = table("ticket,contact,opened,x", 40, line);
-    assert_eq!((read(&content).unwrap().rows(), inputs(&content)), (40, vec!["x".into()]));
+    assert_eq!(
+        (read(&content).unwrap().rows(), inputs(&content)),
+        (40, vec!["opened".into(), "x".into()])
+    );
 }
 
 #[test]

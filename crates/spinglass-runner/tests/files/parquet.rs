@@ -146,12 +146,12 @@ fn lists_and_structs_are_read_and_copied() {
 
 #[test]
 fn a_list_of_numbers_with_one_length_gives_a_column_for_each_item() {
-    let dataset = read_fixture("lists.parquet").unwrap();
+    let dataset = load(&[fixture("lists.parquet")], &ignoring("until")).unwrap();
     let clean = read("point.1,point.2\n0.5,1.5\nNA,NA\n2.5,\n4.5,0.25\n").unwrap();
     assert_eq!(dataset.fingerprint(), clean.fingerprint());
     assert_eq!(schema_of(&dataset).column_names(), ["point.1", "point.2"]);
     assert!(dataset.notes().iter().any(|note| note.contains("`steps` holds uneven lists")));
-    assert_eq!(dataset.row_names().unwrap()[0], "9999-12-31");
+    assert_eq!(read_fixture("lists.parquet").unwrap().row_names().unwrap()[0], "9999-12-31");
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn lists_are_filled_as_lists_and_can_be_ignored_by_their_name() {
     let points = Vec::from_iter(points.map(|(_, list)| list.to_string()));
     assert_eq!([&points[0], &points[3]], ["[0.5, 1.5]", "[4.5, 0.25]"]);
     assert!(points[2].starts_with("[2.5, ") && !points.concat().contains("null"), "{points:?}");
-    assert_refused(load(&[source], &ignoring("point")), &["no column is left"]);
+    assert_refused(load(&[source], &ignoring("point,until")), &["no column is left"]);
 }
 
 #[test]

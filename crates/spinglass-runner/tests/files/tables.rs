@@ -60,14 +60,14 @@ fn an_unnamed_first_column_is_row_names() {
 }
 
 #[test]
-fn dates_and_counters_are_no_input() {
+fn a_counter_is_no_input_and_a_date_is_one() {
     let rows =
         (0..9).map(|row| format!("{},2024-01-0{},{}.5\n", 20_000_001 + row, 1 + row / 2, row % 3));
     let dataset = read(format!("serial,day,level\n{}", rows.collect::<String>())).unwrap();
-    assert_eq!(schema_of(&dataset).unit_names(), ["level"]);
+    assert_eq!(schema_of(&dataset).unit_names(), ["day", "level"]);
     assert_eq!(dataset.row_names().unwrap()[0], "20000001");
     assert!(dataset.notes()[0].contains("`serial` holds row numbers"));
-    assert!(dataset.notes()[1].contains("`day` holds dates"));
+    assert_eq!(values(&dataset)[2][0] - values(&dataset)[0][0], 86_400.0);
 }
 
 #[test]

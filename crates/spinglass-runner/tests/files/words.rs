@@ -1,6 +1,6 @@
 use spinglass::units::Kind::{Bernoulli, Categorical, Gaussian};
 use spinglass_runner::Table;
-use spinglass_runner::dataset::{ReadOptions, Schema, SchemaOptions, load};
+use spinglass_runner::dataset::{ReadOptions, Schema, load};
 
 use crate::support::*;
 
@@ -66,17 +66,17 @@ fn identifiers_and_free_text_are_no_input_unless_a_flag_names_them() {
     );
     let forced = visible("remark=categorical");
     let dataset = Table::read_all(sources).unwrap().dataset(&forced, &()).unwrap();
-    assert_eq!(Schema::infer(&dataset, &forced).unwrap().0.units().columns(), 25 + 1 + 2);
+    // Five remarks recur, and the rest are pooled.
+    assert_eq!(Schema::infer(&dataset, &forced).unwrap().0.units().columns(), 5 + 1 + 1 + 2);
 }
 
 #[test]
-fn too_many_categories_are_refused() {
-    let dataset =
-        read(String::from_iter((0..4004).map(|row| format!("town{},1.5\n", row % 1001)))).unwrap();
-    assert_refused(
-        Schema::infer(&dataset, &SchemaOptions::default()),
-        &["1000", "column 1", "‹ignore›"],
-    );
+fn words_past_the_thousand_commonest_are_pooled() {
+    let town = |row: usize| if row.is_multiple_of(2) { 7 } else { row / 2 % 5000 };
+    let lines = (0..40_000).map(|row| format!("town{},1.5\n", town(row)));
+    let names = schema_of(&read(String::from_iter(lines)).unwrap()).column_names();
+    assert_eq!((names.len(), &*names[1000]), (1002, "1_(other)"));
+    assert!(names.contains(&"1_town7".into()));
 }
 
 #[test]

@@ -61,14 +61,6 @@ impl Optimizer {
         Self::Adamw { rate: 0.004 * rate_scale(visible), decay: 0.05 }
     }
 
-    /// The same with another weight decay, if it has any.
-    pub(super) fn decaying_by(mut self, new: f32) -> Self {
-        if let Self::Adamw { decay, .. } | Self::Soap { decay, .. } = &mut self {
-            *decay = new;
-        }
-        self
-    }
-
     /// SOAP, likewise.
     pub fn soap(visible: &Units) -> Self {
         Self::Soap {

@@ -1,6 +1,7 @@
 //! Learners, and the one loop that drives them.
 
 mod backprop;
+mod blanks;
 mod budget;
 mod causes;
 mod cd_chain;
@@ -29,8 +30,11 @@ mod rbm_gradient;
 mod refine;
 mod regress;
 mod std_devs;
+mod supervised;
+mod table_start;
 pub mod thresholds;
 
+pub use blanks::learn_missingness;
 pub use cd_chain::Reconstruction;
 pub use classify::{Classifying, classify};
 pub use contrastive::{Contrastive, Divergence};
@@ -49,3 +53,5 @@ pub use pretrain::{Pretraining, pretrain};
 pub use pseudo::{Pseudo, PseudoFit, maximise_pseudo_likelihood};
 pub use refine::refine_couplings;
 pub use regress::regress;
+pub use supervised::{Supervision, Targets, train_ensemble};
+pub use table_start::soft_steps;

@@ -7,7 +7,7 @@ use super::jitter::Augmenter;
 use super::noise::{Corruption, NoiseStream};
 use super::{EncoderPenalty, Finetuning, Optimizer, Progress, Schedule, Stage};
 use crate::kernel::{Combine, Kernel, Product, Total, zeros};
-use crate::model::{NamedTensors, Network};
+use crate::model::{NamedTensors, Network, replace_missing};
 use crate::optim::{Adamw, ConjugateGradient, Soap, Step, rate_share};
 use crate::rows::{Batches, Rows, pass_size, shuffled_visits, smoothed_means, visits_per_epoch};
 use crate::units::Kind;
@@ -27,6 +27,8 @@ pub struct NetworkTrainer {
     descent: Descent,
     /// Those up to the code, if there is one.
     encoder_layers: usize,
+    /// A running mean of the parameters, and the share of the steps so far that it is over.
+    average: Option<(Tensor, f32)>,
 }
 
 enum Descent {
@@ -81,6 +83,7 @@ impl NetworkTrainer {
             .then(|| Sleep::new(&backprop, encoder_layers, settings.sleep, batch_size));
         Ok(Self {
             sleep: sleep.transpose()?,
+            average: None,
             augmenter,
             encoder_layers,
             means,
@@ -90,6 +93,17 @@ impl NetworkTrainer {
         })
     }
 
+    /// Gives out such a mean, if the share is not 0.
+    pub fn averaging(self, share: f32) -> Result<Self> {
+        let values = (share > 0.0).then(|| self.backprop.parameters.values.copy()).transpose()?;
+        Ok(Self { average: values.map(|values| (values, share)), ..self })
+    }
+
+    /// The rows, with their missing values replaced as they are in training.
+    pub fn complete(&self, rows: &Tensor) -> Result<Tensor> {
+        replace_missing(rows, &self.means)
+    }
+
     pub fn schedule(&self) -> Schedule {
         let Finetuning { epochs, batch_size, .. } = self.settings;
         Schedule { stage: Stage::Finetuning, epochs, batch_size }
@@ -97,6 +111,19 @@ impl NetworkTrainer {
 
     /// With no `targets`, the rows are their own.
     pub fn step(
+        &self,
+        rows: &Tensor,
+        targets: Option<&Tensor>,
+        at: &Progress,
+        key: Key,
+    ) -> Result<()> {
+        self.descend(rows, targets, at, key)?;
+        let Some((out, share)) = &self.average else { return Ok(()) };
+        let scale = 1.0 / (1.0 + share * at.step as f32);
+        Combine { out, keep: 1.0 - scale, scale, values: &self.backprop.parameters.values }.run()
+    }
+
+    fn descend(
         &self,
         rows: &Tensor,
         targets: Option<&Tensor>,
@@ -172,10 +199,12 @@ impl NetworkTrainer {
             Descent::Soap(soap, ..) => soap.state(),
             Descent::Conjugate { .. } => Vec::new(),
         };
-        [self.backprop.state(), of_descent].concat()
+        let average = self.average.iter().map(|(values, _)| ("average".into(), values.clone()));
+        [self.backprop.state(), of_descent, average.collect()].concat()
     }
 
     pub fn network(&self) -> Result<Network> {
-        self.backprop.network()
+        let live = &self.backprop.parameters.values;
+        self.backprop.network_at(self.average.as_ref().map_or(live, |(values, _)| values))
     }
 }

@@ -2,9 +2,15 @@
 //! constants, continuous functions of the data's size, or choices on held-out rows. Limits that only
 //! bound a search's time stay beside that search.
 
+use std::ops::RangeInclusive;
+
 /// With fewer rows none is held out. A tenth of these is 20, whose mean loss has a standard error of a
 /// fifth of one row's spread, and more than that would choose epochs and penalties by chance.
 pub const FEWEST_ROWS_TO_HOLD_OUT: usize = 200;
+
+/// A table with this many labels is cross-validated. Fewer cannot fill the folds. With more, a thousand
+/// held-out rows are a small loss, and one network takes a fifth of the time.
+pub const ROWS_FOR_FOLDS: RangeInclusive<usize> = 10..=20_000;
 
 /// An autoencoder on a complete table of more inputs does not practise imputing. That adds about 2% to
 /// its error, and among so many inputs the others make up for a missing one without it.

@@ -5,6 +5,7 @@ mod belief_layers;
 mod brute_force;
 mod deep_belief;
 mod documents;
+mod ensembles;
 mod likelihoods;
 mod machine_training;
 mod modes;

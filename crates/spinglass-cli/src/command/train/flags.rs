@@ -83,6 +83,9 @@ pub struct Flags {
 
     #[command(flatten, next_help_heading = "Data")]
     pub columns: Columns,
+    /// The column by which several rows are one person's or one case's, which is not an input [default: a repeated identifier]
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
     /// The kind of visible unit, in place of the one inferred: bernoulli, spin, gaussian, categorical or counts. It may repeat
     #[arg(long, value_name = "[COLUMNS=]KIND")]
     visible: Vec<String>,

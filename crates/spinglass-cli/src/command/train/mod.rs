@@ -25,7 +25,7 @@ use log::Log;
 pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
     let options = flags.options(device);
     options.check()?;
-    let table = flags.columns.table(&flags.data)?;
+    let table = flags.columns.grouped_table(&flags.data, flags.group.clone())?;
     let inputs = table.files();
     let inputs: Vec<&Path> = inputs.iter().chain(&flags.from).map(PathBuf::as_path).collect();
     let files = RunFiles::new(

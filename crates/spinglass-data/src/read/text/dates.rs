@@ -23,7 +23,14 @@ pub fn is_date(cell: &str) -> bool {
             |month: &str| month.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
         word.len() >= 3 && MONTHS.split(' ').any(begins)
     };
+    // As SAS and Stata write it: 24Jun2021.
+    let is_joined = cell.len() == 9
+        && cell.is_ascii()
+        && is_digits(&cell[..2])
+        && is_month(&cell[2..5])
+        && is_digits(&cell[5..]);
     is_in_digits
+        || is_joined
         || (words.clone().any(|word| is_digits(word) && word.len() % 2 == 0)
             && words.clone().any(is_month))
 }

@@ -49,7 +49,7 @@ impl TypedColumn {
             || (!are_few && distinct.iter().all(|it| is_amount(it)));
         let dates = counted.iter().filter(|(it, _)| is_date(it) && (!are_few || has_year(it)));
         let dates: usize = dates.map(|(_, rows)| rows).sum();
-        let kind = if is_mostly_text && (1..=dates).contains(&self.tally.texts) {
+        let kind = if is_mostly_text && dates > 0 && 10 * dates >= 9 * self.tally.texts {
             Kind::Dates
         } else if is_mostly_text && are_most(is_email) {
             Kind::Addresses

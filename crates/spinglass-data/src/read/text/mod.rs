@@ -2,11 +2,13 @@
 
 pub(crate) mod cell;
 mod column;
+mod date_column;
 mod dates;
 mod dialect;
 mod header;
 mod kind;
 mod missing;
+mod moment;
 mod notation;
 mod number;
 mod numeric_header;
@@ -30,6 +32,8 @@ pub(crate) use dialect::{Dialect, Row};
 pub use header::Known;
 pub use kind::FEW_WORDS;
 pub use missing::Missing;
+pub use moment::DateFormat;
+pub(crate) use moment::Moment;
 pub use number::{Mark, Style};
 use totals::Totals;
 pub(crate) use transpose::Transposed;

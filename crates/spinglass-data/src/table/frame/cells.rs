@@ -27,6 +27,19 @@ impl Field {
         Some(count().or_else(|| number(values, row)).unwrap_or(f64::NAN) / ticks)
     }
 
+    /// Its seconds since 1970 with NaN for a null, if it holds dates.
+    pub(crate) fn moments(&self) -> Option<Vec<f64>> {
+        let values = &*self.values;
+        let seconds = |row| {
+            let moment =
+                downcast_temporal_array!(values => values.value_as_datetime(row), _ => None);
+            let moment = moment.filter(|_| values.is_valid(row));
+            moment.map_or(f64::NAN, |it| it.and_utc().timestamp_micros() as f64 / 1e6)
+        };
+        matches!(values.data_type(), DataType::Date32 | DataType::Date64 | DataType::Timestamp(..))
+            .then(|| (0..values.len()).map(seconds).collect())
+    }
+
     pub fn is_text(&self) -> bool {
         self.values.data_type().is_string()
     }

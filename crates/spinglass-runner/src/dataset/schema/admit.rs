@@ -22,7 +22,7 @@ pub fn ensure_admitted(dataset: &Dataset, variables: &[&Variable], blanks: Blank
         _ if variables[input].is_missing(value) => {
             blanks == Blanks::Refuse || matches!(variables[input], Variable::Count { .. })
         }
-        _ if matches!(variables[input], Variable::Withheld { .. }) => false,
+        _ if value.is_nan() || matches!(variables[input], Variable::Withheld { .. }) => false,
         // In an array, a word is its place.
         Some(known) => value.fract() != 0.0 || !(0.0..known.words().len() as f64).contains(&value),
         None => !variables[input].admits(value),

@@ -37,6 +37,7 @@ fn is_sound(variable: &Variable) -> bool {
         Variable::Number(number) => number.is_sound(),
         Variable::Ordinal(ordinal) => ordinal.is_sound(),
         Variable::Withheld { .. } => true,
+        _ if variable.pool() == Some(0) => false,
         Variable::Count { length } => (1..=1_000_000).contains(length),
         _ => variable.width() > 0 && variable.rarest().len() >= usize::from(variable.is_one_hot()),
     }

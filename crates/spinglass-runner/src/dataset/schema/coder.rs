@@ -13,7 +13,7 @@ use spinglass_data::{Values, digits, truth};
 
 use super::admit::{ensure_admitted, range_of};
 use super::alphabet::{Alphabet, fragment_charge};
-use super::{Number, Schema, Variable, one_hot};
+use super::{Number, Schema, Variable, one_hot, tick};
 use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
 use crate::dataset::range::Range;
@@ -135,9 +135,18 @@ impl Coder {
                     .map(|it| truth(it).map(usize::from));
                 Rule::Choose { variable: variable.clone(), states: Some(states.collect()) }
             }
+            Variable::Tick { words } => {
+                let states = words.first().map(|mark| {
+                    let words = dataset.vocabularies[&input].words();
+                    words.iter().map(|word| tick::state(mark, word)).collect()
+                });
+                Rule::Choose { variable: variable.clone(), states }
+            }
             _ if variable.is_one_hot() => {
-                let states =
-                    variable.words().map(|words| dataset.vocabularies[&input].among(words));
+                let states = variable.words().map(|words| {
+                    let places = dataset.vocabularies[&input].among(words);
+                    places.into_iter().map(|place| place.or(variable.pool())).collect()
+                });
                 Rule::Choose { variable: variable.clone(), states }
             }
             Variable::Spin => Rule::Spin,
@@ -152,7 +161,7 @@ impl Coder {
             has_missing: rules
                 .iter()
                 .zip(dataset.ranges())
-                .any(|(rule, range)| range.has_missing && rule.width() > 0),
+                .any(|(rule, range)| range.has_missing && rule.width() > 0 && !rule.is_tick()),
             has_unseen: false,
             gives_bytes: false,
             notes: Vec::new(),
@@ -294,8 +303,17 @@ impl Coder {
         for ((rule, &value), guess) in self.rules.iter().zip(inputs).zip(guesses) {
             *guess = match (rule, rule.read(value)) {
                 (_, Reading::Missing) => *guess,
+                (Rule::Choose { variable, .. }, Reading::State(state))
+                    if variable.pool() == Some(state) =>
+                {
+                    value
+                }
                 (
-                    Rule::Choose { variable: Variable::Code { .. } | Variable::Ordinal(_), .. },
+                    Rule::Choose {
+                        variable:
+                            Variable::Code { .. } | Variable::Ordinal(_) | Variable::Tick { .. },
+                        ..
+                    },
                     _,
                 )
                 | (_, Reading::Unseen) => value,
@@ -368,6 +386,7 @@ impl Coder {
 impl Rule {
     fn read(&self, value: f64) -> Reading {
         match self {
+            _ if value.is_nan() && self.is_tick() => Reading::State(0),
             _ if value.is_nan() => Reading::Missing,
             Self::Copy | Self::Spin | Self::Map(_) | Self::Skip => Reading::Number(value),
             Self::Binarize(white) => Reading::Number((value > white / 2.0).into()),
@@ -388,10 +407,14 @@ impl Rule {
         }
     }
 
+    fn is_tick(&self) -> bool {
+        matches!(self, Self::Choose { variable: Variable::Tick { .. }, .. })
+    }
+
     /// A yes or a no has one column, for the yes.
     fn columns_of(&self, state: usize) -> impl Iterator<Item = f32> + use<> {
         let first =
-            usize::from(matches!(self, Self::Choose { variable: Variable::YesNo { .. }, .. }));
+            usize::from(matches!(self, Self::Choose { variable, .. } if !variable.is_one_hot()));
         (first..first + self.width()).map(move |column| (column == state).into())
     }
 }

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use spinglass_data::{DateFormat, digits};
 
-use super::{Schema, Variable, one_hot};
+use super::{POOL, POOLED_CODE, Schema, Variable, one_hot};
 use crate::dataset::Dataset;
 
 /// How one column of results is written.
@@ -16,21 +17,38 @@ pub(crate) enum CellFormat {
     Word(Arc<[String]>, &'static str),
     /// Likewise a word in text, but in an array the number at that place.
     WordOrNumber(Arc<[String]>, Arc<[f64]>),
+    /// A number, or the word for all the rare ones, which an array holds as NaN.
+    PooledCode,
+    /// Seconds since 1970, which an array holds as they are.
+    Date(DateFormat),
 }
 
 impl CellFormat {
-    pub fn word(&self, cell: f64) -> Option<&str> {
+    pub fn word(&self, cell: f64) -> Option<Cow<'_, str>> {
         let (words, missing) = match self {
             Self::Number => return None,
+            Self::PooledCode if cell == POOLED_CODE => return Some(POOL.into()),
+            Self::PooledCode => return Some(digits(cell).into()),
+            Self::Date(format) => return Some(format.spell(cell).into()),
             Self::Word(words, missing) => (words, *missing),
             Self::WordOrNumber(words, _) => (words, ""),
         };
-        Some(words.get(cell as usize).filter(|_| !cell.is_nan()).map_or(missing, String::as_str))
+        Some(
+            words
+                .get(cell as usize)
+                .filter(|_| !cell.is_nan())
+                .map_or(missing, String::as_str)
+                .into(),
+        )
     }
 
     /// What an array holds for a cell.
     pub fn number(&self, cell: f64) -> Result<f64> {
-        let Self::WordOrNumber(_, numbers) = self else { return Ok(cell) };
+        let numbers = match self {
+            Self::WordOrNumber(_, numbers) => numbers,
+            Self::PooledCode if cell == POOLED_CODE => return Ok(f64::NAN),
+            _ => return Ok(cell),
+        };
         let number = numbers[cell as usize];
         ensure!(
             number.abs() < (1 << f32::MANTISSA_DIGITS) as f64,
@@ -62,7 +80,8 @@ impl Schema {
             Variable::Ordinal(ordinal) => ordinal.expected(own),
             Variable::Bit | Variable::Binarized { .. } if !keeps_means => (own[0] > 0.5).into(),
             Variable::Spin if !keeps_means => 1f64.copysign(own[0]),
-            _ => likeliest(variable, own),
+            // However many rare words there are, none of them is the likeliest.
+            _ => likeliest(variable, &own[..variable.pool().unwrap_or(own.len())]),
         })
     }
 
@@ -101,7 +120,8 @@ impl Schema {
 
     /// For each decoded input. A table that was read for this model may add words of its own.
     pub(crate) fn outputs(&self, dataset: Option<&Dataset>) -> Vec<CellFormat> {
-        let outputs = self.variables().enumerate().map(|(input, variable)| {
+        let inputs = self.variables().zip(self.layout.inputs()).enumerate();
+        let outputs = inputs.map(|(input, (variable, column))| {
             let added =
                 dataset.and_then(|dataset| dataset.vocabularies.get(&input)).map(|it| it.words());
             match (variable, added.or(variable.words())) {
@@ -110,7 +130,12 @@ impl Schema {
                     variable.state_names().unwrap_or_default().into(),
                     alphabet.unknown(),
                 ),
-                _ => CellFormat::Number,
+                _ if variable.pool().is_some() => CellFormat::PooledCode,
+                _ => self
+                    .layout
+                    .date_format(column)
+                    .cloned()
+                    .map_or(CellFormat::Number, CellFormat::Date),
             }
         });
         outputs.collect()
@@ -122,7 +147,9 @@ fn likeliest(variable: &Variable, own: &[f64]) -> f64 {
     let state = || (0..own.len()).fold(0, |best, it| if own[it] > own[best] { it } else { best });
     match variable {
         Variable::YesNo { .. } => (own[0] > 0.5).into(),
-        Variable::Code { codes, .. } => codes[state()].into(),
+        Variable::Tick { .. } if own[0] <= 0.5 => f64::NAN,
+        Variable::Tick { words } => words.is_empty().into(),
+        Variable::Code { codes, .. } => codes.get(state()).map_or(POOLED_CODE, |&it| it.into()),
         Variable::Ordinal(ordinal) => ordinal.values[state()],
         Variable::Category { .. } | Variable::Site { .. } => state() as f64,
         _ => own[0],

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Alphabet, Purpose, Variable, categories, numbers, pictures};
+use super::{Alphabet, Purpose, Variable, categories, numbers, pictures, tick};
 use crate::dataset::layout::Form;
 use crate::dataset::options::Asked;
 use crate::dataset::range::Range;
@@ -31,8 +31,10 @@ pub fn variables(
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     let (mut variables, mut words) =
         (vec![Variable::Real; dataset.columns()], categories::of_words(dataset)?);
-    for (input, kind) in asked.into_iter().enumerate() {
-        match words.remove(&input) {
+    for ((input, kind), column) in asked.into_iter().enumerate().zip(dataset.layout.inputs()) {
+        let dates = dataset.layout.date_format(column);
+        let dates = dates.map(|format| dates_at(input, format.has_date(), dataset, purpose));
+        match words.remove(&input).or(dates) {
             Some(variable) => variables[input] = variable,
             None => groups.entry(kind).or_default().push(input),
         }
@@ -41,7 +43,10 @@ pub fn variables(
         let ranges = inputs.iter().map(|&input| dataset.ranges()[input]).collect();
         let chosen = Group { dataset, inputs: &inputs, ranges, purpose }
             .variables(kind, options.binarize)?;
-        inputs.into_iter().zip(chosen).for_each(|(input, variable)| variables[input] = variable);
+        inputs.iter().zip(chosen).for_each(|(&input, variable)| variables[input] = variable);
+        if kind.is_none() && dataset.layout.picture.is_none() {
+            tick::find_among(&inputs, dataset, &mut variables);
+        }
     }
     if options.binarize {
         binarize(&mut variables)?;
@@ -51,6 +56,14 @@ pub fn variables(
         "no column has a value in more than two rows, so there is nothing to learn from"
     );
     Ok(variables)
+}
+
+/// A time of day has no end that time moves past.
+fn dates_at(input: usize, has_date: bool, dataset: &Dataset, purpose: Purpose) -> Variable {
+    match numbers::variables(dataset, &[input], purpose, false).remove(0) {
+        Variable::Number(number) if has_date => Variable::Number(Box::new(number.of_dates())),
+        variable => variable,
+    }
 }
 
 /// An option that names columns wins over one that does not, and then the later wins.
@@ -141,13 +154,19 @@ impl Group<'_> {
     }
 
     fn one_by_one(&self, all: Range) -> Vec<Variable> {
+        let is_wide = self.inputs.len() >= WIDE && all.span() < 10.0;
+        let shared = || numbers::shared_scale(self.dataset, self.inputs, self.purpose);
+        if let Some(scale) = is_wide.then(shared).flatten() {
+            let own = numbers::variables(self.dataset, self.inputs, self.purpose, true).into_iter();
+            return own.map(|own| if own.width() == 0 { own } else { scale.clone() }).collect();
+        }
         let binary = |range: &Range| match range.span() > 0.0 {
             true if range.is_bits() => Some(Variable::Bit),
             true if range.is_spins() => Some(Variable::Spin),
             _ => None,
         };
         let mut chosen = Vec::from_iter(self.ranges.iter().map(binary));
-        let are_alike = chosen.len() >= WIDE && all.is_whole && all.span() < 10.0;
+        let are_alike = is_wide && all.is_whole;
         if are_alike && 2 * chosen.iter().flatten().count() < chosen.len() {
             chosen.fill(None);
         }

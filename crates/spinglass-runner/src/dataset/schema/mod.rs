@@ -14,29 +14,31 @@ mod pictures;
 mod rare;
 mod scaling;
 mod summary;
+mod tick;
 mod variable;
 
 use std::iter::repeat_n;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use spinglass::model::Scaling;
 use spinglass::units::{Bins, Kind, Units};
-use spinglass_data::{Picture, Vocabulary};
+use spinglass_data::{Picture, Vocabulary, folded};
 
 use super::layout::{Form, Layout};
 use super::load::load_as;
 use super::{Dataset, ReadOptions, SchemaOptions, Table};
-use crate::Monitor;
+use crate::wording::quoted;
+use crate::{Monitor, Usage};
 pub(crate) use alphabet::Alphabet;
 pub use coder::Blanks;
 pub(super) use coder::{Coder, Unseen, Use};
 pub(crate) use decode::CellFormat;
 pub(crate) use number::{ALL_BUT_SURE, Number, Ordinal};
 pub(crate) use numbers::Purpose;
-pub(crate) use rare::fewest_sharing;
 pub use rare::storable;
+pub(crate) use rare::{POOL, POOLED_CODE};
 pub(crate) use variable::Variable;
 
 /// The columns of the training data, and the kind of unit that each input became.
@@ -172,6 +174,26 @@ impl Schema {
         self.layout.label_name()
     }
 
+    /// For rows that training goes on with, since the model keeps the name of its label.
+    pub(crate) fn ensure_same_label(&self, dataset: &Dataset) -> Result<()> {
+        match self.label_name().zip(dataset.labels_heading.as_deref()) {
+            Some((old, new)) if folded(old) != folded(new) => bail!(Usage(format!(
+                "the model in ‹from› has the labels {}, and not {}; rename the column if they are the same, or train a new model",
+                quoted(old),
+                quoted(new)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The units that a sample may lack, since these rows do. A picture or a sequence is always whole.
+    pub(crate) fn units_with_blanks(&self, dataset: &Dataset) -> Vec<usize> {
+        let units = self.variables().zip(dataset.have_missing()).filter(|(it, _)| it.width() > 0);
+        let may_be_blank = units.map(|(it, has_missing)| has_missing && it.is_missing(f64::NAN));
+        let is_table = self.picture().is_none() && self.alphabet().is_none();
+        (0..).zip(may_be_blank).filter_map(|(unit, it)| (it && is_table).then_some(unit)).collect()
+    }
+
     /// Whether some Bernoulli unit was trained on more than 0 and 1.
     pub fn has_grey_levels(&self) -> bool {
         self.variables().any(|variable| matches!(variable, Variable::Grey { .. }))
@@ -179,13 +201,14 @@ impl Schema {
 
     /// Whether some column's values differ by less than f32 can tell, as Unix times may.
     pub fn needs_doubles(&self) -> bool {
-        self.runs().any(|(variable, _)| match variable {
-            Variable::Number(number) => number.needs_doubles(),
-            Variable::Ordinal(ordinal) => {
-                ordinal.values.iter().any(|it| it.abs() > f64::from(1 << f32::MANTISSA_DIGITS))
-            }
-            _ => false,
-        })
+        !self.layout.dates.is_empty()
+            || self.runs().any(|(variable, _)| match variable {
+                Variable::Number(number) => number.needs_doubles(),
+                Variable::Ordinal(ordinal) => {
+                    ordinal.values.iter().any(|it| it.abs() > f64::from(1 << f32::MANTISSA_DIGITS))
+                }
+                _ => false,
+            })
     }
 
     /// For a row of the model's columns, the logarithm of the slope of each map at its known value.

@@ -1,11 +1,24 @@
-//! What too few rows share is about those rows, and is kept out of the model.
+//! What too few people share is about those people, and is kept out of the model.
+
+use crate::dataset::Dataset;
+
+/// The word that stands for all the rare ones of its column.
+pub const POOL: &str = "(other)";
+/// The same among decoded numeric codes.
+pub const POOLED_CODE: f64 = f64::INFINITY;
 
 /// A smaller table cannot spare its rare values, and its model tells much of each row anyway.
 const FEWEST_PROTECTED_ROWS: usize = 100;
 
-/// The fewest rows that must have a value for a model of so many rows to store it.
-pub fn fewest_sharing(rows: usize) -> usize {
+fn fewest_sharing(rows: usize) -> usize {
     if rows >= FEWEST_PROTECTED_ROWS { 3 } else { 1 }
+}
+
+impl Dataset {
+    /// The fewest people that must have a value for a model of these rows to store it.
+    pub(crate) fn fewest_sharing(&self) -> usize {
+        fewest_sharing(self.rows()).min(self.people().unwrap_or(usize::MAX))
+    }
 }
 
 /// Which of a column's declared categories may be stored, given how many of the `rows` have each.

@@ -1,6 +1,7 @@
 //! Tells the user what was made of the columns.
 
 use spinglass::units::Kind;
+use spinglass_data::digits;
 
 use super::{Schema, Variable};
 use crate::dataset::Dataset;
@@ -29,12 +30,42 @@ impl Schema {
         lines.collect()
     }
 
+    /// A line for each column of numbers with a value that lies far outside its bounds: by a quarter
+    /// of their distance, which ordinary new rows seldom do.
+    pub(crate) fn far_outside(&self, dataset: &Dataset) -> Vec<String> {
+        let each = self.unit_names().into_iter().zip(self.variables()).zip(dataset.ranges());
+        let lines = each.filter_map(|((name, variable), given)| {
+            let [low, high] = match variable {
+                Variable::Number(number) if number.latest.is_none() => number.domain.bounds(),
+                Variable::Ordinal(ordinal) => [*ordinal.values.first()?, *ordinal.values.last()?],
+                _ => return None,
+            };
+            let room = (high - low) / 4.0;
+            let far = if given.high > high + room { given.high } else { given.low };
+            (!given.is_within(low - room, high + room)).then(|| {
+                let [far, low, high] = [far, low, high].map(digits);
+                format!("{far} in column {} lies far outside the model's range of {low} to {high}, so what is drawn beside it cannot be trusted", quoted(&name))
+            })
+        });
+        lines.collect()
+    }
+
+    /// A line for the inputs that the model has no unit for, if there are any.
+    pub(crate) fn note_on_withheld(&self) -> Option<String> {
+        let each = self.layout.inputs().into_iter().zip(self.variables());
+        let columns = Vec::from_iter(each.filter(|(_, it)| it.width() == 0).map(|it| it.0));
+        let phrase = self.layout.headings().phrase(Some(&columns).filter(|it| !it.is_empty())?);
+        Some(format!(
+            "too few people share the values of {phrase}, so the model keeps none of them"
+        ))
+    }
+
     /// Whether a table or a flat array is far wider than most data sets of so few rows.
-    pub(crate) fn may_be_transposed(&self, dataset: &Dataset) -> bool {
+    pub(crate) fn may_be_transposed(&self, dataset: &Dataset, rows: usize) -> bool {
         matches!(self.layout.form, Form::Table | Form::Array)
             && self.layout.picture.is_none()
             && dataset.labels().is_none()
-            && dataset.columns() > 20 * dataset.rows()
+            && dataset.columns() > 20 * rows
     }
 
     /// Names the columns whose units are not `taken`, and says what else they may be for.
@@ -58,12 +89,15 @@ impl Schema {
         let mut kinds: Vec<(String, Vec<usize>)> = Vec::new();
         let mut may_be_codes = Vec::new();
         for (column, variable) in self.layout.inputs().into_iter().zip(self.variables()) {
-            let description = describe(variable);
+            let is_date = self.layout.date_format(column).is_some() && variable.width() > 0;
+            let description =
+                if is_date { "dates or times, as numbers".into() } else { describe(variable) };
             match kinds.iter_mut().take(MOST_LINES).find(|(known, _)| *known == description) {
                 Some((_, columns)) => columns.push(column),
                 None => kinds.push((description, vec![column])),
             }
             let values = match variable {
+                _ if is_date => None,
                 Variable::Number(number) => number.domain.values(),
                 Variable::Ordinal(ordinal) => Some(ordinal.values.clone()),
                 _ => None,
@@ -105,7 +139,7 @@ impl Schema {
 fn describe(variable: &Variable) -> String {
     let values = variable.expected();
     match variable {
-        Variable::Bit | Variable::YesNo { .. } | Variable::Grey { .. } => {
+        Variable::Bit | Variable::YesNo { .. } | Variable::Tick { .. } | Variable::Grey { .. } => {
             format!("{values}, as Bernoulli units")
         }
         Variable::Binarized { white } => {
@@ -119,7 +153,10 @@ fn describe(variable: &Variable) -> String {
         Variable::Number(_) => "numbers, as standardised Gaussian units".into(),
         Variable::Ordinal(_) => "numbers with few values, as ordered categorical units".into(),
         Variable::Withheld { .. } => {
-            "values that under three rows share, which the model does not keep".into()
+            "values that too few people share, which the model does not keep".into()
+        }
+        _ if variable.pool().is_some() => {
+            format!("{values}, as categorical units in which the rare ones are pooled")
         }
         Variable::Code { .. } => "codes, as categorical units".into(),
         Variable::Category { .. } | Variable::Site { .. } => {

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use spinglass::units::Kind;
 use spinglass_data::digits;
 
-use super::Alphabet;
 use super::number::{Number, Ordinal};
+use super::{Alphabet, POOL};
 use crate::wording::{listed, quoted};
 
 /// What one input holds.
@@ -39,12 +39,23 @@ pub enum Variable {
         /// The places of the rarest, unless there are only a few in all.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         rarest: Vec<usize>,
+        /// Whether one more state stands for all other codes.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pooled: bool,
     },
     /// One of some words.
     Category {
         words: Vec<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         rarest: Vec<usize>,
+        /// Whether the last stands for all other words.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pooled: bool,
+    },
+    /// A bit that is off where its cell is blank. It is ticked by one word, or else by 1.
+    Tick {
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        words: Vec<String>,
     },
     /// A bit, with the words for 0 and for 1.
     YesNo {
@@ -67,16 +78,20 @@ impl Variable {
     /// Of its unit, if it has one.
     pub fn kind(&self) -> Option<Kind> {
         Some(match self {
-            Self::Bit | Self::YesNo { .. } | Self::Grey { .. } | Self::Binarized { .. } => {
-                Kind::Bernoulli
-            }
+            Self::Bit
+            | Self::YesNo { .. }
+            | Self::Tick { .. }
+            | Self::Grey { .. }
+            | Self::Binarized { .. } => Kind::Bernoulli,
             Self::Category { words, .. } => Kind::Categorical(words.len()),
             Self::Count { length } => Kind::Counts { words: 1, length: *length },
             Self::Spin => Kind::Spin,
             Self::Real | Self::Number(_) => Kind::Gaussian,
             Self::Ordinal(ordinal) => Kind::Categorical(ordinal.values.len()),
             Self::Withheld { .. } => return None,
-            Self::Code { codes, .. } => Kind::Categorical(codes.len()),
+            Self::Code { codes, pooled, .. } => {
+                Kind::Categorical(codes.len() + usize::from(*pooled))
+            }
             Self::Site { alphabet } => Kind::Categorical(alphabet.letters().len()),
         })
     }
@@ -95,14 +110,22 @@ impl Variable {
         match self {
             Self::Category { words, .. } => Some(words),
             Self::YesNo { words } => Some(words),
+            Self::Tick { words } if !words.is_empty() => Some(words),
             Self::Withheld { is_words: true } => Some(&[]),
             _ => None,
         }
     }
 
+    /// The state that stands for all its rare values, if one does.
+    pub fn pool(&self) -> Option<usize> {
+        matches!(self, Self::Code { pooled: true, .. } | Self::Category { pooled: true, .. })
+            .then(|| self.width().checked_sub(1))?
+    }
+
     /// The states that an unseen one must score worse than.
     pub fn rarest(&self) -> Vec<usize> {
         match self {
+            Self::Tick { .. } => vec![0, 1],
             Self::Code { rarest, .. } | Self::Category { rarest, .. } if !rarest.is_empty() => {
                 rarest.iter().copied().filter(|&place| place < self.width()).collect()
             }
@@ -112,7 +135,9 @@ impl Variable {
 
     pub fn state_names(&self) -> Option<Vec<String>> {
         match self {
-            Self::Code { codes, .. } => Some(codes.iter().map(f32::to_string).collect()),
+            Self::Code { codes, .. } => Some(
+                codes.iter().map(f32::to_string).chain(self.pool().map(|_| POOL.into())).collect(),
+            ),
             Self::Ordinal(ordinal) => Some(ordinal.values.iter().copied().map(digits).collect()),
             Self::Site { alphabet } => Some(alphabet.letters().chars().map(String::from).collect()),
             _ => self.words().map(<[_]>::to_vec),
@@ -122,7 +147,10 @@ impl Variable {
     /// The column that `value` switches on, among those of a one-hot variable.
     pub fn state(&self, value: f64) -> Option<usize> {
         match self {
-            Self::Code { codes, .. } => codes.iter().position(|&code| code == value as f32),
+            Self::Code { codes, .. } => {
+                codes.iter().position(|&code| code == value as f32).or(self.pool())
+            }
+            Self::Tick { .. } => [0.0, 1.0].iter().position(|&state| state == value),
             Self::Ordinal(ordinal) => Some(ordinal.state(value)),
             Self::Site { alphabet } => alphabet.state(value as u8),
             _ => None,
@@ -132,6 +160,7 @@ impl Variable {
     pub fn is_missing(&self, value: f64) -> bool {
         match self {
             Self::Site { alphabet } => alphabet.is_missing(value as u8),
+            Self::Tick { .. } => false,
             _ => value.is_nan(),
         }
     }
@@ -154,7 +183,7 @@ impl Variable {
             Self::Count { .. } => (0.0..1e30).contains(&value),
             Self::Site { .. } => self.state(value).is_some(),
             Self::Code { .. } | Self::Category { .. } | Self::YesNo { .. } => true,
-            Self::Withheld { .. } => true,
+            Self::Tick { .. } | Self::Withheld { .. } => true,
         }
     }
 
@@ -176,6 +205,9 @@ impl Variable {
                 format!("words ({})", listed(words.iter().map(|it| quoted(it))))
             }
             Self::YesNo { .. } => "yes or no".into(),
+            Self::Tick { words } => {
+                format!("ticks ({} or blank)", words.first().map_or("1".into(), |it| quoted(it)))
+            }
             Self::Count { .. } => "counts".into(),
             Self::Site { alphabet } => format!("{} ({})", alphabet.name(), alphabet.letters()),
         }

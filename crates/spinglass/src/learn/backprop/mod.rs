@@ -255,17 +255,18 @@ impl Backprop {
         centres.chain(self.parameters.state()).collect()
     }
 
-    /// A copy, with the centres folded back into the biases, and dropout into the weights.
-    pub fn network(&self) -> Result<Network> {
-        let layers =
-            self.layers.iter().enumerate().map(|(n, LayerInTraining { live, centre, .. })| {
-                let weight = scaled_copy(&live.weight, self.corruption.kept(n))?;
-                Ok(Layer {
-                    weight,
-                    bias: (&live.bias - shift(&live.weight, centre)?)?,
-                    ..live.clone()
-                })
-            });
+    /// A copy that has these `values` as its parameters, with the centres folded back into the biases,
+    /// and dropout into the weights.
+    pub fn network_at(&self, values: &Tensor) -> Result<Network> {
+        let Parts { weights, biases } = self.parameters.parts(values)?;
+        let layers = self.layers.iter().enumerate().map(|(n, layer)| {
+            let weight = weights[n].t()?;
+            Ok(Layer {
+                bias: (&biases[n] - shift(&weight, &layer.centre)?)?,
+                weight: scaled_copy(&weight, self.corruption.kept(n))?,
+                units: layer.live.units.clone(),
+            })
+        });
         Ok(Network { layers: layers.collect::<Result<_>>()? })
     }
 }

@@ -146,7 +146,12 @@ fn assert_matches_finite_differences(middle: Units) -> Result<()> {
         Backprop::new(&network, &mixed_output(), centred_on(&rows), 13, corruption)?,
         whole.zeros_like()?,
     );
-    assert!(difference(&backprop.network()?.means(&whole)?, &network.forward(&whole)?)? < 1e-5);
+    assert!(
+        difference(
+            &backprop.network_at(&backprop.parameters.values)?.means(&whole)?,
+            &network.forward(&whole)?
+        )? < 1e-5
+    );
     let Parameters { values, gradient, .. } = &backprop.parameters;
     let direction = Key::new(1).normal((1, values.elem_count()), &Device::Cpu)?.squeeze(0)?;
     let loss_after = |step: f64| -> Result<f64> {
@@ -168,7 +173,12 @@ fn centring_keeps_the_function_and_takes_the_bias_gradient_out_of_the_weights() 
         Backprop::new(&network, &mixed_output(), None, 13, Corruption::default())?,
         Backprop::new(&network, &mixed_output(), centred_on(&rows), 13, Corruption::default())?,
     );
-    assert!(difference(&centred.network()?.means(&rows)?, &network.forward(&rows)?)? < 1e-5);
+    assert!(
+        difference(
+            &centred.network_at(&centred.parameters.values)?.means(&rows)?,
+            &network.forward(&rows)?
+        )? < 1e-5
+    );
     plain.differentiate(&rows, &rows, &rows.zeros_like()?, Key::new(0))?;
     centred.differentiate(&rows, &rows, &rows.zeros_like()?, Key::new(0))?;
     for (plain, centred) in plain.layers.iter().zip(&centred.layers) {

@@ -1,14 +1,18 @@
 //! A NADE learns to predict a random part of each row from the rest.
 
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
+use super::blanks::informative_units;
 use super::{Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
-use crate::kernel::{ColumnSums, Combine, Conceal, Kernel, LogLoss, Product, RectifyBack, zeros};
+use crate::kernel::{
+    ColumnSums, Combine, Conceal, Kernel, LogLoss, Product, RectifyBack, assign, ops, zeros,
+};
 use crate::model::{Activities, Nade, NamedTensors};
 use crate::optim::{Adamw, Parameters, Parts, Step, rate_share};
 use crate::rows::{Batch, Rows, visits_per_epoch};
+use crate::sample::Walker;
 use crate::{Key, Precision, Result, streams};
 
 /// A sharp prediction that misses has a vast gradient, which would drown the other columns'.
@@ -63,7 +67,11 @@ impl Orderless {
     }
 }
 
-/// Trains a copy of `start`. Missing values are never shown to it, and never asked of it.
+/// Trains a copy of `start`, which is never asked for a missing value.
+///
+/// If a unit is blank only for non-smokers, its being shown would give away that a row smokes. So the
+/// blanks of such a unit are drawn from the model at each visit, and shown like any other value. This
+/// is stochastic EM. Blanks that fall by chance are simply never shown.
 pub fn train_nade(
     start: &Nade,
     rows: &dyn Rows,
@@ -78,6 +86,7 @@ pub fn train_nade(
     );
     let batch_size = settings.batch_size.min(visits_per_epoch(rows));
     let mut learner = NadeLearner::new(start, Orderless { batch_size, ..*settings })?;
+    learner.informative = informative_units(rows, &start.coding, Key::new(0))?;
     fit(&mut learner, rows, key, observer)?;
     learner.model()
 }
@@ -96,6 +105,8 @@ struct NadeLearner {
     activities: Activities,
     /// The gradient at each hidden layer's summed inputs.
     deltas: Activities,
+    /// The units whose blanks are drawn.
+    informative: Vec<usize>,
 }
 
 impl NadeLearner {
@@ -118,19 +129,49 @@ impl NadeLearner {
             targets: rows()?,
             activities: start.room_for(settings.batch_size)?,
             deltas: start.room_for(settings.batch_size)?,
+            informative: Vec::new(),
             parameters,
             settings,
         })
     }
 
+    fn with_blanks_drawn(&self, rows: &Tensor, key: Key) -> Result<Option<Tensor>> {
+        if self.informative.is_empty() {
+            return Ok(None);
+        }
+        let (net, drawn) = (view(&self.live, &self.parameters, &self.average)?, ops::copy(rows)?);
+        let walker = Walker::new(&net)?;
+        let walk = walker.start_given(&drawn)?;
+        let uniforms = key.uniform((self.informative.len(), rows.dim(0)?), rows.device())?;
+        let uniforms = uniforms.to_dtype(DType::F64)?;
+        for (turn, &unit) in self.informative.iter().enumerate() {
+            walk.draw(unit, &drawn, &uniforms.get(turn)?)?;
+        }
+        Ok(Some(drawn))
+    }
+
     /// Hides part of each row, and sets the gradient of the loss of predicting it.
     fn differentiate(&self, rows: &Tensor, longest: f32, key: Key) -> Result<()> {
-        streams! { enum Stream { Concealing = 0, Dropout = 1 } }
+        streams! { enum Stream { Concealing = 0, Dropout = 1, Blanks = 2 } }
         let (Self { live, gradient, .. }, len) = (self, rows.dim(0)?);
         let (Orderless { dropout, skew, precision, .. }, coding) = (self.settings, &live.coding);
         let (shown, targets) = (&self.shown.narrow(0, 0, len)?, &self.targets.narrow(0, 0, len)?);
         let (room, deltas) = (self.activities.first(len)?, self.deltas.first(len)?);
-        Conceal { shown, targets, rows, coding, skew, key: key.fold(Stream::Concealing) }.run()?;
+        let drawn = self.with_blanks_drawn(rows, key.fold(Stream::Blanks))?;
+        let concealing = key.fold(Stream::Concealing);
+        Conceal {
+            shown,
+            targets,
+            rows: drawn.as_ref().unwrap_or(rows),
+            coding,
+            skew,
+            key: concealing,
+        }
+        .run()?;
+        if drawn.is_some() {
+            // This adds NaN where a value was drawn, and 0 elsewhere.
+            assign(targets, &ops::add(targets, &ops::sub(rows, rows)?)?)?;
+        }
         live.forward(shown, &room, dropout, key.fold(Stream::Dropout), precision)?;
         // A short last batch counts for less, or its few rows would add noise.
         let scale = 1.0 / self.settings.batch_size as f32;
@@ -186,7 +227,7 @@ impl Learner for NadeLearner {
     }
 
     fn is_replayable(&self) -> bool {
-        true
+        self.informative.is_empty()
     }
 
     fn step(&mut self, batch: &Batch, at: &Progress, key: Key) -> Result<()> {

@@ -24,6 +24,8 @@ pub use tally::Tally;
 const VERY_SKEWED: f64 = 8.0;
 /// A column this many standard deviations from 0 is moved there, since f32 would blur it.
 const FAR_FROM_ZERO: f64 = 1000.0;
+/// The normal score that a tenth of the dates are later than.
+const RECENT: f64 = 1.28;
 
 /// An isolated value may be a placeholder, so it is imputed only from this probability up.
 pub const ALL_BUT_SURE: f64 = 0.9;
@@ -41,6 +43,9 @@ pub struct Number {
     /// Whether the unit is a density, of values that are each spread over their step of the grid.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dequantised: bool,
+    /// For dates, the one that any later than the domain's counts as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latest: Option<f64>,
 }
 
 impl Number {
@@ -66,7 +71,14 @@ impl Number {
         } else {
             Map { knots: linear_knots(&inside, &domain, width), tails: [width; 2] }
         };
-        Self { domain, map, dequantised: is_density }
+        Self { domain, map, dequantised: is_density, latest: None }
+    }
+
+    /// New rows are usually later than all the old ones. A network takes such a date for the last.
+    /// To a density the very last is strange too, so it takes it for a recent one.
+    pub fn of_dates(self) -> Self {
+        let recent = if self.dequantised { self.drawn(RECENT) } else { self.domain.bounds()[1] };
+        Self { latest: Some(recent), ..self }
     }
 
     /// What a model learns from: the nearest possible value, so that a wild one does no harm.
@@ -83,6 +95,7 @@ impl Number {
 
     /// A value that came by way of f32 is the same value.
     pub fn exact(&self, value: f64) -> f64 {
+        let value = self.latest.filter(|_| value > self.domain.bounds()[1]).unwrap_or(value);
         let point = self.domain.grid.nearest(value);
         if grid::is_same_number(point, value) { point } else { value }
     }
