@@ -13,6 +13,7 @@ use spinglass_data::{Values, digits, truth};
 
 use super::admit::{ensure_admitted, range_of};
 use super::alphabet::{Alphabet, fragment_charge};
+use super::rule::{Reading, Rule};
 use super::{Number, Schema, Variable, one_hot, tick};
 use crate::dataset::Dataset;
 use crate::dataset::layout::Form;
@@ -74,30 +75,6 @@ pub(in crate::dataset) struct Coder {
     fragments: Option<(Alphabet, usize)>,
     /// The inputs and the model's columns of each group of bits that is one unit.
     groups: Arc<[[std::ops::Range<usize>; 2]]>,
-}
-
-enum Rule {
-    Copy,
-    /// Copied too, but its probability is not its value.
-    Spin,
-    /// A level, which is 1 above half of this.
-    Binarize(f64),
-    Map(Box<Number>),
-    /// The model has no unit for it.
-    Skip,
-    Choose {
-        variable: Variable,
-        /// The state for each of the table's words, if the input is words.
-        states: Option<Vec<Option<usize>>>,
-    },
-}
-
-/// What one input of a row says.
-enum Reading {
-    Number(f64),
-    State(usize),
-    Missing,
-    Unseen,
 }
 
 /// A category that training never saw.
@@ -380,42 +357,6 @@ impl Coder {
                 .push(Unseen { first_column: own.start, rarest: own.clone().map(state).collect() });
         }
         found
-    }
-}
-
-impl Rule {
-    fn read(&self, value: f64) -> Reading {
-        match self {
-            _ if value.is_nan() && self.is_tick() => Reading::State(0),
-            _ if value.is_nan() => Reading::Missing,
-            Self::Copy | Self::Spin | Self::Map(_) | Self::Skip => Reading::Number(value),
-            Self::Binarize(white) => Reading::Number((value > white / 2.0).into()),
-            Self::Choose { variable, .. } if variable.is_missing(value) => Reading::Missing,
-            Self::Choose { variable, states } => {
-                let state =
-                    states.as_ref().map_or_else(|| variable.state(value), |it| it[value as usize]);
-                state.map_or(Reading::Unseen, Reading::State)
-            }
-        }
-    }
-
-    fn width(&self) -> usize {
-        match self {
-            Self::Choose { variable, .. } => variable.width(),
-            Self::Skip => 0,
-            _ => 1,
-        }
-    }
-
-    fn is_tick(&self) -> bool {
-        matches!(self, Self::Choose { variable: Variable::Tick { .. }, .. })
-    }
-
-    /// A yes or a no has one column, for the yes.
-    fn columns_of(&self, state: usize) -> impl Iterator<Item = f32> + use<> {
-        let first =
-            usize::from(matches!(self, Self::Choose { variable, .. } if !variable.is_one_hot()));
-        (first..first + self.width()).map(move |column| (column == state).into())
     }
 }
 

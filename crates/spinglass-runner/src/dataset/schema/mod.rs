@@ -12,6 +12,7 @@ mod numbers;
 mod one_hot;
 mod pictures;
 mod rare;
+mod rule;
 mod scaling;
 mod summary;
 mod tick;

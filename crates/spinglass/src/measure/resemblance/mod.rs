@@ -113,7 +113,8 @@ struct Feature {
 }
 
 impl Resemblance {
-    /// The columns are compared as these `units`, which may part those of the rows. `round` is applied to every row of both sets, so that equal values are equal to the last bit.
+    /// The columns are compared as these `units`, which may part those of the rows.
+    /// `round` is applied to every row of both sets, so that equal values are equal to the last bit.
     pub fn of(
         samples: &Tensor,
         rows: &dyn Rows,
