@@ -6,11 +6,14 @@ use rayon::prelude::*;
 
 use super::cuda::Argument::{Float, Out, Size, Strided};
 use super::cuda::{Gpu, WARP};
+use super::product::{PANEL, prefetch};
 use super::{Kernel, blend, host};
 use crate::Result;
 
 /// Columns whose sums are kept in registers while the rows go by.
 const BAND: usize = 64;
+/// The processor does not foresee so long a stride, so rows are fetched this far ahead.
+const PREFETCH_ROWS: usize = 16;
 
 /// `out` = `keep` × `out` + `scale` × the sum of the rows of `values`.
 pub struct ColumnSums<'a> {
@@ -41,6 +44,9 @@ impl Kernel for ColumnSums<'_> {
                 let mut sums = [0.0; BAND];
                 dispatch!(Level::new(), _ => {
                     for row in values.chunks(columns).map(|row| &row[band * BAND..]) {
+                        for line in 0..=BAND / PANEL {
+                            prefetch(row, PREFETCH_ROWS * columns + line * PANEL);
+                        }
                         match row.first_chunk::<BAND>() {
                             Some(whole) => sums.iter_mut().zip(whole).for_each(|(sum, x)| *sum += x),
                             None => sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x),

@@ -41,6 +41,7 @@ pub(super) use line::Lines;
 use matrix::Matrix;
 use pack::Strip;
 pub(super) use packed::{Packed, SparseRows, Sums};
+pub(super) use prefetch::prefetch;
 pub(super) use rounded::{BYTES, SHORTS, add_dot};
 pub(crate) use rounded::{FusedUpdate, RoundedWeights};
 use sizes::{DEPTH, STRIP};

@@ -21,9 +21,6 @@ thread_local! {
     static SPARE: RefCell<Vec<Lines>> = RefCell::default();
 }
 
-/// Rows of the factor in a tile, which then fits the first-level cache.
-const TILE_DEPTH: usize = 64;
-
 pub struct Packed {
     /// Tiles: strip by strip, and down each strip.
     lines: Lines,
@@ -32,14 +29,15 @@ pub struct Packed {
     width: usize,
 }
 
-/// The left factor: for each stretch of [`TILE_DEPTH`] columns, the non-zero entries of its rows.
+/// The left factor: for each stretch of [`tile_depth`] columns, the non-zero entries of its rows.
 pub struct SparseRows {
     stretches: Vec<Nonzeros>,
 }
 
 impl SparseRows {
     pub fn new(columns: usize) -> Self {
-        Self { stretches: vec![Nonzeros::default(); columns.div_ceil(TILE_DEPTH)] }
+        let depth = dispatch!(Level::new(), simd => tile_depth(simd));
+        Self { stretches: vec![Nonzeros::default(); columns.div_ceil(depth)] }
     }
 
     pub fn clear(&mut self) {
@@ -49,11 +47,11 @@ impl SparseRows {
     /// Adds the row `new` − `old`, and then copies `new` to `old`.
     #[simd]
     pub fn push_change<S: Simd>(&mut self, simd: S, old: &mut [f32], new: &[f32]) {
-        let stretches = old.chunks_mut(TILE_DEPTH).zip(new.chunks(TILE_DEPTH));
+        let depth = tile_depth(simd);
+        let stretches = old.chunks_mut(depth).zip(new.chunks(depth));
         for (stretch, (old, new)) in self.stretches.iter_mut().zip(stretches) {
-            if let (Some(old), Some(new)) =
-                (old.first_chunk_mut::<TILE_DEPTH>(), new.first_chunk::<TILE_DEPTH>())
-            {
+            // A whole stretch has a known length, and so its loop unrolls.
+            if let (Some(old), Some(new)) = (old.get_mut(..depth), new.get(..depth)) {
                 push_change(simd, stretch, old, new);
             } else {
                 push_change(simd, stretch, old, new);
@@ -81,15 +79,16 @@ impl Packed {
     pub fn new(factor: &Tensor) -> Result<Self> {
         let (stored, (depth, columns)) = (stored(factor)?, factor.dims2()?);
         let values = host::read(&stored)?;
-        let (matrix, down) = (Matrix::new(&values, factor)?, depth.div_ceil(TILE_DEPTH));
+        let (height, widest) = dispatch!(Level::new(), simd => (tile_depth(simd), widest(simd)));
+        let (matrix, down) = (Matrix::new(&values, factor)?, depth.div_ceil(height));
         let panels = columns.div_ceil(PANEL).max(1);
-        let strips = panels.div_ceil(dispatch!(Level::new(), simd => widest(simd)));
+        let strips = panels.div_ceil(widest);
         let width = panels.div_ceil(strips);
         let mut lines = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
-        lines.resize(strips * down * TILE_DEPTH * width);
-        let tiles = lines.get_mut().par_chunks_mut(TILE_DEPTH * width).enumerate();
+        lines.resize(strips * down * height * width);
+        let tiles = lines.get_mut().par_chunks_mut(height * width).enumerate();
         tiles.with_min_len(2).for_each(|(number, tile)| {
-            let corner = (number % down * TILE_DEPTH, number / down * width * PANEL);
+            let corner = (number % down * height, number / down * width * PANEL);
             dispatch!(Level::new(), simd => pack(simd, matrix, corner, tile.as_flattened_mut()));
         });
         Ok(Self { lines, strips, width })
@@ -105,7 +104,7 @@ impl Packed {
     /// Adds `left` times the factor to `sums`.
     #[simd]
     pub fn add_to<S: Simd>(&self, simd: S, sums: &mut Sums, left: &SparseRows) {
-        let mut tiles = self.lines.get().chunks(TILE_DEPTH * self.width);
+        let mut tiles = self.lines.get().chunks(tile_depth(simd) * self.width);
         for sums in sums.lines.get_mut().chunks_mut(sums.rows * self.width) {
             for (stretch, tile) in left.stretches.iter().zip(&mut tiles) {
                 match self.width.min(widest(simd)) {
@@ -135,11 +134,19 @@ fn widest<S: Simd>(_: S) -> usize {
     if S::f32s::LEN == PANEL { 2 * PANELS } else { PANELS }
 }
 
+/// Rows of the factor in a tile. A deeper one overflows the first-level cache, and a shallower one
+/// loads and stores its sums more often.
+#[inline(always)]
+fn tile_depth<S: Simd>(simd: S) -> usize {
+    PANEL * widest(simd)
+}
+
 /// Fills a tile from this corner of the factor. Columns past its edge are zeros.
 #[simd]
 fn pack<S: Simd>(simd: S, factor: Matrix, corner: (usize, usize), tile: &mut [f32]) {
-    let ((top, left), stride) = (corner, tile.len() / TILE_DEPTH);
-    let (rows, columns) = (TILE_DEPTH.min(factor.rows - top), stride.min(factor.columns - left));
+    let ((top, left), stride) = (corner, tile.len() / tile_depth(simd));
+    let (rows, columns) =
+        (tile_depth(simd).min(factor.rows - top), stride.min(factor.columns - left));
     if columns < stride {
         tile.fill(0.0);
     }
@@ -157,11 +164,13 @@ fn pack<S: Simd>(simd: S, factor: Matrix, corner: (usize, usize), tile: &mut [f3
 #[simd]
 #[inline(never)]
 fn add<S: Simd, const WIDTH: usize>(simd: S, rows: &mut [Line], stretch: &Nonzeros, tile: &[Line]) {
-    let tile = &tile.as_chunks::<WIDTH>().0[..TILE_DEPTH];
+    let depth = tile_depth(simd);
+    let tile = &tile.as_chunks::<WIDTH>().0[..depth];
     let rows = rows.as_chunks_mut::<WIDTH>().0;
     // A tile's rows are read in no order, so the next tile is fetched meanwhile, a share for each row.
-    let (mut upcoming, share) =
-        (TILE_DEPTH * WIDTH..2 * TILE_DEPTH * WIDTH, (TILE_DEPTH * WIDTH).div_ceil(rows.len()));
+    // The widest tiles leave no room for that.
+    let share = if widest(simd) > PANELS { 0 } else { (depth * WIDTH).div_ceil(rows.len()) };
+    let mut upcoming = depth * WIDTH..2 * depth * WIDTH;
     for (lines, (places, words)) in rows.iter_mut().zip(stretch.rows()) {
         for line in upcoming.by_ref().take(share) {
             prefetch(tile.as_flattened(), line);
@@ -172,7 +181,7 @@ fn add<S: Simd, const WIDTH: usize>(simd: S, rows: &mut [Line], stretch: &Nonzer
         }
         for (&place, &word) in places.iter().zip(words) {
             let factor: f32x16<S> = i32x16::splat(simd, word).bitcast();
-            let terms = &tile[usize::from(place) % TILE_DEPTH];
+            let terms = &tile[usize::from(place) % depth];
             for j in 0..WIDTH {
                 sums[j] = f32x16::load_array_ref(simd, &terms[j]).mul_add(factor, sums[j]);
             }

@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, SmallRbm, Sweeps, clamp, half_keys, lanes};
 use crate::kernel::cuda::Gpu;
-use crate::kernel::product::{Packed, SparseRows, Sums};
+use crate::kernel::product::{PANEL, Packed, SparseRows, Sums, prefetch};
 use crate::kernel::total::dot;
 use crate::kernel::units::{draw, take_means};
 use crate::kernel::{Kernel, assign, zeros};
@@ -122,6 +122,9 @@ impl<'a> Layer<'a> {
     fn draw<S: Simd>(&mut self, simd: S, chain: usize, beta: f32, key: Key, stream: usize) {
         self.inputs.read(simd, chain, beta, &mut self.spare);
         take_means(simd, self.side.units, self.side.base, &mut self.spare);
+        // The weights have pushed its old states out of the cache.
+        let columns = chain * self.fresh.len()..(chain + 1) * self.fresh.len();
+        columns.step_by(PANEL).for_each(|column| prefetch(&self.states, column));
         draw(simd, self.side.units, &self.spare, &mut self.fresh, key, stream);
     }
 
