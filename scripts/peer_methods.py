@@ -1,8 +1,6 @@
-"""What a user would pick instead of spinglass, for each job of jobs.py."""
+"""What a user would pick instead of spinglass, for the jobs of jobs.py on tables and bits."""
 
-import gzip
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,6 @@ import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.stats import norm, rankdata
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-ALPHABET = "ACDEFGHIKLMNPQRSTVWY-"
 
 
 def is_number(column: pd.Series) -> bool:
@@ -150,48 +146,3 @@ def autoregressive(train: np.ndarray, valid: np.ndarray, test: np.ndarray, hidde
     return -best[1]
 
 
-def residues(path: Path) -> np.ndarray:
-    """An alignment as places in the alphabet. An unknown letter counts as a gap."""
-    records = gzip.decompress(path.read_bytes()).decode().split("\n>")
-    return np.array(
-        [[ALPHABET.find(c) % 21 for c in "".join(record.splitlines()[1:])] for record in records]
-    )
-
-
-def plmdca(path: Path) -> np.ndarray:
-    """Couplings' norms by pseudo-likelihood, with the usual weights, costs and correction."""
-    import torch
-
-    torch.set_num_threads(1)
-    states = torch.tensor(residues(path))
-    sites = states.shape[1]
-    rows = torch.nn.functional.one_hot(states, 21).flatten(1).float()
-    weights = 1 / (rows @ rows.T >= 0.8 * sites).sum(1)
-    apart = 1 - torch.eye(sites).repeat_interleave(21, 0).repeat_interleave(21, 1)
-    couplings, fields = (
-        torch.zeros_like(apart, requires_grad=True),
-        torch.zeros(sites * 21, requires_grad=True),
-    )
-    optimizer = torch.optim.LBFGS(
-        [couplings, fields], max_iter=60, history_size=5, line_search_fn="strong_wolfe"
-    )
-
-    def cost() -> torch.Tensor:
-        optimizer.zero_grad()
-        pairs = (couplings + couplings.T) / 2 * apart
-        losses = torch.nn.functional.cross_entropy(
-            (rows @ pairs + fields).view(-1, 21), states.flatten(), reduction="none"
-        )
-        total = (
-            weights @ losses.view(-1, sites).sum(1)
-            + 0.01 * fields.square().sum()
-            + 0.1 * (sites - 1) * pairs.square().sum()
-        )
-        total.backward()
-        return total
-
-    optimizer.step(cost)
-    blocks = ((couplings + couplings.T) * apart).detach().view(sites, 21, sites, 21)[:, :20, :, :20]
-    blocks = blocks - blocks.mean(1, keepdim=True)
-    norms = (blocks - blocks.mean(3, keepdim=True)).square().sum((1, 3)).sqrt().numpy()
-    return norms - np.outer(norms.mean(0), norms.mean(1)) / norms.mean()

@@ -38,6 +38,15 @@ def _column(name: Any) -> str:
     return os.fsdecode(name)
 
 
+def _edges(graph: Any) -> str | list[list[str]]:
+    if isinstance(graph, str | os.PathLike):
+        return os.fsdecode(graph)
+    pairs = [as_list(pair) for pair in as_list(graph)]
+    if not pairs or any(len(pair) != 2 for pair in pairs):
+        raise ValueError("`graph` must be a file, or a list of pairs of columns")
+    return [[_column(column) for column in pair] for pair in pairs]
+
+
 # Python's shorter ways to write some values. Any other option passes as it is.
 SPELLINGS: dict[str, Callable[[Any], Any]] = {
     "hidden": as_list,
@@ -48,6 +57,7 @@ SPELLINGS: dict[str, Callable[[Any], Any]] = {
     "labels": _column,
     "weights": _column,
     "group": _column,
+    "graph": _edges,
 }
 
 

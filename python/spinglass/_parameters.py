@@ -27,7 +27,7 @@ MEANINGS = {
     "reweight": (
         "float or 'none'",
         "Weights each sequence by one over the number that have this identity with it. For an "
-        "alignment the default is 0.8.",
+        "alignment the default is 0.8, or more if its sequences are all alike.",
     ),
     "ignore": (
         "str or list of str",
@@ -73,6 +73,10 @@ MEANINGS = {
         "What a fully visible machine maximises. 'pseudo' is much faster, and samples less well.",
     ),
     "order": ("{2, 3}", "2 for couplings between pairs of units, or 3 for triples too."),
+    "graph": (
+        "path or list of (str, str)",
+        "The only pairs that are coupled, by heading or by number from 1, as in [('1', '2')].",
+    ),
     "hidden_units": ("{'bernoulli', 'spin', 'gaussian'}", "The kind of hidden unit."),
 }
 

@@ -13,17 +13,27 @@ from ._watcher import Watcher
 
 
 class ModelsSequences(Estimator):
-    def contacts(self, focus: Path | None = None, *, separation: int | None = None) -> Any:
+    def contacts(
+        self, focus: Path | None = None, *, separation: int | None = None, matrix: bool = False
+    ) -> Any:
         """A table of pairs of residues, with the most strongly coupled first.
 
         Parameters
         ----------
         focus : str or path, default=None
-            The sequence whose residues and numbers are used: an alignment's first, or the one in
-            "FILE:NAME". By default it is the model's consensus.
+            The sequence whose residues and numbers are used: a file's first, or the one in
+            "FILE:NAME". It is aligned to the model if need be. By default it is the consensus.
         separation : int, default=None
             The least difference between a pair's residue numbers.
+        matrix : bool, default=False
+            Whether to give all pairs as a square table, with a row and a column for each residue.
         """
+        if matrix:
+            if separation is not None:
+                raise ValueError("a `matrix` has all the pairs; leave out `separation`")
+            with Watcher(self.threads) as watcher:
+                square = self._fitted.native.contact_matrix(_named(focus), watcher)
+            return _outputs.table(lambda _: square, self._fitted)
         least = None if separation is None else whole_number("separation", separation, 0, 2**32)
         with Watcher(self.threads) as watcher:
             columns, _ = self._fitted.native.contacts(_named(focus), least, watcher)
@@ -38,7 +48,8 @@ class ModelsSequences(Estimator):
         focus : str or path, default=None
             The sequence that is mutated, as for `contacts`.
         only : list of str, default=None
-            Mutants such as "H24A" and "H24A,K32E", in place of every single substitution.
+            Mutants such as "H24A" and "H24A,K32E", in place of every single substitution. One
+            that cannot be scored, such as a stop, gets NaN.
         """
         names = None if only is None else as_list(only)
         with Watcher(self.threads) as watcher:

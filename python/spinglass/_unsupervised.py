@@ -1,5 +1,6 @@
 """The estimators that model the rows themselves."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from ._abilities import Decodes, Encodes, Generates, Imputes
+from ._estimator import Path
 from ._inputs import Input, Rows
 from ._network import Network
 from ._parameters import with_parameters
@@ -110,6 +112,7 @@ class BoltzmannMachine(Encodes, Generates, ModelsSequences):
     sampler: Sampler | None = None
     chains: int | None = None
     order: Literal[2, 3] | None = None
+    graph: Path | Sequence[Sequence[str]] | None = None
     objective: Literal["likelihood", "pseudo"] | None = None
     l1: float | None = None
 
@@ -117,14 +120,20 @@ class BoltzmannMachine(Encodes, Generates, ModelsSequences):
     def couplings_(self) -> NDArray[np.float32]:
         """The symmetric J of the energy −hᵀs − ½ sᵀJs, with the visible units first.
 
-        A category has a row for each of its states, as `unit_names_` lists them.
+        A column of two values has one row, as in the couplings file. Any other category has a row
+        for each of its states, as `unit_names_` lists them.
         """
-        return self.tensors_["weight"]
+        return _read_only(self._fitted.native.signed_machine()[0])
 
     @property
     def fields_(self) -> NDArray[np.float32]:
         """The h of that energy."""
-        return self.tensors_["bias"]
+        return _read_only(self._fitted.native.signed_machine()[1])
+
+    @property
+    def unit_names_(self) -> list[str]:
+        """The name of each visible row of `couplings_`, such as "smokes" or "soil_loam"."""
+        return self._fitted.native.signed_machine()[2]
 
     def _training_rows(self, X: Rows) -> Input:
         rows = super()._training_rows(X)
@@ -193,3 +202,8 @@ class DBN(Decodes, Generates):
     chains: int | None = None
     confabulate: Literal["mean", "sample"] | None = None
     l1: float | None = None
+
+
+def _read_only(array: NDArray[np.float32]) -> NDArray[np.float32]:
+    array.flags.writeable = False
+    return array

@@ -145,6 +145,25 @@ def test_contacts_and_mutants_are_the_commands():
     mutants = printed("mutants", file).set_index("mutant")
     pd.testing.assert_frame_equal(model.mutants(), mutants)
     pd.testing.assert_frame_equal(model.mutants(only=mutants.index[5:7]), mutants.iloc[5:7])
+    square = printed("contacts", file, "--matrix")
+    pd.testing.assert_frame_equal(model.contacts(matrix=True), square)
+
+
+def test_couplings_of_two_valued_columns_are_those_of_the_couplings_file():
+    bits = np.random.default_rng(0).integers(0, 2, (600, 3))
+    bits[:450, 1] = 1 - bits[:450, 0]
+    table = pd.DataFrame({"a": bits[:, 0] + 1, "b": np.where(bits[:, 1], "up", "down")})
+    table["c"] = bits[:, 2]
+    model = spinglass.BoltzmannMachine(objective="pseudo", graph=[("a", "b"), ("2", "3")])
+    model.fit(table).export("pairs.csv")
+    for line in pd.read_csv("pairs.csv").itertuples():
+        i, j = line.i - 1, line.j - 1
+        own = model.fields_[i] if i == j else model.couplings_[i, j]
+        assert own == pytest.approx(line.value, abs=1e-5)
+    assert model.unit_names_ == ["a_2", "b_up", "c"]
+    assert model.couplings_[0, 1] < -3 and model.couplings_[0, 2] == 0 != model.couplings_[1, 2]
+    with pytest.raises(TypeError, match="by a string"):
+        model.set_params(graph=[(0, 1)]).fit(table)
 
 
 def test_the_command_keeps_its_exit_codes_and_starts_without_scikit_learn():

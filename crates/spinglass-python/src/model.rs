@@ -19,6 +19,8 @@ use crate::table::Table;
 
 const FORK_CURE: &str = "pass the model to the worker as an argument, or fit it with ‹device cpu›";
 
+type Array<'py> = Bound<'py, PyArrayDyn<f32>>;
+
 #[pyclass(frozen, module = "spinglass._native")]
 pub struct Model(Fitted);
 
@@ -117,15 +119,22 @@ impl Model {
         self.0.schema().column_names()
     }
 
+    /// A general machine's weights and biases as the couplings file has them, and its visible columns' names.
+    fn signed_machine<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Array<'py>, Array<'py>, Vec<String>)> {
+        enter_device_of(&self.0).map_err(raised)?;
+        let (net, names) = self.0.checkpoint().signed_machine().map_err(raised)?;
+        Ok((array(py, &net.weight)?, array(py, &net.bias)?, names))
+    }
+
     /// The JSON of `spinglass info`.
     fn info(&self) -> PyResult<String> {
         Ok(Value::Object(self.0.checkpoint().to_json().map_err(raised)?).to_string())
     }
 
-    fn tensors<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<Vec<(String, Bound<'py, PyArrayDyn<f32>>)>> {
+    fn tensors<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Array<'py>)>> {
         enter_device_of(&self.0).map_err(raised)?;
         let tensors = self.0.checkpoint().parameters().into_iter();
         tensors.map(|(name, tensor)| Ok((name, array(py, &tensor)?))).collect()
@@ -167,6 +176,13 @@ impl Model {
             let focus = focus.as_deref().map(Focus::read).transpose()?;
             let separation = separation.unwrap_or(Fitted::SEPARATION);
             Taken::new(fitted.contacts(focus.as_ref(), separation)?, "columns")
+        })
+    }
+
+    fn contact_matrix(&self, focus: Option<String>, watcher: &Watcher) -> PyResult<Taken> {
+        self.run(watcher, move |fitted| {
+            let focus = focus.as_deref().map(Focus::read).transpose()?;
+            Taken::new(fitted.contact_matrix(focus.as_ref())?, "columns")
         })
     }
 

@@ -62,7 +62,8 @@ pub use dataset::{Column, ColumnType, Focus, Table, read_mutants};
 pub use destination::Destination;
 pub use error::{Cancelled, Usage};
 pub use family::{
-    EvalOptions, Family, Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice,
+    Edges, EvalOptions, Family, Objective, OptimizerChoice, Options, Recipe, Reweight,
+    SamplerChoice,
 };
 pub use fitted::{Evaluation, Fitted, Job, Neighbours, Sampling};
 pub use history::{CurvePoint, Measures, Outcome, Percentiles, StoredCheck};

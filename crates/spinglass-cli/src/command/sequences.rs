@@ -12,7 +12,7 @@ use super::io::{Output, Sink, open_for_use};
 struct Common {
     /// A model of an alignment
     model: PathBuf,
-    /// The sequence whose residues and numbers are used: an alignment's first, or the one named [default: the model's consensus]
+    /// The sequence whose residues and numbers are used: a file's first, or the one named. It is aligned to the model if need be [default: the model's consensus]
     #[arg(long, value_name = "FILE[:NAME]")]
     focus: Option<String>,
     #[command(flatten)]
@@ -26,6 +26,9 @@ pub struct ContactsFlags {
     /// The least difference between a pair's residue numbers
     #[arg(long, value_name = "N", default_value_t = Fitted::SEPARATION)]
     separation: usize,
+    /// Write the strengths of all pairs as a square table, with a row and a column for each residue
+    #[arg(long, conflicts_with = "separation")]
+    matrix: bool,
 }
 
 #[derive(clap::Args)]
@@ -56,7 +59,10 @@ impl Common {
 
 pub fn contacts(flags: &ContactsFlags, device: DeviceChoice) -> Result<()> {
     let (model, focus, sink) = flags.common.open(device, Job::Contacts, None)?;
-    sink.write(model.contacts(focus.as_ref(), flags.separation)?)
+    sink.write(match flags.matrix {
+        true => model.contact_matrix(focus.as_ref())?,
+        false => model.contacts(focus.as_ref(), flags.separation)?,
+    })
 }
 
 pub fn mutants(flags: &MutantsFlags, device: DeviceChoice) -> Result<()> {

@@ -1,113 +1,6 @@
-//! Contacts, mutants, the couplings file and the observables of spins.
-
-use candle_core::Device;
-use spinglass::Key;
+//! The couplings file, graphs of couplings and the observables of spins.
 
 use crate::support::*;
-
-const LETTERS: &[u8] = b"ACDEFGHIKLMNPQRSTVWY";
-
-/// 300 sequences of 16 sites, in which sites 3 and 12 are tied, and one in eight begins with gaps.
-fn desk_with_a_family(job: &str) -> Desk {
-    let noise = Key::new(0).uniform((300, 16), &Device::Cpu).unwrap().to_vec2::<f32>().unwrap();
-    let record = |(number, noise): (usize, &Vec<f32>)| {
-        let letter = |site: usize| match site {
-            0..2 if number % 8 == 7 => '-',
-            11 => char::from(LETTERS[11 + (4.0 * noise[2]) as usize]),
-            _ => char::from(LETTERS[site + (4.0 * noise[site]) as usize]),
-        };
-        format!(">s{number}/101-116 a member\n{}\n", String::from_iter((0..16).map(letter)))
-    };
-    let desk = Desk::new();
-    desk.write("family.fasta", String::from_iter(noise.iter().enumerate().map(record)));
-    // The second has a gap at site 1, and two residues inserted after site 5.
-    desk.write(
-        "focus.a3m",
-        ">first/11-26\nACDEFGHIKLMNPQRS\n>sp|P1:x/201-217 words\n-CDEFwwGHIKLMNPQRS\n",
-    );
-    desk.ok(&format!("train {job} family.fasta --out m"));
-    desk
-}
-
-fn first_line(desk: &Desk, words: &str) -> Vec<String> {
-    desk.ok(words).lines().nth(1).unwrap().split(',').map(String::from).collect()
-}
-
-#[test]
-fn contacts_are_numbered_as_the_focus_is() {
-    for job in [
-        "boltzmann --epochs 20",
-        "boltzmann --objective pseudo",
-        "rbm --hidden 12 --epochs 150 --steps 2",
-    ] {
-        let desk = desk_with_a_family(job);
-        assert_eq!(first_line(&desk, "contacts m")[..2], ["3", "12"], "{job}");
-        let named = first_line(&desk, "contacts m --focus focus.a3m");
-        assert_eq!([&named[..2], &named[3..]].concat(), ["13", "22", "D", "N"]);
-        assert_eq!(first_line(&desk, "contacts m --focus focus.a3m:sp|P1:x")[..2], ["202", "213"]);
-        let rows = desk.grid("contacts m --separation 7");
-        assert!(rows.len() == 45 && rows.is_sorted_by(|a, b| a[2] >= b[2]));
-    }
-}
-
-#[test]
-fn a_small_family_gets_most_of_what_its_one_tied_pair_is_worth() {
-    let desk = desk_with_a_family("boltzmann --objective pseudo");
-    let outcome = &desk.json("info m")["outcome"];
-    let gain = outcome["figure"].as_f64().unwrap() - outcome["baseline_figure"].as_f64().unwrap();
-    assert!(gain > 0.75 * 2.0 * 4f64.ln(), "{gain}");
-}
-
-#[test]
-fn a_mutant_s_energy_change_is_the_difference_of_two_scores() {
-    let desk = desk_with_a_family("boltzmann --objective pseudo");
-    desk.write(
-        "list.csv",
-        "\u{feff}Mutant,fitness\r\nD13E,0.1\r\n\r\n\"d13e,N22P\",0.9\r\nD13E:N22P,B7\r\n",
-    );
-    desk.write("same.fasta", ">a\nACDEFGHIKLMNPQRS\n>b\nACEEFGHIKLMNPQRS\n>c\nACEEFGHIKLMPPQRS\n");
-    let (scores, listed) =
-        (desk.grid("score m same.fasta"), desk.ok("mutants m --focus focus.a3m --only list.csv"));
-    let changes = Vec::from_iter(
-        listed.lines().skip(1).map(|it| it.rsplit(',').next().unwrap().parse::<f32>().unwrap()),
-    );
-    for (change, row) in changes.iter().zip([1, 2, 2]) {
-        assert!((change - (scores[row][1] - scores[0][1])).abs() < 1e-3, "{listed}");
-    }
-    assert!(changes.len() == 3 && changes[0] > changes[1] + 2.0);
-    assert_eq!(desk.grid("mutants m --focus focus.a3m:sp|P1:x").len(), 15 * 19);
-
-    for (mutant, cause) in [
-        ("A13E", "is D"),
-        ("D99E", "no site"),
-        ("D13", "H24A"),
-        ("D13E,D13F", "twice"),
-        ("D13B", "protein"),
-    ] {
-        desk.write("bad.txt", mutant);
-        desk.refuses("mutants m --focus focus.a3m --only bad.txt", 1, &[cause]);
-    }
-    desk.refuses("mutants m --focus focus.a3m:nobody", 1, &["nobody", "first/11-26"]);
-    desk.write("short.fasta", ">a\nACD\n");
-    desk.refuses("contacts m --focus short.fasta", 1, &["3 sites", "16"]);
-    desk.refuses("mutants m --focus same.fasta --out same.fasta --force", 1, &["is an input"]);
-}
-
-#[test]
-fn gaps_neither_make_a_sequence_typical_nor_take_over_in_the_cold() {
-    let desk = desk_with_a_family("boltzmann --epochs 20");
-    desk.write("gaps.fasta", format!(">all\n{}\n>most\nACDEF{}\n", "-".repeat(16), "-".repeat(11)));
-    let family = desk.grid("score m family.fasta");
-    assert!(
-        desk.grid("score m gaps.fasta").iter().all(|own| family.iter().all(|it| it[1] < own[1]))
-    );
-    desk.ok("sample m --beta 1.5 --count 1000 --out cold.fasta");
-    let (cold, real) =
-        (String::from_utf8(desk.read("cold.fasta")).unwrap(), desk.read("family.fasta"));
-    let (gaps, real) = (cold.matches('-').count(), String::from_utf8(real).unwrap());
-    assert!((170..330).contains(&gaps), "{gaps} for 250");
-    assert!(cold.lines().filter(|it| !it.starts_with('>') && real.contains(it)).count() < 10);
-}
 
 #[test]
 fn imported_couplings_have_the_observables_of_theory_and_export_as_they_came() {
@@ -209,4 +102,126 @@ fn a_histogram_has_the_standard_errors_of_its_rows() {
     let error: f64 = line.rsplit(',').next().unwrap().parse().unwrap();
     // The variance of atanh of a correlation c is 1/(N(1 − c²)).
     assert!((error * (2000.0 * 0.84f64).sqrt() - 1.0).abs() < 0.3, "{line}");
+}
+
+/// A `boltzmann`'s couplings file, by pseudo-likelihood.
+fn fitted_couplings(desk: &Desk, table: String, flags: &str) -> Vec<Vec<String>> {
+    desk.write("data.csv", table);
+    desk.ok(&format!("train boltzmann data.csv --objective pseudo {flags} --out m --force"));
+    desk.ok("export m --out m.csv --force");
+    fields(&String::from_utf8(desk.read("m.csv")).unwrap())
+}
+
+fn number(cell: &str) -> f32 {
+    cell.parse().unwrap()
+}
+
+#[test]
+fn columns_of_two_values_have_the_signed_couplings_of_bits() {
+    // The first two disagree in 4 rows of 5, so their log odds ratio is −2 log 4.
+    let table = |[a, b, c]: [[&str; 2]; 3], word: &dyn Fn(usize) -> &'static str| {
+        let line = |row: usize| {
+            let second = (row % 2 == 0) == (row % 5 != 0);
+            format!("{},{},{}{}\n", a[row % 2], b[usize::from(second)], c[row / 10 % 2], word(row))
+        };
+        format!("a,b,c{}\n{}", word(3000), String::from_iter((0..3000).map(line)))
+    };
+    let (desk, bits) = (Desk::new(), [["0", "1"]; 3]);
+    for table in [
+        table(bits, &|_| ""),
+        table([["1", "2"], ["no", "yes"], ["left", "right"]], &|_| ""),
+        table(bits, &|row| if row == 3000 { ",word" } else { [",x", ",y", ",z"][row / 20 % 3] }),
+    ] {
+        let lines = fitted_couplings(&desk, table, "");
+        assert!((number(&lines[0][2]) + 2.0 * 4f32.ln()).abs() < 0.15, "{lines:?}");
+        assert!(number(&lines[1][2]).abs() < 0.1, "{lines:?}");
+    }
+}
+
+#[test]
+fn ordered_columns_have_the_slope_that_was_planted() {
+    let states = (1..=4).flat_map(|x| (1..=4).map(move |y| (x, y)));
+    let line = |(x, y)| format!("{x},{y},{}\n", (2e5 * (-0.3 * (x * y) as f32).exp()).round());
+    let table = "x,y,n\n".to_owned() + &String::from_iter(states.map(line));
+    let desk = Desk::new();
+    let lines = fitted_couplings(&desk, table, "--weights n");
+    assert!(desk.read("m.csv").starts_with(b"i,j,value,name_i,name_j,units,linear\n"));
+    assert!((number(&lines[0][6]) + 0.3).abs() < 0.01, "{lines:?}");
+}
+
+#[test]
+fn a_standard_error_claims_nothing_about_columns_that_never_vary() {
+    let line = |row: usize| format!("{},{},0,0\n", row % 2, row / 2 % 2);
+    let desk = Desk::new();
+    let table = "a,b,never,nor\n".to_owned() + &String::from_iter((0..400).map(line));
+    let lines = fitted_couplings(&desk, table, "");
+    for line in lines.iter().filter(|line| line[0] != line[1] && line[4].starts_with('n')) {
+        assert!(number(&line[6]) > 1.0f32.max(number(&line[2]).abs()), "{line:?}");
+    }
+    let (_, said) = desk.run("train boltzmann data.csv --objective pseudo --out m --force", 0);
+    assert!(said.contains("hardly vary: `never`") && said.contains("`nor`"), "{said}");
+}
+
+#[test]
+fn a_graph_couples_only_its_pairs() {
+    let desk = Desk::new();
+    desk.write("ring.csv", "i,j,value,units\n1,2,0.6,spin\n2,3,-0.4,\n3,1,0.3,\n4,4,0.2,\n");
+    desk.ok("import ring.csv --out ring");
+    desk.ok("sample ring --count 5000 --out data.csv");
+    for (graph, flags) in [
+        ("1,2\n3,2\n", ""),
+        ("i,j,weight\n1,2,7\n2,3,7\n", "--objective pseudo"),
+        ("from;to\ncolumn_1;column_2\ncolumn_2;column_3\n", "--objective pseudo"),
+    ] {
+        desk.write("graph.csv", graph);
+        desk.ok(&format!("train boltzmann data.csv --graph graph.csv {flags} --out m --force"));
+        let weight = &desk.tensors("m")["weight"];
+        // On a tree each coupling is that of its pair alone, with the third spin summed out.
+        let summed = |own: f32, a: f32, b: f32| own + (a.tanh() * b.tanh()).atanh();
+        assert!((weight[1] - summed(0.6, -0.4, 0.3)).abs() < 0.05, "{weight:?}");
+        assert!((weight[6] - summed(-0.4, 0.6, 0.3)).abs() < 0.05, "{weight:?}");
+        assert_eq!(weight.iter().filter(|&&coupling| coupling != 0.0).count(), 4);
+        assert!((desk.tensors("m")["bias"][3] - 0.2).abs() < 0.05);
+    }
+    desk.write("graph.csv", "0,1\n1,2\n");
+    desk.refuses("train boltzmann data.csv --graph graph.csv", 1, &["`0`", "from 1 to 4"]);
+    desk.refuses("train boltzmann data.csv --graph ring.csv --hidden 2", 2, &["no hidden units"]);
+}
+
+#[test]
+fn a_square_matrix_imports_as_its_list_does() {
+    let desk = Desk::new();
+    desk.write("list.csv", "i,j,value\n1,2,0.5\n2,3,-1\n1,1,0.25\n");
+    desk.ok("import list.csv --units spin --out list");
+    for square in ["0.25,0.5,0\n0.5,0,-1\n0,-1,0\n", ",a,b,c\na,0.25,0.5,0\nb,,0,-1\nc,,,0\n"] {
+        desk.write("square.csv", square);
+        desk.ok("import square.csv --units spin --out square --force");
+        assert_eq!(desk.tensors("square"), desk.tensors("list"));
+    }
+    desk.refuses("import square.csv --out bad", 1, &["--units spin"]);
+    desk.write("square.csv", "0,0.5\n0.4,0\n");
+    desk.refuses("import square.csv --units bit --out bad", 1, &["row 1, column 2", "symmetric"]);
+}
+
+#[test]
+fn the_second_stage_leaves_a_good_fit_to_very_many_rows_alone() {
+    // The exact counts of a chain of six spins.
+    let spins = |state: u32| Vec::from_iter((0..6).map(|bit| 2 * (state >> bit & 1) as i32 - 1));
+    let line = |spins: Vec<i32>| {
+        let bonds: i32 = spins.windows(2).map(|pair| pair[0] * pair[1]).sum();
+        let cells = String::from_iter(spins.iter().map(|spin| format!("{spin},")));
+        format!("{cells}{}\n", (1e4 * (0.4 * bonds as f32).exp()).round())
+    };
+    let desk = Desk::new();
+    desk.write(
+        "counts.csv",
+        "a,b,c,d,e,f,n\n".to_owned() + &String::from_iter((0..64).map(spins).map(line)),
+    );
+    desk.ok("train boltzmann counts.csv --weights n --out m");
+    let truth = |cell: usize| if (cell / 6).abs_diff(cell % 6) == 1 { 0.4 } else { 0.0 };
+    let error = rms(desk.tensors("m")["weight"]
+        .iter()
+        .enumerate()
+        .map(|(cell, weight)| weight - truth(cell)));
+    assert!(error < 5e-4, "{error}");
 }

@@ -9,6 +9,7 @@ mod couplings;
 mod dates;
 mod documents;
 mod explain;
+mod families;
 mod few_rows;
 mod fixtures;
 mod images;

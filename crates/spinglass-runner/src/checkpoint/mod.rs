@@ -1,8 +1,8 @@
 //! The model file: one safetensors file, with all that is needed to treat new rows as the old.
 
+mod couplings;
 mod explain;
 mod metadata;
-mod sequences;
 mod stream;
 mod summary;
 
@@ -17,9 +17,11 @@ use safetensors::SafeTensors;
 use sha2::{Digest, Sha256};
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
+use crate::dataset::TableRows;
 pub use crate::family::{Capabilities, Couplings, Estimator, Generator, Imputer, Model, Predictor};
 use crate::output::cells;
 use crate::{Destination, Monitor};
+pub(crate) use couplings::CoupledPair;
 pub(crate) use explain::Explanation;
 pub use metadata::{FORMAT_VERSION, Metadata};
 use stream::{write_safetensors, write_values};
@@ -42,6 +44,17 @@ pub fn partial_path(model: &Path) -> PathBuf {
 }
 
 impl Checkpoint {
+    /// Rows as samples should be compared with them: weighted as the training rows were.
+    pub(crate) fn comparable(&self, rows: &TableRows) -> Result<TableRows> {
+        let mut rows = rows.for_likelihood();
+        if let Some(identity) =
+            self.metadata.reweight.filter(|_| rows.dataset().weights().is_none())
+        {
+            rows.reweight(identity)?;
+        }
+        Ok(rows)
+    }
+
     /// Opens a finished, partial or exported file.
     pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
         let path = path.as_ref();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use spinglass_data::{Alignment, Hints, Table as Contents};
 
+use super::Profile;
 use super::source::Source;
 use crate::wording::quoted;
 
@@ -53,6 +54,18 @@ impl Focus {
     /// Letters with no gaps, numbered from 1.
     pub(crate) fn of(letters: impl Iterator<Item = u8>) -> Self {
         Self { sites: letters.zip((1..).map(Some)).collect(), file: None, is_misnumbered: false }
+    }
+
+    pub(crate) fn letters(&self) -> Vec<u8> {
+        self.sites.iter().map(|&(letter, _)| letter).collect()
+    }
+
+    /// Its residues on the sites of a family, with the numbers that they have, if it is of that family.
+    pub(crate) fn aligned_to(&self, profile: &Profile) -> Option<Self> {
+        let residues = Vec::from_iter(self.sites.iter().filter(|it| it.1.is_some()).copied());
+        let places = profile.align(&Vec::from_iter(residues.iter().map(|it| it.0)))?.into_iter();
+        let sites = places.map(|place| place.map_or((b'-', None), |place| residues[place]));
+        Some(Self { sites: sites.collect(), ..self.clone() })
     }
 
     /// What it was read from.

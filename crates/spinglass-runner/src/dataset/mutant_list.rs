@@ -9,7 +9,8 @@ use spinglass_data::{Bytes, unzip};
 
 use super::Table;
 
-const HEADINGS: [&str; 4] = ["mutant", "mutants", "mutation", "variant"];
+const HEADINGS: [&str; 7] =
+    ["mutant", "mutants", "mutation", "mutations", "variant", "variants", "hgvs_pro"];
 
 /// The column of a table that is headed `mutant`, or else each line of a file.
 pub fn read_mutants(path: &Path) -> Result<Vec<String>> {

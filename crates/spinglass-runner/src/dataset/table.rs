@@ -133,7 +133,7 @@ impl Table {
         columns.map(|columns| Ok(file.contents.numbers(&columns)?.iter().collect())).transpose()
     }
 
-    fn first_file(&self) -> Result<File> {
+    pub(super) fn first_file(&self) -> Result<File> {
         File::read(&self.sources[0], Hints::default(), &())
     }
 

@@ -25,7 +25,7 @@ impl Architecture for General {
         summary: "A Boltzmann machine: Ising or Potts couplings between bits, spins or categories",
         hidden: "The number of hidden units, or 0 for a fully visible machine",
         purpose: Purpose::Density,
-        options: &["sampler", "chains", "order", "objective", "l1", "samples"],
+        options: &["sampler", "chains", "order", "graph", "objective", "l1", "samples"],
         implied: &["optimizer adamw", "confabulate sample"],
     };
 

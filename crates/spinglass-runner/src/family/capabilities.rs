@@ -6,7 +6,6 @@ use candle_core::Tensor;
 use spinglass::model::{Boltzmann, Layer, Nade, NamedTensors, Network, parameter_count};
 use spinglass::rows::Rows;
 use spinglass::sample::Draws;
-use spinglass::units::Units;
 use spinglass::{Key, Result};
 
 use super::{Evaluator, Figures};
@@ -106,7 +105,7 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
         None
     }
 
-    fn as_couplings(&self) -> Option<&dyn Couplings> {
+    fn as_couplings(&self) -> Option<Couplings<'_>> {
         None
     }
 
@@ -198,20 +197,11 @@ pub trait Estimator {
 }
 
 /// A model whose units are coupled to each other directly.
-pub trait Couplings {
-    /// The visible ones, and then the hidden.
-    fn units(&self) -> Units;
-
-    /// Each pair of them, with its coupling.
-    fn pairs(&self, without_gaps: bool) -> Result<Vec<(usize, usize, f64)>>;
-
-    /// Of each of their columns.
-    fn biases(&self) -> Result<Vec<f32>>;
-
-    /// Of each pair's coupling, if training found them.
-    fn standard_errors(&self) -> Result<Option<Vec<Vec<f32>>>>;
-
-    fn has_triples(&self) -> bool;
+#[derive(Clone, Copy)]
+pub struct Couplings<'a> {
+    pub net: &'a Boltzmann,
+    /// Of each weight, if training found them.
+    pub standard_errors: Option<&'a Tensor>,
 }
 
 /// Free energies as scores: for documents, per word.

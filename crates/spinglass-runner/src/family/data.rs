@@ -20,8 +20,6 @@ spinglass::streams! { enum Stream { Split = 0, Sample = 1 } }
 
 /// Enough rows to watch progress on.
 const SAMPLE_ROWS: usize = 1000;
-/// Sequences that agree at this share of their sites count as one between them.
-const USUAL_IDENTITY: f64 = 0.8;
 
 /// The rows on which each epoch is measured.
 pub struct Samples {
@@ -89,9 +87,9 @@ impl TrainingData {
         key: Key,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let usual =
-            (dataset.is_alignment() && dataset.weights().is_none()).then_some(USUAL_IDENTITY);
-        let reweight = options.reweight.map_or(usual, Reweight::identity);
+        let is_usual = dataset.is_alignment() && dataset.weights().is_none();
+        let usual = || is_usual.then(|| dataset.suited_identity())?;
+        let reweight = options.reweight.map_or_else(usual, Reweight::identity);
         if let Some(identity) = reweight {
             let effective = dataset.reweight(identity)?;
             monitor.note(format!(

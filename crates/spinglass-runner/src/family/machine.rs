@@ -4,13 +4,13 @@ use anyhow::Context;
 use candle_core::{DType, Tensor};
 use spinglass::learn::Stage;
 use spinglass::measure::{
-    Annealing, LONGEST_ANNEALED, Method, couplings, couplings_without_gaps, document_likelihood,
-    effective_pairs, free_energies, log_likelihood, pseudo_likelihoods, row_errors,
+    Annealing, LONGEST_ANNEALED, Method, document_likelihood, effective_pairs, free_energies,
+    log_likelihood, pseudo_likelihoods, row_errors,
 };
 use spinglass::model::{Boltzmann, Gibbs, Machine, NamedTensors, Network, parameter_count};
 use spinglass::rows::{Adjusted, Rows, are_states, for_each_batch, weighted_mean};
 use spinglass::sample::Draws;
-use spinglass::units::{Kind, Units};
+use spinglass::units::Kind;
 use spinglass::{Key, Result};
 
 use super::capabilities::per_word;
@@ -97,8 +97,9 @@ impl Capabilities for Gibbs {
         Some(self)
     }
 
-    fn as_couplings(&self) -> Option<&dyn Couplings> {
-        matches!(self.machine, Machine::General(_)).then_some(self)
+    fn as_couplings(&self) -> Option<Couplings<'_>> {
+        let Machine::General(net) = &self.machine else { return None };
+        Some(Couplings { net, standard_errors: self.standard_errors.as_ref() })
     }
 
     fn is_machine(&self) -> bool {
@@ -201,35 +202,6 @@ impl Generator for Gibbs {
         );
         figures.push(("method", name_of(method).into()));
         Ok(figures)
-    }
-}
-
-/// Only a general machine offers these.
-impl Couplings for Gibbs {
-    fn units(&self) -> Units {
-        self.machine.state()
-    }
-
-    fn pairs(&self, without_gaps: bool) -> Result<Vec<(usize, usize, f64)>> {
-        let Machine::General(net) = &self.machine else { return Ok(Vec::new()) };
-        if without_gaps {
-            couplings_without_gaps(net, &self.means().to_vec1()?)
-        } else {
-            couplings(net)
-        }
-    }
-
-    fn biases(&self) -> Result<Vec<f32>> {
-        let Machine::General(net) = &self.machine else { return Ok(Vec::new()) };
-        Ok(net.bias.to_vec1()?)
-    }
-
-    fn standard_errors(&self) -> Result<Option<Vec<Vec<f32>>>> {
-        Ok(self.standard_errors.as_ref().map(Tensor::to_vec2).transpose()?)
-    }
-
-    fn has_triples(&self) -> bool {
-        matches!(&self.machine, Machine::General(net) if net.triple.is_some())
     }
 }
 

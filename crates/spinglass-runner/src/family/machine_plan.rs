@@ -2,20 +2,21 @@
 
 use std::marker::PhantomData;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{
-    Likelihood, Pseudo, Reconstruction, Sampler, climb_likelihood, maximise_pseudo_likelihood,
-    refine_couplings,
+    Graph, Likelihood, Pseudo, Reconstruction, Sampler, climb_likelihood,
+    maximise_pseudo_likelihood_on, refine_couplings,
 };
 use spinglass::model::{Gibbs, Machine};
 use spinglass::modes::{correct_mode_weights, lean_to_clusters};
 use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
 use spinglass::units::{Kind, Units};
 
+use super::graph::{hashed, warn_of_steady_columns, without_empty_sites};
 use super::machine::beside_independent_units;
 use super::penalty::with_chosen_penalty;
 use super::{
@@ -61,6 +62,9 @@ pub struct MachinePlan<A> {
     hidden_units: Option<Kind>,
     /// The first fit, of a fully visible machine.
     pseudo: Option<Pseudo>,
+    /// The pairs that it couples. The settings keep only their hash.
+    #[serde(serialize_with = "hashed", skip_serializing_if = "Option::is_none")]
+    graph: Option<Graph>,
     training: Likelihood,
 }
 
@@ -87,7 +91,21 @@ impl<A: Architecture> Definition for MachinePlan<A> {
         };
         let (rows, machine, hidden) =
             (visits_per_epoch(&data.rows), &start.machine, start.hidden_sizes());
-        let pseudo = pseudo(options, machine)?;
+        let mut pseudo = pseudo(options, machine)?;
+        let graph = match &options.graph {
+            Some(edges) => Some(edges.graph(data).context("‹graph›")?),
+            None if pseudo.is_some() => without_empty_sites(data, &means.to_vec1()?, monitor),
+            None => None,
+        };
+        match &mut pseudo {
+            Some(Pseudo { weight_cost: cost @ None, .. }) if data.schema.alphabet().is_some() => {
+                let sites = graph.as_ref().map_or(data.inputs(), |graph| graph.members().len());
+                *cost =
+                    Pseudo::cost_for_alignment(&data.rows, sites, data.samples.held_out.is_some());
+            }
+            Some(_) => warn_of_steady_columns(data, monitor)?,
+            None => {}
+        }
         let suited = match options.recipe {
             _ if pseudo.is_some() => {
                 Likelihood::suited_to_refining(&data.rows, machine, key.fold(Stream::Sample))?
@@ -112,6 +130,7 @@ impl<A: Architecture> Definition for MachinePlan<A> {
             order: options.order.unwrap_or(2),
             hidden_units: A::hidden_units(options),
             pseudo,
+            graph,
             training,
             start,
             key,
@@ -143,7 +162,8 @@ impl<A: Architecture> Definition for MachinePlan<A> {
             return Ok(climb_likelihood(start, &data.rows, training, key, run.observer())?);
         };
         let held_out = data.samples.held_out.as_ref().map(|rows| rows as &dyn Rows);
-        let fit = maximise_pseudo_likelihood(
+        let fit = maximise_pseudo_likelihood_on(
+            self.graph.as_ref().unwrap_or(&Graph::complete(start.machine.visible())),
             start,
             &data.rows,
             held_out,
@@ -198,6 +218,10 @@ fn pseudo(options: &Options, machine: &Machine) -> Result<Option<Pseudo>> {
     ensure!(
         !is_all || machine.as_pairwise().is_some(),
         Usage("‹objective pseudo› is for a machine of pairs with no hidden units; leave out ‹hidden› and ‹order›".into())
+    );
+    ensure!(
+        options.graph.is_none() || machine.as_pairwise().is_some(),
+        Usage("‹graph› is for a machine of pairs with no hidden units; leave out ‹hidden› and ‹order›".into())
     );
     let Options { sampler, chains, steps, batch_size, learning_rate, .. } = options;
     ensure!(

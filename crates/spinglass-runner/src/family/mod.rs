@@ -13,6 +13,7 @@ mod data;
 mod dbn;
 mod definition;
 mod evaluator;
+mod graph;
 mod in_training;
 mod machine;
 mod machine_plan;
@@ -38,6 +39,7 @@ pub use class_figures::{Predictions, truths};
 pub use data::{RunStream, Samples, TrainingData, split_as_trained};
 pub use definition::{About, Definition, Shape, Work};
 pub use evaluator::{EvalOptions, Evaluator, Figures};
+pub use graph::Edges;
 pub use in_training::{InTraining, Supervisor};
 pub use options::{
     Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice, ensure_count,

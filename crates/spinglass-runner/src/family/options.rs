@@ -6,7 +6,7 @@ use spinglass::Precision;
 use spinglass::learn::Reconstruction;
 use spinglass::units::Kind;
 
-use super::Family;
+use super::{Edges, Family};
 use crate::Usage;
 use crate::dataset::SchemaOptions;
 use crate::device::DeviceChoice;
@@ -31,7 +31,7 @@ pub struct Options {
     pub binarize: bool,
     /// The width and height that image files are scaled and cropped to.
     pub size: Option<[usize; 2]>,
-    /// Less weight for similar sequences. By default it is 0.8 for an alignment with no weights of its own.
+    /// Less weight for similar sequences. An alignment with no weights of its own gets it by default.
     pub reweight: Option<Reweight>,
     /// The share of rows held out to validate on.
     pub holdout: Option<f64>,
@@ -62,6 +62,8 @@ pub struct Options {
     pub chains: Option<usize>,
     /// 2 for couplings of pairs, or 3 for triples too.
     pub order: Option<u8>,
+    /// The only pairs that a fully visible Boltzmann machine couples.
+    pub graph: Option<Edges>,
     pub hidden_units: Option<Kind>,
     /// Gibbs sweeps for each update.
     pub steps: Option<usize>,
@@ -154,6 +156,7 @@ impl Options {
             sampler: None,
             chains: None,
             order: None,
+            graph: None,
             hidden_units: None,
             steps: None,
             confabulate: None,
@@ -255,6 +258,7 @@ impl Options {
             ("confabulate", word(self.confabulate)),
             ("chains", set(self.chains.is_some())),
             ("samples", set(self.samples.is_some())),
+            ("graph", set(self.graph.is_some())),
             ("order", set(self.order.is_some())),
             ("hidden_units", set(self.hidden_units.is_some())),
         ];

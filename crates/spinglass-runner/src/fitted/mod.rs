@@ -6,6 +6,7 @@ mod couplings;
 mod evaluate;
 mod explain;
 mod export;
+mod import;
 mod impute;
 mod jobs;
 mod mutants;

@@ -19,10 +19,10 @@ const CAPITAL: [f32; 2] = [0.6, 0.73];
 pub fn section(subject: &Subject) -> Result<Option<Markup>> {
     let Some(letters) = subject.schema().alphabet().map(|it| it.letters()) else { return Ok(None) };
     let mut logos = Vec::new();
-    if let Some(net) = subject.model().as_couplings() {
+    if let Some(couplings) = subject.model().as_couplings() {
         logos.push((
             "Each site's field".into(),
-            net.biases()?[..subject.schema().model_columns()].to_vec(),
+            couplings.net.bias.to_vec1()?[..subject.schema().model_columns()].to_vec(),
         ));
     }
     let units = filters::chosen(subject.model(), usize::MAX, true)?.into_iter();

@@ -24,7 +24,7 @@ pub fn settled_by(
         metadata.progress.is_none() || model.hidden_sizes() == *hidden,
         "the model in ‹from› stopped before it had all its layers; finish it with ‹resume›"
     );
-    let order = model.as_couplings().map(|it| if it.has_triples() { 3 } else { 2 });
+    let order = model.as_couplings().map(|it| if it.net.triple.is_some() { 3 } else { 2 });
     let clashes = [
         ("hidden", options.hidden.as_ref().is_some_and(|it| it != hidden)),
         ("hidden_units", options.hidden_units.is_some_and(|it| Some(it) != metadata.hidden_units)),

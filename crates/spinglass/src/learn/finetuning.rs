@@ -102,6 +102,14 @@ pub struct Finetuning {
     pub sleep: f32,
     /// Of the matrix products.
     pub precision: Precision,
+    /// The share of the steps, at the end, in which a CPU has 16 bits where it would have had 8. A long
+    /// run comes close enough to its minimum for the noise of bytes to matter.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub fine_ending: f32,
+}
+
+fn is_zero(share: &f32) -> bool {
+    *share == 0.0
 }
 
 impl Finetuning {
@@ -116,6 +124,7 @@ impl Finetuning {
             noise: Noise::default(),
             sleep: 0.0,
             precision: Precision::F32,
+            fine_ending: 0.0,
         }
     }
 
@@ -150,6 +159,7 @@ impl Finetuning {
             noise: Noise { dropout: [dropout, 0.0], ..Noise::default() },
             sleep: 0.0,
             precision: Precision::Auto,
+            fine_ending: 0.0,
         }
     }
 
@@ -162,6 +172,7 @@ impl Finetuning {
             batch_size,
             optimizer: Optimizer::soap(visible),
             least_density: 0.1,
+            fine_ending: 0.1,
             ..suited
         };
         if visible.document_length().is_none() {

@@ -7,10 +7,11 @@ use super::centred::{Centred, Phases};
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
 use super::negative::{FromData, Negative, NegativePhase, Strata, Update};
+use super::pseudo::Penalty;
 use super::std_devs::StdDevs;
 use super::{Learner, Likelihood, Observer, Progress, Sampler, Schedule, Stage, fit};
 use crate::error::require;
-use crate::kernel::{Combine, Kernel, assign, ops};
+use crate::kernel::{assign, ops};
 use crate::model::{Clusters, Gibbs, Machine, NamedTensors};
 use crate::modes::{correct_mode_weights, find_clusters, sample_of};
 use crate::optim::{Adamw, Step, rate_share};
@@ -68,8 +69,8 @@ pub(super) struct LikelihoodLearner {
     /// Of the data, if it has several and there are chains enough for them.
     clusters: Option<Clusters>,
     std_devs: Option<StdDevs>,
-    /// A further L2 penalty for each weight.
-    pub ridges: Option<Tensor>,
+    /// A further one on each weight.
+    pub penalty: Option<Penalty>,
 }
 
 impl LikelihoodLearner {
@@ -104,7 +105,7 @@ impl LikelihoodLearner {
             start: Gibbs { machine: outline, modes: None, ..start.clone() },
             has_missing: rows.has_missing(),
             std_devs,
-            ridges: None,
+            penalty: None,
             negative,
             clusters,
         })
@@ -124,11 +125,10 @@ impl LikelihoodLearner {
     fn descend(&self, progress: &Progress) -> Result<()> {
         let parameters = self.centred.parameters();
         parameters.add_weight_cost(self.settings.weight_cost, self.settings.l1_cost)?;
-        if let Some(ridges) = &self.ridges {
+        if let Some(penalty) = &self.penalty {
             let [out, weights] = [&parameters.gradient, &parameters.values]
                 .map(|it| it.narrow(0, 0, parameters.weights));
-            Combine { out: &out?, keep: 1.0, scale: 1.0, values: &ops::mul(&weights?, ridges)? }
-                .run()?;
+            penalty.apply(&out?, &weights?)?;
         }
         self.adamw
             .step(parameters, Step { number: progress.step, rate: self.rate(progress), decay: 0.0 })

@@ -50,7 +50,9 @@ pub use noise::Noise;
 pub use orderless::{Orderless, train_nade};
 pub use persistent::{Persistence, Persistent, PlainRbm};
 pub use pretrain::{Pretraining, pretrain};
-pub use pseudo::{Pseudo, PseudoFit, maximise_pseudo_likelihood};
+pub use pseudo::{
+    Graph, Pseudo, PseudoFit, maximise_pseudo_likelihood, maximise_pseudo_likelihood_on,
+};
 pub use refine::refine_couplings;
 pub use regress::regress;
 pub use supervised::{Supervision, Targets, train_ensemble};

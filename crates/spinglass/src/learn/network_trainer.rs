@@ -11,7 +11,7 @@ use crate::model::{NamedTensors, Network, replace_missing};
 use crate::optim::{Adamw, ConjugateGradient, Soap, Step, rate_share};
 use crate::rows::{Batches, Rows, pass_size, shuffled_visits, smoothed_means, visits_per_epoch};
 use crate::units::Kind;
-use crate::{Key, Result, streams};
+use crate::{Key, Precision, Result, streams};
 
 /// Each layer's centre, and the blur of jitter, are estimated from this many batches of a pass.
 const TYPICAL_BATCHES: usize = 4;
@@ -138,13 +138,13 @@ impl NetworkTrainer {
         let step = |rate: f32, decay| Step { number: at.step, rate: rate * share, decay };
         match &self.descent {
             &Descent::Adamw(ref adamw, [rate, decay]) => {
-                self.for_each_gradient(rows, targets, key, |n, product| {
+                self.for_each_gradient(rows, targets, at, key, |n, product| {
                     adamw.step_matrix(parameters, n, product, step(rate, decay))
                 })?;
                 adamw.step_biases(parameters, step(rate, decay))
             }
             &Descent::Soap(ref soap, [rate, decay], encoder) => {
-                self.for_each_gradient(rows, targets, key, |n, mut product| {
+                self.for_each_gradient(rows, targets, at, key, |n, mut product| {
                     let penalty =
                         if n < self.encoder_layers { encoder } else { EncoderPenalty::default() };
                     if penalty.cost > 0.0 {
@@ -172,15 +172,24 @@ impl NetworkTrainer {
         }
     }
 
+    fn precision_at(&self, at: &Progress) -> Precision {
+        let is_ending = at.step as f32 >= (1.0 - self.settings.fine_ending) * at.steps() as f32;
+        match self.settings.precision {
+            Precision::Auto if is_ending && self.means.device().is_cpu() => Precision::Bf16,
+            precision => precision,
+        }
+    }
+
     /// Propagates the rows and any that sleep generates, and hands over their gradients.
     fn for_each_gradient(
         &self,
         rows: &Tensor,
         targets: &Tensor,
+        at: &Progress,
         key: Key,
         take: impl Fn(usize, Product) -> Result<()>,
     ) -> Result<()> {
-        let (net, precision, mut len) = (&self.backprop, self.settings.precision, rows.dim(0)?);
+        let (net, precision, mut len) = (&self.backprop, self.precision_at(at), rows.dim(0)?);
         net.propagate(rows, targets, None, key, precision)?;
         if let Some(sleep) = &self.sleep {
             len += sleep.propagate(

@@ -3,52 +3,106 @@
 use std::ops::Range;
 
 use candle_core::Tensor;
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 use crate::Result;
 use crate::kernel::multiply;
 use crate::model::{Boltzmann, Rbm};
-use crate::units::Units;
-
-/// It keeps a residue that never occurs from counting for nothing.
-const LEAST_FREQUENCY: f64 = 1e-3;
-
-/// The columns of a unit that go into a norm, and how much each counts, with a mean of 1.
-struct States {
-    columns: Range<usize>,
-    emphasis: DVector<f64>,
-}
-
-impl States {
-    fn new(columns: Range<usize>, emphasis: impl Fn(usize) -> f64) -> Self {
-        let emphasis = DVector::from_iterator(columns.len(), columns.clone().map(emphasis));
-        Self { emphasis: &emphasis / emphasis.mean(), columns }
-    }
-}
+use crate::units::{Kind, Span, Units};
 
 /// (i, j, value) for each two units with i < j, counted from 0 with the visible ones first.
 ///
-/// Between bits or spins the value is the weight. If any unit is a category, it is the Frobenius
-/// norm of the block in the zero-sum gauge, less the average-product correction (Dunn and others 2008).
+/// Between units of two states the value is the signed weight, as [`two_states_as_bits`] has it. For
+/// any other pair it is the Frobenius norm of the block in the zero-sum gauge, less the average-product
+/// correction (Dunn and others 2008).
 pub fn couplings(net: &Boltzmann) -> Result<Vec<(usize, usize, f64)>> {
-    strengths(net, net.units().each().map(|unit| States::new(unit.columns, |_| 1.0)).collect())
+    let net = two_states_as_bits(net)?;
+    let (weight, units) = (net.weight.to_vec2::<f32>()?, net.units());
+    let units = Vec::from_iter(units.each().map(|unit| unit.columns));
+    let mut pairs = corrected(norms(&weight, &units), units.len());
+    for (i, j, value) in &mut pairs {
+        if units[*i].len() == 1 && units[*j].len() == 1 {
+            *value = weight[units[*i].start][units[*j].start].into();
+        }
+    }
+    Ok(pairs)
 }
 
-/// The same for an alignment, without each site's last state. That is the gap, which comes in runs
-/// whether or not the sites touch. The weights of a rare residue are mostly noise, so each counts as the
-/// square root of its share in `frequencies`, which has one for each visible column.
-pub fn couplings_without_gaps(
-    net: &Boltzmann,
-    frequencies: &[f32],
-) -> Result<Vec<(usize, usize, f64)>> {
-    let units = net.units();
-    let residues = units
-        .each()
-        .map(|unit| unit.columns.start..unit.columns.end - usize::from(unit.kind.is_categorical()));
-    let emphasis = |column| {
-        frequencies.get(column).map_or(1.0, |&it| (f64::from(it) + LEAST_FREQUENCY).sqrt())
+/// The same distribution of pairs, with each category of two states as one bit, which is on in the second.
+/// Any triples are left out, with those bits off.
+pub fn two_states_as_bits(net: &Boltzmann) -> Result<Boltzmann> {
+    const TWO: Kind = Kind::Categorical(2);
+    if !net.visible.any(|kind| kind == TWO) {
+        return Ok(Boltzmann { triple: None, ..net.clone() });
+    }
+    // Each new column is an old one, less any first state that it takes the place of.
+    let (mut columns, mut all_off) = (Vec::new(), vec![0f32; net.bias.elem_count()]);
+    for unit in net.units().each() {
+        if unit.kind == TWO {
+            all_off[unit.columns.start] = 1.0;
+            columns.push((unit.columns.start + 1, Some(unit.columns.start)));
+        } else {
+            columns.extend(unit.columns.map(|column| (column, None)));
+        }
+    }
+    let (device, mut weight) = (net.bias.device(), net.weight.clone());
+    let all_off = Tensor::new(all_off, device)?.unsqueeze(0)?;
+    if let Some(triple) = &net.triple {
+        weight = (weight
+            + multiply(&all_off, &triple.flatten_from(1)?)?.reshape(net.weight.shape())?)?;
+    }
+    let reduce = |row: &Vec<f32>| {
+        Vec::from_iter(columns.iter().map(|&(on, off)| row[on] - off.map_or(0.0, |off| row[off])))
     };
-    strengths(net, residues.map(|columns| States::new(columns, emphasis)).collect())
+    let reduce_rows = |matrix: Tensor| -> Result<Tensor> {
+        Ok(Tensor::new(Vec::from_iter(matrix.to_vec2()?.iter().map(reduce)), device)?)
+    };
+    let kinds =
+        net.visible.each().map(|unit| if unit.kind == TWO { Kind::Bernoulli } else { unit.kind });
+    Ok(Boltzmann {
+        weight: reduce_rows(reduce_rows(weight)?.t()?)?,
+        bias: reduce_rows(net.inputs(&all_off)?)?.squeeze(0)?,
+        triple: None,
+        visible: kinds.collect(),
+        hidden: net.hidden.clone(),
+    })
+}
+
+/// For each pair in the order of [`couplings`], the slope β of its block of weights, which is nearest to
+/// β x y and terms in x or y alone. The states count as often as the visible `means` say.
+///
+/// `values` has the numbers x that a visible unit's states stand for, if they are ordered. Units of
+/// two states need none. Other pairs have no slope.
+pub fn linear_couplings(
+    net: &Boltzmann,
+    means: &[f32],
+    values: &[Option<&[f64]>],
+) -> Result<Vec<Option<f64>>> {
+    let contrast = |(number, Span { columns, .. }): (usize, Span)| {
+        let coefficients = match columns.len() {
+            1 => vec![1.0],
+            2 => vec![-1.0, 1.0],
+            _ => regression(values.get(number).copied()??, &means[columns.clone()]),
+        };
+        Some(Vec::from_iter(columns.zip(coefficients)))
+    };
+    let (weight, units) = (net.weight.to_vec2::<f32>()?, net.units());
+    let contrasts = Vec::from_iter(units.each().enumerate().map(contrast));
+    let slope = |(i, j): (usize, usize)| {
+        let (first, second) = contrasts[i].as_ref().zip(contrasts[j].as_ref())?;
+        let along = |row: &[f32]| second.iter().map(|&(j, y)| y * f64::from(row[j])).sum::<f64>();
+        Some(first.iter().map(|&(i, x)| x * along(&weight[i])).sum())
+    };
+    Ok(each_pair(contrasts.len()).map(slope).collect())
+}
+
+/// What to multiply a function of some `values` by, to get its slope by weighted least squares.
+fn regression(values: &[f64], shares: &[f32]) -> Vec<f64> {
+    let states = || values.iter().zip(shares.iter().map(|&share| f64::from(share)));
+    let mean =
+        states().map(|(x, share)| share * x).sum::<f64>() / states().map(|it| it.1).sum::<f64>();
+    let variance: f64 = states().map(|(x, share)| share * (x - mean).powi(2)).sum();
+    states().map(|(x, share)| share * (x - mean) / variance).collect()
 }
 
 /// The machine of pairs that is nearest to an RBM around some states: each hidden unit's Γ is expanded
@@ -65,64 +119,40 @@ pub fn effective_pairs(rbm: &Rbm, states: &Tensor) -> Result<Boltzmann> {
     })
 }
 
-fn strengths(net: &Boltzmann, units: Vec<States>) -> Result<Vec<(usize, usize, f64)>> {
-    let (weight, n) = (net.weight.to_vec2::<f32>()?, units.len());
-    let pairs = (0..n).flat_map(|i| (i + 1..n).map(move |j| (i, j)));
-    if n == weight.len() {
-        return Ok(pairs.map(|(i, j)| (i, j, weight[i][j].into())).collect());
-    }
-    let mut norms =
-        Vec::from_iter(pairs.map(|(i, j)| (i, j, block_norm(&weight, &units[i], &units[j]))));
-    let mut means = vec![0f64; n];
+pub(super) fn each_pair(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..count).flat_map(move |i| (i + 1..count).map(move |j| (i, j)))
+}
+
+/// Of the block of weights between each two of these runs of columns, in the zero-sum gauge.
+pub(super) fn norms(weight: &[Vec<f32>], units: &[Range<usize>]) -> Vec<(usize, usize, f64)> {
+    let norm = |first: &Range<usize>, second: &Range<usize>| {
+        let cell = |i: usize, j: usize| f64::from(weight[first.start + i][second.start + j]);
+        let mut block = DMatrix::from_fn(first.len(), second.len(), cell);
+        // What all of a category's states share is a bias on the other unit, not a coupling.
+        for _side in 0..2 {
+            for mut column in block.column_iter_mut().filter(|column| column.len() > 1) {
+                column.add_scalar_mut(-column.mean());
+            }
+            block = block.transpose();
+        }
+        block.norm()
+    };
+    each_pair(units.len()).map(|(i, j)| (i, j, norm(&units[i], &units[j]))).collect()
+}
+
+/// Takes the average-product correction off the norms of all pairs of so many units.
+pub(super) fn corrected(
+    mut norms: Vec<(usize, usize, f64)>,
+    count: usize,
+) -> Vec<(usize, usize, f64)> {
+    let mut means = vec![0f64; count];
     for &(i, j, norm) in &norms {
-        [i, j].into_iter().for_each(|unit| means[unit] += norm / (n - 1) as f64);
+        [i, j].into_iter().for_each(|unit| means[unit] += norm / (count - 1) as f64);
     }
-    let overall = (means.iter().sum::<f64>() / n as f64).max(f64::MIN_POSITIVE);
+    let overall = (means.iter().sum::<f64>() / count as f64).max(f64::MIN_POSITIVE);
     // With one pair there is no background to take off.
-    for (i, j, norm) in norms.iter_mut().filter(|_| n > 2) {
+    for (i, j, norm) in norms.iter_mut().filter(|_| count > 2) {
         *norm -= means[*i] * means[*j] / overall;
     }
-    Ok(norms)
-}
-
-fn block_norm(weight: &[Vec<f32>], first: &States, second: &States) -> f64 {
-    let cell = |row: usize, column: usize| {
-        f64::from(weight[first.columns.start + row][second.columns.start + column])
-    };
-    let mut block = DMatrix::from_fn(first.columns.len(), second.columns.len(), cell);
-    // What all of a category's states share is a bias on the other unit, not a coupling.
-    for States { emphasis, .. } in [first, second] {
-        for mut column in block.column_iter_mut().filter(|_| emphasis.len() > 1) {
-            column.add_scalar_mut(-column.dot(emphasis) / emphasis.len() as f64);
-        }
-        block = block.transpose();
-    }
-    first.emphasis.dot(&(block.map(|it| it * it) * &second.emphasis)).sqrt()
-}
-
-#[cfg(test)]
-mod tests {
-    use candle_core::Device;
-
-    use super::*;
-    use crate::Key;
-    use crate::units::Kind;
-
-    #[test]
-    fn a_coupling_of_rare_residues_counts_for_less_and_a_field_for_nothing() -> Result<()> {
-        let strength = |coupled: &dyn Fn(usize, usize) -> bool| {
-            let (sites, cpu) = (Units::new(Kind::Categorical(4), 2), &Device::Cpu);
-            let cells = (0..64).map(|it| it / 8 < 4 && it % 8 >= 4 && coupled(it / 8, it % 4));
-            let half = Tensor::from_iter(cells.map(f32::from), cpu)?.reshape((8, 8))?;
-            let net = Boltzmann::random(sites, 0, false, 0.0, Key::new(0), cpu)?;
-            let net = Boltzmann { weight: (&half + half.t()?)?, ..net };
-            Ok::<_, crate::Error>(
-                couplings_without_gaps(&net, &[0.5, 0.4, 0.01, 0.09].repeat(2))?[0].2,
-            )
-        };
-        let [common, rare] = [0, 2].map(|it| strength(&|a, b| a == it && b == it));
-        assert!(common? > 2.0 * rare?);
-        assert!(strength(&|a, _| a == 1)? < 1e-9);
-        Ok(())
-    }
+    norms
 }

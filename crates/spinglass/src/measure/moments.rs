@@ -2,8 +2,12 @@
 
 use candle_core::Tensor;
 
-use crate::kernel::{Kernel, Precision, Product, zeros};
-use crate::rows::{Batches, Rows, TensorRows, effective_rows, for_each_visit, smoothed_means};
+use crate::kernel::{Kernel, Precision, Product, ops, zeros};
+use crate::model::replace_missing;
+use crate::rows::{
+    Batch, Batches, Rows, TensorRows, effective_rows, for_each_batch, for_each_visit,
+    smoothed_means,
+};
 use crate::units::Units;
 use crate::{Key, Result};
 
@@ -52,6 +56,27 @@ impl Moments {
             correlations,
         })
     }
+}
+
+/// ⟨x⟩ and ⟨xxᵀ⟩, with each row counting exactly as its weight says. A missing value counts as its
+/// column's mean.
+pub(crate) fn raw_moments(rows: &dyn Rows) -> Result<(Tensor, Tensor)> {
+    let (columns, device) = (rows.units().columns(), rows.device());
+    let weight = |row: u32| rows.weights().map_or(1.0, |weights| weights[row as usize]);
+    let total: f64 = (0..rows.len() as u32).map(|row| f64::from(weight(row))).sum();
+    let fallback = rows.has_missing().then(|| smoothed_means(rows, 1e-3)).transpose()?;
+    let (means, products) = (zeros((1, columns), device)?, zeros((columns, columns), device)?);
+    for_each_batch(rows, |Batch { values, numbers, .. }| {
+        let values =
+            &fallback.as_ref().map_or(Ok(values.clone()), |it| replace_missing(values, it))?;
+        let shares = numbers.iter().map(|&row| weight(row) / total as f32);
+        let shares = Tensor::from_iter(shares, device)?.unsqueeze(1)?;
+        Product { keep: 1.0, ..Product::new(&means, &shares.t()?, values, Precision::F32) }
+            .run()?;
+        let (left, right) = (&values.t()?, &ops::mul(values, &shares)?);
+        Product { keep: 1.0, ..Product::new(&products, left, right, Precision::F32) }.run()
+    })?;
+    Ok((means.squeeze(0)?, products))
 }
 
 fn pairs_apart(units: &Units, columns: &[u32]) -> impl Iterator<Item = (usize, usize)> {

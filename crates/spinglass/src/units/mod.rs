@@ -73,6 +73,15 @@ impl Units {
         self.each().enumerate().flat_map(|(unit, span)| span.columns.map(move |_| unit)).collect()
     }
 
+    /// Each column with every column of each later unit, in order.
+    pub(crate) fn column_pairs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let count = self.columns();
+        self.each().flat_map(move |Span { columns, .. }| {
+            let later = columns.end..count;
+            columns.flat_map(move |first| later.clone().map(move |second| (first, second)))
+        })
+    }
+
     /// A square matrix: 1 for two columns of different units, and otherwise 0.
     pub fn coupling_mask(&self, device: &Device) -> Result<Tensor> {
         let units = Tensor::from_iter(

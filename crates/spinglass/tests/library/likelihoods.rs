@@ -174,16 +174,16 @@ fn moments_skip_missing_values_and_the_columns_of_one_category() -> Outcome {
 
 #[test]
 fn potts_couplings_ignore_the_gauge_and_subtract_the_average_product() -> Outcome {
-    // Blocks of J·[[1, −1], [−1, 1]] have the norm 2J, whatever is added to their rows.
-    let strength = |a: usize, b: usize| [[0., 3., 1.], [3., 0., 2.], [1., 2., 0f32]][a / 2][b / 2];
+    // Blocks of J u uᵀ with u = (−1, 0, 1) have the norm 2J, whatever is added to their rows.
+    let strength = |a: usize, b: usize| [[0., 3., 1.], [3., 0., 2.], [1., 2., 0f32]][a / 3][b / 3];
     let cell = |a: usize, b: usize| {
-        strength(a, b) * if a % 2 == b % 2 { 1.0 } else { -1.0 }
-            + if a / 2 == b / 2 { 0.0 } else { (a + b) as f32 }
+        strength(a, b) * ((a % 3) as f32 - 1.0) * ((b % 3) as f32 - 1.0)
+            + if a / 3 == b / 3 { 0.0 } else { (a + b) as f32 }
     };
-    let weight = Tensor::from_iter((0..36).map(|i| cell(i / 6, i % 6)), CPU)?.reshape((6, 6))?;
+    let weight = Tensor::from_iter((0..81).map(|i| cell(i / 9, i % 9)), CPU)?.reshape((9, 9))?;
     let net = Boltzmann {
         weight,
-        ..Boltzmann::random(Units::new(Kind::Categorical(2), 3), 0, false, 0.0, Key::new(0), CPU)?
+        ..Boltzmann::random(Units::new(Kind::Categorical(3), 3), 0, false, 0.0, Key::new(0), CPU)?
     };
     let expected = [
         (0, 1, 6.0 - 4.0 * 5.0 / 4.0),

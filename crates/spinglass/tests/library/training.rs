@@ -97,6 +97,21 @@ fn the_sleep_phase_lowers_the_error_of_unseen_rows() -> Outcome {
 }
 
 #[test]
+fn a_fine_ending_has_the_steps_of_sixteen_bits() -> Outcome {
+    let rows = curve(1500)?;
+    let suited = Finetuning { epochs: 2, ..Finetuning::suited_to(rows.len(), rows.units()) };
+    let first_layers = |settings| -> Result<_> {
+        Ok(train(&rows, &[190, 130, 3], settings)?.encoder.layers[1].weight.clone())
+    };
+    let sixteen = first_layers(Finetuning { precision: spinglass::Precision::Bf16, ..suited })?;
+    assert_eq!(gap(&first_layers(Finetuning { fine_ending: 1.0, ..suited })?, &sixteen), 0.0);
+    if cfg!(target_arch = "x86_64") {
+        assert!(gap(&first_layers(Finetuning { fine_ending: 0.5, ..suited })?, &sixteen) > 0.0);
+    }
+    Ok(())
+}
+
+#[test]
 fn the_number_of_threads_changes_no_bit() -> Outcome {
     let rows = curve(300)?;
     for settings in [Finetuning::best(60_000, rows.units()), Finetuning::paper()] {

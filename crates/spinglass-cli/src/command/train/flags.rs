@@ -8,7 +8,7 @@ use spinglass::learn::Reconstruction;
 use spinglass::units::Kind;
 use spinglass_runner::device::DeviceChoice;
 use spinglass_runner::{
-    Family, Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice,
+    Edges, Family, Objective, OptimizerChoice, Options, Recipe, Reweight, SamplerChoice,
 };
 
 use crate::command::io::Columns;
@@ -95,7 +95,7 @@ pub struct Flags {
     /// The size that image files are scaled and cropped to [default: their usual size, up to 4,096 pixels]
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = size)]
     size: Option<[usize; 2]>,
-    /// Weight each sequence by one over the number that have this identity with it, or none [default: 0.8 for an alignment]
+    /// Weight each sequence by one over the number that have this identity with it, or none [default: for an alignment 0.8, or more if its sequences are all alike]
     #[arg(long, value_name = "IDENTITY|none", value_parser = reweight)]
     reweight: Option<Reweight>,
     /// The share of rows held out for validation [default: 0.1, up to 1,000 rows; 0 below 200]
@@ -153,6 +153,9 @@ struct Learning {
     /// 2 for couplings between pairs of units, or 3 for triples too [default: 2]
     #[arg(long, value_name = "2|3")]
     order: Option<u8>,
+    /// Couple only the pairs i,j that this file lists, with inputs numbered from 1 or named
+    #[arg(long, value_name = "FILE")]
+    graph: Option<PathBuf>,
     /// The kind of hidden unit [default: bernoulli]
     #[arg(long, value_name = "KIND", value_parser = one_of::<Kind>(described(HIDDEN_UNITS)))]
     hidden_units: Option<Kind>,
@@ -174,6 +177,10 @@ struct Learning {
 }
 
 impl Flags {
+    pub fn graph(&self) -> Option<PathBuf> {
+        self.learning.graph.clone()
+    }
+
     pub fn options(&self, device: DeviceChoice) -> Options {
         let learning = &self.learning;
         Options {
@@ -199,6 +206,7 @@ impl Flags {
             sampler: learning.sampler,
             chains: learning.chains,
             order: learning.order,
+            graph: learning.graph.clone().map(Edges::File),
             hidden_units: learning.hidden_units,
             steps: learning.steps,
             confabulate: learning.confabulate,

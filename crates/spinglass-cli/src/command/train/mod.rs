@@ -26,7 +26,7 @@ pub fn run(flags: &Flags, device: DeviceChoice) -> Result<()> {
     let options = flags.options(device);
     options.check()?;
     let table = flags.columns.grouped_table(&flags.data, flags.group.clone())?;
-    let inputs = table.files();
+    let inputs = Vec::from_iter(table.files().into_iter().chain(flags.graph()));
     let inputs: Vec<&Path> = inputs.iter().chain(&flags.from).map(PathBuf::as_path).collect();
     let files = RunFiles::new(
         flags.out.clone(),

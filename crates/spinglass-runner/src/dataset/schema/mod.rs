@@ -227,6 +227,17 @@ impl Schema {
         self.names_or_numbers_after("")
     }
 
+    /// Those of the inputs that have a unit.
+    pub(crate) fn coupled_names(&self) -> Vec<String> {
+        let inputs = self.unit_names().into_iter().zip(self.variables());
+        inputs.filter(|(_, variable)| variable.width() > 0).map(|(name, _)| name).collect()
+    }
+
+    /// Whether any has more than two values.
+    pub(crate) fn has_ordered_categories(&self) -> bool {
+        self.variables().any(|it| matches!(it, Variable::Ordinal(_)) && it.width() > 2)
+    }
+
     /// For each column of the model, a name such as `age` or `12_A`.
     pub fn column_names(&self) -> Vec<String> {
         let named = self.unit_names().into_iter().zip(self.variables());

@@ -1,11 +1,12 @@
 //! Rows by their numbers.
 
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor};
 
 use crate::Result;
+use crate::error::require;
 use crate::kernel::cuda::Argument::{In, InU32, Null, Out, Size};
 use crate::kernel::cuda::Gpu;
-use crate::kernel::{Kernel, scratch};
+use crate::kernel::{Kernel, host, scratch};
 
 pub struct SelectRows<'a> {
     /// Contiguous.
@@ -25,7 +26,16 @@ impl Kernel for SelectRows<'_> {
     }
 
     fn cpu(&self) -> Result<Tensor> {
-        self.reference()
+        // candle copies each row by a call, which is slow for rows of one value.
+        if self.source.rank() > 1 || self.source.dtype() != DType::F32 {
+            return self.reference();
+        }
+        let (source, numbers) = (host::read::<f32>(self.source)?, host::read::<u32>(self.numbers)?);
+        let (source, len) = (&*source, numbers.len());
+        let largest = numbers.iter().copied().max().unwrap_or(0);
+        require!((largest as usize) < source.len(), "there is no row {largest}");
+        let values = numbers.iter().map(|&number| source[number as usize]).collect();
+        Ok(Tensor::from_vec(values, len, self.device())?)
     }
 
     fn cuda(&self, gpu: &Gpu) -> Result<Tensor> {

@@ -1,20 +1,25 @@
 //! Sweeps of a general Boltzmann machine: one unit at a time, since any two may be connected.
 
+use std::ops::Range;
+
 use candle_core::{Device, Tensor};
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{Chain, REFRESH, Sweeps};
 use crate::error::require;
 use crate::kernel::cuda::Argument::{Float, In, Null, Out, Size};
 use crate::kernel::cuda::{BLOCK, Gpu};
-use crate::kernel::pointwise::softmax_each;
-use crate::kernel::product::{Entry, list};
+use crate::kernel::pointwise::{exp, flush};
+use crate::kernel::product::{Entry, Line, PANEL, line, list};
 use crate::kernel::total::dot;
 use crate::kernel::units::{choose, draw_binary};
 use crate::kernel::{Kernel, assign, host, zeros};
 use crate::units::{Span, Units};
 use crate::{Key, Result};
+
+/// A draw waits long for its own arithmetic, so this many chains visit each unit together.
+const ABREAST: usize = 4;
 
 /// The couplings are symmetric, and zero wherever two of their indices lie in one unit.
 pub struct GeneralSweep<'a> {
@@ -39,9 +44,9 @@ impl GeneralSweep<'_> {
             keys: (0..sweeps.count).map(|sweep| sweeps.key.fold(sweep)).collect(),
         };
         sweeps.for_each_group(|chains| {
-            let mut walker = Walker::new(self.units.columns());
-            for chain in chains {
-                dispatch!(Level::new(), simd => walker.run(simd, &net, chain, &sweeps));
+            let mut walkers = std::array::from_fn(|_| Walker::new(self.units.columns()));
+            for chains in chains.chunks_mut(ABREAST) {
+                dispatch!(Level::new(), simd => net.run(simd, &mut walkers, chains, &sweeps));
             }
         })
     }
@@ -126,6 +131,44 @@ struct Net<'a> {
     keys: Vec<Key>,
 }
 
+impl Net<'_> {
+    #[simd]
+    fn run<S: Simd>(
+        &self,
+        simd: S,
+        walkers: &mut [Walker; ABREAST],
+        chains: &mut [Chain],
+        sweeps: &Sweeps,
+    ) {
+        for (sweep, key) in self.keys.iter().enumerate() {
+            for (walker, chain) in walkers.iter_mut().zip(&*chains) {
+                if sweep % REFRESH == 0 {
+                    walker.start_from(simd, self, chain.state);
+                }
+                key.fill_uniform(simd, chain.stream, &mut walker.uniforms);
+            }
+            let beta = sweeps.beta_at(sweep);
+            for unit in &self.units {
+                let mut draws = [None; ABREAST];
+                for ((draw, walker), chain) in draws.iter_mut().zip(&mut *walkers).zip(&*chains) {
+                    if chain.known.get(unit.columns.start).is_none_or(|known| known.is_nan()) {
+                        *draw = Some(walker.draw(simd, self, unit, beta * chain.rung));
+                    }
+                }
+                for (draw, walker) in draws.into_iter().zip(&mut *walkers) {
+                    if let Some(draw) = draw {
+                        walker.adopt(simd, self, unit, draw);
+                    }
+                }
+            }
+            for (walker, chain) in walkers.iter().zip(&mut *chains) {
+                chain.state.copy_from_slice(&walker.states);
+                chain.excess += walker.excess;
+            }
+        }
+    }
+}
+
 /// One chain, with its inputs kept up to date.
 struct Walker {
     states: Vec<f32>,
@@ -134,7 +177,8 @@ struct Walker {
     /// U itself.
     excess: f64,
     uniforms: Vec<f32>,
-    means: Vec<f32>,
+    /// Of one category's states.
+    weights: Vec<Line>,
     /// Room to list the states that are not zero: all of them, and those of one category.
     active: Vec<Entry>,
     on: Vec<Entry>,
@@ -148,27 +192,9 @@ impl Walker {
             inputs: row(),
             excess: 0.0,
             uniforms: row(),
-            means: row(),
+            weights: vec![[0.0; PANEL]; columns.div_ceil(PANEL)],
             active: vec![Entry::default(); columns],
             on: vec![Entry::default(); columns],
-        }
-    }
-
-    #[simd]
-    fn run<S: Simd>(&mut self, simd: S, net: &Net, chain: &mut Chain, sweeps: &Sweeps) {
-        for (sweep, key) in net.keys.iter().enumerate() {
-            if sweep % REFRESH == 0 {
-                self.start_from(simd, net, chain.state);
-            }
-            let beta = sweeps.beta_at(sweep) * chain.rung;
-            key.fill_uniform(simd, chain.stream, &mut self.uniforms);
-            for unit in &net.units {
-                if chain.known.get(unit.columns.start).is_none_or(|known| known.is_nan()) {
-                    self.visit(simd, net, unit, beta);
-                }
-            }
-            chain.state.copy_from_slice(&self.states);
-            chain.excess += self.excess;
         }
     }
 
@@ -190,32 +216,66 @@ impl Walker {
         }
     }
 
+    /// Gives a column of the unit and its new state. Any other columns are then 0.
     #[inline(always)]
-    fn visit<S: Simd>(&mut self, simd: S, net: &Net, Span { kind, columns }: &Span, beta: f32) {
+    fn draw<S: Simd>(
+        &mut self,
+        simd: S,
+        net: &Net,
+        Span { kind, columns }: &Span,
+        beta: f32,
+    ) -> (usize, f32) {
         let (first, uniform) = (columns.start, self.uniforms[columns.start]);
-        if kind.is_categorical() {
-            let means = &mut self.means[columns.clone()];
-            let parts = net.base[columns.clone()].iter().zip(&self.inputs[columns.clone()]);
-            means
-                .iter_mut()
-                .zip(parts)
-                .for_each(|(mean, (base, input))| *mean = base + beta * input);
-            softmax_each(means, columns.len(), 1.0);
-            let chosen = first + choose(means, uniform);
-            let on = list(simd, &self.states[columns.clone()], &mut self.on);
-            for number in 0..on {
-                let column = first + self.on[number].term as usize;
-                self.set(simd, net, column, f32::from(column == chosen));
-            }
-            self.set(simd, net, chosen, 1.0);
-        } else {
-            self.set(
-                simd,
-                net,
+        if !kind.is_categorical() {
+            return (
                 first,
                 draw_binary(*kind, net.base[first] + beta * self.inputs[first], uniform),
             );
         }
+        let total = self.weigh_states(simd, net, columns, beta);
+        (first + choose(&self.weights.as_flattened()[..columns.len()], uniform * total), 1.0)
+    }
+
+    #[inline(always)]
+    fn adopt<S: Simd>(&mut self, simd: S, net: &Net, unit: &Span, (chosen, state): (usize, f32)) {
+        if self.states[chosen] == state {
+            return;
+        }
+        if unit.kind.is_categorical() {
+            for number in 0..list(simd, &self.states[unit.columns.clone()], &mut self.on) {
+                self.set(simd, net, unit.columns.start + self.on[number].term as usize, 0.0);
+            }
+        }
+        self.set(simd, net, chosen, state);
+    }
+
+    /// Sets the weights of a category's states, and gives their sum. It works in whole lines, since a
+    /// loop over a few states would be scalar.
+    #[inline(always)]
+    fn weigh_states<S: Simd>(
+        &mut self,
+        simd: S,
+        net: &Net,
+        columns: &Range<usize>,
+        beta: f32,
+    ) -> f32 {
+        let lines = &mut self.weights[..columns.len().div_ceil(PANEL)];
+        let (lanes, never) =
+            (f32x16::from_fn(simd, |lane| lane as f32), f32x16::splat(simd, f32::MIN));
+        let (mut largest, mut total) = (never, f32x16::splat(simd, 0.0));
+        for (out, first) in lines.iter_mut().zip(columns.clone().step_by(PANEL)) {
+            let inputs = line::load(simd, &self.inputs[first..]) * beta
+                + line::load(simd, &net.base[first..]);
+            let inputs = lanes.simd_lt((columns.end - first) as f32).select(inputs, never);
+            largest = largest.max(inputs);
+            inputs.store_array(out);
+        }
+        let largest = largest.reduce_max();
+        for out in lines {
+            out.iter_mut().for_each(|input| *input = flush(exp(*input - largest)));
+            total += f32x16::load_array_ref(simd, out);
+        }
+        total.reduce_sum()
     }
 
     #[inline(always)]

@@ -155,6 +155,7 @@ fn finetuned(device: &Device, epochs: usize, optimizer: Optimizer) -> Result<Nam
         centred: true,
         least_density: 0.25,
         sleep: 0.5,
+        fine_ending: 0.0,
         noise,
         precision,
     };

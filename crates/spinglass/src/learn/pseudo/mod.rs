@@ -1,6 +1,8 @@
 //! Maximum pseudo-likelihood for fully visible machines. It has an exact gradient and needs no chains,
 //! and it is the usual first fit of Ising and Potts models.
 
+mod errors;
+mod graph;
 mod objective;
 mod search;
 
@@ -8,26 +10,31 @@ use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::kernel::{Combine, Fold, Kernel, Pairs, Prior, Unfold, ops, zeros};
+use crate::kernel::{Combine, Fold, Kernel, Pairs, Prior, assign, ops, zeros};
 use crate::model::{Boltzmann, Gibbs, Machine};
 use crate::optim::{Until, minimise};
 use crate::progress::{Meter, Task};
 use crate::rows::{Rows, TensorRows, effective_rows, map};
 use crate::units::Kind;
 use crate::{Error, Key, Result};
+use errors::{RESAMPLES, standard_errors};
+pub(super) use graph::Coupled;
+pub use graph::Graph;
 use objective::PseudoLoss;
 use search::Search;
 
-/// The first cost that is tried, times the rows, for each unit. It is near plmDCA's.
+/// The first cost that is tried, times the rows, for each unit.
 const FIRST_COST: f32 = 0.25;
+/// An alignment's cost, times the rows, for each residue of each site.
+const ALIGNMENT_COST: f32 = 0.0125;
+/// In effective sequences.
+const SMALL_FAMILY: f32 = 500.0;
 /// However little is asked for, this keeps a constant column's couplings finite.
 const LEAST_COST: f32 = 0.01;
 /// Nats that a step must gain over all the rows: in any case, and for each coupling.
 const TOLERANCES: [f64; 2] = [0.003, 3e-5];
 /// While a cost is tried, a step must also gain this share of what those before it did.
 const TRIAL_TOLERANCE: f64 = 0.05;
-/// Halves of the rows whose fits give the standard errors.
-const RESAMPLES: usize = 24;
 /// Rows are kept in memory as they are encoded, up to this many cells.
 const MOST_KEPT_CELLS: usize = 1 << 29;
 
@@ -51,6 +58,17 @@ impl Default for Pseudo {
     }
 }
 
+impl Pseudo {
+    /// A fixed penalty for an alignment of so many coupled sites, which is near plmc's. Held-out
+    /// sequences have relatives among the rest, and so choose weaker ones that find fewer contacts and
+    /// score mutants worse. Only a small family, whose held-out rows may choose the sparse prior, has none.
+    pub fn cost_for_alignment(rows: &dyn Rows, sites: usize, has_held_out: bool) -> Option<f32> {
+        let (count, states) = (total_weight(rows), rows.units().each().next()?.columns.len());
+        let cost = ALIGNMENT_COST * (sites * (states - 1)) as f32 / count;
+        (count >= SMALL_FAMILY || !has_held_out).then_some(cost)
+    }
+}
+
 /// A machine that was fitted by pseudo-likelihood.
 #[derive(Clone, Debug)]
 pub struct PseudoFit {
@@ -58,8 +76,27 @@ pub struct PseudoFit {
     pub gibbs: Gibbs,
     /// The L2 penalty on weak couplings, as it was given or chosen.
     pub weight_cost: f32,
-    /// The penalty that each coupling ended with, for [`refine_couplings`](super::refine_couplings).
-    pub(super) ridges: Tensor,
+    /// For [`refine_couplings`](super::refine_couplings): the coupled units, their own machine, and
+    /// the penalty that it ended with.
+    pub(super) coupled: Coupled,
+    pub(super) part: Gibbs,
+    pub(super) penalty: Penalty,
+}
+
+/// A quadratic penalty on each coupling.
+#[derive(Clone, Debug)]
+pub(super) struct Penalty {
+    ridges: Tensor,
+    mask: Option<Tensor>,
+}
+
+impl Penalty {
+    /// Adds its slope to the gradient of these couplings, and holds those off the graph at zero.
+    pub fn apply(&self, out: &Tensor, couplings: &Tensor) -> Result<()> {
+        let values = &ops::mul(couplings, &self.ridges)?;
+        Combine { out, keep: 1.0, scale: 1.0, values }.run()?;
+        self.mask.as_ref().map_or(Ok(()), |mask| assign(out, &ops::mul(out, mask)?))
+    }
 }
 
 /// Fits a copy of a fully visible machine of pairs. A missing value is not predicted, and counts as
@@ -71,13 +108,49 @@ pub fn maximise_pseudo_likelihood(
     settings: &Pseudo,
     key: Key,
 ) -> Result<PseudoFit> {
-    let net = start.machine.as_pairwise().ok_or_else(|| {
-        Error::Invalid("pseudo-likelihood is for a machine of pairs with no hidden units".into())
-    })?;
+    let graph = &Graph::complete(start.machine.visible());
+    maximise_pseudo_likelihood_on(graph, start, rows, held_out, settings, key)
+}
+
+/// The same, with couplings only between the pairs of a graph.
+pub fn maximise_pseudo_likelihood_on(
+    graph: &Graph,
+    start: &Gibbs,
+    rows: &dyn Rows,
+    held_out: Option<&dyn Rows>,
+    settings: &Pseudo,
+    key: Key,
+) -> Result<PseudoFit> {
+    let net = pairwise(start)?;
     require!(&net.visible == rows.units(), "the machine does not have the units of the rows");
-    let (device, means) = (rows.device(), start.means());
+    let coupled = Coupled::new(graph, start, net)?;
+    let held_out = held_out.map(|rows| coupled.rows_of(rows));
+    let (part, weight_cost, penalty) = fit(
+        (&coupled.restrict(net)?, coupled.mask.as_ref()),
+        &coupled.rows_of(rows),
+        held_out.as_ref().map(|rows| rows as &dyn Rows),
+        settings,
+        key,
+    )?;
+    Ok(PseudoFit { gibbs: coupled.extend(part.clone())?, weight_cost, coupled, part, penalty })
+}
+
+fn pairwise(gibbs: &Gibbs) -> Result<&Boltzmann> {
+    gibbs.machine.as_pairwise().ok_or_else(|| {
+        Error::Invalid("pseudo-likelihood is for a machine of pairs with no hidden units".into())
+    })
+}
+
+/// Gives the fitted machine, the cost that was chosen, and the whole penalty.
+fn fit(
+    (start, mask): (&Gibbs, Option<&Tensor>),
+    rows: &dyn Rows,
+    held_out: Option<&dyn Rows>,
+    settings: &Pseudo,
+    key: Key,
+) -> Result<(Gibbs, f32, Penalty)> {
+    let (net, device, means) = (pairwise(start)?, rows.device(), start.means());
     let pairs = &Pairs::new(&net.visible, device)?;
-    require!(pairs.len > 0, "a machine of order 2 needs at least 2 units");
     let squares = net.visible.by_column(|kind| kind.is_signed());
     let variances = means.to_vec1::<f32>()?.into_iter().zip(squares);
     let variances = &Tensor::from_iter(
@@ -97,6 +170,7 @@ pub fn maximise_pseudo_likelihood(
         variances,
         base: &start.base,
         prior,
+        mask,
         curvatures,
     };
     let kept = kept_as_bytes(rows)?;
@@ -105,7 +179,9 @@ pub fn maximise_pseudo_likelihood(
     loss.shares = shares(rows, |_| 0.0);
 
     let mut values = curvatures.zeros_like()?;
-    Fold { out: &loss.split(&values)?[0], matrix: &(&net.weight / 2.0)?, pairs }.run()?;
+    let [couplings, _] = &loss.split(&values)?;
+    Fold { out: couplings, matrix: &(&net.weight / 2.0)?, pairs }.run()?;
+    loss.hold_off_the_graph(couplings)?;
     values.slice_set(&net.inputs(&means.unsqueeze(0)?)?.squeeze(0)?, 0, pairs.len)?;
     let tolerance = (TOLERANCES[0] + TOLERANCES[1] * pairs.len as f64) / f64::from(count);
     let until = Until { gain: tolerance, share_of_gains: 0.0, gradients: settings.epochs };
@@ -128,29 +204,15 @@ pub fn maximise_pseudo_likelihood(
         }
     }
 
-    let [weight, bias] = loss.plain(&values)?;
-    let (weight_cost, ridges) = (loss.prior.cost, loss.ridges(&values)?);
-    let mut standard_errors = None;
-    if wants_errors {
-        // A fit to half the rows differs from the fit to all by as much as that does from the truth.
-        let variances = &zeros(pairs.len, device)?;
-        for order in (0..RESAMPLES).map(|half| key.fold(half).permutation(rows.len())) {
-            loss.shares = shares(rows, |row| if order[row].is_multiple_of(2) { 1.0 } else { -1.0 });
-            let own = ops::copy(&values)?;
-            minimise(&mut loss, &own, until)?;
-            let [squares, _] = &loss.split(&(own - &values)?.sqr()?)?;
-            Combine { out: variances, keep: 1.0, scale: 1.0 / RESAMPLES as f32, values: squares }
-                .run()?;
-            meter.advance(1)?;
-        }
-        standard_errors = Some(Unfold { values: &variances.sqrt()?, pairs }.run()?);
-    }
-    let machine = Machine::General(Boltzmann { weight, bias, ..net.clone() });
-    Ok(PseudoFit {
-        gibbs: Gibbs { machine, standard_errors, modes: None, ..start.clone() },
-        weight_cost,
-        ridges,
-    })
+    let ([weight, bias], cost, penalty) =
+        (loss.plain(&values)?, loss.prior.cost, loss.penalty(&values)?);
+    let errors = wants_errors.then(|| standard_errors(loss, (&values, until), rows, &meter, key));
+    let fitted = Gibbs {
+        standard_errors: errors.transpose()?,
+        machine: Machine::General(Boltzmann { weight, bias, ..net.clone() }),
+        ..start.clone()
+    };
+    Ok((fitted, cost, penalty))
 }
 
 /// Weights count as rows, unless they are so small that they can only be shares.

@@ -2,6 +2,7 @@
 
 use candle_core::Tensor;
 
+use super::Penalty;
 use crate::Result;
 use crate::kernel::{
     Fold, Kernel, Loss, Pairs, Penalise, Precision, Prior, Product, Total, Unfold, assign, host,
@@ -28,6 +29,8 @@ pub struct PseudoLoss<'a> {
     pub variances: &'a Tensor,
     pub base: &'a Tensor,
     pub prior: Prior,
+    /// 0 for each coupling that is held at zero, and 1 for the rest.
+    pub mask: Option<&'a Tensor>,
     /// Receives an estimate of the Hessian's diagonal with each gradient.
     pub curvatures: &'a Tensor,
 }
@@ -47,14 +50,19 @@ impl PseudoLoss<'_> {
         Ok([weight, ops::sub(biases, &centring)?])
     }
 
-    /// For each coupling, the L2 penalty that has the prior's slope there.
-    pub fn ridges(&self, values: &Tensor) -> Result<Tensor> {
+    pub fn hold_off_the_graph(&self, out: &Tensor) -> Result<()> {
+        self.mask.map_or(Ok(()), |mask| assign(out, &ops::mul(out, mask)?))
+    }
+
+    /// The quadratic penalty that has the prior's slope at these values.
+    pub fn penalty(&self, values: &Tensor) -> Result<Penalty> {
         let (&Self { pairs, prior, .. }, [couplings, _]) = (self, &self.split(values)?);
         let (gradient, curvatures) = (&couplings.zeros_like()?, &couplings.zeros_like()?);
         // With no variances, a curvature is just twice its ridge.
         let variances = &self.variances.zeros_like()?;
         Penalise { gradient, curvatures, couplings, variances, pairs, prior }.run()?;
-        ops::affine(curvatures, 0.5, 0.0)
+        let ridges = ops::affine(curvatures, 0.5, 0.0)?;
+        Ok(Penalty { ridges, mask: self.mask.cloned() })
     }
 
     /// Without the prior.
@@ -118,6 +126,7 @@ impl Objective for PseudoLoss<'_> {
         let [curvatures, bias_curvatures] = &self.split(self.curvatures)?;
         Fold { out: gradient, matrix: of_weights, pairs }.run()?;
         Penalise { gradient, curvatures, couplings, variances, pairs, prior }.run()?;
+        self.hold_off_the_graph(gradient)?;
         let pull =
             ops::affine(&ops::sub(biases, self.base)?, (BIAS_COST / prior.rows).into(), 0.0)?;
         assign(bias_gradient, &ops::add(&of_biases.squeeze(0)?, &pull)?)?;
