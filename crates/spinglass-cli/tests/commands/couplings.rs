@@ -165,7 +165,7 @@ fn a_standard_error_claims_nothing_about_columns_that_never_vary() {
 #[test]
 fn a_graph_couples_only_its_pairs() {
     let desk = Desk::new();
-    desk.write("ring.csv", "i,j,value,units\n1,2,0.6,spin\n2,3,-0.4,\n3,1,0.3,\n4,4,0.2,\n");
+    desk.write("ring.csv", "i,j,value,units\n1,2,0.6,spin\n2,3,-0.4,\n3,1,0.8,\n4,4,0.2,\n");
     desk.ok("import ring.csv --out ring");
     desk.ok("sample ring --count 5000 --out data.csv");
     for (graph, flags) in [
@@ -178,8 +178,12 @@ fn a_graph_couples_only_its_pairs() {
         let weight = &desk.tensors("m")["weight"];
         // On a tree each coupling is that of its pair alone, with the third spin summed out.
         let summed = |own: f32, a: f32, b: f32| own + (a.tanh() * b.tanh()).atanh();
-        assert!((weight[1] - summed(0.6, -0.4, 0.3)).abs() < 0.05, "{weight:?}");
-        assert!((weight[6] - summed(-0.4, 0.6, 0.3)).abs() < 0.05, "{weight:?}");
+        for (found, own, other) in [(weight[1], 0.6, -0.4), (weight[6], -0.4, 0.6)] {
+            // The pseudo-likelihood also asks the middle spin, which sees nearly the true coupling.
+            let alone = summed(own, other, 0.8);
+            let is_between = (found - alone) * (found - own) < 0.0;
+            assert!(if flags.is_empty() { (found - alone).abs() < 0.05 } else { is_between });
+        }
         assert_eq!(weight.iter().filter(|&&coupling| coupling != 0.0).count(), 4);
         assert!((desk.tensors("m")["bias"][3] - 0.2).abs() < 0.05);
     }

@@ -142,6 +142,16 @@ fn close_relatives_are_not_merged_into_one_sequence() {
 }
 
 #[test]
+fn a_clade_that_is_most_of_a_diverse_family_counts_once() {
+    let mut family = random_sequences(b"ACGU", (40, 30), 5);
+    family.extend(vec![family[0].clone(); 160]);
+    let desk = Desk::new();
+    desk.write("clade.fasta", fasta(&family));
+    let (_, said) = desk.run("train boltzmann clade.fasta --objective pseudo --out m", 0);
+    assert!(said.contains("0.8, the effective number of rows is 40."), "{said}");
+}
+
+#[test]
 fn nearly_empty_columns_are_neither_identity_nor_coupled() {
     let mut family = random_sequences(b"ACGU", (150, 100), 3);
     for (number, sequence) in family.iter_mut().enumerate() {
@@ -153,7 +163,7 @@ fn nearly_empty_columns_are_neither_identity_nor_coupled() {
     let desk = Desk::new();
     desk.write("gappy.fasta", fasta(&family));
     let (_, said) = desk.run("train boltzmann gappy.fasta --out m", 0);
-    assert!(said.contains("150 sequences count as 150") && said.contains("80 sites"), "{said}");
+    assert!(said.contains("number of rows is 150") && said.contains("80 sites"), "{said}");
     assert_eq!(first_line(&desk, "contacts m")[..2], ["11", "91"]);
     let (weight, width) = (&desk.tensors("m")["weight"], 500);
     assert!(weight[5 * width..10 * width].iter().all(|&coupling| coupling == 0.0));

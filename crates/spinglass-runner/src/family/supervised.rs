@@ -16,6 +16,7 @@ use super::{Family, OptimizerChoice, Options, TrainingData, Work};
 use crate::dataset::{Dataset, Schema, TableRows};
 
 const FOLDS: usize = 5;
+const LABELS_FOR_A_COLUMN: usize = 5;
 
 /// Whether a run is stopped by cross-validation, if it holds no rows out.
 pub fn suits_folds(options: &Options, schema: &Schema, dataset: &Dataset) -> bool {
@@ -70,11 +71,11 @@ impl Networks {
         } else {
             otherwise(visits)
         };
-        // Pretraining learns nothing from a table that its labels do not, unless most rows lack one.
-        let is_pretrained = !is_table
-            || options
-                .pretrain_epochs
-                .map_or(2 * rows.len() < data.rows.len(), |epochs| epochs > 0);
+        // Pretraining learns nothing from a table that its labels do not, unless most rows lack one. Even
+        // then, an average of several networks does as well if each column has a few labels to go by.
+        let is_wide = rows.len() < LABELS_FOR_A_COLUMN * rows.units().columns();
+        let helps = 2 * rows.len() < data.rows.len() && (is_wide || options.hidden.is_some());
+        let is_pretrained = !is_table || options.pretrain_epochs.map_or(helps, |epochs| epochs > 0);
         let mut pretraining = Pretraining { linear_code: false, ..pretraining(options, data)? };
         pretraining.divergence.epochs *= usize::from(is_pretrained);
 

@@ -79,7 +79,7 @@ mod tests {
 
     #[test]
     fn a_pair_gains_from_a_stem_but_its_neighbours_do_not_pass_a_clear_contact() -> Result<()> {
-        let of = strengths(&[(3, 20, 4.0), (4, 19, 4.0), (5, 18, 0.3), (10, 26, 0.3)])?;
+        let of = strengths(&[(3, 20, 4.0), (4, 19, 4.0), (5, 18, 1.0), (10, 26, 1.0)])?;
         assert!(of(5, 18) > of(10, 26), "{} {}", of(5, 18), of(10, 26));
         assert!(of(10, 26) > 2.0 * of(3, 19), "{} {}", of(10, 26), of(3, 19));
         Ok(())

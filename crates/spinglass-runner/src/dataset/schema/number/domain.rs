@@ -90,8 +90,10 @@ fn few_values(tally: &Tally) -> Option<Vec<[f64; 2]>> {
     let (rows, rare_rows) = (tally.rows(), tally.rows() - rows_in(&shared));
     // Rare values must be exceptions, and not the many different ones beside a common 0.
     let commonest = shared.iter().map(|level| level.rows).max()?;
+    // A line of a histogram stands for as many rows as its weight.
+    let weight: f64 = tally.levels.iter().map(|level| level.weight).sum();
     let are_few = shared.len() <= FEW_VALUES
-        && rows >= ROWS_FOR_EACH_VALUE * tally.levels.len()
+        && rows.max(weight as usize) >= ROWS_FOR_EACH_VALUE * tally.levels.len()
         && 10 * rare_rows <= rows - commonest
         && (tally.fewest > 1
             || 10 * shared.iter().filter(|it| it.rows == 1).count() <= rows - commonest);
