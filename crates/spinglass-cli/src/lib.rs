@@ -8,4 +8,4 @@ mod terminal;
 mod command;
 mod interrupt;
 
-pub use command::run;
+pub use command::{environment, run};

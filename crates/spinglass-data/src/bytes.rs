@@ -9,10 +9,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use memmap2::Mmap;
 
+/// The whole of a file or a stream. Clones share it.
 #[derive(Clone)]
 pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
 
 impl Bytes {
+    /// Maps a file, or reads a pipe to its end.
     pub fn of(path: &Path) -> Result<Self> {
         let file = File::open(path).context("cannot open it")?;
         if !file.metadata()?.is_file() {
@@ -24,6 +26,7 @@ impl Bytes {
         Ok(Self(Arc::new(map.context("cannot map it into memory")?)))
     }
 
+    /// Reads a stream to its end.
     pub fn read(mut stream: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         stream.read_to_end(&mut bytes)?;

@@ -1,5 +1,6 @@
 //! From files and memory to a typed [`Table`], and back. It knows nothing of models: `spinglass-runner`
 //! decides which columns to learn from, and most programs want that crate.
+#![warn(missing_docs)]
 
 mod bytes;
 mod left_out;

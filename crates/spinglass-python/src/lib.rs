@@ -27,7 +27,10 @@ mod _native {
 
     /// Runs the command, which takes over the process's signals, and gives its exit code.
     #[pyfunction]
-    fn command(py: Python, words: Vec<OsString>) -> u8 {
-        py.detach(|| spinglass_cli::run(words))
+    fn command(py: Python, words: Vec<OsString>) -> PyResult<u8> {
+        if let Some((name, value)) = spinglass_cli::environment(&words) {
+            py.import("os")?.getattr("environ")?.set_item(name, value)?;
+        }
+        Ok(py.detach(|| spinglass_cli::run(words)))
     }
 }

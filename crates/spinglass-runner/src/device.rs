@@ -28,6 +28,7 @@ pub enum DeviceChoice {
     /// A GPU if this build can use one and the job is not small, and otherwise the CPU.
     #[default]
     Auto,
+    /// The processor.
     Cpu,
     /// An NVIDIA GPU, or an error.
     Cuda,

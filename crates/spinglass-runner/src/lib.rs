@@ -26,6 +26,7 @@
 //!
 //! To drive the `spinglass` crate's learners directly, [`dataset`] gives their rows and
 //! [`checkpoint`] opens their parameters.
+#![warn(missing_docs)]
 
 // Each module uses only those above it.
 pub mod wording;
@@ -43,6 +44,8 @@ mod destination;
 pub mod dataset;
 
 mod output;
+
+mod onnx_graph;
 
 mod family;
 

@@ -20,19 +20,42 @@ pub enum Event<'a> {
     /// A reason to doubt a result.
     Warning(&'a str),
     /// Some more bytes of a built-in data set have arrived.
-    Download { name: &'a str, done: u64, total: u64 },
+    Download {
+        /// The file's name.
+        name: &'a str,
+        /// The bytes so far.
+        done: u64,
+        /// The bytes in all.
+        total: u64,
+    },
     /// A stage of training starts, or is resumed partway. `share` is of the whole run's work.
-    Stage { progress: &'a Progress, share: f64 },
+    Stage {
+        /// How far the stage has got.
+        progress: &'a Progress,
+        /// The share of the whole run's work that is done.
+        share: f64,
+    },
     /// A step of training is done.
-    Step { progress: &'a Progress, share: f64 },
+    Step {
+        /// How far the stage has got.
+        progress: &'a Progress,
+        /// The share of the whole run's work that is done.
+        share: f64,
+    },
     /// The model was measured, after an epoch or before the main stage's first.
-    Epoch { progress: &'a Progress, point: &'a CurvePoint },
+    Epoch {
+        /// How far the stage has got.
+        progress: &'a Progress,
+        /// The figures that were measured.
+        point: &'a CurvePoint,
+    },
     /// Sampling, annealing or enumeration has gone further.
     Work(Step),
 }
 
 /// Watches long work. It may be called from any thread, and `()` ignores everything.
 pub trait Monitor: Send + Sync {
+    /// Receives each event. By default it is ignored.
     fn event(&self, _event: Event) {}
 
     /// A column of the training table is not learned, though nobody asked for that.
@@ -58,6 +81,7 @@ impl Monitor for () {}
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
+    /// Asks the work that it watches to stop.
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }

@@ -9,6 +9,7 @@ pub type Stop = Box<dyn std::error::Error + Send + Sync>;
 
 /// A failure, with a message that gives its cause.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A setting, size or shape that cannot work.
     #[error("{0}")]

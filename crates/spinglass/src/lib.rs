@@ -68,6 +68,32 @@
 //! # Ok::<(), spinglass::Error>(())
 //! ```
 //!
+//! # An RBM in a model and a loop of your own
+//!
+//! Layers, RBMs, stacks and autoencoders are candle `Module`s, and their `new` works as
+//! `candle_nn::linear` does.
+//!
+//! ```
+//! use candle_core::{DType, Device, Module, Tensor};
+//! use candle_nn::{AdamW, Optimizer, VarBuilder, VarMap};
+//! use spinglass::Key;
+//! use spinglass::model::Rbm;
+//! use spinglass::units::{Kind, Units};
+//!
+//! let (variables, bits) = (VarMap::new(), |count| Units::new(Kind::Bernoulli, count));
+//! let builder = VarBuilder::from_varmap(&variables, DType::F32, &Device::Cpu);
+//! let rbm = Rbm::new(bits(4), bits(3), builder.pp("rbm"))?;
+//!
+//! let rows = Tensor::new(&[[0f32; 4], [1f32; 4]], &Device::Cpu)?.repeat((50, 1))?;
+//! let mut adamw = AdamW::new_lr(variables.all_vars(), 0.05)?;
+//! for step in 0..300 {
+//!     adamw.backward_step(&rbm.cd_loss(&rows, 1, Key::new(step))?)?;
+//! }
+//! assert!((rbm.reconstruct(&rows)? - &rows)?.abs()?.mean_all()?.to_scalar::<f32>()? < 0.1);
+//! assert_eq!(rbm.forward(&rows.reshape((10, 10, 4))?)?.dims(), [10, 10, 3]);
+//! # Ok::<(), spinglass::Error>(())
+//! ```
+//!
 //! # A belief net over named units
 //!
 //! ```

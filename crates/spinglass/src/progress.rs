@@ -4,7 +4,8 @@
 //!
 //! ```
 //! use candle_core::Device;
-//! use spinglass::model::{Gibbs, Machine, Rbm};
+//! use spinglass::model::{Machine, Rbm};
+//! use spinglass::sample::Gibbs;
 //! use spinglass::progress::{Step, watch};
 //! use spinglass::units::{Kind, Units};
 //! use spinglass::{Error, Key};
@@ -27,6 +28,7 @@ pub use crate::error::Stop;
 
 /// What a long loop is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Task {
     /// Running Markov chains, to draw samples or impute missing values.
     Sampling,

@@ -149,6 +149,12 @@ pub fn run(words: Vec<OsString>) -> u8 {
     if error.is::<Usage>() { 2 } else { 1 }
 }
 
+/// The variable, and its value, that the caller of [`run`] should put in the environment first. candle has
+/// a second pool of threads, whose size nothing else sets. Like `run`, this exits on `--help` or wrong usage.
+pub fn environment(words: &[OsString]) -> Option<(&'static str, String)> {
+    parse(words.to_vec()).threads.map(|count| ("CANDLE_NUM_THREADS", count.to_string()))
+}
+
 fn parse(words: Vec<OsString>) -> Cli {
     let mut command = Cli::command();
     if let Some(family) = train::family_in(words.iter().cloned()) {
@@ -157,13 +163,7 @@ fn parse(words: Vec<OsString>) -> Cli {
     Cli::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit())
 }
 
-#[allow(unsafe_code)]
 fn start_threads(count: Option<NonZeroU16>) -> Result<()> {
-    if let Some(count) = count {
-        // candle has a second pool, for its stock operations, and only the environment sets its size.
-        // SAFETY: the command owns the process, and has started no other thread.
-        unsafe { std::env::set_var("CANDLE_NUM_THREADS", count.to_string()) };
-    }
     let count = count.map_or(0, |count| count.get().into());
     Ok(rayon::ThreadPoolBuilder::new().num_threads(count).use_current_thread().build_global()?)
 }

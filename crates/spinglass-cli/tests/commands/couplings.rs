@@ -121,7 +121,7 @@ fn columns_of_two_values_have_the_signed_couplings_of_bits() {
     // The first two disagree in 4 rows of 5, so their log odds ratio is −2 log 4.
     let table = |[a, b, c]: [[&str; 2]; 3], word: &dyn Fn(usize) -> &'static str| {
         let line = |row: usize| {
-            let second = (row % 2 == 0) == (row % 5 != 0);
+            let second = row.is_multiple_of(2) != row.is_multiple_of(5);
             format!("{},{},{}{}\n", a[row % 2], b[usize::from(second)], c[row / 10 % 2], word(row))
         };
         format!("a,b,c{}\n{}", word(3000), String::from_iter((0..3000).map(line)))

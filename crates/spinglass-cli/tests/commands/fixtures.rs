@@ -33,3 +33,16 @@ fn every_stored_model_opens_and_gives_the_same_outputs() {
     assert_eq!(checked, files.keys().filter(|name| name.ends_with(".safetensors")).count());
     assert!(checked >= 9);
 }
+
+#[test]
+fn the_settings_of_a_stored_model_have_the_names_of_a_new_one() {
+    let (desk, fixtures) =
+        (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"));
+    desk.write("old", fs::read(fixtures.join("rbm.spins.safetensors")).unwrap());
+    desk.write("net", fs::read(fixtures.join("autoencoder.posts.safetensors")).unwrap());
+    let [rbm, net] =
+        ["old", "net"].map(|name| desk.json(&format!("info {name}"))["settings"].clone());
+    assert!(rbm["training"]["l1_cost"].is_number(), "{rbm}");
+    assert!(net["pretraining"]["initial_std_dev"].is_number(), "{net}");
+    assert!(net["pretraining"]["divergence"]["low_momentum_epochs"].is_number(), "{net}");
+}

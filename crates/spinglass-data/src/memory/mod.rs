@@ -18,6 +18,7 @@ pub fn limit() -> u64 {
     *LIMIT
 }
 
+/// Refuses a table that would not fit in memory.
 pub fn ensure_fits(rows: usize, columns: usize, bytes_each: usize) -> Result<()> {
     let needed = rows as f64 * columns as f64 * bytes_each as f64;
     ensure!(

@@ -52,11 +52,15 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 pub struct Hints<'a> {
     /// The array to take from an `.npz`, or the sheet from a workbook.
     pub array: Option<&'a str>,
+    /// The size that images are brought to.
     pub fit: Fit,
+    /// What text is meant to be.
     pub expect: Expect,
+    /// Which cells of text are missing values.
     pub missing: &'a Missing,
     /// Whether a table's first row names its columns, if the user has said.
     pub header: Option<bool>,
+    /// Whether the file's rows are the table's columns.
     pub transpose: bool,
     /// The label of a text file's encoding, if the user has given one.
     pub encoding: Option<&'a str>,

@@ -12,10 +12,10 @@ use super::DAMAGED;
 use super::element::{Class, Element};
 use crate::table::array::Header;
 
-pub const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 const LONGEST_HEADER: u32 = 1 << 20;
 
-pub fn header(stream: &mut dyn Read) -> Result<Header> {
+pub(crate) fn header(stream: &mut dyn Read) -> Result<Header> {
     let header = raw_header(stream)?;
     let element = element(&header.dtype()).with_context(|| {
         let dtype = header.dtype().descr();

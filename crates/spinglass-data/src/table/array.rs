@@ -22,13 +22,17 @@ pub struct Header {
 /// The first axis counts rows, and the others are flattened.
 #[derive(Clone)]
 pub struct Array {
+    /// The length of the first axis.
     pub rows: usize,
+    /// The values in a row.
     pub columns: usize,
     /// If the other axes are those of an image.
     pub picture: Option<Picture>,
     /// The lengths of all its axes, if it came from a file.
     pub axes: Vec<u64>,
+    /// Of each row, if the rows are image files.
     pub names: Option<Vec<String>>,
+    /// Of each row, if those files lie in subfolders.
     pub labels: Option<Vec<String>>,
     store: Store,
     /// Where each column starts, if the values are stored by columns.

@@ -6,12 +6,14 @@ use crate::{Style, Values, Words};
 /// What a column holds. A typed source says, and otherwise its text shows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Kind {
+    /// No known value.
     #[default]
     Empty,
     /// Or text that was meant as numbers, such as `12 kg`, which is refused if it is used.
     Numbers,
     /// Yes and no.
     Truths,
+    /// Text.
     Words,
     /// Such as `02139` and `PC 17599`.
     Codes,
@@ -23,8 +25,10 @@ pub enum Kind {
     Nested,
 }
 
+/// One column, with the type that its cells have.
 #[derive(Default)]
 pub struct TypedColumn {
+    /// That type.
     pub kind: Kind,
     /// NaN where a cell is not a number.
     pub values: Values,
@@ -44,6 +48,7 @@ pub struct TypedColumn {
 }
 
 impl TypedColumn {
+    /// Whether any cell is a word, such as `yes`, and not a number.
     pub fn has_text(&self) -> bool {
         self.tally.texts + self.tally.truths > 0
     }

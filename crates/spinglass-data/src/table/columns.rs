@@ -6,12 +6,17 @@ use crate::read::text::{Sample, Tally};
 use crate::wording::quoted;
 use crate::{Headings, Kind, Missing, Origin, TypedColumn, Vocabulary, Words};
 
+/// A table whose columns each have a type of their own.
 pub struct Columns {
+    /// Their names, if they have any.
     pub header: Option<Vec<String>>,
     /// Whether the header leaves the first column unnamed, as pandas and R do for row names.
     pub has_index: bool,
+    /// From the left.
     pub all: Vec<TypedColumn>,
+    /// Which words were read as missing values.
     pub missing: Missing,
+    /// What the cells were read from.
     pub origin: Origin,
 }
 
@@ -26,10 +31,12 @@ impl Columns {
         Ok(self)
     }
 
+    /// Without the header.
     pub fn rows(&self) -> usize {
         self.all[0].values.len()
     }
 
+    /// For finding and naming columns.
     pub fn headings(&self) -> Headings<'_> {
         Headings { names: self.header.as_deref(), width: self.all.len() }
     }
@@ -52,6 +59,7 @@ impl Columns {
         Ok(())
     }
 
+    /// A column's cells as words, which are read on first use.
     pub fn words(&mut self, place: usize) -> Result<&Words> {
         self.keep_words(&[place])?;
         Ok(self.all[place].words.as_ref().expect("they have just been kept"))

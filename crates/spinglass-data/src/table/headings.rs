@@ -10,11 +10,14 @@ use unicode_normalization::UnicodeNormalization;
 /// A file's columns, as flags and messages refer to them.
 #[derive(Clone, Copy)]
 pub struct Headings<'a> {
+    /// The header, if there is one.
     pub names: Option<&'a [String]>,
+    /// The number of columns.
     pub width: usize,
 }
 
 impl<'a> Headings<'a> {
+    /// A column's heading.
     pub fn name(self, column: usize) -> Option<&'a str> {
         self.names.map(|names| names[column].as_str()).filter(|name| !name.is_empty())
     }
@@ -51,6 +54,7 @@ impl<'a> Headings<'a> {
         columns.filter(|_| !whole.starts_with(char::is_numeric)).collect()
     }
 
+    /// The columns with this heading: as it is written, or else in any letter case.
     pub fn called(self, name: &str) -> BTreeSet<usize> {
         let find = |spelling: fn(&str) -> String| -> BTreeSet<usize> {
             let wanted = Some(spelling(name.trim()));

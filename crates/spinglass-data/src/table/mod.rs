@@ -32,13 +32,18 @@ pub const MOST_COLUMNS: usize = 1_000_000;
 
 /// What one file holds.
 pub enum Table {
+    /// Typed columns, from text, a workbook, Parquet or a frame.
     Columns(Columns),
+    /// Dense numbers of one type.
     Array(Array),
+    /// Numbers that are mostly zeros.
     Sparse(Sparse),
+    /// Aligned sequences.
     Alignment(Alignment),
 }
 
 impl Table {
+    /// Without any header.
     pub fn rows(&self) -> usize {
         match self {
             Self::Columns(columns) => columns.rows(),
@@ -58,6 +63,7 @@ impl Table {
         }
     }
 
+    /// For finding and naming columns.
     pub fn headings(&self) -> Headings<'_> {
         let width = match self {
             Self::Columns(columns) => return columns.headings(),
@@ -68,6 +74,7 @@ impl Table {
         Headings { names: None, width }
     }
 
+    /// One column, if the table has typed ones.
     pub fn column(&self, place: usize) -> Option<&TypedColumn> {
         if let Self::Columns(columns) = self { Some(&columns.all[place]) } else { None }
     }

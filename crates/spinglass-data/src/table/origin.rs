@@ -10,9 +10,12 @@ use crate::read::lines;
 use crate::read::text::{Dialect, Row, Transposed, unguarded};
 use crate::{Bytes, Frame, Words, unzip};
 
+/// What typed columns were read from, so that their known cells can be copied.
 #[derive(Clone)]
 pub enum Origin {
+    /// A file of text.
     Text(Original),
+    /// Columns that came with their types.
     Frame(Frame),
 }
 
@@ -41,6 +44,7 @@ impl Origin {
         if let Self::Text(original) = self { original.encoding } else { None }
     }
 
+    /// Whether the file's rows are the table's columns.
     pub fn is_transposed(&self) -> bool {
         matches!(self, Self::Text(original) if original.transposed.is_some())
     }

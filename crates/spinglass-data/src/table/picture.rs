@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 /// Pixels run row by row from the top, each with its channels together.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
+    /// In pixels.
     pub width: usize,
+    /// In pixels.
     pub height: usize,
     /// 1 for grey, or 3 for red, green and blue.
     pub channels: usize,
@@ -31,10 +33,12 @@ pub enum Fit {
 impl Picture {
     const SHORTEST_SIDE: u64 = 4;
 
+    /// Of this size, with so many values for each pixel.
     pub fn new([width, height]: [usize; 2], channels: usize) -> Self {
         Self { width, height, channels, is_deep: false }
     }
 
+    /// A square with one channel.
     pub fn grey_square(side: usize) -> Self {
         Self::new([side; 2], 1)
     }
@@ -50,6 +54,7 @@ impl Picture {
         (height.min(width) >= Self::SHORTEST_SIDE).then_some(picture)
     }
 
+    /// The length of a row that holds it.
     pub fn values(self) -> usize {
         self.width * self.height * self.channels
     }

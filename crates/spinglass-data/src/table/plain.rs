@@ -10,6 +10,7 @@ pub enum Column {
 }
 
 impl Column {
+    /// The number of cells.
     pub fn len(&self) -> usize {
         match self {
             Self::Numbers(numbers) => numbers.len(),
@@ -17,6 +18,7 @@ impl Column {
         }
     }
 
+    /// Whether it has no cells.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

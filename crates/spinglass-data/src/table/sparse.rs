@@ -6,12 +6,14 @@ use anyhow::{Result, ensure};
 
 use crate::MOST_COLUMNS;
 
+/// A matrix as compressed sparse rows.
 #[derive(Clone)]
 pub struct Sparse {
     /// The index of the first column. In a file it is 1, unless the file uses 0.
     pub first_index: usize,
     /// One past the largest index.
     pub end_index: usize,
+    /// Of each row, if the file has them.
     pub labels: Option<Vec<String>>,
     /// The line of each row, if it is text.
     pub lines: Option<Vec<u32>>,
@@ -63,10 +65,12 @@ impl Sparse {
         Self::from_csr(bounds, entries.into_iter().map(|it| (it.1, it.2)).collect(), columns)
     }
 
+    /// Its height.
     pub fn rows(&self) -> usize {
         self.bounds.len() - 1
     }
 
+    /// Its width.
     pub fn columns(&self) -> usize {
         self.end_index - self.first_index
     }

@@ -3,8 +3,11 @@
 /// The narrowest type that holds every value so far exactly. A missing value is NaN.
 #[derive(Clone, Debug)]
 pub enum Values {
+    /// Whole numbers from 0 to 255.
     Bytes(Vec<u8>),
+    /// Numbers that f32 holds.
     Floats(Vec<f32>),
+    /// Any numbers.
     Doubles(Vec<f64>),
 }
 
@@ -25,6 +28,7 @@ pub fn is_among(value: f64, numbers: &[f64]) -> bool {
 }
 
 impl Values {
+    /// How many there are.
     pub fn len(&self) -> usize {
         match self {
             Self::Bytes(bytes) => bytes.len(),
@@ -33,10 +37,12 @@ impl Values {
         }
     }
 
+    /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
+    /// One of them.
     #[inline]
     pub fn get(&self, index: usize) -> f64 {
         match self {
@@ -58,10 +64,12 @@ impl Values {
         }
     }
 
+    /// All of them, in order.
     pub fn iter(&self) -> impl Iterator<Item = f64> {
         (0..self.len()).map(|index| self.get(index))
     }
 
+    /// Adds one, and widens the type if it must.
     #[inline]
     pub fn push(&mut self, value: f64) {
         match self {
@@ -75,10 +83,12 @@ impl Values {
         }
     }
 
+    /// Adds several, likewise.
     pub fn extend(&mut self, values: &[impl Copy + Into<f64>]) {
         values.iter().for_each(|&value| self.push(value.into()));
     }
 
+    /// All of them, rounded to f32.
     pub fn into_floats(self) -> Vec<f32> {
         match self {
             Self::Floats(floats) => floats,

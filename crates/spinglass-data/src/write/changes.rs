@@ -8,6 +8,7 @@ use crate::{Column, DateFormat, Frame, Style, digits};
 pub enum Filling<'a> {
     /// With the style of its column, if that is text.
     Number(f64, Style),
+    /// A word.
     Text(&'a str),
     /// In seconds.
     Date(f64, &'a DateFormat),
@@ -16,20 +17,27 @@ pub enum Filling<'a> {
 /// The new cells of one column.
 #[derive(Default)]
 pub struct Change {
+    /// Where they go.
     pub rows: Vec<usize>,
+    /// What goes there.
     pub texts: Vec<String>,
 }
 
+/// A frame, and the cells that are filled into it.
 pub struct Changes {
+    /// As it was read.
     pub frame: Frame,
+    /// For the columns that have any.
     pub by_column: BTreeMap<usize, Change>,
 }
 
 impl Changes {
+    /// With no change yet.
     pub fn to(frame: Frame) -> Self {
         Self { frame, by_column: BTreeMap::new() }
     }
 
+    /// Fills these columns of one row.
     pub fn add(&mut self, row: usize, cells: &[(usize, Filling)]) {
         for (column, filling) in cells {
             let change = self.by_column.entry(*column).or_default();
@@ -63,6 +71,7 @@ impl Changes {
         column
     }
 
+    /// The named columns, with the changes made.
     pub fn columns(&self) -> Vec<(String, Column)> {
         let names = self.frame.fields().iter().map(|field| field.name.clone());
         names.enumerate().map(|(place, name)| (name, self.column(place))).collect()

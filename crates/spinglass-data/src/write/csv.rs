@@ -18,11 +18,13 @@ pub fn digits(number: f64) -> String {
     }
 }
 
+/// Writes CSV a cell at a time.
 pub struct Writer<'a> {
     csv: csv::Writer<&'a mut dyn Write>,
 }
 
 impl<'a> Writer<'a> {
+    /// With nothing written yet.
     pub fn new(out: &'a mut dyn Write) -> Self {
         Self { csv: csv::WriterBuilder::new().flexible(true).from_writer(out) }
     }
@@ -32,14 +34,17 @@ impl<'a> Writer<'a> {
         self.csv.write_field(guarded(text)).map_err(into_io)
     }
 
+    /// Writes a cell with a number.
     pub fn number(&mut self, number: f64) -> io::Result<()> {
         self.csv.write_field(digits(number)).map_err(into_io)
     }
 
+    /// Ends the line.
     pub fn end_row(&mut self) -> io::Result<()> {
         self.csv.write_record(None::<&[u8]>).map_err(into_io)
     }
 
+    /// Writes a whole line of text.
     pub fn row(&mut self, cells: &[String]) -> io::Result<()> {
         cells.iter().try_for_each(|cell| self.text(cell))?;
         self.end_row()
@@ -56,6 +61,7 @@ impl<'a> Writer<'a> {
         self.finish()
     }
 
+    /// Flushes what is left.
     pub fn finish(mut self) -> io::Result<()> {
         self.csv.flush()
     }

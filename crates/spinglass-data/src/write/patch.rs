@@ -29,6 +29,7 @@ pub struct Patcher<'a> {
 }
 
 impl<'a> Patcher<'a> {
+    /// At the start of the text, with nothing written yet.
     pub fn new(original: &'a Original, out: &'a mut dyn Write) -> Result<Self> {
         let mut text = Vec::new();
         unzip(&original.as_saved().0[..])?.read_to_end(&mut text)?;
@@ -65,6 +66,7 @@ impl<'a> Patcher<'a> {
         Ok(())
     }
 
+    /// Copies the rest of the text.
     pub fn finish(mut self) -> Result<()> {
         for (line, cells) in std::mem::take(&mut self.waiting) {
             self.replace(line, &cells)?;

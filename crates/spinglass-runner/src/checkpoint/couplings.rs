@@ -22,8 +22,9 @@ impl Checkpoint {
     /// Each two sites, from 0, with the strength of their coupling. An RBM's are effective ones.
     pub(crate) fn site_couplings(&self, key: Key) -> Result<Vec<(usize, usize, f64)>> {
         let sites = self.metadata.columns.variables().count();
-        let Some(net) = self.model.pairwise(key)? else { return Ok(Vec::new()) };
-        Ok(couplings_without_gaps(&net)?.into_iter().filter(|pair| pair.1 < sites).collect())
+        let Some(machine) = self.model.as_machine() else { return Ok(Vec::new()) };
+        let pairs = couplings_without_gaps(&machine.pairwise(key)?)?;
+        Ok(pairs.into_iter().filter(|pair| pair.1 < sites).collect())
     }
 
     /// Every pair of a general machine's units.

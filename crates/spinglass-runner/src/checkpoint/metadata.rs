@@ -11,24 +11,29 @@ use spinglass::learn::Progress;
 use spinglass::model::Missingness;
 use spinglass::units::Kind;
 
+use super::migrate::rename_settings;
 use crate::dataset::Schema;
-use crate::family::{Capabilities, Family, Shape};
+use crate::family::{Capabilities, Family, Shape, Trial};
 use crate::history::{CurvePoint, Outcome, Percentiles, StoredCheck};
 
 const FORMAT: &str = "spinglass";
+/// The version of the format that new models have.
 pub const FORMAT_VERSION: u64 = 3;
 
 /// Each field is an entry of the safetensors header: JSON, or a bare word.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Metadata {
     /// The version of the format that the model was trained in.
     pub format_version: u64,
+    /// The family.
     pub kind: Family,
     /// The sizes of the hidden layers, from the data upward.
     pub hidden: Vec<usize>,
     /// An RBM's kind of hidden unit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hidden_units: Option<Kind>,
+    /// How a table's columns become the model's units.
     pub columns: Schema,
     /// A classifier's labels, in the order of its outputs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -50,6 +55,7 @@ pub struct Metadata {
     pub reweight: Option<f64>,
     /// How it was trained. Opening a model never depends on these, so they are free to change.
     pub settings: Map<String, Value>,
+    /// A point for each epoch of each stage.
     pub curves: Vec<CurvePoint>,
     /// The SHA-256 of the parameters, which saving fills in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -63,6 +69,9 @@ pub struct Metadata {
     /// Only in a partial file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
+    /// Those that were finished, in a partial file of a run that stopped among its trials.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) trials: Vec<Trial>,
 }
 
 impl Metadata {
@@ -86,6 +95,7 @@ impl Metadata {
             outcome: None,
             resemblance: None,
             progress: None,
+            trials: Vec::new(),
         }
     }
 
@@ -110,8 +120,10 @@ impl Metadata {
     ) -> Result<Tensor> {
         // Sampling leaves this label of its key free.
         spinglass::streams! { enum Stream { Blanks = 50 } }
-        Ok(match self.missingness.as_ref().zip(model.filler()) {
-            Some((blanks, net)) => blanks.apply(&net.coding, &samples, key.fold(Stream::Blanks))?,
+        Ok(match self.missingness.as_ref().zip(model.as_generator()) {
+            Some((blanks, model)) => {
+                model.with_blanks(blanks, samples, key.fold(Stream::Blanks))?
+            }
             None => samples,
         })
     }
@@ -119,7 +131,8 @@ impl Metadata {
     /// How the saved model stood: at the main stage's last epoch, or its best if that was saved.
     pub fn saved_point(&self) -> Option<&CurvePoint> {
         let end = self.curves.last()?;
-        let is_saved = |best: &&_| self.progress.is_none() && end.is_clearly_worse_than(best);
+        let is_saved =
+            |best: &&_| self.progress.is_none() && self.kind.tolerance().is_exceeded(end, best);
         self.best_point().filter(is_saved).or(Some(end))
     }
 
@@ -162,7 +175,7 @@ impl Metadata {
             version <= FORMAT_VERSION,
             "the model has format version {version}, later than this build's {FORMAT_VERSION}; upgrade spinglass"
         );
-        let metadata: Self = serde_json::from_value(fields)
+        let mut metadata: Self = serde_json::from_value(fields)
             .context("the metadata is damaged or from a later spinglass")?;
         ensure!(
             metadata.columns.is_sound()
@@ -171,6 +184,9 @@ impl Metadata {
                 && metadata.progress.is_none_or(|progress| progress.steps_per_epoch > 0),
             "the metadata is damaged; copy or train the model again"
         );
+        if version < 3 {
+            rename_settings("", &mut metadata.settings);
+        }
         Ok(metadata)
     }
 }

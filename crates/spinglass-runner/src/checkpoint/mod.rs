@@ -3,6 +3,7 @@
 mod couplings;
 mod explain;
 mod metadata;
+mod migrate;
 mod stream;
 mod summary;
 
@@ -18,7 +19,9 @@ use sha2::{Digest, Sha256};
 use spinglass::model::{NamedTensors, Scaling, prefixed};
 
 use crate::dataset::TableRows;
-pub use crate::family::{Capabilities, Couplings, Estimator, Generator, Imputer, Model, Predictor};
+pub use crate::family::{
+    Capabilities, Coupled, Couplings, Estimator, Generator, Imputer, Model, Predictor,
+};
 use crate::output::cells;
 use crate::{Destination, Monitor};
 pub(crate) use couplings::CoupledPair;
@@ -29,8 +32,11 @@ use stream::{write_safetensors, write_values};
 /// A model with its scaling and its history.
 #[derive(Clone)]
 pub struct Checkpoint {
+    /// The file's header.
     pub metadata: Metadata,
+    /// The parameters.
     pub model: Model,
+    /// From encoded rows to those that the model takes.
     pub scaling: Scaling,
     /// What a resume needs, named without its `train.`. A finished model has none.
     pub training: HashMap<String, Tensor>,
@@ -161,7 +167,7 @@ impl Checkpoint {
 
     /// Of each Gaussian unit's noise, which is 1 before the scaling is undone, if the model has any.
     pub(crate) fn std_devs(&self) -> Result<Vec<f64>> {
-        cells(&(&self.scaling.scale * f64::from(self.model.has_gaussian_noise()))?)
+        cells(&(&self.scaling.scale * f64::from(self.metadata.kind.has_gaussian_noise()))?)
     }
 
     fn checksum(&self) -> Result<String> {
@@ -171,7 +177,7 @@ impl Checkpoint {
     }
 
     /// The same model, with nothing about how it was trained.
-    pub fn without_history(self) -> Self {
+    pub(crate) fn without_history(self) -> Self {
         let metadata = Metadata {
             hidden: self.model.hidden_sizes(),
             settings: Default::default(),
@@ -179,6 +185,7 @@ impl Checkpoint {
             outcome: None,
             resemblance: None,
             progress: None,
+            trials: Vec::new(),
             ..self.metadata
         };
         Self { metadata, training: HashMap::new(), ..self }

@@ -56,6 +56,7 @@ impl fmt::Debug for Dataset {
 }
 
 impl Dataset {
+    /// How many there are.
     pub fn rows(&self) -> usize {
         self.places.len()
     }
@@ -65,6 +66,7 @@ impl Dataset {
         self.parts[0].columns.len()
     }
 
+    /// The name of each row, if the source gave any.
     pub fn row_names(&self) -> Option<&[String]> {
         self.row_names.as_deref()
     }
@@ -78,16 +80,18 @@ impl Dataset {
         self.is_named_by_input
     }
 
+    /// The labels, if any row has one.
     pub fn labels(&self) -> Option<&Labels> {
         self.labels.as_ref()
     }
 
+    /// How many times each row counts, if not once.
     pub fn weights(&self) -> Option<&[f32]> {
         self.weights.as_deref()
     }
 
     /// The same rows, each counting once.
-    pub fn unweighted(self) -> Self {
+    pub(crate) fn unweighted(self) -> Self {
         Self { weights: None, ..self }
     }
 

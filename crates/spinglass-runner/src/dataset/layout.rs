@@ -145,7 +145,7 @@ impl Layout {
     }
 
     /// Whether a stored one makes sense.
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         let sides =
             |it: Picture| [1, 3].contains(&it.channels) && it.width.max(it.height) <= self.width;
         self.width <= MOST_COLUMNS + 1
@@ -176,7 +176,7 @@ impl Layout {
     }
 
     /// What the training file called its labels.
-    pub fn label_name(&self) -> Option<&str> {
+    pub(crate) fn label_name(&self) -> Option<&str> {
         self.headings().name(self.labels?)
     }
 

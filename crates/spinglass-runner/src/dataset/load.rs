@@ -28,7 +28,7 @@ pub fn load(sources: &[String], options: &ReadOptions) -> Result<Dataset> {
 
 impl Table {
     /// The columns that a new model would take. One that `units` names is always among them.
-    pub fn dataset(&self, units: &SchemaOptions, monitor: &dyn Monitor) -> Result<Dataset> {
+    pub(crate) fn dataset(&self, units: &SchemaOptions, monitor: &dyn Monitor) -> Result<Dataset> {
         let (fit, missing) =
             (units.size.map_or(Fit::Usual, Fit::Size), self.options.missing_or(&Missing::Usual));
         let mut files = read_files(self, Hints { fit, ..self.options.hints(&missing) }, monitor)?;
@@ -315,4 +315,34 @@ fn settle_numbers(
         layout.styles = styles.filter(|(_, style)| !style.is_plain()).collect();
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Column;
+
+    fn inputs(table: Table, options: ReadOptions) -> Vec<Vec<f64>> {
+        let dataset = table.with_options(options).dataset(&SchemaOptions::default(), &()).unwrap();
+        let mut rows = Vec::new();
+        dataset.read(0..dataset.rows(), |_, row| rows.push(row.to_vec()));
+        rows
+    }
+
+    #[test]
+    fn in_memory_a_word_is_missing_only_if_it_is_listed() {
+        for (missing, count) in [(None, 6), (Some(vec!["null".into()]), 12)] {
+            let words = (0..24).map(|row| ["NA", "EU", "null"].get(row % 4).map(|&it| it.into()));
+            let table = Table::from_columns([("c", Column::Words(words.collect()))]).unwrap();
+            let rows = inputs(table, ReadOptions { missing, ..Default::default() });
+            assert_eq!(rows.iter().filter(|row| row[0].is_nan()).count(), count);
+        }
+    }
+
+    #[test]
+    fn a_sparse_matrix_in_memory_can_be_transposed() {
+        let sparse = Table::from_csr(&[0, 2, 3], &[0, 2, 1], &[1.5f32, -3.0, 9.0], 3).unwrap();
+        let rows = inputs(sparse, ReadOptions { transpose: true, ..Default::default() });
+        assert_eq!(rows, [[1.5, 0.0], [0.0, 9.0], [-3.0, 0.0]]);
+    }
 }

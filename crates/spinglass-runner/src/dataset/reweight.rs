@@ -13,8 +13,8 @@ const MOST_COMPARED: usize = 50_000;
 const USUAL_IDENTITY: f64 = 0.8;
 /// A family is diverse if its sequences typically differ at this share of their residues.
 const DIVERSE: f64 = 0.5;
-/// It is a single clade if this share of its pairs have the usual identity.
-const ONE_CLADE: f64 = 0.9;
+/// The largest share of pairs that differ so much, in a single clade with a few outliers.
+const MOST_OUTLYING: f64 = 0.15;
 /// The pairs of so many sequences tell how diverse it is.
 const SAMPLED_ROWS: usize = 200;
 /// Columns that are compared at once.
@@ -38,11 +38,13 @@ impl Dataset {
             }
         }
         distances.sort_by(f64::total_cmp);
-        // One clade that was sequenced very often does not make its family any less diverse.
-        let close = distances.partition_point(|&distance| distance <= 1.0 - USUAL_IDENTITY + 1e-9);
-        let is_one_clade = close as f64 > ONE_CLADE * distances.len() as f64;
-        let distances = if is_one_clade { &distances[..] } else { &distances[close..] };
         let median = distances.get(distances.len() / 2).map_or(DIVERSE, |it| it.min(DIVERSE));
+        // One clade that was sequenced very often does not make its family any less diverse.
+        let distant = distances.len() - distances.partition_point(|&distance| distance < DIVERSE);
+        if 1.0 - median >= USUAL_IDENTITY && distant as f64 > MOST_OUTLYING * distances.len() as f64
+        {
+            return Some(USUAL_IDENTITY);
+        }
         let radius = (1.0 - USUAL_IDENTITY) * (median / DIVERSE).powi(2);
         let identity = (100.0 * (1.0 - radius)).round() / 100.0;
         (median == DIVERSE || (1.0 - identity) * self.columns() as f64 >= 1.0).then_some(identity)

@@ -44,6 +44,7 @@ impl TableRows {
     /// Any device has room for this much beside its job.
     pub(crate) const FEW_BYTES: usize = 100_000_000;
 
+    /// The rows as they were before encoding.
     pub fn dataset(&self) -> &Dataset {
         &self.dataset
     }
@@ -75,19 +76,19 @@ impl TableRows {
     }
 
     /// The same rows, each counting once.
-    pub fn unweighted(self) -> Self {
+    pub(crate) fn unweighted(self) -> Self {
         Self { dataset: self.dataset.unweighted(), ..self }
     }
 
     /// The same rows as a model learns from them, with each number moved to the nearest value that
     /// its column can hold.
-    pub fn for_training(mut self) -> Self {
+    pub(crate) fn for_training(mut self) -> Self {
         self.coder.purpose = Use::Training;
         self
     }
 
     /// The same rows as points of a probability model's density, which its samples are too.
-    pub fn for_likelihood(&self) -> Self {
+    pub(crate) fn for_likelihood(&self) -> Self {
         let mut rows = Self { uploaded: None, ..self.clone() };
         rows.coder.purpose = Use::Likelihood;
         rows

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::Monitor;
 use crate::dataset::{Purpose, TableRows};
-use crate::history::{Measures, Outcome};
+use crate::history::{Measures, Outcome, Tolerance};
 
 /// The shares of cells that are masked in training, so that the net learns to impute: for a complete
 /// table, and for one that lacks `MOSTLY_FOR_FILLING` of its cells or more.
@@ -52,6 +52,8 @@ impl Definition for AutoencoderPlan {
             "confabulate",
         ],
         implied: &["sampler cd"],
+        tolerance: Tolerance::ERROR,
+        ..About::USUAL
     };
 
     fn new(options: &Options, data: &TrainingData, _: Key, _: &dyn Monitor) -> Result<Self> {
@@ -216,10 +218,6 @@ impl Capabilities for Autoencoder {
         Ok(self.means.to_vec1()?)
     }
 
-    fn filling_passes(&self) -> Option<usize> {
-        Some(self.filling_passes)
-    }
-
     fn encode(&self, rows: &Tensor, _: Key) -> spinglass::Result<Tensor> {
         Autoencoder::encode(self, rows)
     }
@@ -250,5 +248,9 @@ impl Imputer for Autoencoder {
 
     fn expect_all(&self, rows: &Tensor, _: Key) -> spinglass::Result<Tensor> {
         self.reconstruct(rows)
+    }
+
+    fn filling_passes(&self) -> Option<usize> {
+        Some(self.filling_passes)
     }
 }

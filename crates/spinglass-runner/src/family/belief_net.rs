@@ -23,9 +23,9 @@ use super::{
     About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Model,
     Options, Recipe, Shape, Supervisor, TrainingData,
 };
-use crate::dataset::{Purpose, TableRows};
+use crate::dataset::TableRows;
 use crate::history::curves::LIKELIHOOD_BOUND;
-use crate::history::{Measures, Outcome};
+use crate::history::{Measures, Outcome, Tolerance};
 use crate::{Monitor, Usage};
 
 const MOST_DEFAULT_UNITS: usize = 200;
@@ -46,12 +46,20 @@ impl Definition for BeliefNetPlan {
     type Model = LayeredNet;
 
     const ABOUT: About = About {
-        article: "a",
         summary: "A sigmoid belief net: layers of binary hidden causes for bits or spins",
         hidden: "Hidden layer sizes from the data upward, such as 200,200",
-        purpose: Purpose::Density,
         options: &["recipe best", "chains", "samples"],
         implied: &["optimizer adamw"],
+        tolerance: Tolerance {
+            // A short annealing falls further short of a sharper net, on the training rows as on any.
+            slack: |point, best| {
+                let [now, then] = [point, best].map(|it| it.training.get(LIKELIHOOD_BOUND));
+                then.zip(now).map_or(0.0, |(then, now)| (then - now).max(0.0))
+            },
+            ..Tolerance::LIKELIHOOD
+        },
+        needs_states: true,
+        ..About::USUAL
     };
 
     fn new(options: &Options, data: &TrainingData, _: Key, _: &dyn Monitor) -> Result<Self> {
@@ -174,10 +182,6 @@ impl Capabilities for LayeredNet {
         Ok(Vec::new())
     }
 
-    fn needs_states(&self) -> bool {
-        true
-    }
-
     fn code_width(&self) -> usize {
         self.sizes().iter().sum()
     }
@@ -188,10 +192,6 @@ impl Capabilities for LayeredNet {
 
     fn filters(&self) -> spinglass::Result<Option<Tensor>> {
         Ok(Some(self.layers[0].weight.t()?))
-    }
-
-    fn passes_per_row(&self, _: bool) -> usize {
-        PASSES_TO_SAMPLE
     }
 
     fn as_imputer(&self) -> Option<&dyn Imputer> {
@@ -214,6 +214,10 @@ impl Imputer for LayeredNet {
 
     fn expect_all(&self, rows: &Tensor, key: Key) -> spinglass::Result<Tensor> {
         Ok(quick_inference(self)?.posterior(rows, key)?.visible_means)
+    }
+
+    fn passes_per_row(&self, _: bool) -> usize {
+        PASSES_TO_SAMPLE
     }
 }
 

@@ -10,23 +10,22 @@ use spinglass::units::Kind;
 use super::machine_plan::{Architecture, INITIAL_STD_DEV, hidden_size};
 use super::{About, Options, Shape, TrainingData};
 use crate::Usage;
-use crate::dataset::Purpose;
 
 /// A step costs the cube of this, for each row and chain.
 const MOST_THIRD_ORDER_COLUMNS: usize = 100;
 /// A step costs the square of this, and the tables of couplings number their places in 32 bits.
 const MOST_COLUMNS: usize = 20_000;
 
+#[derive(Clone)]
 pub struct General;
 
 impl Architecture for General {
     const ABOUT: About = About {
-        article: "a",
         summary: "A Boltzmann machine: Ising or Potts couplings between bits, spins or categories",
         hidden: "The number of hidden units, or 0 for a fully visible machine",
-        purpose: Purpose::Density,
         options: &["sampler", "chains", "order", "graph", "objective", "l1", "samples"],
         implied: &["optimizer adamw", "confabulate sample"],
+        ..About::USUAL
     };
 
     fn start(options: &Options, data: &TrainingData, key: Key) -> Result<Machine> {

@@ -3,18 +3,20 @@
 use std::fmt::Debug;
 
 use candle_core::Tensor;
-use spinglass::model::{Boltzmann, Layer, Nade, NamedTensors, Network, parameter_count};
+use spinglass::model::{Boltzmann, Layer, Missingness, NamedTensors, Network, parameter_count};
 use spinglass::rows::Rows;
 use spinglass::sample::Draws;
 use spinglass::{Key, Result};
 
 use super::{Evaluator, Figures};
+use crate::onnx_graph::Graph;
 
 /// What every model has, and the way to whatever else it can do.
 pub trait Capabilities: Debug + Send + Sync + 'static {
     /// The parameters, by their names in a model file.
     fn tensors(&self) -> NamedTensors;
 
+    /// How many numbers were learned.
     fn parameter_count(&self) -> usize {
         parameter_count(&self.tensors())
     }
@@ -28,21 +30,6 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
     /// The learned standard deviation of each column, until it is folded into the scaling on saving.
     fn std_devs(&self) -> Option<&Tensor> {
         None
-    }
-
-    /// Whether a real-valued column is a mean with Gaussian noise, which temperature then scales.
-    fn has_gaussian_noise(&self) -> bool {
-        true
-    }
-
-    /// How many passes through it imputation takes, where that was chosen in training.
-    fn filling_passes(&self) -> Option<usize> {
-        None
-    }
-
-    /// Whether it refuses values between its units' two states.
-    fn needs_states(&self) -> bool {
-        false
     }
 
     /// How many numbers [`encode`](Self::encode) gives for a row.
@@ -63,60 +50,51 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
         Ok(None)
     }
 
-    /// The pass from a row's known values to its missing ones, if it is a feed-forward one.
-    fn filler(&self) -> Option<&Nade> {
-        None
-    }
-
     /// The weights between the columns and the first hidden layer, with a row for each hidden unit.
     fn filters(&self) -> Result<Option<Tensor>> {
         Ok(self.encoder().map(|encoder| encoder.layers[0].weight.clone()))
     }
 
-    /// About how many passes through the parameters a row's code or score takes.
-    fn passes_per_row(&self, _has_missing: bool) -> usize {
-        1
-    }
-
-    /// How many rows it can encode or score in a few seconds.
-    fn affordable_rows(&self, has_missing: bool) -> usize {
-        let work = self.passes_per_row(has_missing) * self.parameter_count().max(50_000);
-        (200_000_000_000 / work).max(50)
-    }
-
-    /// What to call the first stage's model, if only that stage shows how the whole one fits rows.
-    fn stand_in(&self) -> Option<&'static str> {
-        None
-    }
-
+    /// The model, if it can score rows and fill them in.
     fn as_imputer(&self) -> Option<&dyn Imputer> {
         None
     }
 
+    /// The model, if it can be sampled.
     fn as_generator(&self) -> Option<&dyn Generator> {
         None
     }
 
+    /// The model, if it predicts classes.
     fn as_predictor(&self) -> Option<&dyn Predictor> {
         None
     }
 
+    /// The model, if it predicts quantities.
     fn as_estimator(&self) -> Option<&dyn Estimator> {
         None
     }
 
-    fn as_couplings(&self) -> Option<Couplings<'_>> {
+    /// The model, if it amounts to couplings between its units.
+    fn as_machine(&self) -> Option<&dyn Coupled> {
         None
     }
+}
 
-    /// Whether it has a [`pairwise`](Self::pairwise) form.
-    fn is_machine(&self) -> bool {
-        false
+impl dyn Capabilities {
+    /// Its couplings, if its units are coupled to each other directly.
+    pub fn as_couplings(&self) -> Option<Couplings<'_>> {
+        self.as_machine()?.couplings()
     }
 
-    /// Its couplings of pairs, or the effective ones that its hidden units amount to.
-    fn pairwise(&self, _: Key) -> Result<Option<Boltzmann>> {
-        Ok(None)
+    /// How many rows it can encode or score in a few seconds.
+    pub(crate) fn affordable_rows(&self, has_missing: bool) -> usize {
+        let passes = self.as_imputer().map_or(1, |imputer| imputer.passes_per_row(has_missing));
+        (200_000_000_000 / (passes * self.parameter_count().max(50_000))).max(50)
+    }
+
+    pub(crate) fn filling_pass(&self) -> Option<&dyn FillingPass> {
+        self.as_imputer()?.as_filling_pass()
     }
 }
 
@@ -138,6 +116,37 @@ pub trait Imputer {
         let squares = (rows - &expected)?.sqr()?.to_vec2()?;
         Ok((expected, squares))
     }
+
+    /// About how many passes through the parameters a row's code or score takes.
+    fn passes_per_row(&self, _has_missing: bool) -> usize {
+        1
+    }
+
+    /// How many passes through it imputation takes, where that was chosen in training.
+    fn filling_passes(&self) -> Option<usize> {
+        None
+    }
+
+    /// The model, if it goes from a row's known values to its missing ones in one feed-forward pass.
+    fn as_filling_pass(&self) -> Option<&dyn FillingPass> {
+        None
+    }
+}
+
+/// An imputation that ONNX can hold.
+pub trait FillingPass {
+    /// Adds the nodes from scaled `rows` with NaN to the model's columns: each discrete unit's logits,
+    /// and the normal score of each real-valued column's mean.
+    fn add_to(&self, graph: &mut Graph, rows: &str) -> anyhow::Result<String>;
+}
+
+/// A Boltzmann machine, seen as couplings.
+pub trait Coupled {
+    /// Its own, if its units are coupled to each other directly.
+    fn couplings(&self) -> Option<Couplings<'_>>;
+
+    /// Its couplings of pairs, or the effective ones that its hidden units amount to.
+    fn pairwise(&self, key: Key) -> Result<Boltzmann>;
 }
 
 /// A probability model.
@@ -159,6 +168,11 @@ pub trait Generator: Send {
     /// A joint draw for each row's missing values. Only those cells of the result have a meaning.
     fn sample_missing(&self, known: &Tensor, sweeps: Option<usize>, key: Key) -> Result<Tensor>;
 
+    /// Its samples, with these blanks if it is a model that learns any.
+    fn with_blanks(&self, _: &Missingness, samples: Tensor, _: Key) -> Result<Tensor> {
+        Ok(samples)
+    }
+
     /// The model with this added to its visible biases, if it has any.
     fn in_field(&self, _field: &Tensor) -> Result<Option<Box<dyn Generator>>> {
         Ok(None)
@@ -178,6 +192,7 @@ pub trait Predictor {
     /// The layer above the code.
     fn head(&self) -> &Layer;
 
+    /// Of each class, for each row.
     fn probabilities(&self, rows: &Tensor) -> Result<Tensor>;
 
     /// The place of each row's likeliest class.
@@ -199,6 +214,7 @@ pub trait Estimator {
 /// A model whose units are coupled to each other directly.
 #[derive(Clone, Copy)]
 pub struct Couplings<'a> {
+    /// The machine.
     pub net: &'a Boltzmann,
     /// Of each weight, if training found them.
     pub standard_errors: Option<&'a Tensor>,

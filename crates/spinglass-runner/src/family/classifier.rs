@@ -19,7 +19,7 @@ use super::{
 };
 use crate::dataset::{Labels, Purpose, TableRows};
 use crate::history::curves::{ERROR_RATE, LOG_LOSS, VALUES};
-use crate::history::{Measures, Outcome};
+use crate::history::{Measures, Outcome, Tolerance};
 use crate::wording::{counted, listed, quoted};
 use crate::{Monitor, Usage};
 
@@ -41,7 +41,6 @@ impl Definition for ClassifierPlan {
     type Model = Classifier;
 
     const ABOUT: About = About {
-        article: "a",
         summary: "A classifier: predicts labels, and learns from unlabelled rows too",
         hidden: "Hidden layer sizes from the data upward, such as 500,500,2000",
         purpose: Purpose::Network,
@@ -55,6 +54,12 @@ impl Definition for ClassifierPlan {
             "confabulate",
         ],
         implied: &["sampler cd"],
+        tolerance: Tolerance {
+            // Among few held-out rows, some epoch always gets a handful more right by luck.
+            slack: |point, _| if point.training.contains_key(LOG_LOSS) { 0.0 } else { 0.06 },
+            ..Tolerance::LIKELIHOOD
+        },
+        ..About::USUAL
     };
     const IS_SUPERVISED: bool = true;
 

@@ -216,7 +216,7 @@ impl TrainingData {
     }
 
     /// Whether the rows would fit on any device.
-    pub fn are_few(&self) -> bool {
+    fn are_few(&self) -> bool {
         self.rows.bytes() <= TableRows::FEW_BYTES
     }
 

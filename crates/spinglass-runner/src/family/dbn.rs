@@ -7,27 +7,25 @@ use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::{Likelihood, Stage, continue_dbn, correct_deep_mode_weights};
 use spinglass::measure::{deep_free_energies, likelihood_bound};
-use spinglass::model::{DeepBeliefNet, Gibbs, Machine, NamedTensors, Network, Rbm};
+use spinglass::model::{DeepBeliefNet, Machine, NamedTensors, Network, Rbm};
 use spinglass::rows::{Adjusted, Rows, TensorRows, map, smoothed_means, visits_per_epoch};
-use spinglass::sample::Draws;
+use spinglass::sample::{Draws, Gibbs};
 use spinglass::units::{Kind, Units};
 
 use super::capabilities::per_word;
 use super::machine::{self, PASSES_TO_SAMPLE, beside_independent_units};
-use super::machine_plan::{INITIAL_STD_DEV, bytes_for, default_hidden, memory_for, with_options};
-use super::penalty::with_chosen_penalty;
+use super::machine_plan::{INITIAL_STD_DEV, default_hidden, memory_for, with_options};
 use super::{
     About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Model,
-    Options, Shape, Supervisor, TrainingData, Work,
+    Options, Shape, Supervisor, TrainingData, Trials, Work,
 };
 use crate::dataset::{Purpose, TableRows};
 use crate::history::{Measures, Outcome};
-use crate::wording::sizes;
-use crate::{Monitor, Usage, memory};
+use crate::{Monitor, Usage};
 
 spinglass::streams! { enum Stream { TopLayer = 0, PassDown = 1, Weights = 20, Trials = 21 } }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct DbnPlan {
     #[serde(skip)]
     hidden: Vec<usize>,
@@ -41,20 +39,17 @@ impl Definition for DbnPlan {
     type Model = DeepBeliefNet;
 
     const ABOUT: About = About {
-        article: "a",
         summary: "A deep belief net: a stack of RBMs as one probability model",
         hidden: "Hidden layer sizes from the data upward, such as 500,2000",
         purpose: Purpose::Rbm,
         options: &["pretrain_epochs", "sampler", "confabulate", "chains", "l1", "samples"],
         implied: &["optimizer adamw"],
+        // The upper layers see the rows only through the first.
+        stand_in: Some("first RBM"),
+        ..About::USUAL
     };
 
-    fn new(
-        options: &Options,
-        data: &TrainingData,
-        key: Key,
-        monitor: &dyn Monitor,
-    ) -> Result<Self> {
+    fn new(options: &Options, data: &TrainingData, key: Key, _: &dyn Monitor) -> Result<Self> {
         // A top layer wider than the data can start as the first RBM transposed.
         let (first, columns) = (default_hidden(&data.rows), data.rows.units().columns());
         let hidden = options.sizes(|| vec![first, (columns + first).min(2000)])?;
@@ -85,26 +80,6 @@ impl Definition for DbnPlan {
             layers.push((size, settings));
             below = Some(std::mem::replace(&mut visible, Units::new(Kind::Bernoulli, size)));
         }
-        if hidden.len() > 1 || options.weight_decay.is_none() {
-            let job = format!("training with ‹hidden {}›", sizes(&hidden));
-            memory::ensure_room(
-                &job,
-                bytes_for(data.weights_of(&hidden).sum()),
-                "choose smaller layers",
-            )?;
-            let (size, first) = &mut layers[0];
-            let units = [data.rows.units().clone(), Units::new(Kind::Bernoulli, *size)];
-            let chosen = with_chosen_penalty(
-                *first,
-                &untrained(units, data, key)?,
-                data,
-                key.fold(Stream::Trials),
-                monitor,
-            )?;
-            let given = if hidden.len() > 1 { options.pretrain_epochs } else { options.epochs };
-            (first.epochs, first.weight_cost) =
-                (given.unwrap_or(chosen.epochs), chosen.weight_cost);
-        }
         Ok(Self { hidden, key, layers })
     }
 
@@ -120,6 +95,22 @@ impl Definition for DbnPlan {
             &self.layers[self.layers.len() - 1].1,
             &data.rows,
         )
+    }
+
+    /// They choose the first layer's penalty, which ‹weight_decay› sets only if that is the top one.
+    fn trials(&self, options: &Options, data: &TrainingData) -> Result<Option<Trials<Self>>> {
+        let (is_deep, (size, first)) = (self.layers.len() > 1, self.layers[0]);
+        if !is_deep && options.weight_decay.is_some() {
+            return Ok(None);
+        }
+        let given = if is_deep { options.pretrain_epochs } else { options.epochs };
+        let plan = |chosen: Likelihood| {
+            let mut plan = self.clone();
+            plan.layers[0].1 = Likelihood { epochs: given.unwrap_or(chosen.epochs), ..chosen };
+            plan
+        };
+        let (start, key) = (|| untrained(size, data, self.key), self.key.fold(Stream::Trials));
+        Trials::new(start, (first, key), data, plan, |gibbs| DeepBeliefNet::new(vec![gibbs]))
     }
 
     fn work(&self, data: &TrainingData) -> Work {
@@ -167,6 +158,7 @@ impl Definition for DbnPlan {
     fn load(shape: &Shape, tensors: VarBuilder) -> Result<DeepBeliefNet> {
         // An unfinished run has only the layers that it has got to.
         let depth = match shape.stopped_in {
+            Some(Stage::Trials) => 1,
             Some(Stage::Pretraining(layer)) => layer.saturating_add(1),
             _ => shape.hidden.len(),
         };
@@ -203,10 +195,10 @@ impl InTraining<DeepBeliefNet> for DeepBeliefNet {
     }
 }
 
-fn untrained([visible, hidden]: [Units; 2], data: &TrainingData, key: Key) -> Result<Gibbs> {
+fn untrained(size: usize, data: &TrainingData, key: Key) -> Result<Gibbs> {
     let rbm = Rbm::random(
-        visible,
-        hidden,
+        data.rows.units().clone(),
+        Units::new(Kind::Bernoulli, size),
         INITIAL_STD_DEV,
         key.fold(Stream::Weights),
         data.rows.device(),
@@ -248,15 +240,6 @@ impl Capabilities for DeepBeliefNet {
         self.stack().downward().map(Some)
     }
 
-    fn passes_per_row(&self, has_missing: bool) -> usize {
-        if has_missing { PASSES_TO_SAMPLE } else { 20 }
-    }
-
-    /// The upper layers see the rows only through the first.
-    fn stand_in(&self) -> Option<&'static str> {
-        Some("first RBM")
-    }
-
     fn as_imputer(&self) -> Option<&dyn Imputer> {
         Some(self)
     }
@@ -277,6 +260,10 @@ impl Imputer for DeepBeliefNet {
 
     fn expect_all(&self, rows: &Tensor, key: Key) -> spinglass::Result<Tensor> {
         self.stack().downward()?.means(&self.encode(rows, key)?)
+    }
+
+    fn passes_per_row(&self, has_missing: bool) -> usize {
+        if has_missing { PASSES_TO_SAMPLE } else { 20 }
     }
 }
 

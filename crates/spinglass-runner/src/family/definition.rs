@@ -6,18 +6,19 @@ use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
 use spinglass::learn::Stage;
-use spinglass::model::Gibbs;
+use spinglass::model::Missingness;
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
-use super::{Capabilities, Options, Supervisor, TrainingData};
+use super::{Capabilities, Options, Supervisor, TrainingData, Trials};
 use crate::Monitor;
 use crate::dataset::Purpose;
-use crate::history::Outcome;
+use crate::history::{Outcome, Tolerance};
 
 /// Each stage's cost in any one unit, so that progress can cover the whole run.
 pub type Work = Vec<(Stage, f64)>;
 
-/// A family, as help pages and messages describe it.
+/// What is true of every model of a family.
 pub struct About {
     pub article: &'static str,
     pub summary: &'static str,
@@ -28,6 +29,29 @@ pub struct About {
     pub options: &'static [&'static str],
     /// Values that ask for what it does anyway, and so are accepted but not offered.
     pub implied: &'static [&'static str],
+    pub tolerance: Tolerance,
+    /// Whether a real-valued column is a mean with Gaussian noise, which temperature then scales.
+    pub has_gaussian_noise: bool,
+    /// Whether it refuses values between its units' two states.
+    pub needs_states: bool,
+    /// What to call the first stage's model, if only that stage shows how the whole one fits rows.
+    pub stand_in: Option<&'static str>,
+}
+
+impl About {
+    /// What most families share.
+    pub const USUAL: Self = Self {
+        article: "a",
+        summary: "",
+        hidden: "",
+        purpose: Purpose::Density,
+        options: &[],
+        implied: &[],
+        tolerance: Tolerance::LIKELIHOOD,
+        has_gaussian_noise: true,
+        needs_states: false,
+        stand_in: None,
+    };
 }
 
 /// How one family will be trained. Its fields are the settings that the model file keeps.
@@ -40,7 +64,7 @@ pub trait Definition: Serialize + Send + Sync + Sized + 'static {
     /// How many unseen rows its percentiles should rest on, if it is quick enough to train again.
     const SCORES_WANTED: usize = 0;
 
-    /// Fills in defaults from the data. `key` is for starting weights.
+    /// Fills in defaults from the data, and trains nothing. `key` is for starting weights.
     fn new(options: &Options, data: &TrainingData, key: Key, monitor: &dyn Monitor)
     -> Result<Self>;
 
@@ -59,6 +83,11 @@ pub trait Definition: Serialize + Send + Sync + Sized + 'static {
     /// About the most memory that training takes beside the data, in bytes.
     fn memory(&self, data: &TrainingData) -> f64;
 
+    /// The short runs that choose among plans like this one, if there are any.
+    fn trials(&self, _: &Options, _: &TrainingData) -> Result<Option<Trials<Self>>> {
+        Ok(None)
+    }
+
     fn work(&self, _: &TrainingData) -> Work {
         vec![(Stage::Training, 1.0)]
     }
@@ -73,6 +102,16 @@ pub trait Definition: Serialize + Send + Sync + Sized + 'static {
     /// Settles whatever of a trained model its learner could not.
     fn calibrate(&self, model: &Self::Model, _: &TrainingData) -> Result<Self::Model> {
         Ok(model.clone())
+    }
+
+    /// Where the training rows have blanks, if its samples are to have them too.
+    fn missingness(
+        &self,
+        _: &Self::Model,
+        _: &TrainingData,
+        _: Key,
+    ) -> Result<Option<Missingness>> {
+        Ok(None)
     }
 
     /// The temperatures that annealing may go through after training, to keep in proportion to it.
@@ -100,7 +139,7 @@ pub struct Shape<'a> {
     pub classes: usize,
     /// What [`Capabilities::means`] gave.
     pub means: &'a [f32],
-    /// What [`Capabilities::filling_passes`] gave.
+    /// What [`Imputer::filling_passes`](super::Imputer::filling_passes) gave.
     pub filling_passes: Option<usize>,
     /// Where an unfinished run stopped.
     pub stopped_in: Option<Stage>,

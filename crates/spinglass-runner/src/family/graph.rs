@@ -24,9 +24,11 @@ const RARE: f64 = 0.05;
 /// Pairs of inputs, each named by its heading or numbered from 1 as in the couplings file.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Edges {
     /// A table with the columns `i` and `j`, or else with the pairs in its first two.
     File(PathBuf),
+    /// Pairs of inputs, each as its number from 1 or its heading.
     Listed(Vec<[String; 2]>),
 }
 

@@ -7,16 +7,17 @@ use spinglass::measure::{
     Annealing, LONGEST_ANNEALED, Method, document_likelihood, effective_pairs, free_energies,
     log_likelihood, pseudo_likelihoods, row_errors,
 };
-use spinglass::model::{Boltzmann, Gibbs, Machine, NamedTensors, Network, parameter_count};
+use spinglass::model::{Boltzmann, Machine, NamedTensors, Network, parameter_count};
 use spinglass::rows::{Adjusted, Rows, are_states, for_each_batch, weighted_mean};
-use spinglass::sample::Draws;
+use spinglass::sample::{Draws, Gibbs};
 use spinglass::units::Kind;
 use spinglass::{Key, Result};
 
 use super::capabilities::per_word;
 use super::evaluator::{name_of, offer_ais};
 use super::{
-    Capabilities, Couplings, Evaluator, Figures, Generator, Imputer, InTraining, TrainingData,
+    Capabilities, Coupled, Couplings, Evaluator, Figures, Generator, Imputer, InTraining,
+    TrainingData,
 };
 use crate::dataset::TableRows;
 use crate::history::curves::{FREE_ENERGY, GIVEN_HIDDEN, PSEUDO_LIKELIHOOD, RECONSTRUCTION_ERROR};
@@ -81,14 +82,6 @@ impl Capabilities for Gibbs {
         })
     }
 
-    fn passes_per_row(&self, has_missing: bool) -> usize {
-        match (self.machine.rows_are_states(), has_missing) {
-            (false, _) => 10_000,
-            (true, true) => PASSES_TO_SAMPLE,
-            (true, false) => 2,
-        }
-    }
-
     fn as_imputer(&self) -> Option<&dyn Imputer> {
         Some(self)
     }
@@ -97,23 +90,25 @@ impl Capabilities for Gibbs {
         Some(self)
     }
 
-    fn as_couplings(&self) -> Option<Couplings<'_>> {
+    fn as_machine(&self) -> Option<&dyn Coupled> {
+        Some(self)
+    }
+}
+
+impl Coupled for Gibbs {
+    fn couplings(&self) -> Option<Couplings<'_>> {
         let Machine::General(net) = &self.machine else { return None };
         Some(Couplings { net, standard_errors: self.standard_errors.as_ref() })
     }
 
-    fn is_machine(&self) -> bool {
-        true
-    }
-
-    fn pairwise(&self, key: Key) -> Result<Option<Boltzmann>> {
-        Ok(Some(match &self.machine {
-            Machine::General(net) => net.clone(),
+    fn pairwise(&self, key: Key) -> Result<Boltzmann> {
+        match &self.machine {
+            Machine::General(net) => Ok(net.clone()),
             Machine::Restricted(rbm) => {
                 let samples = Gibbs::sample_through(self, 300, 500, key)?.rows;
-                effective_pairs(rbm, &samples.to_device(self.machine.device())?)?
+                effective_pairs(rbm, &samples.to_device(self.machine.device())?)
             }
-        }))
+        }
     }
 }
 
@@ -133,6 +128,14 @@ impl Imputer for Gibbs {
                 let inputs = net.inputs(&self.complete(rows, LONG_BURN_IN, key)?)?;
                 Ok(net.units().mean(&inputs)?.narrow(1, 0, rows.dim(1)?)?)
             }
+        }
+    }
+
+    fn passes_per_row(&self, has_missing: bool) -> usize {
+        match (self.machine.rows_are_states(), has_missing) {
+            (false, _) => 10_000,
+            (true, true) => PASSES_TO_SAMPLE,
+            (true, false) => 2,
         }
     }
 }

@@ -11,17 +11,17 @@ use spinglass::learn::{
     Graph, Likelihood, Pseudo, Reconstruction, Sampler, climb_likelihood,
     maximise_pseudo_likelihood_on, refine_couplings,
 };
-use spinglass::model::{Gibbs, Machine};
+use spinglass::model::Machine;
 use spinglass::modes::{correct_mode_weights, lean_to_clusters};
 use spinglass::rows::{Rows, smoothed_means, visits_per_epoch};
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
 use super::graph::{hashed, warn_of_steady_columns, without_empty_sites};
 use super::machine::beside_independent_units;
-use super::penalty::with_chosen_penalty;
 use super::{
     About, Capabilities, Definition, Model, Objective, Options, Recipe, SamplerChoice, Shape,
-    Supervisor, TrainingData,
+    Supervisor, TrainingData, Trials,
 };
 use crate::history::Outcome;
 use crate::wording::figure;
@@ -33,7 +33,7 @@ pub const INITIAL_STD_DEV: f64 = 0.01;
 spinglass::streams! { enum Stream { Modes = 0, Clusters = 1, Sample = 2, Halves = 3, Trials = 4 } }
 
 /// Which units are coupled to which.
-pub trait Architecture: Send + Sync + 'static {
+pub trait Architecture: Clone + Send + Sync + 'static {
     const ABOUT: About;
 
     /// An untrained machine for this data.
@@ -47,7 +47,7 @@ pub trait Architecture: Send + Sync + 'static {
     fn load(shape: &Shape, hidden: usize, tensors: VarBuilder) -> Result<Machine>;
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(bound = "")]
 pub struct MachinePlan<A> {
     #[serde(skip)]
@@ -114,11 +114,6 @@ impl<A: Architecture> Definition for MachinePlan<A> {
             _ => Likelihood::suited_to(rows, machine),
         };
         let mut training = with_options(suited, options, &machine.state())?;
-        if options.weight_decay.is_none() && matches!(machine, Machine::Restricted(_)) {
-            let key = key.fold(Stream::Trials);
-            let chosen = with_chosen_penalty(training, &start, data, key, monitor)?;
-            training = Likelihood { epochs: options.epochs.unwrap_or(chosen.epochs), ..chosen };
-        }
         if pseudo.is_some() {
             // The first fit hands its penalties on.
             (training.weight_cost, training.l1_cost) = (0.0, 0.0);
@@ -149,6 +144,18 @@ impl<A: Architecture> Definition for MachinePlan<A> {
         let parameters = self.start.parameter_count() as f64;
         let columns = (data.rows.units().columns() + self.hidden[0]) as f64;
         memory_for(parameters, columns.powi(i32::from(self.order) - 1), &self.training, &data.rows)
+    }
+
+    fn trials(&self, options: &Options, data: &TrainingData) -> Result<Option<Trials<Self>>> {
+        if options.weight_decay.is_some() || !matches!(self.start.machine, Machine::Restricted(_)) {
+            return Ok(None);
+        }
+        let plan = |chosen: Likelihood| Self {
+            training: Likelihood { epochs: options.epochs.unwrap_or(chosen.epochs), ..chosen },
+            ..self.clone()
+        };
+        let settings = (self.training, self.key.fold(Stream::Trials));
+        Trials::new(|| Ok(self.start.clone()), settings, data, plan, Ok)
     }
 
     fn train(

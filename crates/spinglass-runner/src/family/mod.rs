@@ -20,11 +20,11 @@ mod machine_plan;
 mod nade;
 mod network;
 mod options;
-mod penalty;
 mod rbm;
 mod regressor;
 mod spins;
 mod supervised;
+mod trials;
 mod unseen;
 
 use std::fmt;
@@ -34,7 +34,10 @@ use anyhow::Result;
 use candle_nn::VarBuilder;
 use serde::{Deserialize, Serialize};
 
-pub use capabilities::{Capabilities, Couplings, Estimator, Generator, Imputer, Predictor};
+use crate::history::Tolerance;
+pub use capabilities::{
+    Capabilities, Coupled, Couplings, Estimator, FillingPass, Generator, Imputer, Predictor,
+};
 pub use class_figures::{Predictions, truths};
 pub use data::{RunStream, Samples, TrainingData, split_as_trained};
 pub use definition::{About, Definition, Shape, Work};
@@ -46,6 +49,7 @@ pub use options::{
 };
 pub use regressor::regression_errors;
 pub use spins::observables;
+pub use trials::{Trial, Trials};
 pub use unseen::score_table;
 
 /// A job that can be done for any family, with that family's own types.
@@ -63,17 +67,18 @@ macro_rules! families {
         #[serde(rename_all = "kebab-case")]
         #[non_exhaustive]
         pub enum Family {
-            $($name,)+
+            $(#[doc = concat!("The `", stringify!($name), "` family.")] $name,)+
         }
 
         /// A model of any family, which works on scaled rows.
         #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum Model {
-            $($name($model),)+
+            $(#[doc = concat!("One of the `", stringify!($name), "` family.")] $name($model),)+
         }
 
         impl Family {
+            /// In the order of the help pages.
             pub const ALL: &[Self] = &[$(Self::$name,)+];
 
             fn about(self) -> About {
@@ -111,8 +116,8 @@ families! {
     Autoencoder(spinglass::model::Autoencoder) by autoencoder::AutoencoderPlan,
     Classifier(spinglass::model::Classifier) by classifier::ClassifierPlan,
     Regressor(spinglass::model::Regressor) by regressor::RegressorPlan,
-    Rbm(spinglass::model::Gibbs) by machine_plan::MachinePlan<rbm::Restricted>,
-    Boltzmann(spinglass::model::Gibbs) by machine_plan::MachinePlan<boltzmann::General>,
+    Rbm(spinglass::sample::Gibbs) by machine_plan::MachinePlan<rbm::Restricted>,
+    Boltzmann(spinglass::sample::Gibbs) by machine_plan::MachinePlan<boltzmann::General>,
     BeliefNet(spinglass::model::LayeredNet) by belief_net::BeliefNetPlan,
     Dbn(spinglass::model::DeepBeliefNet) by dbn::DbnPlan,
     Nade(spinglass::model::Nade) by nade::NadePlan,
@@ -136,8 +141,24 @@ impl Family {
         !Self::ALL.iter().any(lists) || options::is_listed(self.about().options, option, value)
     }
 
+    pub(crate) fn tolerance(self) -> Tolerance {
+        self.about().tolerance
+    }
+
+    pub(crate) fn has_gaussian_noise(self) -> bool {
+        self.about().has_gaussian_noise
+    }
+
+    pub(crate) fn needs_states(self) -> bool {
+        self.about().needs_states
+    }
+
+    pub(crate) fn stand_in(self) -> Option<&'static str> {
+        self.about().stand_in
+    }
+
     /// "an rbm".
-    pub fn with_article(self) -> String {
+    pub(crate) fn with_article(self) -> String {
         format!("{} {self}", self.about().article)
     }
 }

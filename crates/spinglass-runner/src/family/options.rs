@@ -21,6 +21,7 @@ const LONGEST_SIDE: usize = 512;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default = "Options::unset", deny_unknown_fields)]
 pub struct Options {
+    /// The kind of model.
     pub family: Family,
     /// Hidden layer sizes, from the data upward.
     pub hidden: Option<Vec<usize>>,
@@ -42,13 +43,17 @@ pub struct Options {
     pub epochs: Option<usize>,
     /// Passes over the training rows for each pretrained layer.
     pub pretrain_epochs: Option<usize>,
+    /// Rows in a step of the main stage.
     pub batch_size: Option<usize>,
+    /// The highest learning rate of the main stage.
     pub learning_rate: Option<f32>,
+    /// A network's decoupled weight decay, or a probability model's L2 penalty.
     pub weight_decay: Option<f32>,
     /// The L1 penalty on a Boltzmann machine's weights.
     pub l1: Option<f32>,
     /// What a fully visible Boltzmann machine maximises.
     pub objective: Option<Objective>,
+    /// The optimiser of a network's fine-tuning.
     pub optimizer: Option<OptimizerChoice>,
     /// The share of known cells that a network sees as missing while it trains.
     pub hide: Option<f64>,
@@ -64,6 +69,7 @@ pub struct Options {
     pub order: Option<u8>,
     /// The only pairs that a fully visible Boltzmann machine couples.
     pub graph: Option<Edges>,
+    /// The kind of an RBM's hidden units.
     pub hidden_units: Option<Kind>,
     /// Gibbs sweeps for each update.
     pub steps: Option<usize>,
@@ -71,13 +77,18 @@ pub struct Options {
     pub confabulate: Option<Reconstruction>,
     /// How many samples the closing check draws. 0 skips it.
     pub samples: Option<usize>,
+    /// How far the factors of training's products may be rounded.
     pub precision: Option<Precision>,
+    /// The same seed gives the same model.
     pub seed: u64,
+    /// Where to train.
     pub device: DeviceChoice,
 }
 
+/// A set of settings in place of the defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Recipe {
     /// The settings of Hinton and Salakhutdinov (2006).
     Paper,
@@ -85,9 +96,12 @@ pub enum Recipe {
     Best,
 }
 
+/// An optimiser for fine-tuning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum OptimizerChoice {
+    /// Adam with decoupled weight decay.
     Adamw,
     /// AdamW in the eigenbasis of the gradients.
     Soap,
@@ -95,8 +109,10 @@ pub enum OptimizerChoice {
     Cg,
 }
 
+/// A way to sample the negative phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum SamplerChoice {
     /// Contrastive divergence, whose chains start at the data.
     Cd,
@@ -106,8 +122,10 @@ pub enum SamplerChoice {
     Tempering,
 }
 
+/// What a fully visible machine maximises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Objective {
     /// The likelihood, starting from the pseudo-likelihood's maximum.
     Likelihood,
@@ -115,9 +133,12 @@ pub enum Objective {
     Pseudo,
 }
 
+/// Whether rows with close relatives count for less.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Reweight {
+    /// Every row keeps its weight.
     None,
     /// Weights each sequence by one over the number that have this identity with it.
     #[serde(untagged)]

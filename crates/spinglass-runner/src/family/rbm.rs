@@ -14,6 +14,7 @@ use crate::dataset::Purpose;
 
 const DEFAULT_UNITS: Kind = Kind::Bernoulli;
 
+#[derive(Clone)]
 pub struct Restricted;
 
 impl Architecture for Restricted {
@@ -32,6 +33,7 @@ impl Architecture for Restricted {
             "samples",
         ],
         implied: &["optimizer adamw", "objective likelihood"],
+        ..About::USUAL
     };
 
     fn start(options: &Options, data: &TrainingData, key: Key) -> Result<Machine> {

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::dataset::{Dataset, TableRows};
 use crate::history::curves::{RMS_ERROR, VALUES};
-use crate::history::{Measures, Outcome};
+use crate::history::{Measures, Outcome, Tolerance};
 use crate::{Monitor, Usage};
 
 /// Labels this many times their range from 0 get an origin, since f32 would blur them.
@@ -40,6 +40,7 @@ impl Definition for RegressorPlan {
 
     const ABOUT: About = About {
         summary: "A regressor: predicts a number, and learns from unlabelled rows too",
+        tolerance: Tolerance::ERROR,
         ..ClassifierPlan::ABOUT
     };
     const IS_SUPERVISED: bool = true;

@@ -45,6 +45,7 @@ impl Evaluation {
         self.0.iter().find(|(own, _)| *own == name)?.1.as_f64()
     }
 
+    /// The figures, as `eval --json` prints them.
     pub fn to_json(&self) -> Map<String, Value> {
         self.0.iter().map(|(name, value)| ((*name).into(), value.clone())).collect()
     }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{Device, Tensor};
-use spinglass::model::{Boltzmann, Gibbs, Machine};
+use spinglass::model::{Boltzmann, Machine};
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
 use super::Fitted;

@@ -9,18 +9,31 @@ use crate::Usage;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Job {
+    /// Giving each row's code.
     Encode,
+    /// Turning codes into rows.
     Decode,
+    /// Encoding and then decoding.
     Reconstruct,
+    /// Scoring rows as anomalies.
     Score,
+    /// Imputing missing values.
     Fill,
+    /// Drawing synthetic rows.
     Sample,
+    /// Predicting labels.
     Predict,
+    /// Finding the rows with the nearest codes.
     Neighbours,
+    /// Giving a log-likelihood.
     Likelihood,
+    /// Exporting to ONNX.
     Onnx,
+    /// Listing the couplings between units.
     Couplings,
+    /// Ranking the pairs of an alignment's sites.
     Contacts,
+    /// Scoring the mutants of a sequence.
     Mutants,
 }
 
@@ -35,9 +48,9 @@ impl Fitted {
             Job::Sample | Job::Likelihood => model.as_generator().is_some(),
             Job::Predict => model.as_predictor().is_some() || model.as_estimator().is_some(),
             Job::Neighbours => model.encoder().is_some(),
-            Job::Onnx => model.encoder().is_some() || model.filler().is_some(),
+            Job::Onnx => model.encoder().is_some() || model.filling_pass().is_some(),
             Job::Couplings => model.as_couplings().is_some(),
-            Job::Contacts => is_of_sequences && model.is_machine(),
+            Job::Contacts => is_of_sequences && model.as_machine().is_some(),
             Job::Mutants => is_of_sequences && model.as_imputer().is_some(),
         };
         ensure!(can, self.lacks(job));

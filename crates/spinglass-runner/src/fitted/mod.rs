@@ -77,6 +77,7 @@ impl Fitted {
         Checkpoint::from_bytes(bytes, device).map(Self::from)
     }
 
+    /// The bytes of its model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         self.checkpoint.to_bytes()
     }
@@ -98,6 +99,7 @@ impl Fitted {
         Self { monitor, ..self.clone() }
     }
 
+    /// The kind of model that it is.
     pub fn family(&self) -> Family {
         self.metadata().kind
     }
@@ -107,6 +109,7 @@ impl Fitted {
         self.metadata().outcome.as_ref()
     }
 
+    /// Its columns, sizes, settings and learning curves.
     pub fn metadata(&self) -> &Metadata {
         &self.checkpoint.metadata
     }
@@ -136,7 +139,7 @@ impl Fitted {
         let rows = self.schema().stream(dataset, scaling)?;
         rows.notes().iter().for_each(|line| self.monitor.note(line));
         ensure!(
-            !self.model().needs_states() || are_states(&rows)?,
+            !self.family().needs_states() || are_states(&rows)?,
             "{}: found values between the two states, where {} expects bits or spins; round them first",
             table.name(),
             self.family().with_article()

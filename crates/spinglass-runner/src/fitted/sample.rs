@@ -132,7 +132,7 @@ impl Fitted {
             Usage(format!("‹beta› must be above 0 and at most {COLDEST}"))
         );
         let Scaling { offset, scale } = self.checkpoint.scaling.clone();
-        let cooling = if self.model().has_gaussian_noise() { beta.into() } else { 1.0 };
+        let cooling = if self.family().has_gaussian_noise() { beta.into() } else { 1.0 };
         let scale = (&scale * self.schema().units().std_devs_at(cooling, scale.device())?)?;
         Ok((model.at(beta.into())?, Scaling { offset, scale }))
     }

@@ -8,15 +8,19 @@ use crate::wording::figure;
 
 /// One figure for a model, and the same for a simpler one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Outcome {
     /// Whether the rows were held out, or were trained on.
     pub held_out: bool,
     /// What was measured, in words.
     pub measure: String,
+    /// True of an error, and false of a likelihood.
     pub lower_is_better: bool,
+    /// The model's figure.
     pub figure: f64,
     /// The simpler model, in words.
     pub baseline: String,
+    /// The baseline's figure, on the same rows.
     pub baseline_figure: f64,
 }
 

@@ -58,7 +58,7 @@ impl Percentiles {
         (1e4 * place / (marks.len() - 1) as f64).round() / 100.0
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         self.0.len() > 1 && self.0.is_sorted()
     }
 }

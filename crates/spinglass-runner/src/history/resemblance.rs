@@ -17,7 +17,9 @@ const FEWEST_ROWS: usize = 20;
 /// The check that training ended with, as a model file keeps it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum StoredCheck {
+    /// The result of today's check.
     Current(Resemblance),
     /// The figures of an earlier test, which `info` shows and no verdict relies on.
     Earlier(serde_json::Value),

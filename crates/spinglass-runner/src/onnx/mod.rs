@@ -1,8 +1,5 @@
 //! A model's pass up, and back down, as ONNX. Rows go in and come out as they do in `.npy`.
 
-mod graph;
-mod messages;
-mod nade;
 mod numbers;
 
 use anyhow::{Result, ensure};
@@ -12,7 +9,7 @@ use spinglass::units::{Activation, Kind};
 
 use crate::checkpoint::Checkpoint;
 use crate::dataset::{Schema, Variable};
-use messages::{DOUBLE, Entry, FLOAT, Graph, OperatorSet, Port};
+use crate::onnx_graph::{self, DOUBLE, Entry, FLOAT, Graph, OperatorSet, Port};
 use numbers::Numbers;
 
 const INPUT: &str = "input";
@@ -23,7 +20,7 @@ const OPSET: i64 = 13;
 /// The file's bytes, if the model has a feed-forward pass.
 pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     let Checkpoint { metadata, model, scaling, .. } = checkpoint;
-    if model.encoder().is_none() && model.filler().is_none() {
+    if model.encoder().is_none() && model.filling_pass().is_none() {
         return Ok(None);
     }
     let (inputs, mut graph) = (metadata.columns.variables().count(), Graph::default());
@@ -36,8 +33,8 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     let scaled = graph.with_floats("Div", &centred, &scaling.scale.to_vec1()?);
     if let Some(encoder) = model.encoder() {
         expose_passes(&mut graph, checkpoint, &encoder, scaled, row_type)?;
-    } else if let Some(net) = model.filler() {
-        let sums = nade::predictions(&mut graph, net, &scaled)?;
+    } else if let Some(pass) = model.filling_pass() {
+        let sums = pass.add_to(&mut graph, &scaled)?;
         let (guesses, given) =
             (decode_rows(&mut graph, checkpoint, &sums, true)?, graph.cast(INPUT, DOUBLE));
         // A box that is not ticked stays so.
@@ -50,7 +47,7 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     }
     let fields =
         metadata.to_json()?.into_iter().filter(|(key, _)| ["columns", "classes"].contains(&&**key));
-    let file = messages::Model {
+    let file = onnx_graph::Model {
         ir_version: IR_VERSION,
         producer_name: "spinglass".into(),
         graph,

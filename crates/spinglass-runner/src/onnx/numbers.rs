@@ -1,7 +1,7 @@
 //! The maps and domains of neighbouring columns of numbers, as operations on doubles.
 
-use super::messages::{DOUBLE, FLOAT, Graph, INT64};
 use crate::dataset::{ALL_BUT_SURE, Number, Ordinal};
+use crate::onnx_graph::{DOUBLE, FLOAT, Graph, INT64};
 
 pub struct Numbers<'a>(pub Vec<&'a Number>);
 

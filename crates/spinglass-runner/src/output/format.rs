@@ -17,6 +17,7 @@ pub enum Format {
     Npy,
     /// Named and typed columns. A filled Parquet file keeps its own columns and types.
     Parquet,
+    /// Sequences, each under a line with its name.
     Fasta,
     /// A sheet of pictures.
     Png,

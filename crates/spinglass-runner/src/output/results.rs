@@ -54,7 +54,8 @@ impl Results {
     }
 
     /// Codes, scores or probabilities, of shape [rows, `header.len()`] or just \[rows\].
-    pub fn of_numbers(
+    #[cfg(test)]
+    pub(crate) fn of_numbers(
         header: &[String],
         row_names: Option<&[String]>,
         values: &Tensor,
@@ -81,6 +82,7 @@ impl Results {
         &self.grid.header
     }
 
+    /// The name of each row, if the table had any.
     pub fn row_names(&self) -> Option<&[String]> {
         self.grid.row_names.as_deref()
     }
@@ -192,6 +194,7 @@ impl Results {
         destination.write(|file| self.write(format, file))
     }
 
+    /// Writes the rows as they are computed.
     pub fn write(self, format: Format, out: &mut dyn Write) -> Result<()> {
         self.ensure_suits(format)?;
         if format == Format::Parquet {

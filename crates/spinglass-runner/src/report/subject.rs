@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use spinglass::Key;
 use spinglass::measure::Resemblance;
-use spinglass::model::Gibbs;
 use spinglass::rows::{Rows, for_each_batch, map};
 use spinglass::sample::Draws;
+use spinglass::sample::Gibbs;
 
 use super::reconstructions::Reconstructions;
 use crate::Monitor;

@@ -66,7 +66,7 @@ fn baseline(outcome: &Outcome, subject: &Subject) -> String {
 
 fn overfitting(subject: &Subject) -> Option<(bool, String)> {
     let metadata = &subject.checkpoint.metadata;
-    let (end, whose) = match subject.model().stand_in() {
+    let (end, whose) = match metadata.kind.stand_in() {
         Some(part) => {
             let first_stage = metadata.curves.chunk_by(|a, b| a.stage == b.stage).next()?;
             (first_stage.last()?, format!("its {part}'s"))

@@ -3,9 +3,7 @@
 use anyhow::Result;
 use candle_core::Tensor;
 use spinglass::Key;
-use spinglass::learn::learn_missingness;
 use spinglass::measure::Resemblance;
-use spinglass::model::Missingness;
 
 use super::advice;
 use crate::Monitor;
@@ -21,19 +19,7 @@ const WORK_OF_A_SECOND: f64 = 2e10;
 const FEWEST_TEMPERATURES: usize = 5;
 
 // The learners leave this label of the plan's key free.
-spinglass::streams! { enum Stream { Samples = 9, Blanks = 11 } }
-
-/// Where the training rows have blanks, for a model whose samples are to have them too.
-pub fn missingness(
-    model: &dyn Capabilities,
-    data: &TrainingData,
-    key: Key,
-) -> Result<Option<Missingness>> {
-    let Some(net) = model.filler() else { return Ok(None) };
-    let units = data.schema.units_with_blanks(data.rows.dataset());
-    let learn = || learn_missingness(net, &data.rows, &units, key.fold(Stream::Blanks));
-    Ok((!units.is_empty()).then(learn).transpose()?)
-}
+spinglass::streams! { enum Stream { Samples = 9 } }
 
 /// How the closing check draws its samples.
 pub struct SampleCheck {

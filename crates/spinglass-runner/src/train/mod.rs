@@ -8,6 +8,7 @@ mod plain_rbm;
 mod run;
 mod start;
 mod trainer;
+mod trials;
 
 use anyhow::Result;
 use candle_core::Device;
@@ -26,7 +27,8 @@ pub fn train(table: &Table, options: &Options, monitor: &dyn Monitor) -> Result<
     Plan::new(table, options, monitor)?.train(monitor)
 }
 
-/// A run that is ready to start: its rows are read, and every default is filled in from them.
+/// A run that is ready to start: its rows are read, and every default is filled in from them. Making
+/// one trains nothing.
 pub struct Plan {
     trainer: Box<dyn Trainer>,
     data: TrainingData,
@@ -90,10 +92,6 @@ impl Plan {
         monitor: &dyn Monitor,
     ) -> Result<Self> {
         let device = data.rows.device().clone();
-        if !device.is_cpu() && data.are_few() {
-            // Planning may try out some settings on them.
-            data.rows.upload()?;
-        }
         let key = Key::new(options.seed).fold(RunStream::Training);
         let (trainer, metadata) =
             options.family.accept(Planning { options, data: &data, key, monitor })?;
@@ -120,20 +118,23 @@ impl Plan {
         })
     }
 
-    /// The columns, sizes and settings, as the model file will keep them.
+    /// The columns, sizes and settings, as the model file will keep them. Trials may yet raise an RBM's
+    /// L2 penalty, and shorten its run to suit.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
     }
 
+    /// Where it will train.
     pub fn device(&self) -> &Device {
         self.data.scaling.scale.device()
     }
 
     /// The first way in which a saved run, finished or not, is not this one.
     pub fn difference(&self, saved: &Metadata) -> Option<String> {
-        difference::difference(saved, &self.metadata)
+        self.trainer.difference(self, saved)
     }
 
+    /// Carries it out.
     pub fn train(&self, monitor: &dyn Monitor) -> Result<Fitted> {
         self.run(None, monitor)
     }
@@ -149,8 +150,6 @@ impl Plan {
     }
 
     fn run(&self, checkpoints: Option<Checkpoints>, monitor: &dyn Monitor) -> Result<Fitted> {
-        let Metadata { kind, hidden, .. } = &self.metadata;
-        monitor.note(format!("Training the {kind} with ‹hidden {}›.", sizes(hidden)));
         self.trainer.run(self, checkpoints, monitor).map(Fitted::from)
     }
 }

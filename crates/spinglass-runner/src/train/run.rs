@@ -11,11 +11,10 @@ use spinglass::Stop;
 use spinglass::learn::{KEPT, Learner, Observer, Progress};
 use spinglass::model::{Scaling, prefixed};
 
-use super::closing::{SampleCheck, missingness};
+use super::closing::SampleCheck;
 use super::{Checkpoints, Plan};
-use crate::checkpoint::{Capabilities, Checkpoint, Metadata, Model};
+use crate::checkpoint::{Capabilities, Checkpoint, Imputer, Metadata, Model};
 use crate::family::{Definition, InTraining, Samples, Supervisor, Work};
-use crate::history::curves::has_long_overfitted;
 use crate::history::{CurvePoint, Outcome, StoredCheck, stopping_point};
 use crate::{Cancelled, Event, Monitor};
 
@@ -42,8 +41,8 @@ pub struct Run<'a, D: Definition> {
     best: Option<(CurvePoint, D::Model)>,
     /// Why the learner was stopped. Its own error would hide the type.
     failure: Option<Error>,
-    /// The model as it stood, if the run was stopped for overfitting.
-    overfitted: Option<D::Model>,
+    /// Whether the main stage is to end early.
+    only_overfits: bool,
     /// The run as it ended, which is saved if it is cancelled before the model is finished.
     ending: Option<Checkpoint>,
     has_warned_of_graphs: bool,
@@ -54,7 +53,7 @@ pub struct Run<'a, D: Definition> {
 
 impl<'a, D: Definition> Run<'a, D> {
     pub fn new(
-        definition: &'a D,
+        (definition, metadata): (&'a D, Metadata),
         wrap: fn(D::Model) -> Model,
         plan: &'a Plan,
         mut checkpoints: Option<Checkpoints<'a>>,
@@ -68,12 +67,12 @@ impl<'a, D: Definition> Run<'a, D> {
             plan,
             monitor,
             checkpoints,
-            metadata: plan.metadata.clone(),
+            metadata,
             work: definition.work(&plan.data),
             resume: None,
             best: None,
             failure: None,
-            overfitted: None,
+            only_overfits: false,
             ending: None,
             has_warned_of_graphs: false,
             started,
@@ -101,7 +100,6 @@ impl<'a, D: Definition> Run<'a, D> {
     pub fn complete(mut self) -> Result<Checkpoint> {
         let (definition, Plan { data, key, .. }) = (self.definition, self.plan);
         let last = self.monitor.watching(|| definition.train(data, *key, &mut self));
-        let last = self.overfitted.take().map_or(last, Ok);
         let last = last.map_err(|cause| self.failure.take().unwrap_or(cause))?;
         let finished = self.finish(last);
         if !self.monitor.is_cancelled() {
@@ -116,7 +114,7 @@ impl<'a, D: Definition> Run<'a, D> {
     fn finish(&self, last: D::Model) -> Result<Checkpoint> {
         let (definition, Plan { data, key, .. }) = (self.definition, self.plan);
         let kept = match (&self.best, self.metadata.curves.last()) {
-            (Some((best, model)), Some(end)) if end.is_clearly_worse_than(best) => {
+            (Some((best, model)), Some(end)) if D::ABOUT.tolerance.is_exceeded(end, best) => {
                 let (epoch, best, end) = (best.epoch, best.headline(), end.headline());
                 self.monitor.note(format!(
                     "Keeping epoch {epoch} ({best}), since the last was worse ({end})."
@@ -137,7 +135,7 @@ impl<'a, D: Definition> Run<'a, D> {
         });
         let outcome = outcome.ok().map(|outcome| self.cross_validated(outcome));
         let (means, outcome) = (kept.means()?, outcome.filter(|it| it.gain().is_finite()));
-        let missingness = self.monitor.watching(|| missingness(kept, data, *key))?;
+        let missingness = self.monitor.watching(|| definition.missingness(kept, data, *key))?;
         let metadata = Metadata { missingness, ..self.metadata.clone() };
         let scaling = self.scaling_for(&last)?;
         let check = SampleCheck {
@@ -160,7 +158,7 @@ impl<'a, D: Definition> Run<'a, D> {
             means,
             outcome,
             resemblance: resemblance.map(StoredCheck::Current),
-            filling_passes: kept.filling_passes(),
+            filling_passes: kept.as_imputer().and_then(Imputer::filling_passes),
             ..metadata
         };
         // Built as opening its file would build it, now that the scaling has the learned scales.
@@ -264,8 +262,7 @@ impl<'a, D: Definition> Run<'a, D> {
                 "Stopping {}, since the model only overfits.",
                 stopping_point(progress)
             ));
-            self.overfitted = Some(learner.model()?.snapshot(&self.metadata.classes)?);
-            bail!("the model only overfits");
+            self.only_overfits = true;
         }
         Ok(())
     }
@@ -277,7 +274,7 @@ impl<'a, D: Definition> Run<'a, D> {
         progress.stage.is_main()
             && (progress.step >= FEWEST_FOLDED_STEPS || !self.plan.data.is_cross_validated)
             && progress.step < progress.steps()
-            && has_long_overfitted(&self.metadata.curves, best)
+            && D::ABOUT.tolerance.has_long_overfitted(&self.metadata.curves, best)
     }
 
     fn measure(&mut self, progress: &Progress, model: &impl InTraining<D::Model>) -> Result<()> {
@@ -377,6 +374,10 @@ impl<D: Definition, L: InTraining<D::Model>> Observer<L> for Run<'_, D> {
         learner: &dyn Learner<Model = L>,
     ) -> Result<(), Stop> {
         self.follow(progress, learner).map_err(|failure| self.stop(failure))
+    }
+
+    fn has_seen_enough(&self) -> bool {
+        self.only_overfits
     }
 
     fn graph_failed(&mut self, cause: &spinglass::Error) {

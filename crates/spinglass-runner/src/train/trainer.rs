@@ -1,20 +1,26 @@
 //! A family's own plan, behind one interface for all families.
 
 use anyhow::Result;
-use serde_json::{Map, json};
+use serde_json::{Map, Value};
 use spinglass::Key;
+use spinglass::learn::Stage;
 
+use super::difference::difference;
 use super::run::Run;
-use super::{Checkpoints, Plan};
+use super::{Checkpoints, Plan, trials};
 use crate::Monitor;
 use crate::checkpoint::{Checkpoint, Metadata, Model};
-use crate::family::{Definition, Options, TrainingData, Visitor};
+use crate::family::{Definition, Options, TrainingData, Trials, Visitor};
+use crate::wording::sizes;
 
 // The same key trains, and the learners leave this label of it free.
 spinglass::streams! { enum Stream { Weights = 2 } }
 
 pub trait Trainer: Send + Sync {
     fn memory(&self, data: &TrainingData) -> f64;
+
+    /// The first way in which a saved run is not this plan, under any choice that its trials could make.
+    fn difference(&self, plan: &Plan, saved: &Metadata) -> Option<String>;
 
     fn run(
         &self,
@@ -34,14 +40,55 @@ impl<D: Definition> Trainer for Planned<D> {
         self.definition.memory(data)
     }
 
+    fn difference(&self, plan: &Plan, saved: &Metadata) -> Option<String> {
+        let first = difference(saved, &plan.metadata)?;
+        let trials = self.definition.trials(&plan.options, &plan.data).ok().flatten();
+        trials.and_then(|trials| chosen_by(saved, &trials, plan)).is_none().then_some(first)
+    }
+
     fn run(
         &self,
         plan: &Plan,
-        checkpoints: Option<Checkpoints>,
+        mut checkpoints: Option<Checkpoints>,
         monitor: &dyn Monitor,
     ) -> Result<Checkpoint> {
-        Run::new(&self.definition, self.wrap, plan, checkpoints, monitor)?.complete()
+        let is_in_trials = |saved: &mut Checkpoint| {
+            saved.metadata.progress.is_some_and(|progress| progress.stage == Stage::Trials)
+        };
+        let unfinished = checkpoints.as_mut().and_then(|it| it.resume.take_if(is_in_trials));
+        let trials = self.definition.trials(&plan.options, &plan.data)?;
+        let mut definition = &self.definition;
+        if let Some(trials) = &trials {
+            let saved = checkpoints.as_ref().and_then(|it| it.resume.as_ref());
+            let number = match saved.and_then(|saved| chosen_by(&saved.metadata, trials, plan)) {
+                Some(number) => number,
+                None => {
+                    let done = unfinished.map(|saved| saved.metadata.trials).unwrap_or_default();
+                    trials::choose(trials, done, (plan, self.wrap), checkpoints.as_ref(), monitor)?
+                }
+            };
+            definition = &trials.candidates[number].1;
+        }
+        let metadata = with_settings_of(definition, plan.metadata.clone())?;
+        let Metadata { kind, hidden, .. } = &metadata;
+        monitor.note(format!("Training the {kind} with ‹hidden {}›.", sizes(hidden)));
+        Run::new((definition, metadata), self.wrap, plan, checkpoints, monitor)?.complete()
     }
+}
+
+/// The number of the candidate that a saved run trained.
+fn chosen_by<D: Definition>(saved: &Metadata, trials: &Trials<D>, plan: &Plan) -> Option<usize> {
+    trials.candidates.iter().position(|(_, candidate)| {
+        with_settings_of(candidate, plan.metadata.clone())
+            .is_ok_and(|wanted| difference(saved, &wanted).is_none())
+    })
+}
+
+fn with_settings_of(definition: &impl Definition, mut metadata: Metadata) -> Result<Metadata> {
+    // By way of text, so that an f32 such as 0.1 keeps its short spelling.
+    let own: Map<String, Value> = serde_json::from_str(&serde_json::to_string(definition)?)?;
+    metadata.settings.extend(own);
+    Ok(metadata)
 }
 
 /// The job of filling in a family's defaults.
@@ -58,22 +105,20 @@ impl Visitor for Planning<'_> {
     fn visit<D: Definition>(self, wrap: fn(D::Model) -> Model) -> Self::Output {
         let Self { options, data, key, monitor } = self;
         let definition = D::new(options, data, key.fold(Stream::Weights), monitor)?;
-        // By way of text, so that an f32 such as 0.1 keeps its short spelling.
-        let mut settings: Map<_, _> = serde_json::from_str(&serde_json::to_string(&definition)?)?;
         let mut identity = data.identity.clone();
         if let Some(labels) = data.labels.as_ref().filter(|_| D::IS_SUPERVISED) {
             identity["labels"] = labels.fingerprint().into();
         }
-        settings.insert("data".into(), identity);
-        settings.insert("holdout".into(), json!(data.holdout));
-        settings.insert("seed".into(), json!(options.seed));
-        let metadata = Metadata {
+        let common = Metadata {
             hidden_units: definition.hidden_units(),
             classes: definition.classes().to_vec(),
             reweight: data.reweight,
-            settings,
             ..Metadata::new(options.family, definition.hidden().to_vec(), data.schema.clone())
         };
+        let mut metadata = with_settings_of(&definition, common)?;
+        metadata.settings.insert("data".into(), identity);
+        metadata.settings.insert("holdout".into(), data.holdout.into());
+        metadata.settings.insert("seed".into(), options.seed.into());
         Ok((Box::new(Planned { definition, wrap }), metadata))
     }
 }

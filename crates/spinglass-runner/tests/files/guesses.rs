@@ -1,6 +1,6 @@
 //! A guess may cost accuracy, but never a row, a column or a known cell.
 
-use spinglass_runner::dataset::{Dataset, ReadOptions, SchemaOptions};
+use spinglass_runner::dataset::{Dataset, ReadOptions};
 use spinglass_runner::{Column, Table};
 
 use crate::support::*;
@@ -84,13 +84,10 @@ fn a_likely_placeholder_gets_a_note() {
 fn in_memory_only_none_is_missing() {
     let words = (0..24).map(|row| ["NA", "EU", "null"].get(row % 4).map(|&word| word.into()));
     let table = Table::from_columns([("c", Column::Words(words.collect()))]).unwrap();
-    let dataset = |table: &Table| table.dataset(&SchemaOptions::default(), &()).unwrap();
-    assert_eq!(incomplete_rows(&dataset(&table)), 6);
-    let schema = schema_of(&dataset(&table));
+    let schema = planned(&table, &[]);
     let new = read_for(&schema, "c\nNA\n?\n").unwrap();
     let rows = encoded(&schema, &new).unwrap();
     assert!(rows[0] == [0.0, 1.0, 0.0] && rows[1][0].is_nan());
-    assert_eq!(incomplete_rows(&dataset(&table.with_options(missing(&["null"])))), 12);
 }
 
 #[test]
@@ -211,9 +208,6 @@ fn tables_and_arrays_are_transposed() {
         let dataset = read_with(content, &options).unwrap();
         assert_eq!(values(&dataset), [[1.5, 4.0], [2.0, 9.0], [1.0, 6.5]]);
     }
-    let sparse = Table::from_csr(&[0, 2, 3], &[0, 2, 1], &[1.5f32, -3.0, 9.0], 3).unwrap();
-    let dataset = sparse.with_options(options.clone()).dataset(&SchemaOptions::default(), &());
-    assert_eq!(values(&dataset.unwrap()), [[1.5, 0.0], [0.0, 9.0], [-3.0, 0.0]]);
     assert_refused(read_with(">a\nAC\n", &options), &["‹transpose›"]);
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use candle_core::DType;
 use flate2::{Compression, write::GzEncoder};
 use spinglass_runner::dataset::{Blanks, Dataset, ReadOptions, Schema, SchemaOptions, load};
+use spinglass_runner::{Family, Options, Plan, Table};
 use tempfile::TempDir;
 
 /// A temporary folder of files.
@@ -44,6 +45,13 @@ pub fn visible(flag: &str) -> SchemaOptions {
 
 pub fn schema_of(dataset: &Dataset) -> Schema {
     Schema::infer(dataset, &SchemaOptions::default()).unwrap().0
+}
+
+/// The columns that an autoencoder would take.
+pub fn planned(table: &Table, visible: &[&str]) -> Schema {
+    let visible = visible.iter().map(|&flag| flag.into()).collect();
+    let options = Options { visible, ..Options::new(Family::Autoencoder) };
+    Plan::new(table, &options, &()).unwrap().metadata().columns.clone()
 }
 
 pub fn encoded(schema: &Schema, dataset: &Dataset) -> Result<Vec<Vec<f32>>> {

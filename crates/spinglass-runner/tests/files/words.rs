@@ -1,6 +1,6 @@
 use spinglass::units::Kind::{Bernoulli, Categorical, Gaussian};
 use spinglass_runner::Table;
-use spinglass_runner::dataset::{ReadOptions, Schema, load};
+use spinglass_runner::dataset::{ReadOptions, load};
 
 use crate::support::*;
 
@@ -64,10 +64,9 @@ fn identifiers_and_free_text_are_no_input_unless_a_flag_names_them() {
     assert!(
         dataset.notes()[0].contains("only one word") && dataset.notes()[2].contains("free text")
     );
-    let forced = visible("remark=categorical");
-    let dataset = Table::read_all(sources).unwrap().dataset(&forced, &()).unwrap();
+    let forced = planned(&Table::read_all(sources).unwrap(), &["remark=categorical"]);
     // Five remarks recur, and the rest are pooled.
-    assert_eq!(Schema::infer(&dataset, &forced).unwrap().0.units().columns(), 5 + 1 + 1 + 2);
+    assert_eq!(forced.units().columns(), 5 + 1 + 1 + 2);
 }
 
 #[test]

@@ -1,8 +1,14 @@
 //! Settings that held-out rows choose.
 
+use std::sync::Mutex;
+
 use candle_core::Device;
 use spinglass::Key;
-use spinglass_runner::{Family, OptimizerChoice, Options, Plan, Table, train};
+use spinglass::learn::Stage;
+use spinglass_runner::checkpoint::Checkpoint;
+use spinglass_runner::{
+    Cancel, Cancelled, Checkpoints, Family, OptimizerChoice, Options, Plan, Table, train,
+};
 
 use crate::support::*;
 
@@ -19,9 +25,9 @@ fn coin_flips() -> Table {
 fn an_rbm_gets_a_stronger_penalty_and_a_shorter_run_where_there_is_nothing_to_learn() {
     let planned = |table: &Table, weight_decay| {
         let options = Options { weight_decay, holdout: Some(0.3), ..Options::new(Family::Rbm) };
-        let plan = Plan::new(table, &options, &()).unwrap();
+        let model = train(table, &options, &()).unwrap();
         ["weight_cost", "epochs"]
-            .map(|it| plan.metadata().settings["training"][it].as_f64().unwrap())
+            .map(|it| model.metadata().settings["training"][it].as_f64().unwrap())
     };
     let (noise, causes) = (planned(&coin_flips(), None), planned(&bit_table(), None));
     assert!(noise[0] > 3.0 * causes[0] && noise[1] == 250.0, "{noise:?} {causes:?}");
@@ -48,9 +54,42 @@ fn a_run_that_only_overfits_stops_unless_its_epochs_were_given() {
 fn trials_use_the_rate_that_was_given() {
     let options =
         Options { learning_rate: Some(1e-6), holdout: Some(0.3), ..Options::new(Family::Rbm) };
-    let plan = Plan::new(&coin_flips(), &options, &()).unwrap();
+    let model = train(&coin_flips(), &options, &()).unwrap();
     // So slow a run cannot overfit, so it is neither penalised more nor cut short.
-    assert_eq!(plan.metadata().settings["training"]["epochs"], 1000);
+    assert_eq!(model.metadata().settings["training"]["epochs"], 1000);
+}
+
+#[test]
+fn a_run_that_is_cancelled_among_its_trials_repeats_none() {
+    for family in [Family::Rbm, Family::Dbn] {
+        let (epochs, holdout, samples) = (Some(400), Some(0.3), Some(0));
+        let options = Options { epochs, holdout, samples, ..Options::new(family) };
+        let plan = Plan::new(&coin_flips(), &options, &()).unwrap();
+        let (trials, saved) = (Mutex::new(Vec::new()), Mutex::new(None));
+        let resumed = loop {
+            let cancel = Cancel::default();
+            let save = |state: &Checkpoint| {
+                let progress = state.metadata.progress.filter(|at| at.stage == Stage::Trials);
+                if let Some(progress) = progress {
+                    trials.lock().unwrap().push(progress.step);
+                    *saved.lock().unwrap() = Some(state.to_bytes()?);
+                    cancel.cancel();
+                }
+                Ok(())
+            };
+            let bytes = saved.lock().unwrap().clone();
+            let resume = bytes.map(|bytes| Checkpoint::from_bytes(&bytes, &Device::Cpu).unwrap());
+            match plan.train_with(Checkpoints { resume, save: &save }, &cancel) {
+                Ok(model) => break model,
+                Err(error) => assert!(error.is::<Cancelled>(), "{error}"),
+            }
+        };
+        let trials = trials.into_inner().unwrap();
+        assert!(trials.len() > 1 && trials.iter().copied().eq(1..=trials.len()), "{trials:?}");
+        assert!(tensors(&resumed) == tensors(&plan.train(&()).unwrap()));
+        assert_ne!(resumed.metadata().settings, plan.metadata().settings);
+        assert_eq!(plan.difference(resumed.metadata()), None);
+    }
 }
 
 #[test]

@@ -24,12 +24,10 @@ pub struct Divergence {
     /// The L2 penalty on weights.
     pub weight_cost: f32,
     /// Epochs at momentum 0.5, before 0.9.
-    #[serde(rename = "gentle_epochs")]
     pub low_momentum_epochs: usize,
     /// k: the passes down and up again.
     pub steps: usize,
     /// Whether those passes give means or states.
-    #[serde(rename = "confabulation")]
     pub reconstruction: Reconstruction,
     /// Of the matrix products.
     pub precision: Precision,

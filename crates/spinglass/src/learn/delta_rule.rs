@@ -27,13 +27,11 @@ pub struct DeltaRule {
     /// An L2 penalty on weights, which frees units from local optima. It falls as the rate does.
     pub weight_cost: f32,
     /// A further L2 penalty that stays to the end, against overfitting.
-    #[serde(rename = "lasting_cost")]
     pub constant_weight_cost: f32,
     /// Sweeps at each visit to a row.
     pub steps: usize,
     /// The inverse temperature of the likelihood in the posterior chains, at first. Below 1 they
     /// mix more freely. It rises to 1 for the last 30% of the run.
-    #[serde(rename = "first_beta")]
     pub initial_beta: f32,
     /// Persistent chains for each row.
     pub chains: usize,

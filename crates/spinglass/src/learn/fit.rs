@@ -18,7 +18,10 @@ pub const KEPT: &str = "kept.";
 /// A part of a run, with its own learner. Stages compare in the order in which they run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Stage {
+    /// Short runs that choose a setting. Each counts as one epoch of one step.
+    Trials,
     /// One RBM of a stack, counted from 0.
     Pretraining(usize),
     /// A whole network, by backpropagation.
@@ -30,7 +33,7 @@ pub enum Stage {
 impl Stage {
     /// Whether it is the one that gives the finished model.
     pub fn is_main(self) -> bool {
-        !matches!(self, Self::Pretraining(_))
+        matches!(self, Self::Finetuning | Self::Training)
     }
 }
 
@@ -38,6 +41,7 @@ impl fmt::Display for Stage {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Pretraining(layer) => write!(out, "pretraining layer {}", layer + 1),
+            Self::Trials => write!(out, "the trials"),
             Self::Finetuning => write!(out, "fine-tuning"),
             Self::Training => write!(out, "training"),
         }
@@ -145,6 +149,11 @@ pub trait Observer<Model>: Send {
         Ok(())
     }
 
+    /// Whether the stage should end here, before its schedule does. It is asked before each epoch.
+    fn has_seen_enough(&self) -> bool {
+        false
+    }
+
     /// Called if a GPU's driver cannot make a graph of a step. Training goes on, but more slowly.
     fn graph_failed(&mut self, _cause: &Error) {}
 }
@@ -169,7 +178,7 @@ pub fn fit<L: Learner>(
         progress.step = observer.begin(&progress, learner)?;
         let mut replayer = Replayer::new(rows.device(), learner.is_replayable());
         let mut batches: Option<Batches> = None;
-        while progress.step < progress.steps() {
+        while progress.step < progress.steps() && !observer.has_seen_enough() {
             let order = shuffled_visits(rows, order_key.fold(progress.epoch()));
             let reordered = match batches.take() {
                 Some(earlier) => earlier.reordered(order)?,

@@ -15,7 +15,6 @@ pub struct Jitter {
     /// Height, width and channels, of which the last varies fastest.
     pub shape: [usize; 3],
     /// The standard deviation of each kind of move, as a share of the image's radius.
-    #[serde(rename = "spread")]
     pub std_dev: f32,
 }
 

@@ -49,7 +49,6 @@ pub struct Likelihood {
     /// The L2 penalty on weights, added to the gradient.
     pub weight_cost: f32,
     /// The L1 penalty on weights, which drives small ones to zero.
-    #[serde(rename = "sparsity")]
     pub l1_cost: f32,
     /// Where the negative phase comes from.
     pub sampler: Sampler,
@@ -59,8 +58,7 @@ pub struct Likelihood {
     pub chains: usize,
     /// Whether an RBM learns each Gaussian column's noise standard deviation, without which it
     /// cannot model correlated real-valued columns. It is off by default, since the rows must then
-    /// be scaled by the model's [`std_devs`](crate::model::Gibbs::std_devs).
-    #[serde(rename = "learns_widths")]
+    /// be scaled by the model's [`std_devs`](crate::sample::Gibbs::std_devs).
     pub learns_std_devs: bool,
     /// Of the gradient's products.
     pub precision: Precision,

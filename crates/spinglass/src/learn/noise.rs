@@ -19,12 +19,10 @@ const MASKED_IN_A_ROW: f32 = 0.3;
 pub struct Noise {
     /// The probability that an input is masked as if it were missing, which teaches a net to impute
     /// it.
-    #[serde(rename = "hiding")]
     pub masking: f32,
     /// The probabilities that an input, and that a hidden unit, is set to zero.
     pub dropout: [f32; 2],
     /// The standard deviation of a noise that is added to the first layer's summed inputs.
-    #[serde(rename = "hiss")]
     pub preactivation_noise: f32,
     /// If the rows are images, how each is moved whenever it is visited.
     pub jitter: Option<Jitter>,
@@ -66,7 +64,7 @@ impl Corruption {
         f64::from(1.0 - self.noise.dropout[layer.min(1)])
     }
 
-    pub fn mean_imputed(&self, rows: &Tensor) -> Result<Tensor> {
+    pub(crate) fn mean_imputed(&self, rows: &Tensor) -> Result<Tensor> {
         self.missing.as_ref().map_or(Ok(rows.clone()), |(_, means)| replace_missing(rows, means))
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Contrastive, Divergence, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
-use crate::model::{NamedTensors, Rbm, Stack, prefixed};
+use crate::model::{NamedTensors, Rbm, Stack};
 use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means, visits_per_epoch};
 use crate::units::{Kind, Units};
 use crate::{Key, Result, streams};
@@ -24,7 +24,6 @@ pub struct Pretraining {
     /// Whether the top layer is that code, as in an autoencoder, or logistic like the rest.
     pub linear_code: bool,
     /// The standard deviation of the starting weights.
-    #[serde(rename = "spread")]
     pub initial_std_dev: f64,
     /// Limits each layer's rate × the squared length of its mean input. A step shifts a hidden unit's
     /// input for all rows in proportion to that, and a long shift leaves the unit off for good.
@@ -152,9 +151,7 @@ impl Learner for StackLearner {
 
     /// It includes the layers below, so that a resume can skip their stages.
     fn state(&self) -> NamedTensors {
-        let below = self.stack.layers[..self.layer].iter().enumerate();
-        let below = below.flat_map(|(n, rbm)| prefixed(&format!("layers.{n}"), rbm.tensors()));
-        below.chain(self.contrastive.state()).collect()
+        [self.stack.lowest(self.layer).tensors(), self.contrastive.state()].concat()
     }
 
     fn model(&self) -> Result<Stack> {

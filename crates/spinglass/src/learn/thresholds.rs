@@ -22,12 +22,12 @@ pub const WIDTH_FOR_PUBLISHED_LAYERS: usize = 500;
 
 /// An RBM with this many hidden units is only nudged once it is transposed into the next layer. On
 /// binarized MNIST the usual penalty and rate lose more of that start than they regain.
-pub const HIDDEN_UNITS_WORTH_KEEPING: usize = 100;
+pub(crate) const HIDDEN_UNITS_WORTH_KEEPING: usize = 100;
 
 /// With fewer rows an autoencoder's batches are too small to pay for SOAP's rotations. In the same time it
 /// is then a little better than AdamW on `digits`, and has twice the error on rows along a smooth curve.
-pub const FEWEST_ROWS_FOR_SOAP: usize = 12_500;
+pub(crate) const FEWEST_ROWS_FOR_SOAP: usize = 12_500;
 
 /// A belief net's best recipe starts hot only on this many rows. Heat helps on MNIST and is level on
 /// NLTCS, but on the 1,797 `digits` the weight penalties wear down even strong causes.
-pub const FEWEST_ROWS_TO_ANNEAL: usize = 10_000;
+pub(crate) const FEWEST_ROWS_TO_ANNEAL: usize = 10_000;

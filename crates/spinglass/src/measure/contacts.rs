@@ -52,36 +52,19 @@ fn borrow_from_neighbours(pairs: &mut [(usize, usize, f64)], sites: usize) {
 
 #[cfg(test)]
 mod tests {
-    use candle_core::{Device, Tensor};
-
     use super::*;
-    use crate::Key;
-    use crate::units::{Kind, Units};
-
-    const SITES: usize = 30;
-
-    /// Of weak random couplings, and of these between the first residues of some sites.
-    fn strengths(planted: &[(usize, usize, f32)]) -> Result<impl Fn(usize, usize) -> f64 + use<>> {
-        let sites = Units::new(Kind::Categorical(5), SITES);
-        let net = Boltzmann::random(sites, 0, false, 0.02, Key::new(0), &Device::Cpu)?;
-        let mut weight = net.weight.to_vec2::<f32>()?;
-        for &(i, j, value) in planted {
-            (weight[5 * i][5 * j], weight[5 * j][5 * i]) = (value, value);
-        }
-        let pairs = couplings_without_gaps(&Boltzmann {
-            weight: Tensor::new(weight, &Device::Cpu)?,
-            ..net
-        })?;
-        Ok(move |i, j| {
-            pairs.iter().find(|pair| (pair.0, pair.1) == (i, j)).map_or(0.0, |pair| pair.2)
-        })
-    }
 
     #[test]
-    fn a_pair_gains_from_a_stem_but_its_neighbours_do_not_pass_a_clear_contact() -> Result<()> {
-        let of = strengths(&[(3, 20, 4.0), (4, 19, 4.0), (5, 18, 1.0), (10, 26, 1.0)])?;
-        assert!(of(5, 18) > of(10, 26), "{} {}", of(5, 18), of(10, 26));
+    fn a_pair_gains_from_a_stem_but_its_neighbours_do_not_pass_a_clear_contact() {
+        let planted = |i, j| match (i, j) {
+            (3, 20) | (4, 19) => 4.0,
+            (5, 18) | (10, 26) => 0.3,
+            _ => 0.01,
+        };
+        let mut pairs = Vec::from_iter(each_pair(30).map(|(i, j)| (i, j, planted(i, j))));
+        borrow_from_neighbours(&mut pairs, 30);
+        let of = |i, j| pairs.iter().find(|pair| (pair.0, pair.1) == (i, j)).unwrap().2;
+        assert!(of(5, 18) > of(10, 26) + 0.02, "{} {}", of(5, 18), of(10, 26));
         assert!(of(10, 26) > 2.0 * of(3, 19), "{} {}", of(10, 26), of(3, 19));
-        Ok(())
     }
 }

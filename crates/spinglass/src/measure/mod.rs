@@ -17,7 +17,7 @@ mod reconstruction;
 mod resemblance;
 mod retrieval;
 
-pub use crate::sample::Annealing;
+pub use crate::sample::population::Annealing;
 pub use ais::Estimate;
 pub use bound::{deep_free_energies, likelihood_bound};
 pub use contacts::couplings_without_gaps;

@@ -3,7 +3,7 @@
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{NamedTensors, Network, prefixed, replace_missing, uniform_means};
+use super::{IfAbsent, NamedTensors, Network, prefixed, replace_missing, uniform_means};
 use crate::kernel::Total;
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
@@ -27,15 +27,30 @@ impl Autoencoder {
     /// less. A net that was trained on masked inputs may do better with one.
     pub const FILLING_PASSES: usize = 3;
 
-    /// Reads `encoder.*` and `decoder.*`. The sizes run from the data up to the code.
+    /// Creates or reads `encoder.*` and `decoder.*`. The sizes run from the data up to the code.
+    pub fn new(visible: &Units, sizes: &[usize], tensors: VarBuilder) -> Result<Self> {
+        Self::build(visible, sizes, tensors, IfAbsent::Create)
+    }
+
+    /// Reads the same tensors, which must be there.
     pub fn load(visible: &Units, sizes: &[usize], tensors: VarBuilder) -> Result<Self> {
+        Self::build(visible, sizes, tensors, IfAbsent::Fail)
+    }
+
+    fn build(
+        visible: &Units,
+        sizes: &[usize],
+        tensors: VarBuilder,
+        absent: IfAbsent,
+    ) -> Result<Self> {
+        let [encoder, decoder] = ["encoder", "decoder"].map(|half| tensors.pp(half));
         let no_code = || Error::Invalid("an autoencoder needs at least a code layer".into());
         let (&code, upward) = sizes.split_last().ok_or_else(no_code)?;
         let downward: Vec<usize> = upward.iter().rev().copied().collect();
         let code_units = Units::new(Kind::Gaussian, code);
         Ok(Self {
-            encoder: Network::load(visible.columns(), upward, code_units, tensors.pp("encoder"))?,
-            decoder: Network::load(code, &downward, visible.clone(), tensors.pp("decoder"))?,
+            encoder: Network::build(visible.columns(), upward, code_units, encoder, absent)?,
+            decoder: Network::build(code, &downward, visible.clone(), decoder, absent)?,
             means: uniform_means(visible, tensors.device())?,
             filling_passes: Self::FILLING_PASSES,
         })
@@ -47,7 +62,7 @@ impl Autoencoder {
         halves.into_iter().flat_map(|(name, half)| prefixed(name, half.tensors())).collect()
     }
 
-    /// Each row's code.
+    /// Each row's code. Unlike `encoder.forward`, it passes no gradient.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
         match has_missing(rows)? {
             true => self.encoder.means(&replace_missing(rows, &self.means)?),
@@ -55,17 +70,17 @@ impl Autoencoder {
         }
     }
 
-    /// Each code's reconstruction.
+    /// Each code's reconstruction. Unlike `decoder.forward`, it passes no gradient.
     pub fn decode(&self, codes: &Tensor) -> Result<Tensor> {
         self.decoder.means(codes)
     }
 
-    /// Each row, encoded and decoded.
+    /// Each row, encoded and decoded. Unlike [`Module::forward`], it passes no gradient.
     pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
         self.decode(&self.encode(rows)?)
     }
 
-    /// Imputes each missing value (NaN) with its reconstruction.
+    /// Imputes each missing value (NaN) with its reconstruction. It passes no gradient.
     pub fn fill(&self, rows: &Tensor) -> Result<Tensor> {
         if !has_missing(rows)? {
             return Ok(rows.clone());

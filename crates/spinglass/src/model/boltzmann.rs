@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
 
-use super::NamedTensors;
+use super::{NamedTensors, stored};
 use crate::error::require;
 use crate::kernel::{multiply, ops, zeros};
 use crate::units::{Kind, Units};
@@ -64,8 +64,8 @@ impl Boltzmann {
             .then(|| tensors.get((n, n, n), "triple"))
             .transpose()?;
         Ok(Self {
-            weight: tensors.get((n, n), "weight")?,
-            bias: tensors.get(n, "bias")?,
+            weight: stored(&tensors, (n, n), "weight")?,
+            bias: stored(&tensors, n, "bias")?,
             triple,
             visible,
             hidden,

@@ -43,12 +43,12 @@ impl Classifier {
             .concat()
     }
 
-    /// The top hidden layer's means, for each row.
+    /// The top hidden layer's means, for each row. It passes no gradient.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
         self.encoder.means(&replace_missing(rows, &self.means)?)
     }
 
-    /// Each class's probability, for each row.
+    /// Each class's probability, for each row. Unlike [`Module::forward`], it passes no gradient.
     pub fn probabilities(&self, rows: &Tensor) -> Result<Tensor> {
         self.head.means(&self.encode(rows)?)
     }

@@ -3,7 +3,7 @@
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::NamedTensors;
+use super::{IfAbsent, NamedTensors};
 use crate::kernel::{
     Activate, Fused, Kernel, Precision, Product, Rounding, contiguous_copy, zeros,
 };
@@ -24,10 +24,24 @@ pub struct Layer {
 }
 
 impl Layer {
-    /// Reads `weight` and `bias`.
+    /// Creates `weight` at random and `bias` at zero, or reads them if they are there.
+    pub fn new(inputs: usize, units: Units, tensors: VarBuilder) -> Result<Self> {
+        Self::build(inputs, units, tensors, IfAbsent::Create)
+    }
+
+    /// Reads `weight` and `bias`, which must be there.
     pub fn load(inputs: usize, units: Units, tensors: VarBuilder) -> Result<Self> {
-        let weight = tensors.get((units.columns(), inputs), "weight")?;
-        Ok(Self { weight, bias: tensors.get(units.columns(), "bias")?, units })
+        Self::build(inputs, units, tensors, IfAbsent::Fail)
+    }
+
+    pub(super) fn build(
+        inputs: usize,
+        units: Units,
+        tensors: VarBuilder,
+        absent: IfAbsent,
+    ) -> Result<Self> {
+        let weight = absent.weight(&tensors, units.columns(), inputs)?;
+        Ok(Self { weight, bias: absent.bias(&tensors, units.columns(), "bias")?, units })
     }
 
     /// The parameters, named as [`load`](Self::load) reads them.
@@ -35,14 +49,14 @@ impl Layer {
         vec![("weight".into(), self.weight.clone()), ("bias".into(), self.bias.clone())]
     }
 
-    /// The units' means for each row.
+    /// The units' means for each row. This is faster than [`Module::forward`], and passes no gradient.
     pub fn means(&self, rows: &Tensor) -> Result<Tensor> {
         let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
         self.write_means(&rows.contiguous()?, &means, None, EXACT)?;
         Ok(means)
     }
 
-    /// A draw of the units' states for each row.
+    /// A draw of the units' states for each row. It passes no gradient.
     pub fn sample(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
         let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
         let states = zeros(means.shape(), means.device())?;
@@ -50,9 +64,9 @@ impl Layer {
         Ok(states)
     }
 
-    /// The units' inputs for each row, in stock operations that pass gradients.
+    /// The units' inputs for rows of any leading shape. It passes gradients.
     pub fn inputs(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
-        rows.matmul(&self.weight.t()?)?.broadcast_add(&self.bias)
+        as_matrix(rows, |rows| rows.matmul(&self.weight.t()?)?.broadcast_add(&self.bias))
     }
 
     pub(crate) fn write_means(
@@ -78,6 +92,18 @@ impl Layer {
 
 impl Module for Layer {
     fn forward(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
-        self.units.mean(&self.inputs(rows)?)
+        as_matrix(rows, |rows| self.units.mean(&self.inputs(rows)?))
     }
+}
+
+/// Applies a function of `[rows, columns]` along the last axis of any tensor.
+fn as_matrix(
+    rows: &Tensor,
+    apply: impl FnOnce(&Tensor) -> candle_core::Result<Tensor>,
+) -> candle_core::Result<Tensor> {
+    let Some((&columns, leading)) = rows.dims().split_last().filter(|_| rows.rank() != 2) else {
+        return apply(rows);
+    };
+    let outputs = apply(&rows.reshape((leading.iter().product::<usize>(), columns))?)?;
+    outputs.reshape([leading, &[outputs.dim(1)?]].concat())
 }

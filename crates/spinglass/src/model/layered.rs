@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{Layer, NamedTensors, prefixed};
+use super::{Layer, NamedTensors, prefixed, stored};
 use crate::error::require;
 use crate::graph::BeliefNet;
 use crate::kernel::{ops, zeros};
@@ -45,7 +45,7 @@ impl LayeredNet {
             .map(|(n, (units, parents))| Layer::load(parents, units, tensors.pp("layers").pp(n)));
         Ok(Self {
             layers: layers.collect::<Result<_>>()?,
-            top_bias: tensors.get(sizes[sizes.len() - 1], "top_bias")?,
+            top_bias: stored(&tensors, sizes[sizes.len() - 1], "top_bias")?,
         })
     }
 

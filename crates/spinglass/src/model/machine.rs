@@ -106,7 +106,7 @@ impl Machine {
     }
 
     /// The same machine, with the visible units' biases replaced.
-    pub fn with_visible_bias(&self, bias: &Tensor) -> Result<Self> {
+    pub(crate) fn with_visible_bias(&self, bias: &Tensor) -> Result<Self> {
         Ok(match self.clone() {
             Self::Restricted(rbm) => Self::Restricted(Rbm { visible_bias: bias.clone(), ..rbm }),
             Self::General(net) => {
@@ -147,7 +147,7 @@ impl Machine {
     }
 
     /// Fails if the partition function diverges, so that there is no distribution.
-    pub fn ensure_normalisable(&self) -> Result<()> {
+    pub(crate) fn ensure_normalisable(&self) -> Result<()> {
         let Self::Restricted(rbm) = self else { return Ok(()) };
         let gaussian = |units: &Units| -> Vec<usize> {
             units

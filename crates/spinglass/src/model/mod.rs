@@ -1,6 +1,10 @@
 //! Parameters, with an energy or a forward pass.
 //!
 //! Learners work on copies, so a model never changes and its clones may share storage.
+//!
+//! As in candle-nn, `new` creates a model's tensors in a fresh `VarMap` and otherwise loads them, and
+//! `Module::forward` takes any leading shape and passes gradients. The other methods take `[rows, columns]`
+//! of f32. They run faster kernels, and pass no gradient unless they say so.
 
 mod autoencoder;
 mod boltzmann;
@@ -8,7 +12,7 @@ mod classifier;
 mod clusters;
 mod deep_belief;
 mod ensemble;
-mod gibbs;
+pub(crate) mod gibbs;
 mod layer;
 mod layered;
 mod machine;
@@ -21,6 +25,7 @@ mod rbm;
 mod regressor;
 mod scaling;
 mod stack;
+mod variables;
 
 pub use autoencoder::Autoencoder;
 pub use boltzmann::Boltzmann;
@@ -30,7 +35,7 @@ pub use clusters::Clusters;
 pub(crate) use clusters::{known_parts, membership};
 pub use deep_belief::DeepBeliefNet;
 pub use ensemble::{Ensemble, Validation};
-pub use gibbs::Gibbs;
+pub(crate) use gibbs::Gibbs;
 pub use layer::Layer;
 pub use layered::LayeredNet;
 pub use machine::Machine;
@@ -46,6 +51,8 @@ pub use rbm::Rbm;
 pub use regressor::Regressor;
 pub use scaling::Scaling;
 pub use stack::Stack;
+pub use variables::copy_into;
+pub(crate) use variables::{IfAbsent, stored};
 
 /// Tensors under the names that they have in a file.
 pub type NamedTensors = Vec<(String, candle_core::Tensor)>;

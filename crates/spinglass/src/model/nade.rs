@@ -4,7 +4,7 @@
 use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{NamedTensors, prefixed};
+use super::{NamedTensors, prefixed, stored};
 use crate::error::require;
 use crate::kernel::{Conditionals, Embed, Kernel, Product, Rectify, zeros};
 use crate::units::{Bins, Coding, Form, Units};
@@ -47,7 +47,7 @@ pub(crate) struct Activities {
 
 impl Nade {
     /// How many orders a new model has.
-    pub const ORDERS: usize = 8;
+    pub(crate) const ORDERS: usize = 8;
 
     /// A model of independent units, ready to learn. Its discrete columns have these `means`, and
     /// its real-valued ones are standard normal.
@@ -99,8 +99,8 @@ impl Nade {
         let sizes = [&[coding.features()], hidden, &[coding.outputs()]].concat();
         let (mut weights, mut biases) = (Vec::new(), Vec::new());
         for (n, pair) in sizes.windows(2).enumerate() {
-            weights.push(tensors.pp("layers").pp(n).get((pair[1], pair[0]), "weight")?);
-            biases.push(tensors.pp("layers").pp(n).get(pair[1], "bias")?);
+            weights.push(stored(&tensors.pp("layers").pp(n), (pair[1], pair[0]), "weight")?);
+            biases.push(stored(&tensors.pp("layers").pp(n), pair[1], "bias")?);
         }
         let orders = tensors.get_unchecked("orders")?.to_vec2::<f32>()?;
         let orders = Vec::from_iter(orders.iter().map(|it| it.iter().map(|&n| n as u32).collect()));
@@ -114,11 +114,11 @@ impl Nade {
             "an order must list each unit once"
         );
         Ok(Self {
-            centre: tensors.get(visible.columns(), "centre")?,
+            centre: stored(&tensors, visible.columns(), "centre")?,
             weights,
             biases,
-            presence: tensors.get((hidden[0], coding.count()), "presence")?,
-            direct: tensors.get((coding.outputs(), coding.features()), "direct")?,
+            presence: stored(&tensors, (hidden[0], coding.count()), "presence")?,
+            direct: stored(&tensors, (coding.outputs(), coding.features()), "direct")?,
             beta: 1.0,
             tables: tables(&coding, &orders, tensors.device())?,
             coding,

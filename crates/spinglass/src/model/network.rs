@@ -3,7 +3,7 @@
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{Layer, NamedTensors, prefixed};
+use super::{IfAbsent, Layer, NamedTensors, prefixed};
 use crate::Result;
 use crate::units::{Kind, Units};
 
@@ -15,17 +15,38 @@ pub struct Network {
 }
 
 impl Network {
-    /// Reads `N.weight` and `N.bias`, for logistic layers of the `hidden` sizes and then `output`.
+    /// Creates or reads `N.weight` and `N.bias`, for logistic layers of the `hidden` sizes and then `output`.
+    pub fn new(
+        inputs: usize,
+        hidden: &[usize],
+        output: Units,
+        tensors: VarBuilder,
+    ) -> Result<Self> {
+        Self::build(inputs, hidden, output, tensors, IfAbsent::Create)
+    }
+
+    /// Reads the same tensors, which must be there.
     pub fn load(
         inputs: usize,
         hidden: &[usize],
         output: Units,
         tensors: VarBuilder,
     ) -> Result<Self> {
+        Self::build(inputs, hidden, output, tensors, IfAbsent::Fail)
+    }
+
+    pub(super) fn build(
+        inputs: usize,
+        hidden: &[usize],
+        output: Units,
+        tensors: VarBuilder,
+        absent: IfAbsent,
+    ) -> Result<Self> {
         let units = hidden.iter().map(|&size| Units::new(Kind::Bernoulli, size)).chain([output]);
         let widths = std::iter::once(&inputs).chain(hidden);
         let layers = widths.zip(units).enumerate();
-        let layers = layers.map(|(n, (&width, units))| Layer::load(width, units, tensors.pp(n)));
+        let layers =
+            layers.map(|(n, (&width, units))| Layer::build(width, units, tensors.pp(n), absent));
         Ok(Self { layers: layers.collect::<Result<_>>()? })
     }
 

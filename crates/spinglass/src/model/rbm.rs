@@ -1,9 +1,9 @@
 //! The restricted Boltzmann machine.
 
-use candle_core::{Device, Tensor};
+use candle_core::{Device, Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{Layer, NamedTensors};
+use super::{IfAbsent, Layer, NamedTensors};
 use crate::error::require;
 use crate::kernel::zeros;
 use crate::units::Units;
@@ -44,12 +44,21 @@ impl Rbm {
         })
     }
 
-    /// Reads `weight`, `visible_bias` and `hidden_bias`.
+    /// Creates `weight` at random and both biases at zero, or reads them if they are there.
+    pub fn new(visible: Units, hidden: Units, tensors: VarBuilder) -> Result<Self> {
+        Self::build(visible, hidden, tensors, IfAbsent::Create)
+    }
+
+    /// Reads `weight`, `visible_bias` and `hidden_bias`, which must be there.
     pub fn load(visible: Units, hidden: Units, tensors: VarBuilder) -> Result<Self> {
+        Self::build(visible, hidden, tensors, IfAbsent::Fail)
+    }
+
+    fn build(visible: Units, hidden: Units, tensors: VarBuilder, absent: IfAbsent) -> Result<Self> {
         Ok(Self {
-            weight: tensors.get((hidden.columns(), visible.columns()), "weight")?,
-            visible_bias: tensors.get(visible.columns(), "visible_bias")?,
-            hidden_bias: tensors.get(hidden.columns(), "hidden_bias")?,
+            weight: absent.weight(&tensors, hidden.columns(), visible.columns())?,
+            visible_bias: absent.bias(&tensors, visible.columns(), "visible_bias")?,
+            hidden_bias: absent.bias(&tensors, hidden.columns(), "hidden_bias")?,
             visible,
             hidden,
         })
@@ -95,14 +104,14 @@ impl Rbm {
 
     /// For documents, the same energy with the hidden biases folded into the words' weights. They
     /// then scale with a document's length, as a replicated softmax's should.
-    pub fn with_bias_in_weights(&self) -> Result<Self> {
+    pub(crate) fn with_bias_in_weights(&self) -> Result<Self> {
         let Some(length) = self.visible.document_length() else { return Ok(self.clone()) };
         let shares = (self.hidden_bias.unsqueeze(1)? / length as f64)?;
         let weight = self.weight.broadcast_add(&shares)?;
         Ok(Self { weight, hidden_bias: self.hidden_bias.zeros_like()?, ..self.clone() })
     }
 
-    /// The visible means under each row's hidden means.
+    /// The visible means under each row's hidden means. It passes no gradient.
     pub fn reconstruct(&self, rows: &Tensor) -> Result<Tensor> {
         self.downward()?.means(&self.upward().means(rows)?)
     }
@@ -112,5 +121,12 @@ impl Rbm {
         let own = (rows.broadcast_mul(&self.visible_bias)?.sum(1)?
             + self.visible.log_bases(rows)?.sum(1)?)?;
         Ok((own + self.hidden.cumulant(&self.upward().inputs(rows)?)?)?.neg()?)
+    }
+}
+
+/// The hidden units' means.
+impl Module for Rbm {
+    fn forward(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        self.upward().forward(rows)
     }
 }

@@ -51,7 +51,7 @@ impl Regressor {
             .concat()
     }
 
-    /// The top hidden layer's means, for each row.
+    /// The top hidden layer's means, for each row. It passes no gradient.
     pub fn encode(&self, rows: &Tensor) -> Result<Tensor> {
         self.encoder.means(&replace_missing(rows, &self.means)?)
     }

@@ -3,6 +3,8 @@
 use candle_core::{DType, Device, Module, Result, Tensor};
 use candle_nn::VarBuilder;
 
+use super::stored;
+
 /// A model sees each column as (x − offset) / scale.
 #[derive(Clone, Debug)]
 pub struct Scaling {
@@ -21,7 +23,8 @@ impl Scaling {
 
     /// Reads `offset` and `scale`.
     pub fn load(columns: usize, tensors: VarBuilder) -> Result<Self> {
-        Ok(Self { offset: tensors.get(columns, "offset")?, scale: tensors.get(columns, "scale")? })
+        let read = |name| stored(&tensors, columns, name).map_err(candle_core::Error::wrap);
+        Ok(Self { offset: read("offset")?, scale: read("scale")? })
     }
 
     /// The same scaling on another device.

@@ -1,8 +1,12 @@
 //! RBMs on top of one another.
 
-use candle_core::Tensor;
+use candle_core::{Module, Tensor};
+use candle_nn::{VarBuilder, VarMap};
 
-use super::{Autoencoder, Classifier, Layer, Network, Rbm, Regressor, uniform_means};
+use super::{
+    Autoencoder, Classifier, Layer, NamedTensors, Network, Rbm, Regressor, copy_into, prefixed,
+    uniform_means,
+};
 use crate::error::require;
 use crate::kernel::zeros;
 use crate::units::{Kind, Units};
@@ -16,6 +20,31 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// Creates or reads `layers.N.*`, for RBMs with these hidden units from the data upward.
+    pub fn new(visible: &Units, hidden: &[Units], tensors: VarBuilder) -> Result<Self> {
+        let below = std::iter::once(visible).chain(hidden);
+        let layers = below.zip(hidden).enumerate().map(|(n, (visible, hidden))| {
+            Rbm::new(visible.clone(), hidden.clone(), tensors.pp("layers").pp(n))
+        });
+        Ok(Self { layers: layers.collect::<Result<_>>()? })
+    }
+
+    /// The parameters, named as [`new`](Self::new) reads them.
+    pub fn tensors(&self) -> NamedTensors {
+        let layers = self.layers.iter().enumerate();
+        layers.flat_map(|(n, rbm)| prefixed(&format!("layers.{n}"), rbm.tensors())).collect()
+    }
+
+    /// A copy whose parameters are variables under `prefix`, which candle's optimisers can train.
+    pub fn copy_into(&self, variables: &VarMap, prefix: &str) -> Result<Self> {
+        let Some(first) = self.layers.first() else { return Ok(self.clone()) };
+        copy_into(variables, prefixed(prefix, self.tensors()))?;
+        let tensors =
+            VarBuilder::from_varmap(variables, first.weight.dtype(), first.weight.device());
+        let hidden = Vec::from_iter(self.layers.iter().map(|rbm| rbm.hidden.clone()));
+        Self::new(&first.visible, &hidden, tensors.pp(prefix))
+    }
+
     /// The lowest `depth` RBMs.
     #[must_use]
     pub fn lowest(&self, depth: usize) -> Self {
@@ -73,5 +102,12 @@ impl Stack {
         let first =
             self.layers.first().ok_or_else(|| Error::Invalid("the stack is empty".into()))?;
         uniform_means(&first.visible, first.weight.device())
+    }
+}
+
+/// The top layer's means.
+impl Module for Stack {
+    fn forward(&self, rows: &Tensor) -> candle_core::Result<Tensor> {
+        self.upward().forward(rows)
     }
 }

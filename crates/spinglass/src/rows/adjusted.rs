@@ -16,7 +16,7 @@ pub struct Adjusted<'a> {
 
 impl<'a> Adjusted<'a> {
     /// With each missing value replaced by its column's mean.
-    pub fn mean_imputed(rows: &'a dyn Rows, means: &Tensor) -> Self {
+    pub(crate) fn mean_imputed(rows: &'a dyn Rows, means: &Tensor) -> Self {
         Self { rows, means: rows.has_missing().then(|| means.clone()), std_devs: None }
     }
 

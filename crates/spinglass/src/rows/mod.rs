@@ -17,7 +17,7 @@ pub use adjusted::Adjusted;
 pub use batch::{Batch, Batches};
 pub use propagated::Propagated;
 pub use tensor::TensorRows;
-pub use visits::{effective_rows, has_counts, shuffled_visits, visits_per_epoch, weighted_mean};
+pub use visits::{effective_rows, shuffled_visits, visits_per_epoch, weighted_mean};
 
 /// A data set, which learners see only in batches.
 pub trait Rows: Sync {
@@ -67,7 +67,10 @@ pub(crate) fn batch_count(rows: &dyn Rows) -> usize {
 }
 
 /// Like [`for_each_batch`], but each row as often as its weight says.
-pub fn for_each_visit(rows: &dyn Rows, visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+pub(crate) fn for_each_visit(
+    rows: &dyn Rows,
+    visit: impl FnMut(&Batch) -> Result<()>,
+) -> Result<()> {
     Batches::new(rows, visits::visits(rows, Key::new(0)), pass_size(rows))?.for_each(visit)
 }
 

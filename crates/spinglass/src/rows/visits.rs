@@ -38,7 +38,7 @@ pub fn weighted_mean(rows: &dyn Rows, values: &[f64]) -> f64 {
 }
 
 /// Whether the rows have whole weights, which count the times that each occurred.
-pub fn has_counts(rows: &dyn Rows) -> bool {
+fn has_counts(rows: &dyn Rows) -> bool {
     rows.weights().is_some_and(|weights| weights.iter().all(|weight| weight.fract() == 0.0))
 }
 

@@ -29,7 +29,12 @@ impl Gibbs {
     }
 
     /// A chain for each row, with its known values clamped and its NaNs drawn from the base.
-    pub fn start_given(&self, known: &Tensor, streams: Option<Tensor>, key: Key) -> Result<Chains> {
+    pub(crate) fn start_given(
+        &self,
+        known: &Tensor,
+        streams: Option<Tensor>,
+        key: Key,
+    ) -> Result<Chains> {
         let states = zeros((known.dim(0)?, self.base.dim(D::Minus1)?), self.machine.device())?;
         let chains = Chains { known: Some(known.contiguous()?), streams, ..Chains::free(states) };
         self.restart(&chains, key)?;

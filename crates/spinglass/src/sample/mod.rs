@@ -9,13 +9,14 @@ mod log_weights;
 mod mixing;
 mod mixture;
 mod nade;
-mod population;
+pub(crate) mod population;
 mod posterior_chains;
+mod restricted;
 mod routes;
 mod tempering;
 
 pub use crate::kernel::Chains;
-pub use crate::model::Gibbs;
+pub use crate::model::gibbs::Gibbs;
 
 pub use draws::Draws;
 pub(crate) use enumeration::{Enumeration, smaller_side};
@@ -25,8 +26,8 @@ pub(crate) use log_weights::{log_sum_exp, to_tensor, weigh};
 pub(crate) use mixture::Mixture;
 pub use mixture::Posterior;
 pub(crate) use nade::Walker;
-pub use population::Annealing;
-pub(crate) use population::{Population, attribution};
+pub(crate) use population::{Annealing, Population, attribution};
 pub use posterior_chains::PosteriorChains;
+pub use restricted::PersistentChains;
 pub(crate) use routes::{Routes, pick};
 pub(crate) use tempering::Ladder;

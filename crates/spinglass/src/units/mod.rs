@@ -171,7 +171,7 @@ impl Units {
     }
 
     /// log base(s) for each value.
-    pub fn log_bases(&self, states: &Tensor) -> Result<Tensor> {
+    pub(crate) fn log_bases(&self, states: &Tensor) -> Result<Tensor> {
         self.by_span(|span| span.kind.log_base(&span.of(states)?))
     }
 

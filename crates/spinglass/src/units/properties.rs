@@ -14,7 +14,7 @@ impl Kind {
     }
 
     /// How many states it has, if they are few enough to list.
-    pub fn state_count(self) -> Option<usize> {
+    pub(crate) fn state_count(self) -> Option<usize> {
         match self.support() {
             Support::Binary { .. } => Some(2),
             Support::OneHot(states) => Some(states),
@@ -61,7 +61,7 @@ impl Kind {
     }
 
     /// Whether its mean is the sigmoid of its input, and so can stand for a grey level.
-    pub fn is_logistic(self) -> bool {
+    pub(crate) fn is_logistic(self) -> bool {
         self.activation() == Activation::Sigmoid
     }
 

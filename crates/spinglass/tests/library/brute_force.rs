@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use candle_core::Tensor;
 use spinglass::Key;
-use spinglass::model::{Boltzmann, Gibbs, Machine};
+use spinglass::model::{Boltzmann, Machine};
 use spinglass::rows::TensorRows;
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 
 use crate::support::*;

@@ -1,8 +1,9 @@
 use candle_core::Tensor;
 use spinglass::learn::{Likelihood, train_dbn};
 use spinglass::measure::{Annealing, likelihood_bound, log_likelihood};
-use spinglass::model::{DeepBeliefNet, Gibbs, Machine, replace_missing};
+use spinglass::model::{DeepBeliefNet, Machine, replace_missing};
 use spinglass::rows::TensorRows;
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Result};
 

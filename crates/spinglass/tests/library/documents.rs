@@ -1,9 +1,9 @@
 use candle_core::{Device, Tensor};
 use spinglass::Key;
 use spinglass::measure::{Annealing, Method, document_likelihood};
-use spinglass::model::{Gibbs, Machine, Rbm};
+use spinglass::model::{Machine, Rbm};
 use spinglass::rows::TensorRows;
-use spinglass::sample::Chains;
+use spinglass::sample::{Chains, Gibbs};
 use spinglass::units::{Kind, Units};
 
 use crate::support::*;

@@ -1,6 +1,7 @@
 use candle_core::Tensor;
 use spinglass::measure::*;
-use spinglass::model::{Boltzmann, Gibbs, Machine, Rbm};
+use spinglass::model::{Boltzmann, Machine, Rbm};
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 use spinglass::{Error, Key, Result};
 

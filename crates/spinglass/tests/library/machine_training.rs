@@ -1,8 +1,9 @@
 use candle_core::Tensor;
 use spinglass::learn::{Likelihood, Reconstruction, Sampler, maximise_likelihood};
 use spinglass::measure::{Annealing, Method, log_likelihood};
-use spinglass::model::{Gibbs, Machine, Rbm};
+use spinglass::model::{Machine, Rbm};
 use spinglass::rows::{Rows, TensorRows, smoothed_means};
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Result};
 

@@ -3,6 +3,7 @@
 mod belief_graphs;
 mod belief_layers;
 mod brute_force;
+mod candle_loops;
 mod deep_belief;
 mod documents;
 mod ensembles;

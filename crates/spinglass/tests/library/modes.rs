@@ -3,9 +3,10 @@
 use candle_core::{DType, Tensor};
 use spinglass::learn::{Likelihood, climb_likelihood};
 use spinglass::measure::{Annealing, Method, Resemblance, Statistic, log_likelihood};
-use spinglass::model::{Boltzmann, Clusters, Gibbs, Machine, Rbm};
+use spinglass::model::{Boltzmann, Clusters, Machine, Rbm};
 use spinglass::modes::{correct_mode_weights, find_clusters, lean_to_clusters};
 use spinglass::rows::{Rows, TensorRows, smoothed_means};
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Result};
 

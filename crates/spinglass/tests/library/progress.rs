@@ -5,9 +5,10 @@ use spinglass::learn::{Likelihood, maximise_likelihood};
 use spinglass::measure::{
     Annealing, Inference, Method, document_likelihood, free_energies, log_likelihood,
 };
-use spinglass::model::{Gibbs, LayeredNet, Machine};
+use spinglass::model::{LayeredNet, Machine};
 use spinglass::progress::{Step, Stop, Task, watch};
 use spinglass::rows::TensorRows;
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 use spinglass::{Error, Key, Result};
 

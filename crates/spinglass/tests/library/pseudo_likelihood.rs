@@ -3,8 +3,9 @@
 use candle_core::{Tensor, Var};
 use spinglass::learn::{Pseudo, PseudoFit, maximise_pseudo_likelihood};
 use spinglass::measure::effective_pairs;
-use spinglass::model::{Boltzmann, Gibbs, Machine};
+use spinglass::model::{Boltzmann, Machine};
 use spinglass::rows::{Rows, TensorRows, smoothed_means};
+use spinglass::sample::Gibbs;
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Result};
 

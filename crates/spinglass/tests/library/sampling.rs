@@ -1,6 +1,6 @@
 use candle_core::Tensor;
-use spinglass::model::{Boltzmann, Gibbs, Machine};
-use spinglass::sample::Chains;
+use spinglass::model::{Boltzmann, Machine};
+use spinglass::sample::{Chains, Gibbs};
 use spinglass::units::{Kind, Units};
 use spinglass::{Key, Result};
 

@@ -11,7 +11,7 @@ use crate::wording::{listed, quoted};
 /// The records in which HH-suite keeps secondary structure and solvent accessibility.
 const ANNOTATIONS: [&str; 6] = ["ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_pred", "aa_dssp"];
 
-pub fn recognises(opening: &str) -> bool {
+pub(crate) fn recognises(opening: &str) -> bool {
     let mut lines = opening.lines().map(without_nul);
     !lines.clone().any(|line| line.contains('\0'))
         && lines.find(|it| !is_filler(it.trim())).is_some_and(|it| it.trim().starts_with('>'))
@@ -22,7 +22,11 @@ fn without_nul(line: &str) -> &str {
     line.trim_matches('\0')
 }
 
-pub fn read(text: impl BufRead, case: LowerCase, notes: &mut Vec<String>) -> Result<Alignment> {
+pub(crate) fn read(
+    text: impl BufRead,
+    case: LowerCase,
+    notes: &mut Vec<String>,
+) -> Result<Alignment> {
     let (mut sequences, mut skipped, mut is_annotation) = (Vec::new(), Vec::new(), false);
     for (line, content) in (1..).zip(text.lines()) {
         let content = content?;

@@ -1,7 +1,7 @@
 //! Aligned sequences, and what their formats share.
 
 pub mod bare;
-pub mod blocks;
+pub(crate) mod blocks;
 pub mod fasta;
 
 use std::collections::BTreeMap;
@@ -15,10 +15,13 @@ const CAPITALISED: &str = "lower case is read as capitals, and `.` as a gap";
 
 /// Sequences of one length, in capitals, with `-` for a gap.
 pub struct Alignment {
+    /// Of each sequence.
     pub names: Vec<String>,
     /// The line where each sequence begins.
     pub lines: Vec<u32>,
+    /// The length of each.
     pub sites: usize,
+    /// One sequence after another.
     pub letters: Vec<u8>,
     /// For each sequence, the site that follows each of its inserted residues.
     pub insertions: Vec<Vec<u32>>,
@@ -104,7 +107,7 @@ impl Alignment {
     }
 }
 
-pub fn is_filler(line: &str) -> bool {
+pub(crate) fn is_filler(line: &str) -> bool {
     line.is_empty() || line.starts_with(['#', ';'])
 }
 

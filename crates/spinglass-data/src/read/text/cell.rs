@@ -4,12 +4,16 @@ use super::number::{Number, is_digits};
 
 const MISSING_MARKS: [&str; 9] = ["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "?"];
 
+/// What the text of one cell means.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cell {
+    /// A number, in any of the ways that people write one.
     Number(Number),
     /// `TRUE` or `FALSE`.
     Truth(bool),
+    /// A missing value.
     Missing,
+    /// Anything else.
     Text,
 }
 
@@ -25,6 +29,7 @@ impl Cell {
         }
     }
 
+    /// Its value, if it has one.
     pub fn number(self) -> Option<f64> {
         match self {
             Self::Number(number) => Some(number.value),

@@ -16,6 +16,7 @@ const PREVIEW_ROWS: usize = 100;
 /// What the text is meant to be.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Expect {
+    /// Rows of cells, with or without a header.
     #[default]
     Table,
     /// Labels, in which spaces are text and no row is told from the others.

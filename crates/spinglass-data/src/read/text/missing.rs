@@ -7,6 +7,7 @@ use super::cell::Cell;
 /// Spellings of the usual markers that no name or symbol shares, as `Na`, `Nan` and `Null` would.
 const AMONG_WORDS: [&str; 6] = ["NA", "na", "NaN", "nan", "NULL", "null"];
 
+/// Which words stand for a missing value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Missing {

@@ -10,6 +10,7 @@ const SPACES: [char; 3] = [' ', '\u{a0}', '\u{202f}'];
 /// What a number shows of its decimal mark.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mark {
+    /// As in `15`.
     None,
     /// As in `1.5` and `1,234,567`.
     Point,
@@ -33,8 +34,11 @@ pub struct Symbol {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Style {
+    /// The sign that goes with each.
     pub symbol: Option<Symbol>,
+    /// What separates groups of three digits.
     pub thousands: Option<char>,
+    /// Whether the decimal mark is a comma.
     pub decimal_comma: bool,
     /// The fewest decimal places.
     pub decimals: u8,

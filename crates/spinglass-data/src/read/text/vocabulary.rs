@@ -14,6 +14,7 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
+    /// With these words, in this order.
     pub fn of(words: &[String]) -> Self {
         Self {
             words: words.to_vec(),
@@ -21,6 +22,7 @@ impl Vocabulary {
         }
     }
 
+    /// In the order of their numbers.
     pub fn words(&self) -> &[String] {
         &self.words
     }

@@ -40,6 +40,7 @@ impl Field {
             .then(|| (0..values.len()).map(seconds).collect())
     }
 
+    /// Whether its values are strings.
     pub fn is_text(&self) -> bool {
         self.values.data_type().is_string()
     }
@@ -53,6 +54,7 @@ impl Field {
         text(&*self.values, row).or(has_words_in_lists.then_some("[]".into()))
     }
 
+    /// Its values as plain numbers or words.
     pub fn to_column(&self) -> Column {
         let words = (0..self.values.len()).map(|row| self.text(row).map(Cow::into_owned));
         self.numbers().map_or_else(|| Column::Words(words.collect()), Column::Numbers)

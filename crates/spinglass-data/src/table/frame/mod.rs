@@ -29,8 +29,11 @@ pub struct Frame {
 /// One column, with a value or a null in each cell.
 #[derive(Clone)]
 pub struct Field {
+    /// The heading.
     pub name: String,
+    /// The cells.
     pub values: ArrayRef,
+    /// Where it lies in its source.
     pub place: Place,
     /// Whether its values only name things, even if they are numbers.
     pub is_category: bool,
@@ -52,6 +55,7 @@ pub enum Place {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ColumnType {
+    /// Numbers or words, and nothing more.
     #[default]
     Plain,
     /// Numbers that were `f32`. Each is taken at its shortest digits.
@@ -73,6 +77,7 @@ impl Field {
 }
 
 impl Frame {
+    /// From named columns of one length.
     pub fn of_columns(columns: Vec<(String, ColumnType, Column)>) -> Result<Self> {
         let field = |(place, (name, kind, column))| Field {
             is_category: kind == ColumnType::Category,
@@ -93,10 +98,12 @@ impl Frame {
         Ok(Self { fields: fields.into(), parquet })
     }
 
+    /// The columns, from the left.
     pub fn fields(&self) -> &[Field] {
         &self.fields
     }
 
+    /// The Parquet file that it came from, if any.
     pub fn parquet(&self) -> Option<&Bytes> {
         self.parquet.as_ref()
     }

@@ -9,6 +9,7 @@ use crate::read::text::{ColumnReader, Sample};
 use crate::{Columns, Hints, Kind, Missing, Origin, TypedColumn, is_among};
 
 impl Frame {
+    /// Its columns, typed as those of any other table are.
     pub fn columns(&self, hints: Hints) -> Result<Columns> {
         // It has its own way to say that a value is missing, so only listed markers apply.
         let missing = match hints.missing {

@@ -98,12 +98,13 @@ impl Schema {
     }
 
     /// The same for any table.
-    pub fn inputs_of(&self, table: &Table, monitor: &dyn Monitor) -> Result<Dataset> {
+    pub(crate) fn inputs_of(&self, table: &Table, monitor: &dyn Monitor) -> Result<Dataset> {
         let words = self.variables().enumerate();
         let words = words.filter_map(|(input, it)| Some((input, Vocabulary::of(it.words()?))));
         load_as(&self.layout, self.picture(), words.collect(), table, monitor)
     }
 
+    /// The visible units of a model of these columns.
     pub fn units(&self) -> Units {
         if self.one_hot_groups.is_empty() {
             return self.units_of_inputs();
@@ -148,7 +149,7 @@ impl Schema {
     }
 
     /// What each row's counts are scaled to add up to, if the rows are documents.
-    pub fn document_length(&self) -> Option<usize> {
+    pub(crate) fn document_length(&self) -> Option<usize> {
         match self.variables().next()? {
             Variable::Count { length } => Some(*length),
             _ => None,
@@ -171,7 +172,7 @@ impl Schema {
     }
 
     /// What the training file called its labels.
-    pub fn label_name(&self) -> Option<&str> {
+    pub(crate) fn label_name(&self) -> Option<&str> {
         self.layout.label_name()
     }
 
@@ -210,7 +211,7 @@ impl Schema {
     }
 
     /// Whether some column's values differ by less than f32 can tell, as Unix times may.
-    pub fn needs_doubles(&self) -> bool {
+    pub(crate) fn needs_doubles(&self) -> bool {
         !self.layout.dates.is_empty()
             || self.runs().any(|(variable, _)| match variable {
                 Variable::Number(number) => number.needs_doubles(),

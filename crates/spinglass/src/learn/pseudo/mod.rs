@@ -4,7 +4,7 @@
 mod errors;
 mod graph;
 mod objective;
-mod search;
+mod prior;
 
 use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ use errors::{RESAMPLES, standard_errors};
 pub(super) use graph::Coupled;
 pub use graph::Graph;
 use objective::PseudoLoss;
-use search::Search;
+use prior::Trial;
 
 /// The first cost that is tried, times the rows, for each unit.
 const FIRST_COST: f32 = 0.25;
@@ -186,19 +186,18 @@ fn fit(
     let tolerance = (TOLERANCES[0] + TOLERANCES[1] * pairs.len as f64) / f64::from(count);
     let until = Until { gain: tolerance, share_of_gains: 0.0, gradients: settings.epochs };
     let wants_errors = settings.standard_errors && net.visible.all(Kind::is_binary);
-    let meter =
-        Meter::start(Task::Fitting, Search::MOST_TRIALS + usize::from(wants_errors) * RESAMPLES)?;
+    let meter = Meter::start(Task::Fitting, Trial::MOST + usize::from(wants_errors) * RESAMPLES)?;
     minimise(&mut loss, &values, until)?;
     if let Some(held_out) = held_out.filter(|_| settings.weight_cost.is_none()) {
         let (judge, weight) = (loss_on(held_out), f64::from(total_weight(held_out)));
-        let mut search = Search { least: judge.loss(&values)? * weight, prior, values };
-        search.run(&mut |prior, values| {
+        let mut best = Trial { loss: judge.loss(&values)? * weight, prior, values };
+        best.improve(|prior, values| {
             loss.prior = prior;
             minimise(&mut loss, values, Until { share_of_gains: TRIAL_TOLERANCE, ..until })?;
             meter.advance(1)?;
             Ok(judge.loss(values)? * weight)
         })?;
-        (loss.prior, values) = (search.prior, search.values);
+        (loss.prior, values) = (best.prior, best.values);
         if loss.prior != prior {
             minimise(&mut loss, &values, until)?;
         }

@@ -60,7 +60,7 @@ impl<'a> Walker<'a> {
     }
 
     /// With every known unit of these rows shown.
-    pub fn start_given(&'a self, rows: &Tensor) -> Result<Walk<'a>> {
+    pub(crate) fn start_given(&'a self, rows: &Tensor) -> Result<Walk<'a>> {
         let walk = self.start(rows.dim(0)?)?;
         let weights = [&self.hidden[0], &self.presence, &self.direct];
         walk.add(rows, &self.net.coding, &self.net.centre, weights, 1.0)?;

@@ -76,7 +76,7 @@ impl Domain {
         }
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         let ends = self.ranges.as_flattened();
         !ends.is_empty()
             && ends.is_sorted()

@@ -47,7 +47,7 @@ impl Map {
         }
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         !self.knots.is_empty()
             && self.knots.is_sorted_by(|a, b| a[0] < b[0] && a[1] < b[1])
             && self.tails.iter().all(|&scale| scale > 0.0)

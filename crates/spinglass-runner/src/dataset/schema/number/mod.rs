@@ -83,7 +83,7 @@ impl Number {
 
     /// What a model learns from: the nearest possible value, so that a wild one does no harm.
     /// `noise` is uniform between −½ and ½.
-    pub fn for_training(&self, value: f64, noise: f64) -> f64 {
+    pub(crate) fn for_training(&self, value: f64, noise: f64) -> f64 {
         self.spread(self.domain.nearest(value), noise)
     }
 
@@ -120,13 +120,13 @@ impl Number {
     }
 
     /// Whether f32 would blur its values by more than a step and a ten-thousandth of their spread.
-    pub fn needs_doubles(&self) -> bool {
+    pub(crate) fn needs_doubles(&self) -> bool {
         let [low, high] = self.domain.bounds();
         let blur = low.abs().max(high.abs()) * f64::from(f32::EPSILON);
         blur > self.domain.grid.value(1.0).max(1e-4 * self.map.tails[0])
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         self.domain.is_sound() && self.map.is_sound()
     }
 }

@@ -60,7 +60,7 @@ impl Ordinal {
             [self.state(usual.map(|(value, probability)| value * probability).sum::<f64>() / total)]
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub(crate) fn is_sound(&self) -> bool {
         self.values.len() > 1 && self.values.is_sorted_by(|a, b| a < b)
     }
 }

@@ -5,11 +5,16 @@ use candle_core::{Device, Tensor};
 use spinglass::model::Nade;
 use spinglass::units::Bins;
 
-use super::messages::{FLOAT, Graph};
+use crate::family::FillingPass;
+use crate::onnx_graph::{FLOAT, Graph};
 
-/// From scaled rows with NaN to the model's columns: each discrete unit's logits, and the normal
-/// score of each real-valued column's mean.
-pub fn predictions(graph: &mut Graph, net: &Nade, rows: &str) -> Result<String> {
+impl FillingPass for Nade {
+    fn add_to(&self, graph: &mut Graph, rows: &str) -> Result<String> {
+        predictions(graph, self, rows)
+    }
+}
+
+fn predictions(graph: &mut Graph, net: &Nade, rows: &str) -> Result<String> {
     let centred = graph.with_floats("Sub", rows, &net.centre.to_vec1()?);
     let zero = graph.floats(&[1], &[0.0]);
     let (centred, parts) = (graph.unless_nan(rows, &zero, &centred), parts(net));

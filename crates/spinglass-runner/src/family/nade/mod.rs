@@ -1,12 +1,14 @@
 //! The orderless NADE: one network that predicts any column from any others.
 
+mod onnx;
+
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::{Orderless, Stage, train_nade, with_rating_biases};
-use spinglass::model::{Nade, NamedTensors, parameter_count};
+use spinglass::learn::{Orderless, Stage, learn_missingness, train_nade, with_rating_biases};
+use spinglass::model::{Missingness, Nade, NamedTensors, parameter_count};
 use spinglass::rows::{
     Batches, Rows, pass_size, shuffled_visits, smoothed_means, visits_per_epoch, weighted_mean,
 };
@@ -15,18 +17,18 @@ use spinglass::units::Coding;
 
 use super::evaluator::log_jacobian;
 use super::{
-    About, Capabilities, Definition, Evaluator, Figures, Generator, Imputer, InTraining, Model,
-    Options, Shape, Supervisor, TrainingData,
+    About, Capabilities, Definition, Evaluator, Figures, FillingPass, Generator, Imputer,
+    InTraining, Model, Options, Shape, Supervisor, TrainingData,
 };
-use crate::dataset::{Purpose, TableRows};
+use crate::dataset::TableRows;
 use crate::history::curves::{LOG_LOSS, VALUES};
-use crate::history::{Measures, Outcome};
+use crate::history::{Measures, Outcome, Tolerance};
 use crate::{Monitor, Usage};
 
 /// Each epoch is measured on at least this many random splits of a row, however few the rows are.
 const FEWEST_SPLITS: usize = 400;
 
-spinglass::streams! { enum Stream { Weights = 0, Learning = 1 } }
+spinglass::streams! { enum Stream { Weights = 0, Learning = 1, Blanks = 11 } }
 
 #[derive(Serialize)]
 pub struct NadePlan {
@@ -41,12 +43,14 @@ impl Definition for NadePlan {
     type Model = Nade;
 
     const ABOUT: About = About {
-        article: "a",
         summary: "A neural autoregressive distribution estimator: imputes, samples and scores tables, with exact likelihoods",
         hidden: "Hidden layer sizes from the data upward, such as 256,256",
-        purpose: Purpose::Density,
         options: &["dropout", "samples"],
         implied: &["optimizer adamw"],
+        // Its loss is over random splits of each row, which adds to the luck.
+        tolerance: Tolerance { luck: 0.4, ..Tolerance::LIKELIHOOD },
+        has_gaussian_noise: false,
+        ..About::USUAL
     };
     const SCORES_WANTED: usize = 200;
 
@@ -105,6 +109,17 @@ impl Definition for NadePlan {
         };
         let key = key.fold(Stream::Learning);
         Ok(train_nade(&start, &data.rows, &self.training, key, run.observer())?)
+    }
+
+    fn missingness(
+        &self,
+        net: &Nade,
+        data: &TrainingData,
+        key: Key,
+    ) -> Result<Option<Missingness>> {
+        let units = data.schema.units_with_blanks(data.rows.dataset());
+        let learn = || learn_missingness(net, &data.rows, &units, key.fold(Stream::Blanks));
+        Ok((!units.is_empty()).then(learn).transpose()?)
     }
 
     fn compare(&self, net: &Nade, data: &TrainingData) -> Result<Outcome> {
@@ -195,24 +210,12 @@ impl Capabilities for Nade {
         Ok(Vec::new())
     }
 
-    fn has_gaussian_noise(&self) -> bool {
-        false
-    }
-
     fn code_width(&self) -> usize {
         0
     }
 
     fn encode(&self, _: &Tensor, _: Key) -> spinglass::Result<Tensor> {
         Err(spinglass::Error::Invalid("a nade has no codes".into()))
-    }
-
-    fn filler(&self) -> Option<&Nade> {
-        Some(self)
-    }
-
-    fn passes_per_row(&self, _: bool) -> usize {
-        self.orders.len() * self.coding.count()
     }
 
     fn as_imputer(&self) -> Option<&dyn Imputer> {
@@ -240,6 +243,14 @@ impl Imputer for Nade {
     fn misfits(&self, rows: &Tensor, _: Key) -> spinglass::Result<(Tensor, Vec<Vec<f32>>)> {
         self.leave_one_out(rows)
     }
+
+    fn as_filling_pass(&self) -> Option<&dyn FillingPass> {
+        Some(self)
+    }
+
+    fn passes_per_row(&self, _: bool) -> usize {
+        self.orders.len() * self.coding.count()
+    }
 }
 
 impl Generator for Nade {
@@ -263,6 +274,15 @@ impl Generator for Nade {
         key: Key,
     ) -> spinglass::Result<Tensor> {
         Nade::sample_missing(self, known, key)
+    }
+
+    fn with_blanks(
+        &self,
+        blanks: &Missingness,
+        samples: Tensor,
+        key: Key,
+    ) -> spinglass::Result<Tensor> {
+        blanks.apply(&self.coding, &samples, key)
     }
 
     fn likelihood(&self, evaluator: &Evaluator) -> Result<Figures> {

@@ -1,9 +1,11 @@
-//! Builds a graph a node at a time. Each value is known by the name that its node returns.
+//! Builds an ONNX graph a node at a time. Each value is known by the name that its node returns.
+
+mod messages;
 
 use anyhow::Result;
 use candle_core::Tensor;
 
-use super::messages::*;
+pub use messages::*;
 
 impl Graph {
     pub fn op(&mut self, op_type: &str, inputs: &[&str]) -> String {
