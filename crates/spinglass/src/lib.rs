@@ -13,7 +13,8 @@
 //!    synthetic rows from them, and imputes missing values.
 //! 4. [`measure`] evaluates them: reconstruction error, log-likelihood, moments and couplings.
 //!
-//! Whatever is random takes a [`Key`]. The same key gives the same result on any number of threads.
+//! Whatever is random takes a [`Key`], except a model's `new`, which draws as candle's layers do.
+//! The same key gives the same result on any number of threads.
 //! [`Key::fold`] derives independent keys, from an index or from a name declared with [`streams!`].
 //! A NaN in a row is a missing value. [`progress`] reports on long sampling, and can cancel it.
 //!

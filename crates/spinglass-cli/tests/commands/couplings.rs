@@ -171,6 +171,11 @@ fn a_graph_couples_only_its_pairs() {
     for (graph, flags) in [
         ("1,2\n3,2\n", ""),
         ("i,j,weight\n1,2,7\n2,3,7\n", "--objective pseudo"),
+        (
+            "\"\",\"from\",\"to\"\n\"3\",\"Column_1\",\"column_2\"\n\"4\",\"column_2\",\"column_3\"\n",
+            "--objective pseudo",
+        ),
+        ("1.0e+00 2.0e+00\n2.0e+00 3.0e+00\n", "--objective pseudo"),
         ("from;to\ncolumn_1;column_2\ncolumn_2;column_3\n", "--objective pseudo"),
     ] {
         desk.write("graph.csv", graph);
@@ -187,9 +192,25 @@ fn a_graph_couples_only_its_pairs() {
         assert_eq!(weight.iter().filter(|&&coupling| coupling != 0.0).count(), 4);
         assert!((desk.tensors("m")["bias"][3] - 0.2).abs() < 0.05);
     }
+    desk.refuses("train boltzmann data.csv --from m", 2, &["--graph"]);
     desk.write("graph.csv", "0,1\n1,2\n");
     desk.refuses("train boltzmann data.csv --graph graph.csv", 1, &["`0`", "from 1 to 4"]);
     desk.refuses("train boltzmann data.csv --graph ring.csv --hidden 2", 2, &["no hidden units"]);
+}
+
+#[test]
+fn a_graph_of_numbered_qubits_is_read_one_way_and_leaves_other_pairs_at_zero() {
+    let desk = Desk::new();
+    let line = |row: usize| {
+        Vec::from_iter([1, 2, 5, 7].map(|it| ["a", "b", "c"][row / it % 3])).join(",") + "\n"
+    };
+    let table = "0,3,4,128\n".to_owned() + &String::from_iter((0..150).map(line));
+    desk.write("graph.csv", "i,j\n0,3\n4,128\n");
+    let lines = fitted_couplings(&desk, table, "--header yes --graph graph.csv");
+    let coupled = lines.iter().filter(|line| line[0] != line[1] && number(&line[2]) != 0.0);
+    assert_eq!(Vec::from_iter(coupled.map(|line| line[..2].join("-"))), ["1-2", "3-4"]);
+    desk.write("graph.csv", "i,j\n3,4\n");
+    desk.refuses("train boltzmann data.csv --header yes --graph graph.csv", 1, &["headings or"]);
 }
 
 #[test]
@@ -197,7 +218,11 @@ fn a_square_matrix_imports_as_its_list_does() {
     let desk = Desk::new();
     desk.write("list.csv", "i,j,value\n1,2,0.5\n2,3,-1\n1,1,0.25\n");
     desk.ok("import list.csv --units spin --out list");
-    for square in ["0.25,0.5,0\n0.5,0,-1\n0,-1,0\n", ",a,b,c\na,0.25,0.5,0\nb,,0,-1\nc,,,0\n"] {
+    for square in [
+        "0.25,0.5,0\n0.5,0,-1\n0,-1,0\n",
+        ",a,b,c\na,0.25,0.5,0\nb,,0,-1\nc,,,0\n",
+        ",0,1,2\n0,0.25,0.5,0.0\n1,0.5,0.0,-1.0\n2,0.0,-1.0,0.0\n",
+    ] {
         desk.write("square.csv", square);
         desk.ok("import square.csv --units spin --out square --force");
         assert_eq!(desk.tensors("square"), desk.tensors("list"));

@@ -197,4 +197,17 @@ fn a_published_scan_is_scored_as_far_as_it_can_be_on_a_whole_protein() {
     let is_scored = Vec::from_iter(fields(&scan).iter().map(|line| !line[1].is_empty()));
     assert_eq!(is_scored, [true, false, false, true, true]);
     assert_eq!(scan, desk.ok("mutants m --focus focus.a3m --only scan.csv"));
+    for list in [
+        "position,wildtype,mutant\n13,D,E\n22,N,P\n",
+        "site,residue,fitness\n13,E,0.5\n22,P,0.1\n",
+        "variant,hgvs_pro\nc.1A>G,NP_1.1:p.Asp13Glu\nc.2A>G,NP_1.1:p.Asn22Pro\n",
+    ] {
+        desk.write("scan.csv", list);
+        let found = fields(&desk.ok("mutants m --focus focus.a3m --only scan.csv"));
+        assert_eq!([&found[0][1], &found[1][1]], [&fields(&scan)[0][1], &fields(&scan)[4][1]]);
+    }
+    desk.write("scan.csv", "WT\nH72A\n");
+    desk.refuses("mutants m --focus focus.a3m --only scan.csv", 1, &["H72A"]);
+    desk.write("other.fasta", ">other\nWWYYWWYYWWYYWWYY\n");
+    assert!(desk.run("contacts m --focus other.fasta", 0).1.contains("unlike the family"));
 }

@@ -225,28 +225,6 @@ fn mostly_missing_ratings_are_filled_better_than_by_column_means() {
 }
 
 #[test]
-fn a_nade_of_few_sparse_ratings_follows_the_bias_of_each_row() {
-    let header = Vec::from_iter((0..60).map(|film| format!("film{film}"))).join(",");
-    let desk = desk_with(&header, 120, |row, z| {
-        let rating = |film: usize| {
-            let own = ((row * 37 + film * film * 11) % 17) as f64 / 8.0 - 1.0;
-            (3.0 + 0.7 * z[0] + own).clamp(1.0, 5.0).round().to_string()
-        };
-        let is_rated = |film: usize| (row * 7 + film * 13 + row * film % 11).is_multiple_of(7);
-        Vec::from_iter((0..60).map(|film| unless(!is_rated(film), rating(film)))).join(",")
-    });
-    desk.ok("train nade data.csv --samples 0 --out m");
-    let blanks = ",".repeat(52);
-    desk.write("new.csv", format!("{header}\n5,5,4,5,5,4,5,5{blanks}\n1,2,1,1,2,1,1,1{blanks}\n"));
-    let filled = desk.grid("fill m new.csv");
-    let [generous, harsh] = [0, 1].map(|row| {
-        let kept = Vec::from_iter(filled[row][8..].iter().copied().filter(|it| !it.is_nan()));
-        kept.iter().sum::<f32>() / kept.len() as f32
-    });
-    assert!(generous - harsh > 1.2, "{generous} {harsh}");
-}
-
-#[test]
 fn what_only_one_or_two_rows_have_is_neither_stored_nor_sampled() {
     let desk = desk_with("diagnosis,wage,visits,reference", 200, |row, z| {
         let diagnosis = if row % 150 == 5 { "scurvy" } else { ["cold", "flu"][row % 2] };

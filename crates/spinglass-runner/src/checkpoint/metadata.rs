@@ -184,9 +184,7 @@ impl Metadata {
                 && metadata.progress.is_none_or(|progress| progress.steps_per_epoch > 0),
             "the metadata is damaged; copy or train the model again"
         );
-        if version < 3 {
-            rename_settings("", &mut metadata.settings);
-        }
+        rename_settings("", &mut metadata.settings);
         Ok(metadata)
     }
 }

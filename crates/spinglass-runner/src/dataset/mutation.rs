@@ -30,7 +30,8 @@ const UNCHANGED: [&str; 5] = ["WT", "_WT", "WILDTYPE", "WILD-TYPE", "="];
 
 /// One residue's change.
 pub struct Substitution {
-    pub old: u8,
+    /// Unless the name leaves it out.
+    pub old: Option<u8>,
     pub number: i64,
     pub new: u8,
 }
@@ -38,7 +39,13 @@ pub struct Substitution {
 impl Substitution {
     /// All those in a mutant's name.
     pub fn all_in(name: &str) -> Result<Vec<Self>> {
-        let name = name.trim().to_ascii_uppercase().replace("P.", "");
+        let name = name.trim().to_ascii_uppercase();
+        // HGVS may put the protein's accession first.
+        let name = name
+            .split_once(":P.")
+            .filter(|(first, _)| first.contains('_'))
+            .map_or(&*name, |it| it.1)
+            .replace("P.", "");
         if UNCHANGED.contains(&name.as_str()) {
             return Ok(Vec::new());
         }
@@ -55,8 +62,9 @@ impl Substitution {
     fn parse(text: &str) -> Option<Self> {
         let start = text.find(|it: char| !it.is_ascii_alphabetic())?;
         let end = text.rfind(|it: char| it.is_ascii_digit())? + 1;
-        let (old, number) = (letter(&text[..start])?, text[start..end].parse().ok()?);
-        let new = if &text[end..] == "=" { old } else { letter(&text[end..])? };
+        let old = if start == 0 { None } else { Some(letter(&text[..start])?) };
+        let number = text[start..end].parse().ok()?;
+        let new = if &text[end..] == "=" { old? } else { letter(&text[end..])? };
         Some(Self { old, number, new })
     }
 }

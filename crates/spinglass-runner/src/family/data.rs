@@ -133,7 +133,7 @@ impl TrainingData {
         let has_folds = earlier.is_none() && suits_folds(options, &schema, &dataset);
         let holdout = options
             .holdout
-            .unwrap_or_else(|| if has_folds { 0.0 } else { default_holdout(&dataset, &schema) });
+            .unwrap_or_else(|| if has_folds { 0.0 } else { default_holdout(&dataset) });
         let [training, held_out] = dataset.split(holdout, key.fold(Stream::Split));
         monitor.note(format!(
             "{} rows, {}.\n{}",
@@ -261,17 +261,14 @@ pub fn split_as_trained(dataset: &Dataset, settings: &Map<String, Value>) -> Opt
         .then(|| dataset.split(holdout, key.fold(Stream::Split)))
 }
 
-fn default_holdout(dataset: &Dataset, schema: &Schema) -> f64 {
+fn default_holdout(dataset: &Dataset) -> f64 {
     // A few heavy rows, such as the patterns of a histogram, cannot be spared either.
     let effective_rows = dataset.weights().map_or(dataset.rows() as f64, |weights| {
         let sum_of =
             |power| weights.iter().map(|&weight| f64::from(weight).powi(power)).sum::<f64>();
         sum_of(1).powi(2) / sum_of(2)
     });
-    // Sparse ratings are soon overfitted, and each row has many cells to judge that by.
-    let fewest =
-        FEWEST_ROWS_TO_HOLD_OUT / if schema.rating_scale(dataset).is_some() { 4 } else { 1 };
-    if effective_rows < fewest as f64 {
+    if effective_rows < FEWEST_ROWS_TO_HOLD_OUT as f64 {
         0.0
     } else {
         (SAMPLE_ROWS as f64 / dataset.rows() as f64).min(0.1)

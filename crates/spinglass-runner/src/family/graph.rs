@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use spinglass::learn::Graph;
 use spinglass::rows::{Rows, effective_rows, smoothed_means};
 use spinglass::units::Span;
+use spinglass_data::folded;
 
 use super::TrainingData;
 use crate::wording::{counted, listed, quoted};
@@ -33,28 +34,45 @@ pub enum Edges {
 }
 
 impl Edges {
-    pub(super) fn graph(&self, data: &TrainingData) -> Result<Graph> {
+    pub(super) fn graph(&self, data: &TrainingData, monitor: &dyn Monitor) -> Result<Graph> {
         let names = data.schema.coupled_names();
-        let places = HashMap::<_, _>::from_iter(names.iter().map(String::as_str).zip(0..));
-        let unit = |cell: &str| {
-            let number = cell.parse::<usize>().ok().filter(|it| (1..=names.len()).contains(it));
-            number.map(|number| number - 1).or(places.get(cell).copied()).with_context(|| {
-                let (cell, count) = (quoted(cell), names.len());
-                format!("{cell} is no input; give its heading, or its number from 1 to {count}")
-            })
+        let exact = names.iter().cloned().zip(0..);
+        let places =
+            HashMap::<_, _>::from_iter(names.iter().map(|it| folded(it)).zip(0..).chain(exact));
+        let headed = |cell: &str| places.get(cell).or_else(|| places.get(&folded(cell))).copied();
+        let numbered = |cell: &str| match cell.parse::<f64>() {
+            Ok(number) => (number.fract() == 0.0 && (1.0..=names.len() as f64).contains(&number))
+                .then(|| number as usize - 1),
+            Err(_) => headed(cell),
         };
         let cells = match self {
-            Self::File(path) => Table::read(path)?.pairs(|cell| unit(cell).is_ok())?,
+            Self::File(path) => Table::read(path)?.pairs(|cell| headed(cell).is_some())?,
             Self::Listed(pairs) => pairs.clone(),
         };
-        let mut pairs = BTreeSet::new();
-        for [first, second] in &cells {
-            let (i, j) = (unit(first)?, unit(second)?);
-            // A couplings file lists its fields like this.
-            pairs.extend((i != j).then_some([i.min(j), i.max(j)]));
-        }
+        let cells = || cells.iter().flatten().map(String::as_str);
+        // Headings may be numbers too, such as an annealer's qubits, so one reading must fit every cell.
+        let by_heading: Option<Vec<usize>> = cells().map(headed).collect();
+        let by_number: Option<Vec<usize>> = cells().map(numbered).collect();
+        ensure!(
+            by_heading.as_ref().zip(by_number.as_ref()).is_none_or(|(one, other)| one == other),
+            "its numbers may be the inputs' headings or their places; start each heading with a letter, there and in the data"
+        );
+        let units = by_heading.or(by_number).with_context(|| {
+            let odd = cells().find(|cell| headed(cell).or(numbered(cell)).is_none());
+            let cell =
+                quoted(odd.or(cells().find(|cell| numbered(cell).is_none())).unwrap_or_default());
+            format!(
+                "{cell} is no input; give each one's heading, or each one's number from 1 to {}",
+                names.len()
+            )
+        })?;
+        // A couplings file lists its fields as pairs of a unit with itself.
+        let pairs = units.as_chunks().0.iter().filter(|[i, j]| i != j);
+        let pairs = BTreeSet::from_iter(pairs.map(|&[i, j]| [i.min(j), i.max(j)]));
         ensure!(!pairs.is_empty(), "it lists no pair; give two inputs on each line");
-        Ok(Graph::Pairs(pairs))
+        let (count, graph) = (counted(pairs.len(), "pair"), Graph::Pairs(pairs));
+        monitor.note(format!("‹graph› couples {count} among {} inputs.", graph.members().len()));
+        Ok(graph)
     }
 }
 

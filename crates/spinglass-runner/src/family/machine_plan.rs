@@ -93,7 +93,7 @@ impl<A: Architecture> Definition for MachinePlan<A> {
             (visits_per_epoch(&data.rows), &start.machine, start.hidden_sizes());
         let mut pseudo = pseudo(options, machine)?;
         let graph = match &options.graph {
-            Some(edges) => Some(edges.graph(data).context("‹graph›")?),
+            Some(edges) => Some(edges.graph(data, monitor).context("‹graph›")?),
             None if pseudo.is_some() => without_empty_sites(data, &means.to_vec1()?, monitor),
             None => None,
         };

@@ -86,7 +86,7 @@ impl Fitted {
         }
         // A bare sequence may happen to be as long as the alignment is.
         let profile = profile.filter(|it| letters.len() != sites || it.score(&letters) < 0.0);
-        if let Some(aligned) = profile.and_then(|profile| focus.aligned_to(&profile)) {
+        if let Some(aligned) = profile.as_ref().and_then(|profile| focus.aligned_to(profile)) {
             let numbers = Vec::from_iter(aligned.sites.iter().filter_map(|it| it.1));
             let (count, first, last) = (numbers.len(), numbers[0], numbers[numbers.len() - 1]);
             self.monitor.note(format!(
@@ -99,6 +99,11 @@ impl Fitted {
             "the sequence in ‹focus› has {} sites where the model has {sites}, and is too unlike the family to be aligned to it; give it as it is aligned",
             letters.len()
         );
+        if profile.is_some() {
+            self.monitor.warn(
+                "the sequence in ‹focus› is unlike the family; check that it is one of its members",
+            );
+        }
         Ok(focus.clone())
     }
 }

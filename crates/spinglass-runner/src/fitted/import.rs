@@ -84,7 +84,7 @@ impl Listed {
         let (names, values) = match listed {
             Some(numbers) => Self::from_lines(table, &numbers)?,
             None => Self::from_square(table.square()?.context(
-                "it needs the columns `i`, `j` and `value` under a header, or else to be a square matrix",
+                "it needs the columns `i`, `j` and `value` under a header, or else to be a square matrix, with as many rows as columns",
             )?)?,
         };
         ensure!(

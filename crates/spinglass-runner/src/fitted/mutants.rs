@@ -73,7 +73,7 @@ impl Fitted {
         // Under a wrong numbering a few residues still agree by chance, and would get wrong scores.
         if 2 * clashes.len() > changed {
             return Err(clashes.swap_remove(0));
-        } else if others.len() == names.len() {
+        } else if changed == 0 && !others.is_empty() {
             return Err(others.swap_remove(0));
         }
         for faults in [clashes, others].into_iter().filter(|faults| !faults.is_empty()) {
@@ -137,7 +137,9 @@ fn changes(name: &str, focus: &Focus, alphabet: Alphabet) -> Result<Changes> {
         let site = site
             .with_context(|| format!("the model has no site for residue {number} of the focus"))?;
         let own = focus.sites[site].0;
-        ensure!(alphabet.state(old) == alphabet.state(own), OtherResidue(own, number));
+        let is_own = old.is_none_or(|old| alphabet.state(old) == alphabet.state(own));
+        ensure!(is_own, OtherResidue(own, number));
+        ensure!(new != b'*', "it is a stop");
         let state = alphabet
             .state(new)
             .with_context(|| format!("`{}` is not {}", char::from(new), alphabet.name()))?;

@@ -20,6 +20,9 @@ pub fn for_fault(
         _ if is_pseudo => {
             "Samples are better without ‹objective pseudo›, which is meant for couplings."
         }
+        _ if is_correlation && is_table && metadata.settings.contains_key("graph") => {
+            "Pairs that ‹graph› leaves out may be coupled too."
+        }
         _ if metadata.was_still_improving() => {
             "It was still improving on held-out rows, so more ‹epochs› may mend that."
         }

@@ -4,8 +4,15 @@ use serde_json::Value;
 
 use crate::checkpoint::Metadata;
 
-/// The first way in which two runs are not the same job.
-pub fn difference(saved: &Metadata, wanted: &Metadata) -> Option<String> {
+/// The ways in which two runs are not the same job, with the plainest first.
+pub fn differences(saved: &Metadata, wanted: &Metadata) -> Vec<String> {
+    match job_difference(saved, wanted) {
+        Some(difference) => vec![difference],
+        None => in_settings("", &saved.settings.clone().into(), &wanted.settings.clone().into()),
+    }
+}
+
+fn job_difference(saved: &Metadata, wanted: &Metadata) -> Option<String> {
     if saved.kind != wanted.kind {
         return Some(format!("its kind is {}, not {}", saved.kind, wanted.kind));
     }
@@ -28,22 +35,26 @@ pub fn difference(saved: &Metadata, wanted: &Metadata) -> Option<String> {
     if saved.columns != wanted.columns {
         return Some("its columns were read as other kinds of unit".into());
     }
-    setting_difference("", &saved.settings.clone().into(), &wanted.settings.clone().into())
+    None
 }
 
-fn setting_difference(path: &str, saved: &Value, wanted: &Value) -> Option<String> {
+fn in_settings(path: &str, saved: &Value, wanted: &Value) -> Vec<String> {
     match (saved, wanted) {
         (Value::Object(saved), Value::Object(wanted)) if saved.keys().eq(wanted.keys()) => {
             // Precision follows the device, and a run may move between devices.
-            let mut names = saved.keys().filter(|&name| name != "precision");
-            names.find_map(|name| {
-                setting_difference(&format!("{path} {name}"), &saved[name], &wanted[name])
-            })
+            let names = saved.keys().filter(|&name| name != "precision");
+            names
+                .flat_map(|name| {
+                    in_settings(&format!("{path} {name}"), &saved[name], &wanted[name])
+                })
+                .collect()
         }
         (Value::Array(saved), Value::Array(wanted)) if saved.len() == wanted.len() => saved
             .iter()
             .zip(wanted)
-            .find_map(|(saved, wanted)| setting_difference(path, saved, wanted)),
-        _ => (saved != wanted).then(|| format!("its setting{path} is {saved}, not {wanted}")),
+            .flat_map(|(saved, wanted)| in_settings(path, saved, wanted))
+            .collect(),
+        _ if saved == wanted => Vec::new(),
+        _ => vec![format!("its setting{path} is {saved}, not {wanted}")],
     }
 }

@@ -24,6 +24,12 @@ pub fn settled_by(
         metadata.progress.is_none() || model.hidden_sizes() == *hidden,
         "the model in ‹from› stopped before it had all its layers; finish it with ‹resume›"
     );
+    ensure!(
+        options.graph.is_some()
+            || !metadata.settings.contains_key("graph")
+            || metadata.columns.alphabet().is_some(),
+        Usage("the model in ‹from› couples only some pairs; give its ‹graph› again".into())
+    );
     let order = model.as_couplings().map(|it| if it.net.triple.is_some() { 3 } else { 2 });
     let clashes = [
         ("hidden", options.hidden.as_ref().is_some_and(|it| it != hidden)),

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use spinglass::Key;
 use spinglass::learn::Stage;
 
-use super::difference::difference;
+use super::difference::differences;
 use super::run::Run;
 use super::{Checkpoints, Plan, trials};
 use crate::Monitor;
@@ -41,9 +41,12 @@ impl<D: Definition> Trainer for Planned<D> {
     }
 
     fn difference(&self, plan: &Plan, saved: &Metadata) -> Option<String> {
-        let first = difference(saved, &plan.metadata)?;
-        let trials = self.definition.trials(&plan.options, &plan.data).ok().flatten();
-        trials.and_then(|trials| chosen_by(saved, &trials, plan)).is_none().then_some(first)
+        let found = match self.definition.trials(&plan.options, &plan.data) {
+            Ok(Some(trials)) => nearest(saved, &trials, plan).map(|(_, found)| found),
+            Ok(None) => Ok(differences(saved, &plan.metadata)),
+            Err(error) => Err(error),
+        };
+        found.map_or_else(|error| Some(error.to_string()), |found| found.into_iter().next())
     }
 
     fn run(
@@ -60,8 +63,8 @@ impl<D: Definition> Trainer for Planned<D> {
         let mut definition = &self.definition;
         if let Some(trials) = &trials {
             let saved = checkpoints.as_ref().and_then(|it| it.resume.as_ref());
-            let number = match saved.and_then(|saved| chosen_by(&saved.metadata, trials, plan)) {
-                Some(number) => number,
+            let number = match saved {
+                Some(saved) => nearest(&saved.metadata, trials, plan)?.0,
                 None => {
                     let done = unfinished.map(|saved| saved.metadata.trials).unwrap_or_default();
                     trials::choose(trials, done, (plan, self.wrap), checkpoints.as_ref(), monitor)?
@@ -76,12 +79,17 @@ impl<D: Definition> Trainer for Planned<D> {
     }
 }
 
-/// The number of the candidate that a saved run trained.
-fn chosen_by<D: Definition>(saved: &Metadata, trials: &Trials<D>, plan: &Plan) -> Option<usize> {
-    trials.candidates.iter().position(|(_, candidate)| {
-        with_settings_of(candidate, plan.metadata.clone())
-            .is_ok_and(|wanted| difference(saved, &wanted).is_none())
-    })
+/// The number of the candidate that is most like a saved run, and how the two differ.
+fn nearest<D: Definition>(
+    saved: &Metadata,
+    trials: &Trials<D>,
+    plan: &Plan,
+) -> Result<(usize, Vec<String>)> {
+    let each = trials.candidates.iter().map(|(_, candidate)| {
+        Ok(differences(saved, &with_settings_of(candidate, plan.metadata.clone())?))
+    });
+    let each = each.collect::<Result<Vec<_>>>()?.into_iter().enumerate();
+    Ok(each.min_by_key(|(_, found)| found.len()).unwrap_or_default())
 }
 
 fn with_settings_of(definition: &impl Definition, mut metadata: Metadata) -> Result<Metadata> {

@@ -89,6 +89,8 @@ fn a_run_that_is_cancelled_among_its_trials_repeats_none() {
         assert!(tensors(&resumed) == tensors(&plan.train(&()).unwrap()));
         assert_ne!(resumed.metadata().settings, plan.metadata().settings);
         assert_eq!(plan.difference(resumed.metadata()), None);
+        let other = Plan::new(&coin_flips(), &Options { steps: Some(2), ..options }, &()).unwrap();
+        assert!(other.difference(resumed.metadata()).unwrap().contains("steps"));
     }
 }
 

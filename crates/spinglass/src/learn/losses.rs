@@ -5,15 +5,13 @@
 
 use candle_core::Tensor;
 
-use crate::error::require;
 use crate::model::Rbm;
-use crate::sample::PersistentChains;
+use crate::sample::{PersistentChains, ensure_complete};
 use crate::{Key, Result};
 
 impl Rbm {
     /// The loss of contrastive divergence (Hinton 2002), whose chains take `steps` from the rows.
     pub fn cd_loss(&self, rows: &Tensor, steps: usize, key: Key) -> Result<Tensor> {
-        require!(steps > 0, "contrastive divergence needs at least one step");
         self.contrastive_loss(rows, &self.gibbs_steps(rows, steps, key)?)
     }
 
@@ -31,6 +29,7 @@ impl Rbm {
     /// The mean free energy of the rows, less that of the model's own `samples`. Gradients reach the
     /// parameters and the rows, but not the samples.
     pub fn contrastive_loss(&self, rows: &Tensor, samples: &Tensor) -> Result<Tensor> {
+        ensure_complete(rows)?;
         let positive = self.free_energy(rows)?.mean_all()?;
         let negative = self.free_energy(&samples.detach())?.mean_all()?;
         Ok((positive - negative)?)

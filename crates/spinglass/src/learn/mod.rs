@@ -27,7 +27,6 @@ mod orderless;
 mod persistent;
 mod pretrain;
 mod pseudo;
-mod ratings;
 mod rbm_gradient;
 mod refine;
 mod regress;
@@ -56,7 +55,6 @@ pub use pretrain::{Pretraining, pretrain};
 pub use pseudo::{
     Graph, Pseudo, PseudoFit, maximise_pseudo_likelihood, maximise_pseudo_likelihood_on,
 };
-pub use ratings::with_rating_biases;
 pub use refine::refine_couplings;
 pub use regress::regress;
 pub use search::{Verdict, search};

@@ -44,7 +44,7 @@ fn borrow_from_neighbours(pairs: &mut [(usize, usize, f64)], sites: usize) {
     for &(i, j, value) in pairs.iter().filter(|pair| pair.1 < sites) {
         lent[i + 1][j + 1] = value.min(largest).max(-largest);
     }
-    for (i, j, value) in pairs.iter_mut().filter(|pair| pair.1 < sites) {
+    for (i, j, value) in pairs.iter_mut().filter(|pair| pair.1 < sites && pair.2 != 0.0) {
         let square: f64 = lent[*i..*i + 3].iter().flat_map(|row| &row[*j..*j + 3]).sum();
         *value += NEIGHBOUR_SHARE * (square - lent[*i + 1][*j + 1]);
     }

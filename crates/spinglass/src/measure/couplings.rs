@@ -150,8 +150,8 @@ pub(super) fn corrected(
         [i, j].into_iter().for_each(|unit| means[unit] += norm / (count - 1) as f64);
     }
     let overall = (means.iter().sum::<f64>() / count as f64).max(f64::MIN_POSITIVE);
-    // With one pair there is no background to take off.
-    for (i, j, norm) in norms.iter_mut().filter(|_| count > 2) {
+    // With one pair there is no background to take off, and a pair that was held at zero has none.
+    for (i, j, norm) in norms.iter_mut().filter(|pair| count > 2 && pair.2 > 0.0) {
         *norm -= means[*i] * means[*j] / overall;
     }
     norms

@@ -3,8 +3,9 @@
 use candle_core::{Module, Tensor};
 use candle_nn::VarBuilder;
 
-use super::{IfAbsent, NamedTensors, Network, prefixed, replace_missing, uniform_means};
-use crate::kernel::Total;
+use super::{
+    IfAbsent, NamedTensors, Network, has_missing, prefixed, replace_missing, uniform_means,
+};
 use crate::units::{Kind, Units};
 use crate::{Error, Result};
 
@@ -83,16 +84,12 @@ impl Autoencoder {
     /// Imputes each missing value (NaN) with its reconstruction. It passes no gradient.
     pub fn fill(&self, rows: &Tensor) -> Result<Tensor> {
         if !has_missing(rows)? {
-            return Ok(rows.clone());
+            return Ok(rows.detach());
         }
         (0..self.filling_passes).try_fold(replace_missing(rows, &self.means)?, |guess, _| {
             replace_missing(rows, &self.reconstruct(&guess)?)
         })
     }
-}
-
-fn has_missing(rows: &Tensor) -> Result<bool> {
-    Ok(Total::sum(&rows.contiguous()?)?.is_nan())
 }
 
 impl Module for Autoencoder {

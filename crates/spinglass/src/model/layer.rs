@@ -40,6 +40,7 @@ impl Layer {
         tensors: VarBuilder,
         absent: IfAbsent,
     ) -> Result<Self> {
+        units.ensure_valid()?;
         let weight = absent.weight(&tensors, units.columns(), inputs)?;
         Ok(Self { weight, bias: absent.bias(&tensors, units.columns(), "bias")?, units })
     }

@@ -41,7 +41,7 @@ pub use layered::LayeredNet;
 pub use machine::Machine;
 pub(crate) use matrix::{from_matrix, to_matrix};
 pub use missing::replace_missing;
-pub(crate) use missing::uniform_means;
+pub(crate) use missing::{has_missing, uniform_means};
 pub use missingness::Missingness;
 pub(crate) use missingness::{Test, Tree, UNKNOWN, states_of};
 pub(crate) use nade::Activities;
@@ -57,9 +57,10 @@ pub(crate) use variables::{IfAbsent, stored};
 /// Tensors under the names that they have in a file.
 pub type NamedTensors = Vec<(String, candle_core::Tensor)>;
 
-/// The same tensors, each named `prefix.name`.
+/// The same tensors, each named `prefix.name`, unless the prefix is empty.
 pub fn prefixed(prefix: &str, tensors: NamedTensors) -> NamedTensors {
-    tensors.into_iter().map(|(name, tensor)| (format!("{prefix}.{name}"), tensor)).collect()
+    let dot = if prefix.is_empty() { "" } else { "." };
+    tensors.into_iter().map(|(name, tensor)| (format!("{prefix}{dot}{name}"), tensor)).collect()
 }
 
 /// How many numbers they hold.

@@ -54,7 +54,14 @@ impl Rbm {
         Self::build(visible, hidden, tensors, IfAbsent::Fail)
     }
 
-    fn build(visible: Units, hidden: Units, tensors: VarBuilder, absent: IfAbsent) -> Result<Self> {
+    pub(super) fn build(
+        visible: Units,
+        hidden: Units,
+        tensors: VarBuilder,
+        absent: IfAbsent,
+    ) -> Result<Self> {
+        visible.ensure_valid()?;
+        hidden.ensure_valid()?;
         Ok(Self {
             weight: absent.weight(&tensors, hidden.columns(), visible.columns())?,
             visible_bias: absent.bias(&tensors, visible.columns(), "visible_bias")?,
@@ -118,6 +125,7 @@ impl Rbm {
 
     /// F(v) for each row, where log P(v) = −F(v) − log Z. It passes gradients.
     pub fn free_energy(&self, rows: &Tensor) -> Result<Tensor> {
+        require!(rows.rank() == 2, "expected [rows, columns], and got {:?}", rows.dims());
         let own = (rows.broadcast_mul(&self.visible_bias)?.sum(1)?
             + self.visible.log_bases(rows)?.sum(1)?)?;
         Ok((own + self.hidden.cumulant(&self.upward().inputs(rows)?)?)?.neg()?)

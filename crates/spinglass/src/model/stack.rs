@@ -4,8 +4,8 @@ use candle_core::{Module, Tensor};
 use candle_nn::{VarBuilder, VarMap};
 
 use super::{
-    Autoencoder, Classifier, Layer, NamedTensors, Network, Rbm, Regressor, copy_into, prefixed,
-    uniform_means,
+    Autoencoder, Classifier, IfAbsent, Layer, NamedTensors, Network, Rbm, Regressor, copy_into,
+    prefixed, uniform_means,
 };
 use crate::error::require;
 use crate::kernel::zeros;
@@ -22,9 +22,23 @@ pub struct Stack {
 impl Stack {
     /// Creates or reads `layers.N.*`, for RBMs with these hidden units from the data upward.
     pub fn new(visible: &Units, hidden: &[Units], tensors: VarBuilder) -> Result<Self> {
+        Self::build(visible, hidden, tensors, IfAbsent::Create)
+    }
+
+    /// Reads the same tensors, which must be there.
+    pub fn load(visible: &Units, hidden: &[Units], tensors: VarBuilder) -> Result<Self> {
+        Self::build(visible, hidden, tensors, IfAbsent::Fail)
+    }
+
+    fn build(
+        visible: &Units,
+        hidden: &[Units],
+        tensors: VarBuilder,
+        absent: IfAbsent,
+    ) -> Result<Self> {
         let below = std::iter::once(visible).chain(hidden);
         let layers = below.zip(hidden).enumerate().map(|(n, (visible, hidden))| {
-            Rbm::new(visible.clone(), hidden.clone(), tensors.pp("layers").pp(n))
+            Rbm::build(visible.clone(), hidden.clone(), tensors.pp("layers").pp(n), absent)
         });
         Ok(Self { layers: layers.collect::<Result<_>>()? })
     }
@@ -42,7 +56,11 @@ impl Stack {
         let tensors =
             VarBuilder::from_varmap(variables, first.weight.dtype(), first.weight.device());
         let hidden = Vec::from_iter(self.layers.iter().map(|rbm| rbm.hidden.clone()));
-        Self::new(&first.visible, &hidden, tensors.pp(prefix))
+        Self::load(
+            &first.visible,
+            &hidden,
+            if prefix.is_empty() { tensors } else { tensors.pp(prefix) },
+        )
     }
 
     /// The lowest `depth` RBMs.

@@ -29,5 +29,6 @@ pub(crate) use nade::Walker;
 pub(crate) use population::{Annealing, Population, attribution};
 pub use posterior_chains::PosteriorChains;
 pub use restricted::PersistentChains;
+pub(crate) use restricted::ensure_complete;
 pub(crate) use routes::{Routes, pick};
 pub(crate) use tempering::Ladder;

@@ -13,6 +13,7 @@ use candle_core::{DType, Device, Result, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::Key;
+use crate::error::require;
 pub(crate) use bins::LANES;
 pub use bins::{Bin, Bins};
 pub use coding::Coding;
@@ -45,6 +46,15 @@ impl Units {
     #[must_use]
     pub fn beside(&self, others: &Self) -> Self {
         Self([&self.0[..], &others.0].concat())
+    }
+
+    pub(crate) fn ensure_valid(&self) -> crate::Result<()> {
+        require!(self.all(|kind| kind.columns() > 0), "a category needs at least one state");
+        require!(
+            self.document_length().is_some() || self.all(|kind| kind.document_length().is_none()),
+            "word counts cannot share a layer with other units"
+        );
+        Ok(())
     }
 
     /// The width of a row of states.

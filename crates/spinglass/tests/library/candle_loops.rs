@@ -55,6 +55,27 @@ fn load_makes_up_no_tensor() {
 }
 
 #[test]
+fn what_would_give_a_wrong_number_is_refused() -> Outcome {
+    let (variables, key) = (VarMap::new(), Key::new(0));
+    let rbm = Rbm::new(bits(3), bits(3), builder(&variables))?;
+    let rows = Tensor::ones((6, 3), DType::F32, CPU)?;
+    assert!(rbm.free_energy(&rows.reshape((2, 3, 3))?).is_err());
+    for bad in [(&rows * f64::NAN)?, rows.narrow(0, 0, 0)?] {
+        assert!(rbm.cd_loss(&bad, 1, key).is_err());
+        assert!(rbm.pcd_loss(&bad, &mut PersistentChains::new(&rows), 1, key).is_err());
+    }
+    for units in
+        [Units::new(Kind::Categorical(0), 1), Units::new(Kind::Counts { words: 4, length: 5 }, 1)]
+    {
+        assert!(Layer::new(3, units.beside(&bits(2)), builder(&variables).pp("layer")).is_err());
+    }
+    assert!(Stack::load(&bits(3), &[bits(2)], builder(&variables)).is_err());
+    Stack { layers: vec![rbm] }.copy_into(&variables, "")?;
+    Stack::load(&bits(3), &[bits(3)], builder(&variables))?;
+    Ok(())
+}
+
+#[test]
 fn modules_take_any_leading_shape_and_pass_gradients() -> Outcome {
     let (variables, visible) =
         (VarMap::new(), bits(2).beside(&Units::new(Kind::Categorical(3), 1)));

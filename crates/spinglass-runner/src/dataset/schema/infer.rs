@@ -12,7 +12,7 @@ use crate::dataset::{Dataset, SchemaOptions};
 use crate::wording::quoted;
 
 /// With this many columns of small whole numbers, one that has only 0 and 1 is like the rest.
-pub const WIDE: usize = 16;
+const WIDE: usize = 16;
 
 pub fn variables(
     dataset: &Dataset,

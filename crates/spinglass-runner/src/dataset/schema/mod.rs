@@ -196,15 +196,6 @@ impl Schema {
         (0..).zip(may_be_blank).filter_map(|(unit, it)| (it && is_table).then_some(unit)).collect()
     }
 
-    /// The values of the inputs, if they are many columns of ratings on one scale, and mostly blank.
-    pub(crate) fn rating_scale(&self, dataset: &Dataset) -> Option<&[f64]> {
-        let mut kept = self.variables().filter(|variable| variable.width() > 0);
-        let first @ Variable::Ordinal(scale) = kept.next()? else { return None };
-        let inputs = Vec::from_iter(0..dataset.columns());
-        let is_shared = inputs.len() >= infer::WIDE && kept.all(|other| other == first);
-        (is_shared && numbers::sparse_cells(dataset, &inputs).is_some()).then_some(&scale.values)
-    }
-
     /// Whether some Bernoulli unit was trained on more than 0 and 1.
     pub fn has_grey_levels(&self) -> bool {
         self.variables().any(|variable| matches!(variable, Variable::Grey { .. }))

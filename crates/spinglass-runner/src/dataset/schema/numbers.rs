@@ -69,17 +69,6 @@ pub fn variables(
 /// One variable for them all, if they are many columns of ratings: mostly blank, and with few values
 /// between them. A column with a handful of cells would not show its scale alone.
 pub fn shared_scale(dataset: &Dataset, inputs: &[usize], purpose: Purpose) -> Option<Variable> {
-    let tally = Tally::new(sparse_cells(dataset, inputs)?, dataset.fewest_sharing())?;
-    let domain = Domain::of(&tally);
-    let ordinal = Ordinal::of(&domain)?;
-    Some(match purpose {
-        Purpose::Network => Variable::Number(Box::new(Number::new(&tally, domain, false))),
-        Purpose::Density | Purpose::Rbm => Variable::Ordinal(ordinal),
-    })
-}
-
-/// The known cells of these inputs, each with a weight of 1, if most are blank and none is whole.
-pub fn sparse_cells(dataset: &Dataset, inputs: &[usize]) -> Option<Vec<(f64, f32)>> {
     if !inputs.iter().all(|&input| dataset.ranges()[input].has_missing) {
         return None;
     }
@@ -87,7 +76,14 @@ pub fn sparse_cells(dataset: &Dataset, inputs: &[usize]) -> Option<Vec<(f64, f32
     dataset.read((0..count).map(|place| place * dataset.rows() / count), |_, values| {
         cells.extend(inputs.iter().map(|&input| (values[input], 1.0)).filter(|it| !it.0.is_nan()));
     });
-    (2 * cells.len() < count * inputs.len()).then_some(cells)
+    let is_mostly_blank = 2 * cells.len() < count * inputs.len();
+    let tally = Tally::new(cells, dataset.fewest_sharing()).filter(|_| is_mostly_blank)?;
+    let domain = Domain::of(&tally);
+    let ordinal = Ordinal::of(&domain)?;
+    Some(match purpose {
+        Purpose::Network => Variable::Number(Box::new(Number::new(&tally, domain, false))),
+        Purpose::Density | Purpose::Rbm => Variable::Ordinal(ordinal),
+    })
 }
 
 /// A person counts once at each value, and once among the `fewest` people at either end.

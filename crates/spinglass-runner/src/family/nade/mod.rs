@@ -7,7 +7,7 @@ use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use serde::Serialize;
 use spinglass::Key;
-use spinglass::learn::{Orderless, Stage, learn_missingness, train_nade, with_rating_biases};
+use spinglass::learn::{Orderless, Stage, learn_missingness, train_nade};
 use spinglass::model::{Missingness, Nade, NamedTensors, parameter_count};
 use spinglass::rows::{
     Batches, Rows, pass_size, shuffled_visits, smoothed_means, visits_per_epoch, weighted_mean,
@@ -105,7 +105,7 @@ impl Definition for NadePlan {
     ) -> Result<Nade> {
         let start = match &data.start {
             Some(Model::Nade(net)) => net.clone(),
-            _ => self.untrained(data, key.fold(Stream::Weights))?,
+            _ => self.independent(data, &self.hidden, key.fold(Stream::Weights))?,
         };
         let key = key.fold(Stream::Learning);
         Ok(train_nade(&start, &data.rows, &self.training, key, run.observer())?)
@@ -140,13 +140,6 @@ impl Definition for NadePlan {
 }
 
 impl NadePlan {
-    fn untrained(&self, data: &TrainingData, key: Key) -> Result<Nade> {
-        let net = self.independent(data, &self.hidden, key)?;
-        let Some(scale) = data.schema.rating_scale(data.rows.dataset()) else { return Ok(net) };
-        let values = Vec::from_iter(scale.iter().map(|&value| value as f32));
-        Ok(with_rating_biases(net, &data.rows, &values)?)
-    }
-
     fn independent(&self, data: &TrainingData, hidden: &[usize], key: Key) -> Result<Nade> {
         Ok(Nade::independent(self.coding.clone(), &smoothed_means(&data.rows, 1.0)?, hidden, key)?)
     }
