@@ -145,18 +145,16 @@ impl Definition for AutoencoderPlan {
     }
 }
 
-/// The more cells the rows lack, the more are masked. Their noise lets the net bear a higher rate
-/// for longer, and does the work of weight decay.
+/// The more cells the rows lack, the more are masked. Their noise lets the net bear a higher rate.
 fn for_imputing(mut settings: Finetuning, data: &TrainingData) -> Result<Finetuning> {
     let rows = &data.samples.training;
     let missing = mean_over(rows, |batch| Ok(batch.ne(batch)?.to_dtype(DType::F64)?.mean(1)?))?;
     let degree = (missing / MOSTLY_FOR_FILLING).min(1.0) as f32;
     let between = |from: f32, to: f32| from + degree * (to - from);
     settings.noise.masking = between(MASKING[0], MASKING[1]);
-    if let Optimizer::Adamw { rate, decay } = &mut settings.optimizer {
+    if let Optimizer::Adamw { rate, .. } = &mut settings.optimizer {
         let highest = (0.2 / (rows.units().columns() as f32).sqrt()).min(0.03).max(*rate);
-        (*rate, *decay) = (between(*rate, highest), between(*decay, 0.02));
-        settings.epochs = (settings.epochs as f32 * between(1.0, 2.0)) as usize;
+        *rate = between(*rate, highest);
     }
     Ok(settings)
 }

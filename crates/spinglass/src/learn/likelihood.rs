@@ -83,6 +83,7 @@ impl Likelihood {
         let changing = if visible.any(Kind::is_real_valued) { 1.0 } else { 0.15 };
         let sweep = visible.columns() as f64 * (changing * hidden as f64 + WORK_OF_A_DRAW);
         let (steps, chains) = (rows.clamp(20_000, 45_000) as f64, 100.0);
+        // The more rows, the sharper the model, and the more slowly its chains mix.
         let sweeps = (7.0 + rows as f64 / 20_000.0).min(10.0);
         let affordable = (LEAST_WORK + WORK_FOR_A_ROW * rows as f64).min(MOST_WORK) / sweep;
         // A large machine on few rows gets fewer of all three alike.
@@ -134,7 +135,6 @@ impl Likelihood {
 
     fn for_steps(steps: usize, sweeps: usize, rate: f32, rows: usize, units: &Units) -> Self {
         let batch_size = budget::batch_size(rows, 16..=100);
-        let spins = if units.any(Kind::is_signed) { 0.5 } else { 1.0 };
         // Families of sequences hold near copies. A weaker penalty gives them narrow modes that no
         // chain finds.
         let least_cost = if units.any(Kind::is_categorical) { 1e-3 } else { 2e-5 };
@@ -144,7 +144,9 @@ impl Likelihood {
         Self {
             epochs: budget::epochs(steps, rows, batch_size, 1..=1000),
             batch_size,
-            rate: (spins * rate / units.sqrt()).min(0.01),
+            // A hidden unit sums the changes to all its weights.
+            rate: (rate / units.sqrt()).min(0.01),
+            // A fixed prior on each weight, shared among the rows.
             weight_cost: (0.5 / rows as f32).max(least_cost),
             l1_cost: 0.0,
             softness: 0.0,

@@ -57,6 +57,7 @@ impl Pretraining {
     pub fn suited_to(rows: usize, visible: &Units) -> Self {
         let mut settings = Self::paper(visible);
         let batch_size = budget::batch_size(rows, 16..=100);
+        // Fine-tuning gains little from a longer start.
         let epochs = budget::epochs(3000, rows, batch_size, 1..=100);
         let low_momentum_epochs = epochs.div_ceil(10);
         settings.divergence =

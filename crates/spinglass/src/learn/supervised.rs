@@ -40,6 +40,7 @@ pub struct Supervision {
 impl Supervision {
     /// Settings for this many labelled rows of a table, in a run that held-out rows will stop.
     pub fn for_tables(rows: usize, visible: &Units) -> Self {
+        // The length is generous, since cross-validation ends the run.
         let batch_size = budget::batch_size(2 * rows, 32..=256);
         let finetuning = Finetuning {
             epochs: budget::epochs(800 + 15 * rows.isqrt(), rows, batch_size, 3..=1000),

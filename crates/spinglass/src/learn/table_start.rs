@@ -1,7 +1,5 @@
 //! Where the networks of a table start, when they are not pretrained.
 
-use std::iter::repeat_n;
-
 use candle_core::Tensor;
 
 use crate::kernel::zeros;
@@ -17,8 +15,6 @@ const MOST_STEPS: [usize; 2] = [12, 512];
 const ROWS_FOR_A_STEP: usize = 20;
 /// The slope at which a logistic unit passes a standardised number on almost straight.
 const GENTLE: f32 = 0.5;
-/// Each unit's weights learn at one rate, so these copies let a trend be learned before its details.
-const COPIES: usize = 4;
 /// The same at which it passes on a bit.
 const STEEP: f32 = 12.0;
 
@@ -45,7 +41,6 @@ pub fn soft_steps(rows: &dyn Rows) -> Result<Option<Layer>> {
     }));
     let columns = typical(rows)?.t()?.to_vec2::<f32>()?;
     for column in reals {
-        features.extend(repeat_n((column, GENTLE, 0.0), COPIES - 1));
         let mut known = Vec::from_iter(columns[column].iter().copied().filter(|it| !it.is_nan()));
         known.sort_unstable_by(f32::total_cmp);
         // The outermost edges stop short of the extremes, which may be one person's.

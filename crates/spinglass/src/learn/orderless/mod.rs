@@ -48,20 +48,23 @@ impl Orderless {
     /// Settings for this many rows of this many units, under hidden layers of these sizes.
     pub fn suited_to(rows: usize, units: usize, hidden: &[usize]) -> Self {
         let (batch_size, count, units) = (128, rows.max(1) as f32, units as f32);
-        // Among many units, most pairs are unrelated, and a few known ones already tell much.
+        // Among many units, most pairs are unrelated, which the L1 penalties allow for.
         let breadth = units / (units + 100.0);
         // A narrow net has little room to overfit, and none to spare.
         let room = (hidden.iter().copied().min().unwrap_or(0) as f32 / 256.0).min(1.0);
+        // More rows are worth more steps, but ever fewer each.
         let steps = 400.0 + 1.4 * count / (1.0 + count / 20_000.0);
         Self {
             epochs: budget::epochs(steps as usize, rows, batch_size, 2..=1000),
             batch_size,
             rate: 0.004,
+            // This and dropout fade as the cells become enough to pin the weights down.
             decay: room * (20_000.0 / (count * (units + 10.0))).min(5.0),
             l1: 0.1 * breadth / count,
             l1_direct: 1.2 * breadth / count,
             dropout: room * 0.5 / (1.0 + count / 300.0),
-            skew: 0.3 + 0.3 * breadth,
+            // Imputing and scoring mostly ask about rows that are nearly complete.
+            skew: 1.0 / 3.0,
             precision: Precision::Auto,
         }
     }
