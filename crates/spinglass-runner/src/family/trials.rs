@@ -19,6 +19,11 @@ const RATIO: f32 = 4.0;
 const MOST_RAISES: i32 = 5;
 /// Trials whose pseudo-likelihoods differ by less than this share may do so by chance.
 const NOISE: f64 = 0.002;
+/// The real run is longer, so its gap between training and held-out rows is taken to be this much wider.
+/// Without that allowance, a wide machine on few rows gets far too weak a penalty.
+const FURTHER_OVERFITTING: f64 = 0.5;
+/// The largest relative drop in held-out pseudo-likelihood that is accepted.
+const MOST_LOSS: f64 = 0.005;
 
 /// The plans that trials choose among, and how to try each.
 pub struct Trials<D: Definition> {
@@ -31,9 +36,12 @@ pub struct Trials<D: Definition> {
     as_model: fn(Gibbs) -> spinglass::Result<D::Model>,
 }
 
-/// The held-out pseudo-likelihood that one trial ended with.
+/// The pseudo-likelihoods that one trial ended with.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Trial(f64);
+pub struct Trial {
+    training: f64,
+    held_out: f64,
+}
 
 impl<D: Definition> Trials<D> {
     /// For an RBM that is to be trained with these settings, if the rows can judge it. `plan` makes a
@@ -75,18 +83,27 @@ impl<D: Definition> Trials<D> {
             (&Likelihood { weight_cost, ..self.settings }, &mut UntilCancelled(monitor));
         let gibbs = climb_likelihood(&self.start, &data.rows, settings, self.key, observer)?;
         monitor.ensure_running()?;
-        let trial = Trial(measure(&gibbs, data.judged_on(), true)?[PSEUDO_LIKELIHOOD]);
+        let fit = |rows| anyhow::Ok(measure(&gibbs, rows, true)?[PSEUDO_LIKELIHOOD]);
+        let trial =
+            Trial { training: fit(&data.samples.training)?, held_out: fit(data.judged_on())? };
         Ok((trial, (self.as_model)(gibbs)?))
     }
 }
 
 impl Trial {
     pub fn beside(&self, best: &Self) -> Verdict {
-        match (self.0 - best.0) / best.0.abs() {
-            gain if gain < -NOISE => Verdict::Worse,
-            gain if gain > NOISE => Verdict::Better,
+        let gain = (self.held_out - best.held_out) / best.held_out.abs();
+        let expected_gain = (self.expected() - best.expected()) / best.held_out.abs();
+        match expected_gain {
+            _ if gain < -MOST_LOSS || expected_gain < -NOISE => Verdict::Worse,
+            _ if expected_gain > NOISE => Verdict::Better,
             _ => Verdict::Level,
         }
+    }
+
+    /// On the held-out rows, after the real run.
+    fn expected(&self) -> f64 {
+        self.held_out - FURTHER_OVERFITTING * (self.training - self.held_out)
     }
 }
 

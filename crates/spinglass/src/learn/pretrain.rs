@@ -1,11 +1,14 @@
 //! Greedy pretraining: each RBM learns from the hidden means of the one below.
 
+use candle_core::Tensor;
 use serde::{Deserialize, Serialize};
 
 use super::{Contrastive, Divergence, Learner, Observer, Progress, Schedule, Stage, budget, fit};
 use crate::error::require;
 use crate::model::{NamedTensors, Rbm, Stack};
-use crate::rows::{Adjusted, Batch, Propagated, Rows, smoothed_means, visits_per_epoch};
+use crate::rows::{
+    Adjusted, Batch, Propagated, Rows, pass_size, random_rows, smoothed_means, visits_per_epoch,
+};
 use crate::units::{Kind, Units};
 use crate::{Key, Result, streams};
 
@@ -29,6 +32,10 @@ pub struct Pretraining {
     /// input for all rows in proportion to that, and a long shift leaves the unit off for good.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub largest_shift: Option<f32>,
+    /// Whether each RBM's visible biases start at the means of its inputs, and not at zero. Its hidden
+    /// units then need not spend themselves on those means, which among many rare words takes them all.
+    #[serde(default)]
+    pub starts_at_means: bool,
 }
 
 impl Pretraining {
@@ -50,6 +57,7 @@ impl Pretraining {
             linear_code: true,
             initial_std_dev: 0.1,
             largest_shift: None,
+            starts_at_means: false,
         }
     }
 
@@ -62,7 +70,7 @@ impl Pretraining {
         let low_momentum_epochs = epochs.div_ceil(10);
         settings.divergence =
             Divergence { epochs, batch_size, low_momentum_epochs, ..settings.divergence };
-        settings.largest_shift = Some(4.0);
+        (settings.largest_shift, settings.starts_at_means) = (Some(4.0), true);
         if visible.any(Kind::is_real_valued) {
             // With real-valued inputs, the paper's rates leave the units of higher layers dead.
             (settings.bottom_rate, settings.divergence.rate) = (0.002, 0.01);
@@ -96,7 +104,7 @@ pub fn pretrain(
     key: Key,
     observer: &mut dyn Observer<Stack>,
 ) -> Result<Stack> {
-    streams! { enum Stream { Weights = 0, Training = 1 } }
+    streams! { enum Stream { Weights = 0, Training = 1, Sample = 2 } }
     require!(!sizes.is_empty(), "a stack needs at least one hidden layer");
     let means = smoothed_means(rows, 1.0)?;
     let squared_mean = means.to_vec1::<f32>()?.iter().map(|mean| mean * mean).sum();
@@ -120,12 +128,24 @@ pub fn pretrain(
         let below = Propagated::new(rows, stack.lowest(layer).upward(), Pretraining::CACHE_BYTES);
         let divergence =
             settings.for_layer(layer, &stack.layers[layer], visits_per_epoch(rows), squared_mean);
+        if settings.starts_at_means && divergence.epochs > 0 {
+            let key = key.fold(layer).fold(Stream::Sample);
+            let means = if layer == 0 { means.unsqueeze(0)? } else { hidden_means(&below, key)? };
+            stack.layers[layer].visible_bias = below.units().input_for_mean(&means)?.squeeze(0)?;
+        }
         let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
         let mut learner = StackLearner { stack, layer, contrastive };
         fit(&mut learner, &below, key.fold(layer).fold(Stream::Training), observer)?;
         stack = learner.model()?;
     }
     Ok(stack)
+}
+
+/// Of logistic units, over a sample of the rows, and never quite 0 or 1.
+fn hidden_means(rows: &dyn Rows, key: Key) -> Result<Tensor> {
+    let sample = random_rows(rows, pass_size(rows).min(rows.len()), key)?;
+    let total = (sample.dim(0)? + 1) as f64;
+    Ok(sample.sum_keepdim(0)?.affine(1.0 / total, 0.5 / total)?)
 }
 
 /// One RBM's learner, seen as a learner of the whole stack.

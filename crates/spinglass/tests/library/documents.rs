@@ -1,5 +1,6 @@
 use candle_core::{Device, Tensor};
 use spinglass::Key;
+use spinglass::learn::{Pretraining, pretrain};
 use spinglass::measure::{Annealing, Method, document_likelihood};
 use spinglass::model::{Machine, Rbm};
 use spinglass::rows::TensorRows;
@@ -67,5 +68,19 @@ fn each_length_has_its_own_normaliser() -> Outcome {
             document_likelihood(&rbm(), &rows, &[1, 4, 7], Some(method), effort, Key::new(0))?;
         assert!((found.value - expected).abs() < tolerance, "{found:?} against {expected}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_short_pretraining_on_many_words_starts_from_their_frequencies() -> Outcome {
+    // Every document is 20 words from the first 5 of 2,000.
+    let units = Units::new(Kind::Counts { words: 2000, length: 20 }, 1);
+    let counts = Tensor::full(4f32, (32, 5), CPU)?.pad_with_zeros(1, 0, 1995)?;
+    let rows = TensorRows::new(counts.clone(), units.clone())?;
+    let mut settings = Pretraining::suited_to(32, &units);
+    settings.divergence.epochs = 1;
+    let stack = pretrain(&rows, &[20, 10, 2], &settings, Key::new(0), &mut ())?;
+    let rebuilt = stack.unroll()?.reconstruct(&counts)?.get(0)?;
+    assert!(numbers(&rebuilt)[..5].iter().sum::<f64>() > 19.0);
     Ok(())
 }

@@ -135,6 +135,7 @@ fn replayed(device: &Device) -> Result<NamedTensors> {
 
 fn pretrained(rows: &TensorRows, epochs: usize) -> Result<Autoencoder> {
     let settings = Pretraining {
+        starts_at_means: false,
         divergence: divergence(epochs),
         bottom_rate: 0.05,
         code_rate: 0.01,

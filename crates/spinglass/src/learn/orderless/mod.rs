@@ -48,7 +48,7 @@ impl Orderless {
     /// Settings for this many rows of this many units, under hidden layers of these sizes.
     pub fn suited_to(rows: usize, units: usize, hidden: &[usize]) -> Self {
         let (batch_size, count, units) = (128, rows.max(1) as f32, units as f32);
-        // Among many units, most pairs are unrelated, which the L1 penalties allow for.
+        // Among many units, most pairs are unrelated, and a few known ones already tell much.
         let breadth = units / (units + 100.0);
         // A narrow net has little room to overfit, and none to spare.
         let room = (hidden.iter().copied().min().unwrap_or(0) as f32 / 256.0).min(1.0);
@@ -64,7 +64,7 @@ impl Orderless {
             l1_direct: 1.2 * breadth / count,
             dropout: room * 0.5 / (1.0 + count / 300.0),
             // Imputing and scoring mostly ask about rows that are nearly complete.
-            skew: 1.0 / 3.0,
+            skew: 0.3 + 0.3 * breadth,
             precision: Precision::Auto,
         }
     }
