@@ -130,7 +130,9 @@ pub fn pretrain(
             settings.for_layer(layer, &stack.layers[layer], visits_per_epoch(rows), squared_mean);
         if settings.starts_at_means && divergence.epochs > 0 {
             let key = key.fold(layer).fold(Stream::Sample);
-            let means = if layer == 0 { means.unsqueeze(0)? } else { hidden_means(&below, key)? };
+            // A resumed run has yet to restore the lower layers, so these rows must not be cached.
+            let uncached = &Propagated::new(rows, stack.lowest(layer).upward(), 0);
+            let means = if layer == 0 { means.unsqueeze(0)? } else { hidden_means(uncached, key)? };
             stack.layers[layer].visible_bias = below.units().input_for_mean(&means)?.squeeze(0)?;
         }
         let contrastive = Contrastive::new(&stack.layers[layer], divergence)?;
