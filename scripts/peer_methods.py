@@ -144,5 +144,3 @@ def autoregressive(train: np.ndarray, valid: np.ndarray, test: np.ndarray, hidde
         if patience == 2:
             optimizer.param_groups[0]["lr"], patience = optimizer.param_groups[0]["lr"] / 3, 0
     return -best[1]
-
-
