@@ -4,8 +4,7 @@ use fearless_simd::{f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 
 use super::pointwise::{
-    box_muller, exp, flush, fold_lanes, log_normaliser, sigmoid, sigmoid_each, softmax_each,
-    softplus, tanh,
+    box_muller, exp, flush, fold_lanes, log_normaliser, sigmoid_each, softmax_each, softplus, tanh,
 };
 use super::product::{Line, PANEL};
 use super::total::sum;
@@ -150,7 +149,7 @@ pub fn draw_lanes<S: Simd>(
         }
         Kind::Spin => {
             for (x, &uniform) in values.iter_mut().zip(uniforms) {
-                *x = draw_binary(Kind::Spin, *x, uniform);
+                *x = if 2.0 * uniform - 1.0 < tanh(*x) { 1.0 } else { -1.0 };
             }
         }
         Kind::Gaussian => {
@@ -214,24 +213,6 @@ pub fn choose(means: &[f32], uniform: f32) -> usize {
         chosen += usize::from(sum <= uniform);
     }
     chosen
-}
-
-/// The state of one binary unit with this input.
-#[inline(always)]
-pub fn draw_binary(kind: Kind, input: f32, uniform: f32) -> f32 {
-    match kind {
-        Kind::Bernoulli => f32::from(uniform < sigmoid(input)),
-        Kind::Spin => {
-            if 2.0 * uniform - 1.0 < tanh(input) {
-                1.0
-            } else {
-                -1.0
-            }
-        }
-        Kind::Gaussian | Kind::Categorical(_) | Kind::Counts { .. } => {
-            unreachable!("only binary units are drawn here")
-        }
-    }
 }
 
 /// Σ Γ over the inputs, which it overwrites.

@@ -10,15 +10,15 @@ use super::{Chain, REFRESH, Sweeps};
 use crate::error::require;
 use crate::kernel::cuda::Argument::{Float, In, Null, Out, Size};
 use crate::kernel::cuda::{BLOCK, Gpu};
-use crate::kernel::pointwise::{exp, flush};
+use crate::kernel::pointwise::{exp, flush, ln};
 use crate::kernel::product::{Entry, Line, PANEL, line, list};
 use crate::kernel::total::dot;
-use crate::kernel::units::{choose, draw_binary};
+use crate::kernel::units::choose;
 use crate::kernel::{Kernel, assign, host, zeros};
 use crate::units::{Span, Units};
 use crate::{Key, Result};
 
-/// A draw waits long for its own arithmetic, so this many chains visit each unit together.
+/// A category's draw waits long for its own arithmetic, so this many chains visit each one together.
 const ABREAST: usize = 4;
 
 /// The couplings are symmetric, and zero wherever two of their indices lie in one unit.
@@ -36,7 +36,7 @@ impl GeneralSweep<'_> {
         let (weight, triple) = (host::read(self.weight)?, self.triple.map(host::read).transpose()?);
         let (bias, base) = (host::read::<f32>(self.bias)?, host::read(sweeps.base)?);
         let net = Net {
-            units: self.units.each().collect(),
+            runs: self.units.spans().collect(),
             above_base: bias.iter().zip(&*base).map(|(bias, base)| bias - base).collect(),
             base: &base,
             weight: &weight,
@@ -122,7 +122,7 @@ impl Kernel for GeneralSweep<'_> {
 }
 
 struct Net<'a> {
-    units: Vec<Span>,
+    runs: Vec<Span>,
     /// The bias less the base.
     above_base: Vec<f32>,
     base: &'a [f32],
@@ -148,16 +148,26 @@ impl Net<'_> {
                 key.fill_uniform(simd, chain.stream, &mut walker.uniforms);
             }
             let beta = sweeps.beta_at(sweep);
-            for unit in &self.units {
-                let mut draws = [None; ABREAST];
-                for ((draw, walker), chain) in draws.iter_mut().zip(&mut *walkers).zip(&*chains) {
-                    if chain.known.get(unit.columns.start).is_none_or(|known| known.is_nan()) {
-                        *draw = Some(walker.draw(simd, self, unit, beta * chain.rung));
+            for Span { kind, columns } in &self.runs {
+                if let Some([off, _]) = kind.binary_states() {
+                    for (walker, chain) in walkers.iter_mut().zip(&*chains) {
+                        walker.sweep_binary(simd, self, columns, off, chain, beta * chain.rung);
                     }
+                    continue;
                 }
-                for (draw, walker) in draws.into_iter().zip(&mut *walkers) {
-                    if let Some(draw) = draw {
-                        walker.adopt(simd, self, unit, draw);
+                for first in columns.clone().step_by(kind.columns()) {
+                    let (unit, mut draws) = (first..first + kind.columns(), [None; ABREAST]);
+                    for ((draw, walker), chain) in draws.iter_mut().zip(&mut *walkers).zip(&*chains)
+                    {
+                        if chain.is_free(first) {
+                            *draw =
+                                Some(walker.draw_category(simd, self, &unit, beta * chain.rung));
+                        }
+                    }
+                    for (draw, walker) in draws.into_iter().zip(&mut *walkers) {
+                        if let Some(chosen) = draw {
+                            walker.adopt_category(simd, self, &unit, chosen);
+                        }
                     }
                 }
             }
@@ -216,37 +226,53 @@ impl Walker {
         }
     }
 
-    /// Gives a column of the unit and its new state. Any other columns are then 0.
+    /// Draws a run of bits or spins in turn. Each uniform number first becomes the input above which its
+    /// unit is on. That is vector code, and leaves a draw only a comparison.
     #[inline(always)]
-    fn draw<S: Simd>(
+    fn sweep_binary<S: Simd>(
         &mut self,
         simd: S,
         net: &Net,
-        Span { kind, columns }: &Span,
+        columns: &Range<usize>,
+        off: f32,
+        chain: &Chain,
         beta: f32,
-    ) -> (usize, f32) {
-        let (first, uniform) = (columns.start, self.uniforms[columns.start]);
-        if !kind.is_categorical() {
-            return (
-                first,
-                draw_binary(*kind, net.base[first] + beta * self.inputs[first], uniform),
-            );
+    ) {
+        let (thresholds, scale) = (&mut self.uniforms[columns.clone()], (1.0 - off).recip());
+        for (threshold, base) in thresholds.iter_mut().zip(&net.base[columns.clone()]) {
+            *threshold = scale * ln(*threshold / (1.0 - *threshold)) - base;
         }
-        let total = self.weigh_states(simd, net, columns, beta);
-        (first + choose(&self.weights.as_flattened()[..columns.len()], uniform * total), 1.0)
+        for column in columns.clone() {
+            let is_on = self.uniforms[column] < beta * self.inputs[column];
+            let state = off + (1.0 - off) * f32::from(is_on);
+            if state != self.states[column] && chain.is_free(column) {
+                self.set(simd, net, column, state);
+            }
+        }
+    }
+
+    /// Gives the column of the new state.
+    #[inline(always)]
+    fn draw_category<S: Simd>(
+        &mut self,
+        simd: S,
+        net: &Net,
+        unit: &Range<usize>,
+        beta: f32,
+    ) -> usize {
+        let target = self.uniforms[unit.start] * self.weigh_states(simd, net, unit, beta);
+        unit.start + choose(&self.weights.as_flattened()[..unit.len()], target)
     }
 
     #[inline(always)]
-    fn adopt<S: Simd>(&mut self, simd: S, net: &Net, unit: &Span, (chosen, state): (usize, f32)) {
-        if self.states[chosen] == state {
+    fn adopt_category<S: Simd>(&mut self, simd: S, net: &Net, unit: &Range<usize>, chosen: usize) {
+        if self.states[chosen] == 1.0 {
             return;
         }
-        if unit.kind.is_categorical() {
-            for number in 0..list(simd, &self.states[unit.columns.clone()], &mut self.on) {
-                self.set(simd, net, unit.columns.start + self.on[number].term as usize, 0.0);
-            }
+        for number in 0..list(simd, &self.states[unit.clone()], &mut self.on) {
+            self.set(simd, net, unit.start + self.on[number].term as usize, 0.0);
         }
-        self.set(simd, net, chosen, state);
+        self.set(simd, net, chosen, 1.0);
     }
 
     /// Sets the weights of a category's states, and gives their sum. It works in whole lines, since a

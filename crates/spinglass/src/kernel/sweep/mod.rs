@@ -85,6 +85,13 @@ struct Chain<'a> {
     excess: f64,
 }
 
+impl Chain<'_> {
+    #[inline(always)]
+    fn is_free(&self, column: usize) -> bool {
+        self.known.get(column).is_none_or(|known| known.is_nan())
+    }
+}
+
 impl Sweeps<'_> {
     fn beta_at(&self, sweep: usize) -> f32 {
         self.beta + sweep as f32 * self.beta_step
