@@ -13,7 +13,7 @@ use spinglass::model::{LayeredNet, NamedTensors};
 use spinglass::rows::{
     Batches, Rows, for_each_batch, shuffled_visits, smoothed_means, visits_per_epoch, weighted_mean,
 };
-use spinglass::sample::Draws;
+use spinglass::sample::{Draws, Posterior};
 use spinglass::units::Kind;
 
 use super::evaluator::{name_of, offer_ais};
@@ -32,6 +32,8 @@ const MOST_DEFAULT_UNITS: usize = 200;
 /// Of the AIS for each row: where a rough figure will do, and in an evaluation.
 const QUICK_TEMPERATURES: usize = 200;
 const TEMPERATURES: usize = 1000;
+/// With fewer, imputations and codes grow worse than the noise of their own averages.
+const FEWEST_TEMPERATURES: usize = 50;
 
 spinglass::streams! { enum Stream { Weights = 0, Learning = 1 } }
 
@@ -154,6 +156,13 @@ fn quick_inference(net: &LayeredNet) -> spinglass::Result<Inference> {
     Inference::new(net, None, Annealing::for_rows_of(net, QUICK_TEMPERATURES))
 }
 
+/// Posterior means need only that some chain finds each mode, so several chains share the temperatures.
+fn posterior(net: &LayeredNet, rows: &Tensor, key: Key) -> spinglass::Result<Posterior> {
+    let usual = Annealing::for_rows_of(net, QUICK_TEMPERATURES);
+    let temperatures = (QUICK_TEMPERATURES / usual.runs).max(FEWEST_TEMPERATURES);
+    Inference::new(net, None, Annealing { temperatures, ..usual })?.posterior(rows, key)
+}
+
 impl InTraining<LayeredNet> for LayeredNet {
     fn snapshot(&self, _: &[String]) -> Result<LayeredNet> {
         Ok(self.clone())
@@ -187,7 +196,7 @@ impl Capabilities for LayeredNet {
     }
 
     fn encode(&self, rows: &Tensor, key: Key) -> spinglass::Result<Tensor> {
-        Ok(quick_inference(self)?.posterior(rows, key)?.hidden_means)
+        Ok(posterior(self, rows, key)?.hidden_means)
     }
 
     fn filters(&self) -> spinglass::Result<Option<Tensor>> {
@@ -213,7 +222,7 @@ impl Imputer for LayeredNet {
     }
 
     fn expect_all(&self, rows: &Tensor, key: Key) -> spinglass::Result<Tensor> {
-        Ok(quick_inference(self)?.posterior(rows, key)?.visible_means)
+        Ok(posterior(self, rows, key)?.visible_means)
     }
 
     fn passes_per_row(&self, _: bool) -> usize {

@@ -103,6 +103,10 @@ impl Inference {
         let task = if self.enumerated.is_some() { Task::Enumerating } else { Task::Annealing };
         let (meter, mut energies) = (Meter::start(task, batch_count(rows))?, Vec::new());
         for_each_batch(rows, |batch| {
+            if !rows.has_missing() {
+                energies.extend(self.log_likelihoods(&batch.values, key)?.iter().map(|it| -it));
+                return meter.advance(1);
+            }
             let posterior = self.posterior(&batch.values, key)?;
             let probabilities =
                 self.net.rows_in_bits(&posterior.visible_means)?.to_vec2::<f32>()?;
