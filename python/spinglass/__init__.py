@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [  # noqa: F405
+    "DBM",
     "DBN",
     "NADE",
     "RBM",

@@ -77,7 +77,7 @@ MEANINGS = {
         "path or list of (str, str)",
         "The only pairs that are coupled, by heading or by number from 1, as in [('1', '2')].",
     ),
-    "hidden_units": ("{'bernoulli', 'spin', 'gaussian'}", "The kind of hidden unit."),
+    "hidden_units": ("{'bernoulli', 'spin', 'gaussian', 'relu'}", "The kind of hidden unit."),
 }
 
 

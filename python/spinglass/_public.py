@@ -8,6 +8,7 @@ from ._nade import Imputer as Imputer
 from ._report import Report as Report
 from ._supervised import Classifier as Classifier
 from ._supervised import Regressor as Regressor
+from ._unsupervised import DBM as DBM
 from ._unsupervised import DBN as DBN
 from ._unsupervised import RBM as RBM
 from ._unsupervised import Autoencoder as Autoencoder

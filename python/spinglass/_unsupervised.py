@@ -68,7 +68,7 @@ class RBM(Decodes, Generates, ModelsSequences):
     sampler: Sampler | None = None
     chains: int | None = None
     confabulate: Literal["mean", "sample"] | None = None
-    hidden_units: Literal["bernoulli", "spin", "gaussian"] | None = None
+    hidden_units: Literal["bernoulli", "spin", "gaussian", "relu"] | None = None
     l1: float | None = None
 
     @property
@@ -197,6 +197,31 @@ class DBN(Decodes, Generates):
 
     _kind = "dbn"
 
+    pretrain_epochs: int | None = None
+    sampler: Sampler | None = None
+    chains: int | None = None
+    confabulate: Literal["mean", "sample"] | None = None
+    l1: float | None = None
+
+
+@with_parameters
+class DBM(Decodes, Generates, ModelsSequences):
+    """A deep Boltzmann machine: an RBM with further layers of bits, all trained together.
+
+    `transform` gives the top layer's means.
+
+    {parameters}
+
+    Examples
+    --------
+    >>> model = DBM(hidden=[32, 16], epochs=2, pretrain_epochs=2).fit("digits")
+    >>> model.transform("digits:test").shape
+    (299, 16)
+    """
+
+    _kind = "dbm"
+
+    recipe: Literal["best"] | None = None
     pretrain_epochs: int | None = None
     sampler: Sampler | None = None
     chains: int | None = None

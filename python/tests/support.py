@@ -22,6 +22,7 @@ KINDS = {
     "rbm": (spinglass.RBM, {"hidden": 3, "epochs": 2}),
     "boltzmann": (spinglass.BoltzmannMachine, {"epochs": 2}),
     "belief-net": (spinglass.BeliefNet, {"hidden": 2, "epochs": 2}),
+    "dbm": (spinglass.DBM, {"hidden": [3, 2], "epochs": 2, "pretrain_epochs": 1}),
     "dbn": (spinglass.DBN, {"hidden": [3, 2], "epochs": 2, "pretrain_epochs": 1}),
 }
 

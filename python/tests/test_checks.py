@@ -17,6 +17,7 @@ ESTIMATORS = [
     quick("boltzmann", visible="categorical"),
     quick("boltzmann", visible="categorical", hidden=2),
     quick("belief-net", visible="bernoulli", binarize=True),
+    quick("dbm"),
     quick("dbn"),
     spinglass.BernoulliRBM(n_components=4, n_iter=2),
 ]

@@ -12,7 +12,7 @@ const DEFAULT_COUNT: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// A nade, an rbm, a boltzmann, a belief-net or a dbn from `spinglass train`
+    /// A nade, an rbm, a boltzmann, a belief-net, a dbn or a dbm from `spinglass train`
     model: PathBuf,
     /// Rows to draw [default: 100, or 1 for each row of --given]
     #[arg(long, value_name = "N")]

@@ -75,17 +75,21 @@ fn the_first_layer_of_a_dbn_is_the_rbm_of_its_size() {
 
 #[cfg(unix)]
 #[test]
-fn a_dbn_resumes_exactly_from_any_layer() {
-    let desk = Desk::new();
-    desk.csv("data.csv", &witnesses(300));
-    let job = "train dbn data.csv --hidden 5,8,4 --pretrain-epochs 60 --epochs 60 --steps 3";
-    desk.ok(&format!("{job} --out alone"));
-    let job = format!("{job} --out m --resume");
-    for logged in [r#""pretraining":1"#, r#""training","epoch":2"#] {
-        crate::resume::interrupt_at(&desk, &job, logged);
-        desk.ok("export m.partial --out e.safetensors --force");
-        assert_eq!(desk.ok("sample m.partial"), desk.ok("sample e.safetensors"));
+fn a_dbn_or_a_dbm_resumes_exactly_from_any_layer() {
+    for kind in ["dbn", "dbm"] {
+        let desk = Desk::new();
+        desk.csv("data.csv", &witnesses(300));
+        let job = format!(
+            "train {kind} data.csv --hidden 5,8,4 --pretrain-epochs 60 --epochs 60 --steps 3"
+        );
+        desk.ok(&format!("{job} --out alone"));
+        let job = format!("{job} --out m --resume");
+        for logged in [r#""pretraining":1"#, r#""training","epoch":2"#] {
+            crate::resume::interrupt_at(&desk, &job, logged);
+            desk.ok("export m.partial --out e.safetensors --force");
+            assert_eq!(desk.ok("sample m.partial"), desk.ok("sample e.safetensors"));
+        }
+        desk.ok(&job);
+        assert!(desk.tensors("m") == desk.tensors("alone"), "{kind}");
     }
-    desk.ok(&job);
-    assert!(desk.tensors("m") == desk.tensors("alone"));
 }

@@ -17,6 +17,7 @@ fn every_kind_starts_where_its_model_stood_and_then_learns_the_new_rows() {
         ("boltzmann", "--order 3", "log_likelihood"),
         ("belief-net", "--hidden 3", "log_likelihood"),
         ("dbn", "--hidden 3,5", "log_likelihood"),
+        ("dbm", "--hidden 3,5", "log_likelihood"),
         ("nade", "--hidden 16", "log_likelihood"),
     ] {
         let desk = Desk::new();
@@ -32,7 +33,9 @@ fn every_kind_starts_where_its_model_stood_and_then_learns_the_new_rows() {
         desk.ok(&format!("train {kind} new.csv --from old --epochs 0 {idle} --out same"));
         // Even with no epochs, a machine's biases move to give the new rows' modes their weights.
         let same = desk.tensors("same");
-        for (name, old) in desk.tensors("old").iter().filter(|it| it.0.ends_with("weight")) {
+        // So a dbm's decoder is fitted again.
+        let stays = |name: &str| name.ends_with("weight") && name != "decoder.weight";
+        for (name, old) in desk.tensors("old").iter().filter(|it| stays(it.0)) {
             let gap = rms(old.iter().zip(&same[name]).map(|(old, same)| old - same));
             assert!(gap < 1e-5 && rms(old.iter().copied()) > 0.01, "{kind}: {name}");
         }

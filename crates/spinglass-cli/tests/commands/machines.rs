@@ -28,6 +28,8 @@ fn each_kind_has_the_commands_of_the_contract_and_names_another_for_the_rest() {
         ("boltzmann --hidden 2", "encode score fill sample".into()),
         ("belief-net --hidden 3,2", "encode score fill sample".into()),
         ("dbn --pretrain-epochs 2", format!("{CODES} sample")),
+        ("dbm --pretrain-epochs 2", format!("{CODES} sample")),
+        ("rbm --hidden-units relu", format!("{CODES} sample")),
     ];
     for (kind, offered) in kinds {
         let desk = Desk::new();
@@ -59,6 +61,21 @@ fn each_kind_has_the_commands_of_the_contract_and_names_another_for_the_rest() {
             }
         }
     }
+}
+
+#[test]
+fn a_dbm_has_the_tensors_of_its_layers_and_says_how_it_was_evaluated() {
+    let desk = Desk::new();
+    desk.csv("data.csv", &spins(100));
+    for (sizes, method) in [("3,2", "exact"), ("40,40", "importance")] {
+        desk.ok(&format!(
+            "train dbm data.csv --hidden {sizes} --pretrain-epochs 5 --epochs 5 --out m --force"
+        ));
+        assert_eq!(desk.json("eval m data.csv --steps 100")["method"], method);
+    }
+    let sizes = ["visible_bias", "layers.0.weight", "layers.1.weight", "layers.1.bias"];
+    assert_eq!(sizes.map(|name| desk.tensors("m")[name].len()), [4, 160, 1600, 40]);
+    desk.refuses("train dbm data.csv --hidden 5 --out n", 2, &["two or more", "an rbm"]);
 }
 
 #[test]
@@ -245,7 +262,11 @@ fn distant_clouds_keep_their_shares_and_every_verdict_tells_when_they_do_not() {
     };
     desk.csv("data.csv", &clouds(4));
     desk.csv("other.csv", &clouds(2));
-    for job in ["rbm --hidden 40", "dbn --hidden 30,30 --pretrain-epochs 100"] {
+    for job in [
+        "rbm --hidden 40",
+        "dbn --hidden 30,30 --pretrain-epochs 100",
+        "dbm --hidden 30,10 --pretrain-epochs 100",
+    ] {
         let (_, notes) =
             desk.run(&format!("train {job} data.csv --epochs 100 --steps 3 --out m --force"), 0);
         assert!(notes.contains("500 samples match the clusters"), "{notes}");

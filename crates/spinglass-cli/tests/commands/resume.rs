@@ -117,6 +117,8 @@ fn a_second_run_cannot_write_the_model_of_one_under_way() {
 fn noise_widths_and_dropout_resume_exactly() {
     for (job, logged) in [
         ("dbn --hidden 5,4 --pretrain-epochs 30 --steps 2", r#""training","epoch":2"#),
+        ("dbm --hidden 5,4 --pretrain-epochs 30 --steps 2", r#""training","epoch":2"#),
+        ("rbm --steps 2 --hidden-units relu", r#""epoch":2"#),
         ("rbm --steps 2", r#""epoch":2"#),
         ("nade", r#""epoch":2"#),
         ("regressor --pretrain-epochs 2 --hidden 300,300", r#""finetuning","epoch":2"#),

@@ -57,7 +57,7 @@ fn columns_train_as_their_csv_does() {
         ("hue", Column::Words((0..LEN).map(|row| hue(row).map(String::from)).collect())),
     ]);
     let table = labelled(&desk, table.unwrap());
-    for family in [Family::Autoencoder, Family::Classifier, Family::Rbm, Family::Dbn] {
+    for family in [Family::Autoencoder, Family::Classifier, Family::Rbm, Family::Dbn, Family::Dbm] {
         assert_same_model(&desk, family, "data.csv --labels labels.txt", &table);
     }
 }
@@ -101,6 +101,7 @@ fn a_kinds_help_shows_only_the_flags_that_it_has_a_use_for() {
         ("boltzmann", "--sampler --chains --order"),
         ("belief-net", "--chains --recipe"),
         ("dbn", "--pretrain-epochs --sampler --chains"),
+        ("dbm", "--pretrain-epochs --sampler --chains --recipe"),
     ] {
         let help = desk.ok(&format!("train {kind} --help"));
         assert_eq!(

@@ -45,6 +45,11 @@ pub trait Capabilities: Debug + Send + Sync + 'static {
         None
     }
 
+    /// The model, if that pass is some other one that takes a fixed number of steps.
+    fn as_code_pass(&self) -> Option<&dyn CodePass> {
+        None
+    }
+
     /// The pass from codes to rows, if there is one.
     fn decoder(&self) -> Result<Option<Network>> {
         Ok(None)
@@ -93,6 +98,11 @@ impl dyn Capabilities {
         (200_000_000_000 / (passes * self.parameter_count().max(50_000))).max(50)
     }
 
+    /// Whether a complete row's code takes no sampling.
+    pub(crate) fn has_direct_codes(&self) -> bool {
+        self.encoder().is_some() || self.as_code_pass().is_some()
+    }
+
     pub(crate) fn filling_pass(&self) -> Option<&dyn FillingPass> {
         self.as_imputer()?.as_filling_pass()
     }
@@ -131,6 +141,12 @@ pub trait Imputer {
     fn as_filling_pass(&self) -> Option<&dyn FillingPass> {
         None
     }
+}
+
+/// An encoding that ONNX can hold.
+pub trait CodePass {
+    /// Adds the nodes from scaled `rows` to their codes.
+    fn add_to(&self, graph: &mut Graph, rows: &str) -> anyhow::Result<String>;
 }
 
 /// An imputation that ONNX can hold.

@@ -107,7 +107,7 @@ impl Definition for DbnPlan {
         let plan = |chosen: Likelihood| {
             let mut plan = self.clone();
             plan.layers[0].1 = Likelihood { epochs: given.unwrap_or(chosen.epochs), ..chosen };
-            plan
+            Ok(plan)
         };
         let (start, key) = (|| untrained(size, data, self.key), self.key.fold(Stream::Trials));
         Trials::new(start, (first, key), data, plan, |gibbs| DeepBeliefNet::new(vec![gibbs]))
@@ -195,7 +195,7 @@ impl InTraining<DeepBeliefNet> for DeepBeliefNet {
     }
 }
 
-fn untrained(size: usize, data: &TrainingData, key: Key) -> Result<Gibbs> {
+pub fn untrained(size: usize, data: &TrainingData, key: Key) -> Result<Gibbs> {
     let rbm = Rbm::random(
         data.rows.units().clone(),
         Units::new(Kind::Bernoulli, size),
@@ -305,7 +305,7 @@ impl Generator for DeepBeliefNet {
         if rows.units().document_length().is_some() {
             return evaluator.no_likelihood("for documents, only an rbm has a likelihood");
         }
-        evaluator.normalised(true, |method, annealing| {
+        evaluator.normalised(["bound"; 2], |method, annealing| {
             likelihood_bound(self, rows, method, annealing, key)
         })
     }

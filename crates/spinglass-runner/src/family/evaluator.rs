@@ -60,10 +60,11 @@ impl Evaluator<'_> {
         Ok(Annealing { runs, temperatures: self.options.steps.unwrap_or(usual.temperatures) })
     }
 
-    /// The figures of a model with a partition function, whose `estimate` may be only a bound.
+    /// The figures of a model with a partition function. It names its method for when that is
+    /// enumerated, and for when it is annealed.
     pub(super) fn normalised(
         &self,
-        is_bound: bool,
+        [enumerated, annealed]: [&str; 2],
         estimate: impl FnOnce(Option<Method>, Annealing) -> spinglass::Result<LogLikelihood>,
     ) -> Result<Figures> {
         if self.schema.has_grey_levels() || !are_states(self.rows)? {
@@ -86,11 +87,7 @@ impl Evaluator<'_> {
                 ));
             }
         }
-        let method = match (is_bound, found.annealed) {
-            (true, _) => "bound",
-            (_, Some(_)) => name_of(Method::Ais),
-            (_, None) => name_of(Method::Exact),
-        };
+        let method = if found.annealed.is_some() { annealed } else { enumerated };
         figures.extend([("log_z", found.log_z.into()), ("method", method.into())]);
         Ok(figures)
     }

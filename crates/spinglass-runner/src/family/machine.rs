@@ -183,9 +183,10 @@ impl Generator for Gibbs {
         let Evaluator { rows, key, options, .. } = *evaluator;
         let (Machine::Restricted(rbm), Some(_)) = (&self.machine, rows.units().document_length())
         else {
-            return evaluator.normalised(false, |method, annealing| {
-                log_likelihood(self, rows, method, annealing, key)
-            });
+            return evaluator
+                .normalised([Method::Exact, Method::Ais].map(name_of), |method, annealing| {
+                    log_likelihood(self, rows, method, annealing, key)
+                });
         };
         // Of each document's counts, given its length.
         let lengths = rows.lengths(0..rows.len());
@@ -219,26 +220,31 @@ impl InTraining<Gibbs> for Gibbs {
 }
 
 /// Figures that need no partition function. A `thorough` pseudo-likelihood tries every unit of
-/// every row.
+/// every row. Any visible units past the end of a row are hidden ones too.
 pub fn measure(gibbs: &Gibbs, rows: &dyn Rows, thorough: bool) -> anyhow::Result<Measures> {
-    let (machine, rows) = (&gibbs.machine, &Adjusted::divided(rows, gibbs.std_devs.as_ref()));
+    let (machine, columns) = (&gibbs.machine, rows.units().columns());
+    let std_devs = gibbs.std_devs.as_ref().map(|all| all.narrow(0, 0, columns)).transpose()?;
+    let rows = &Adjusted::divided(rows, std_devs.as_ref());
+    let rows_are_states = machine.state().columns() == columns;
     let is_discrete = rows.units().all(Kind::is_discrete) && are_states(rows)?;
     let unscaled = |values: &Tensor| {
-        gibbs.std_devs.as_ref().map_or(Ok(values.clone()), |it| values.broadcast_mul(it))
+        let values = values.narrow(1, 0, columns)?.contiguous()?;
+        std_devs.as_ref().map_or(Ok(values.clone()), |it| values.broadcast_mul(it))
     };
-    let weights = machine.visible().columns() * (gibbs.code_width() + OVERHEAD_OF_A_UNIT);
+    let weights = columns * (gibbs.code_width() + OVERHEAD_OF_A_UNIT);
     let stride = if thorough { 1 } else { (rows.len() * weights).div_ceil(QUICK_LOOK) };
     let (mut fits, mut energies) = (Vec::new(), Vec::new());
     for_each_batch(rows, |batch| {
-        let states = &match rows.has_missing() || !machine.rows_are_states() {
-            true => gibbs.complete(&batch.values, BURN_IN, Key::new(batch.numbers[0].into()))?,
+        let known = &gibbs.padded(&batch.values)?;
+        let states = &match rows.has_missing() || !rows_are_states {
+            true => gibbs.complete(known, BURN_IN, Key::new(batch.numbers[0].into()))?,
             false => batch.values.clone(),
         };
         fits.extend(match machine {
             Machine::Restricted(rbm) if !is_discrete => {
                 row_errors(&unscaled(states)?, &unscaled(&rbm.reconstruct(states)?)?)?.to_vec1()?
             }
-            _ => pseudo_likelihoods(machine, states, &batch.values, stride)?,
+            _ => pseudo_likelihoods(machine, states, known, stride)?,
         });
         energies
             .extend(machine.log_weights(states)?.neg()?.to_dtype(DType::F64)?.to_vec1::<f64>()?);
@@ -246,10 +252,11 @@ pub fn measure(gibbs: &Gibbs, rows: &dyn Rows, thorough: bool) -> anyhow::Result
     })?;
     let (fit, energy) =
         (weighted_mean(rows, &fits), (FREE_ENERGY.into(), weighted_mean(rows, &energies)));
-    Ok(match (machine.rows_are_states(), is_discrete) {
+    Ok(match (rows_are_states, is_discrete) {
         (true, true) => [(PSEUDO_LIKELIHOOD.into(), fit), energy].into(),
         (true, false) => [(RECONSTRUCTION_ERROR.into(), fit), energy].into(),
-        (false, _) => [(GIVEN_HIDDEN.into(), fit)].into(),
+        (false, true) => [(GIVEN_HIDDEN.into(), fit)].into(),
+        (false, false) => [(RECONSTRUCTION_ERROR.into(), fit)].into(),
     })
 }
 

@@ -106,11 +106,13 @@ impl<A: Architecture> Definition for MachinePlan<A> {
             Some(_) => warn_of_steady_columns(data, monitor)?,
             None => {}
         }
-        let suited = match options.recipe {
+        let suited = match (options.recipe, machine) {
             _ if pseudo.is_some() => {
                 Likelihood::suited_to_refining(&data.rows, machine, key.fold(Stream::Sample))?
             }
-            Some(Recipe::Best) => Likelihood::best_for_rbm(rows, machine.visible(), hidden[0]),
+            (Some(Recipe::Best), Machine::Restricted(rbm)) => {
+                Likelihood::best_for_rbm(rows, &rbm.visible, hidden[0]).for_hidden(&rbm.hidden)
+            }
             _ => Likelihood::suited_to(rows, machine),
         };
         let mut training = with_options(suited, options, &machine.state())?;
@@ -150,9 +152,9 @@ impl<A: Architecture> Definition for MachinePlan<A> {
         if options.weight_decay.is_some() || !matches!(self.start.machine, Machine::Restricted(_)) {
             return Ok(None);
         }
-        let plan = |chosen: Likelihood| Self {
-            training: Likelihood { epochs: options.epochs.unwrap_or(chosen.epochs), ..chosen },
-            ..self.clone()
+        let plan = |chosen: Likelihood| {
+            let epochs = options.epochs.unwrap_or(chosen.epochs);
+            Ok(Self { training: Likelihood { epochs, ..chosen }, ..self.clone() })
         };
         let settings = (self.training, self.key.fold(Stream::Trials));
         Trials::new(|| Ok(self.start.clone()), settings, data, plan, Ok)
@@ -280,7 +282,7 @@ pub fn hidden_size(
         None => default,
         Some(&[hidden]) => hidden,
         Some(_) => bail!(Usage(format!(
-            "{} has one hidden layer; give ‹hidden› one size, or train a dbn",
+            "{} has one hidden layer; give ‹hidden› one size, or train a dbm or a dbn",
             options.family.with_article()
         ))),
     };

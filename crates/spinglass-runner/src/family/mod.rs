@@ -10,6 +10,7 @@ mod capabilities;
 mod class_figures;
 mod classifier;
 mod data;
+mod dbm;
 mod dbn;
 mod definition;
 mod evaluator;
@@ -36,7 +37,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::Tolerance;
 pub use capabilities::{
-    Capabilities, Coupled, Couplings, Estimator, FillingPass, Generator, Imputer, Predictor,
+    Capabilities, CodePass, Coupled, Couplings, Estimator, FillingPass, Generator, Imputer,
+    Predictor,
 };
 pub use class_figures::{Predictions, truths};
 pub use data::{RunStream, Samples, TrainingData, split_as_trained};
@@ -120,6 +122,7 @@ families! {
     Boltzmann(spinglass::sample::Gibbs) by machine_plan::MachinePlan<boltzmann::General>,
     BeliefNet(spinglass::model::LayeredNet) by belief_net::BeliefNetPlan,
     Dbn(spinglass::model::DeepBeliefNet) by dbn::DbnPlan,
+    Dbm(spinglass::model::DeepBoltzmann) by dbm::DbmPlan,
     Nade(spinglass::model::Nade) by nade::NadePlan,
 }
 

@@ -251,7 +251,7 @@ impl Options {
             (
                 "hidden_units",
                 self.hidden_units.is_none_or(Kind::has_slope),
-                "bernoulli, spin or gaussian",
+                "bernoulli, spin, gaussian or relu",
             ),
         ];
         if let Some((option, _, expected)) = rules.into_iter().find(|(_, holds, _)| !holds) {

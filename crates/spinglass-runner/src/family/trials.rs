@@ -50,7 +50,7 @@ impl<D: Definition> Trials<D> {
         start: impl FnOnce() -> Result<Gibbs>,
         (settings, key): (Likelihood, Key),
         data: &TrainingData,
-        plan: impl Fn(Likelihood) -> D,
+        plan: impl Fn(Likelihood) -> Result<D>,
         as_model: fn(Gibbs) -> spinglass::Result<D::Model>,
     ) -> Result<Option<Self>> {
         let rows = visits_per_epoch(&data.rows);
@@ -62,9 +62,9 @@ impl<D: Definition> Trials<D> {
             return Ok(None);
         }
         let costs = (0..=MOST_RAISES).map(|raises| RATIO.powi(raises) * settings.weight_cost);
-        let candidates = costs.map(|cost| (cost, plan(settings.with_weight_cost(cost, rows))));
+        let candidates = costs.map(|cost| Ok((cost, plan(settings.with_weight_cost(cost, rows))?)));
         Ok(Some(Self {
-            candidates: candidates.collect(),
+            candidates: candidates.collect::<Result<_>>()?,
             start: start()?,
             settings: trial,
             key,

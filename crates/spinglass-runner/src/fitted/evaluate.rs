@@ -134,7 +134,7 @@ impl Fitted {
                 figures.push(("word_error", error.into()));
             }
         }
-        if model.encoder().is_some() {
+        if model.has_direct_codes() {
             figures.extend(self.retrieval(rows)?);
         }
         if let Some(((generator, _), plain)) =

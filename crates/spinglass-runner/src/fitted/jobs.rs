@@ -47,8 +47,8 @@ impl Fitted {
             Job::Score | Job::Fill => model.as_imputer().is_some(),
             Job::Sample | Job::Likelihood => model.as_generator().is_some(),
             Job::Predict => model.as_predictor().is_some() || model.as_estimator().is_some(),
-            Job::Neighbours => model.encoder().is_some(),
-            Job::Onnx => model.encoder().is_some() || model.filling_pass().is_some(),
+            Job::Neighbours => model.has_direct_codes(),
+            Job::Onnx => model.has_direct_codes() || model.filling_pass().is_some(),
             Job::Couplings => model.as_couplings().is_some(),
             Job::Contacts => is_of_sequences && model.as_machine().is_some(),
             Job::Mutants => is_of_sequences && model.as_imputer().is_some(),
@@ -69,9 +69,10 @@ impl Fitted {
             Job::Predict => ("predict", "a classifier or a regressor"),
             Job::Neighbours => ("neighbours", "an autoencoder or an rbm"),
             Job::Likelihood => ("likelihood", "a nade or an rbm"),
-            Job::Onnx => {
-                ("ONNX form", "an autoencoder, a classifier, a regressor, a nade, an rbm or a dbn")
-            }
+            Job::Onnx => (
+                "ONNX form",
+                "an autoencoder, a classifier, a regressor, a nade, an rbm, a dbm or a dbn",
+            ),
             Job::Couplings => ("couplings to list", "a boltzmann"),
             Job::Contacts => {
                 ("contacts for these columns", "a boltzmann or an rbm on an alignment")

@@ -1,15 +1,17 @@
 //! A model's pass up, and back down, as ONNX. Rows go in and come out as they do in `.npy`.
 
+mod activation;
 mod numbers;
 
 use anyhow::{Result, ensure};
 use prost::Message;
 use spinglass::model::{Layer, Network};
-use spinglass::units::{Activation, Kind};
+use spinglass::units::Kind;
 
 use crate::checkpoint::Checkpoint;
 use crate::dataset::{Schema, Variable};
 use crate::onnx_graph::{self, DOUBLE, Entry, FLOAT, Graph, OperatorSet, Port};
+use activation::activate;
 use numbers::Numbers;
 
 const INPUT: &str = "input";
@@ -20,7 +22,7 @@ const OPSET: i64 = 13;
 /// The file's bytes, if the model has a feed-forward pass.
 pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     let Checkpoint { metadata, model, scaling, .. } = checkpoint;
-    if model.encoder().is_none() && model.filling_pass().is_none() {
+    if !model.has_direct_codes() && model.filling_pass().is_none() {
         return Ok(None);
     }
     let (inputs, mut graph) = (metadata.columns.variables().count(), Graph::default());
@@ -33,6 +35,9 @@ pub fn export(checkpoint: &Checkpoint) -> Result<Option<Vec<u8>>> {
     let scaled = graph.with_floats("Div", &centred, &scaling.scale.to_vec1()?);
     if let Some(encoder) = model.encoder() {
         expose_passes(&mut graph, checkpoint, &encoder, scaled, row_type)?;
+    } else if let Some(pass) = model.as_code_pass() {
+        let code = pass.add_to(&mut graph, &scaled)?;
+        graph.expose("code", &code, model.code_width(), FLOAT);
     } else if let Some(pass) = model.filling_pass() {
         let sums = pass.add_to(&mut graph, &scaled)?;
         let (guesses, given) =
@@ -257,8 +262,7 @@ fn decode_rows(
                 graph.op("Gather", &[&states, &likeliest])
             }
             Run::Alike(variable) => {
-                let means =
-                    graph.op(activation(variable.kind().unwrap_or(Kind::Gaussian)), &[&sums]);
+                let means = activate(graph, variable.kind().unwrap_or(Kind::Gaussian), &sums);
                 unscaled(graph, &means)
             }
         };
@@ -271,22 +275,13 @@ fn decode_rows(
 fn forward(graph: &mut Graph, layers: &[Layer], rows: String) -> Result<String> {
     layers.iter().try_fold(rows, |rows, layer| {
         let (sums, span) = (affine(graph, layer, &rows)?, layer.units.spans().next());
-        Ok(graph.op(activation(span.map_or(Kind::Gaussian, |span| span.kind)), &[&sums]))
+        Ok(activate(graph, span.map_or(Kind::Gaussian, |span| span.kind), &sums))
     })
 }
 
 fn affine(graph: &mut Graph, layer: &Layer, rows: &str) -> Result<String> {
     let (weight, bias) = (graph.tensor(&layer.weight)?, graph.tensor(&layer.bias)?);
     Ok(graph.op_with("Gemm", &[rows, &weight, &bias], &[("transB", 1)]))
-}
-
-fn activation(kind: Kind) -> &'static str {
-    match kind.activation() {
-        Activation::Sigmoid => "Sigmoid",
-        Activation::Tanh => "Tanh",
-        Activation::Identity => "Identity",
-        Activation::Softmax => "Softmax",
-    }
 }
 
 /// The number that stands for each state but a pool of rare ones: its code, or else its place.

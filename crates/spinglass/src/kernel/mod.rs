@@ -31,6 +31,7 @@ mod pointwise;
 mod posterior;
 mod power_iteration;
 mod product;
+mod rectified;
 mod scatter;
 mod sweep;
 mod total;

@@ -7,6 +7,7 @@ use super::pointwise::{
     box_muller, exp, flush, fold_lanes, log_normaliser, sigmoid_each, softmax_each, softplus, tanh,
 };
 use super::product::{Line, PANEL};
+use super::rectified;
 use super::total::sum;
 use crate::Key;
 use crate::units::{Kind, Units, draw_words};
@@ -17,8 +18,9 @@ pub fn cuda_number(kind: Kind) -> u32 {
         Kind::Bernoulli => 0,
         Kind::Spin => 1,
         Kind::Gaussian => 2,
-        Kind::Categorical(_) => 3,
-        Kind::Counts { .. } => 4,
+        Kind::Relu => 3,
+        Kind::Categorical(_) => 4,
+        Kind::Counts { .. } => 5,
     }
 }
 
@@ -36,6 +38,11 @@ pub fn take_means<S: Simd>(simd: S, units: &Units, bias: &[f32], values: &mut [f
                 }
             }
             Kind::Gaussian => {}
+            Kind::Relu => {
+                for x in values {
+                    *x = rectified::mean(*x);
+                }
+            }
             Kind::Categorical(_) | Kind::Counts { .. } => {
                 softmax_each(values, span.kind.columns(), span.kind.draws() as f32);
             }
@@ -74,6 +81,7 @@ pub fn draw<S: Simd>(
                 fill_normal(simd, key, row, span.columns.start, states);
                 states.iter_mut().zip(means).for_each(|(state, mean)| *state += mean);
             }
+            Kind::Relu => rectified::draw_around(means, states),
             Kind::Categorical(choices) => {
                 for (unit, means) in states.chunks_mut(choices).zip(means.chunks(choices)) {
                     let chosen = choose(means, unit[0]);
@@ -158,6 +166,7 @@ pub fn draw_lanes<S: Simd>(
                 *x += box_muller([radius, angle]);
             }
         }
+        Kind::Relu => rectified::draw_from(values, uniforms),
         Kind::Categorical(states) => {
             for (unit, noise) in lines.chunks_mut(states).zip(noise.chunks(states)) {
                 choose_lanes(unit, f32x16::load_array_ref(simd, &noise[0]));
@@ -236,6 +245,11 @@ pub fn sum_cumulants<S: Simd>(_: S, units: &Units, inputs: &mut [f32]) -> f64 {
                     *x = 0.5 * x.powi(2);
                 }
             }
+            Kind::Relu => {
+                for x in inputs {
+                    *x = rectified::cumulant(*x);
+                }
+            }
             Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
                 for unit in inputs.chunks_mut(states) {
                     let (largest, log_total) = log_normaliser(unit);
@@ -267,6 +281,11 @@ pub fn take_losses<S: Simd>(_: S, units: &Units, targets: &[f32], inputs: &mut [
             Kind::Gaussian => {
                 for (x, s) in inputs.iter_mut().zip(targets) {
                     *x = 0.5 * (*x - s) * (*x - s);
+                }
+            }
+            Kind::Relu => {
+                for (x, s) in inputs.iter_mut().zip(targets) {
+                    *x = rectified::cumulant(*x) + s * (0.5 * s - *x);
                 }
             }
             Kind::Categorical(states) | Kind::Counts { words: states, .. } => {
@@ -306,6 +325,11 @@ pub fn apply_slopes<S: Simd>(
                 }
             }
             Kind::Gaussian => {}
+            Kind::Relu => {
+                for (delta, mean) in deltas.iter_mut().zip(means) {
+                    *delta = flush(*delta * rectified::slope(mean));
+                }
+            }
             Kind::Categorical(_) | Kind::Counts { .. } => unreachable!("a softmax has no slope"),
         }
     }

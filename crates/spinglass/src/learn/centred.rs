@@ -3,6 +3,7 @@
 use candle_core::Tensor;
 
 use super::Reconstruction;
+use super::latent::Latent;
 use crate::kernel::ops;
 use crate::model::{Machine, NamedTensors};
 use crate::optim::Parameters;
@@ -29,6 +30,8 @@ pub struct Phases<'a> {
     pub weights: Option<&'a Tensor>,
     /// How an RBM makes one more pass from the negative states, under CD.
     pub last_pass: Option<(Reconstruction, Key)>,
+    /// An RBM's latent units, with a key for the hidden states that they need.
+    pub latent: Option<(&'a Latent, Key)>,
     pub is_first: bool,
     pub precision: Precision,
 }

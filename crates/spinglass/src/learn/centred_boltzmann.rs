@@ -183,6 +183,7 @@ mod tests {
             negative,
             weights: None,
             last_pass: None,
+            latent: None,
             is_first: true,
             precision: Precision::F32,
         };

@@ -5,6 +5,7 @@ use candle_core::Tensor;
 
 use super::cd_chain::CdChain;
 use super::centred::{Centred, Phases, weighted};
+use super::gain_limit::limit_gain;
 use super::rbm_gradient::{Phase, RbmGradient};
 use crate::kernel::{ColumnSums, Kernel, Precision, Product, Rounding, multiply, ops};
 use crate::model::{Machine, NamedTensors, Rbm};
@@ -12,7 +13,7 @@ use crate::optim::Parameters;
 use crate::{Result, streams};
 
 /// How far λ moves toward each batch's mean.
-const DRIFT: f32 = 0.01;
+pub const DRIFT: f32 = 0.01;
 
 pub struct CentredRbm {
     learning: RbmGradient,
@@ -64,11 +65,22 @@ impl Centred for CentredRbm {
     }
 
     fn learn(&self, phases: Phases, descend: &dyn Fn() -> Result<()>) -> Result<()> {
-        let Phases { positive, negative, weights, last_pass, is_first, precision } = phases;
+        let Phases { positive, negative, weights, last_pass, latent, is_first, precision } = phases;
         streams! { enum Stream { FirstHidden = 0, Visible = 1, Hidden = 2 } }
         let (rbm, up) = (&self.learning.rbm, self.learning.rbm.upward());
+        let latent = latent.filter(|_| last_pass.is_none());
+        let mut drawn = Vec::new();
+        let mut hidden_means = |visible: &Tensor| match latent {
+            Some((_, key)) => {
+                let [means, states] = up.means_and_sample(visible, key.fold(drawn.len()))?;
+                drawn.push(states);
+                Ok(means)
+            }
+            None => up.means(visible),
+        };
+        let positive_hidden = &hidden_means(positive)?;
         let [visible, hidden] = &match last_pass {
-            None => [negative.clone(), weighted(up.means(negative)?, weights)?],
+            None => [negative.clone(), weighted(hidden_means(negative)?, weights)?],
             Some((reconstruction, key)) => {
                 let chain = CdChain::new(rbm, negative.dim(0)?)?;
                 let (first, step) = (
@@ -86,7 +98,6 @@ impl Centred for CentredRbm {
             }
         };
         let negative = Phase { visible, hidden };
-        let positive_hidden = &up.means(positive)?;
         let drift = if is_first { 1.0 } else { DRIFT };
         ColumnSums {
             out: &self.hidden_centre,
@@ -110,9 +121,13 @@ impl Centred for CentredRbm {
             let (right, scale) = (negative.visible, 1.0 / weights.elem_count() as f32);
             Product { scale, keep: 1.0, ..Product::new(out, left, right, Precision::F32) }.run()?;
         }
+        if let (Some((latent, _)), [data, model]) = (latent, &drawn[..]) {
+            latent.contrast(&self.learning, [data, model], weights, precision)?;
+        }
         self.centre_gradient()?;
         self.shift_biases(1.0)?;
         descend()?;
+        limit_gain(rbm)?;
         self.shift_biases(-1.0)
     }
 

@@ -45,6 +45,26 @@ pub fn continue_dbn(
     key: Key,
     observer: &mut dyn Observer<DeepBeliefNet>,
 ) -> Result<DeepBeliefNet> {
+    Ok(train_greedily(earlier, rows, layers, Purpose::BeliefNet, key, observer)?.0)
+}
+
+/// What a stack of RBMs is trained for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    BeliefNet,
+    /// Another stage follows, in which the layers are joined.
+    Pretraining,
+}
+
+/// Gives the net, and the [`KEPT`] tensors that it was built from.
+pub(super) fn train_greedily(
+    earlier: &[Gibbs],
+    rows: &dyn Rows,
+    layers: &[(usize, Likelihood)],
+    purpose: Purpose,
+    key: Key,
+    observer: &mut dyn Observer<DeepBeliefNet>,
+) -> Result<(DeepBeliefNet, NamedTensors)> {
     streams! { enum Stream { Chains = 0, Training = 1, Weights = 2, NextLayer = 3 } }
     require!(!layers.is_empty(), "a deep belief net needs at least one hidden layer");
     let (mut below, mut stack, mut kept) = (Vec::new(), Stack { layers: Vec::new() }, Vec::new());
@@ -55,14 +75,16 @@ pub fn continue_dbn(
             below.first().and_then(|first: &Gibbs| first.std_devs.as_ref()),
         );
         let top = seen_above(rows, &stack.layers, |seen| {
-            let fresh = || starting_point(seen, &stack, *size, key.fold(Stream::Weights));
+            let mirrored = stack.layers.last().filter(|_| purpose == Purpose::BeliefNet);
+            let fresh = || starting_point(seen, mirrored, *size, key.fold(Stream::Weights));
             let start = earlier.get(n).cloned().map_or_else(fresh, Ok)?;
             LikelihoodLearner::new(&start, seen, settings, key.fold(Stream::Chains))
         })?;
         for parameters in top.parameters() {
             kept.push((format!("{KEPT}{}", kept.len()), parameters.clone()));
         }
-        let stage = if n + 1 == layers.len() { Stage::Training } else { Stage::Pretraining(n) };
+        let is_last = n + 1 == layers.len() && purpose == Purpose::BeliefNet;
+        let stage = if is_last { Stage::Training } else { Stage::Pretraining(n) };
         let mut learner = DbnLearner {
             below: &below,
             stack: &stack,
@@ -75,7 +97,7 @@ pub fn continue_dbn(
         let net = learner.model()?;
         (below, stack) = (net.layers().to_vec(), net.stack().clone());
     }
-    DeepBeliefNet::new(below)
+    Ok((DeepBeliefNet::new(below)?, kept))
 }
 
 /// Has [`correct_mode_weights`] correct each RBM, from the data upward.
@@ -113,7 +135,7 @@ fn seen_above<T>(
 
 /// Where it can, an RBM starts as the transpose of the one below. The net then starts about as good
 /// as it was without it.
-fn starting_point(seen: &dyn Rows, below: &Stack, size: usize, key: Key) -> Result<Gibbs> {
+fn starting_point(seen: &dyn Rows, below: Option<&Rbm>, size: usize, key: Key) -> Result<Gibbs> {
     let rbm = Rbm::random(
         seen.units().clone(),
         Units::new(Kind::Bernoulli, size),
@@ -122,7 +144,7 @@ fn starting_point(seen: &dyn Rows, below: &Stack, size: usize, key: Key) -> Resu
         seen.device(),
     )?;
     let means = smoothed_means(seen, 1.0)?;
-    let Some(below) = below.layers.last().filter(|it| can_mirror(&it.visible, size)) else {
+    let Some(below) = below.filter(|it| can_mirror(&it.visible, size)) else {
         let start = Gibbs::new(Machine::Restricted(rbm), &means)?.biased_to_base()?;
         return lean_to_clusters(start, seen, key.fold(0usize));
     };

@@ -69,7 +69,9 @@ impl Likelihood {
     pub fn suited_to(rows: usize, machine: &Machine) -> Self {
         let units = machine.state();
         match machine {
-            Machine::Restricted(rbm) => Self::suited_to_rbm(rows, &units, rbm.hidden.columns()),
+            Machine::Restricted(rbm) => {
+                Self::suited_to_rbm(rows, &units, rbm.hidden.columns()).for_hidden(&rbm.hidden)
+            }
             Machine::General(net) if net.hidden.columns() > 0 => {
                 Self::for_steps(20_000, 5, 0.04, rows, &units)
             }
@@ -77,7 +79,7 @@ impl Likelihood {
         }
     }
 
-    /// The same, for an RBM that is not built yet.
+    /// The same, for an RBM with hidden bits that is not built yet.
     pub fn suited_to_rbm(rows: usize, visible: &Units, hidden: usize) -> Self {
         // In additions of a weight. Discrete units mostly stay as they were, and then add nothing.
         let changing = if visible.any(Kind::is_real_valued) { 1.0 } else { 0.15 };
@@ -120,6 +122,13 @@ impl Likelihood {
             l1_cost: suited.softness * 0.04 / (rows as f32).sqrt(),
             ..suited
         }
+    }
+
+    /// The settings of an RBM with hidden bits, for one with these hidden units.
+    pub fn for_hidden(self, hidden: &Units) -> Self {
+        // A rectified unit has up to four times the variance of a bit.
+        let is_rectified = hidden.any(|kind| kind == Kind::Relu);
+        Self { rate: if is_rectified { self.rate / 4.0 } else { self.rate }, ..self }
     }
 
     /// For an RBM that learns the hidden states of one with these units and this many hidden.

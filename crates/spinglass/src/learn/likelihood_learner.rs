@@ -6,6 +6,7 @@ use candle_core::Tensor;
 use super::centred::{Centred, Phases};
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
+use super::latent::Latent;
 use super::negative::{FromData, Negative, NegativePhase, Strata, Update};
 use super::pseudo::Penalty;
 use super::std_devs::StdDevs;
@@ -62,6 +63,8 @@ pub fn climb_likelihood(
 pub(super) struct LikelihoodLearner {
     settings: Likelihood,
     centred: Box<dyn Centred>,
+    /// What an RBM's visible units are measured from. It shares its storage with `centred`.
+    pub centres: Tensor,
     adamw: Adamw,
     start: Gibbs,
     has_missing: bool,
@@ -71,6 +74,7 @@ pub(super) struct LikelihoodLearner {
     std_devs: Option<StdDevs>,
     /// A further one on each weight.
     pub penalty: Option<Penalty>,
+    pub latent: Option<Latent>,
 }
 
 impl LikelihoodLearner {
@@ -80,18 +84,19 @@ impl LikelihoodLearner {
         let centres = start.machine.state().mean(&start.base.unsqueeze(0)?)?.squeeze(0)?;
         let (centred, outline): (Box<dyn Centred>, _) = match &start.machine {
             Machine::Restricted(rbm) => {
-                (Box::new(CentredRbm::new(rbm, centres)?), start.machine.clone())
+                (Box::new(CentredRbm::new(rbm, centres.clone())?), start.machine.clone())
             }
-            Machine::General(net) => {
-                (Box::new(CentredBoltzmann::new(net, centres)?), Machine::General(net.outline()?))
-            }
+            Machine::General(net) => (
+                Box::new(CentredBoltzmann::new(net, centres.clone())?),
+                Machine::General(net.outline()?),
+            ),
         };
         let adamw = Adamw::new(centred.parameters())?;
         let std_devs = match &start.machine {
             Machine::Restricted(rbm)
                 if settings.learns_std_devs && rbm.visible.any(Kind::is_linear) =>
             {
-                Some(StdDevs::new(rbm)?)
+                Some(StdDevs::new(rbm, start.std_devs.as_ref())?)
             }
             _ => None,
         };
@@ -102,10 +107,12 @@ impl LikelihoodLearner {
             },
             adamw: adamw.softened(settings.softness),
             centred,
+            centres,
             start: Gibbs { machine: outline, modes: None, ..start.clone() },
             has_missing: rows.has_missing(),
             std_devs,
             penalty: None,
+            latent: None,
             negative,
             clusters,
         })
@@ -118,13 +125,58 @@ impl LikelihoodLearner {
         own.chain(self.negative.separation())
     }
 
+    /// One step, in which `complete` draws a whole state for each row.
+    pub fn learn(
+        &self,
+        batch: &Batch,
+        progress: &Progress,
+        key: Key,
+        complete: impl FnOnce(&Gibbs, &Tensor, Key) -> Result<Tensor>,
+    ) -> Result<()> {
+        streams! { enum Stream { Positive = 0, Latent = 7 } }
+        let Likelihood { steps: sweeps, precision, .. } = self.settings;
+        let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
+        let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
+        let known = match &std_devs {
+            Some(std_devs) => &ops::div(&batch.values, std_devs)?,
+            None => &batch.values,
+        };
+        let positive = &complete(&gibbs, known, key.fold(Stream::Positive))?;
+        if let (Some(std_devs), Machine::Restricted(rbm)) = (&self.std_devs, &gibbs.machine) {
+            std_devs.learn(rbm, positive, progress.step, self.rate(progress))?;
+        }
+        let update =
+            Update { gibbs: &gibbs, positive, std_devs: std_devs.as_ref(), sweeps, progress, key };
+        let Negative { states: negative, weights, last_pass } = self.negative.sample(&update)?;
+        let phases = Phases {
+            positive,
+            negative: &negative,
+            weights: weights.as_ref(),
+            last_pass,
+            latent: self.latent.as_ref().map(|latent| (latent, key.fold(Stream::Latent))),
+            is_first: progress.step == 0,
+            precision,
+        };
+        self.centred.learn(phases, &|| self.descend(progress))
+    }
+
     fn rate(&self, progress: &Progress) -> f32 {
         self.settings.rate * rate_share(progress.step, progress.steps())
     }
 
     fn descend(&self, progress: &Progress) -> Result<()> {
         let parameters = self.centred.parameters();
-        parameters.add_weight_cost(self.settings.weight_cost, self.settings.l1_cost)?;
+        let costs = [self.settings.weight_cost, self.settings.l1_cost];
+        match &self.latent {
+            None => parameters.add_weight_cost(costs[0], costs[1])?,
+            Some(latent) => {
+                let split = parameters.weights / self.centres.elem_count() * latent.observed;
+                parameters.add_cost_to(0..split, costs)?;
+                parameters.add_cost_to(split..parameters.weights, [latent.weight_cost, 0.0])?;
+                let gradient = &parameters.gradient.narrow(0, 0, parameters.weights)?;
+                assign(gradient, &ops::mul(gradient, &latent.gains)?)?;
+            }
+        }
         if let Some(penalty) = &self.penalty {
             let [out, weights] = [&parameters.gradient, &parameters.values]
                 .map(|it| it.narrow(0, 0, parameters.weights));
@@ -181,34 +233,12 @@ impl Learner for LikelihoodLearner {
     }
 
     fn step(&mut self, batch: &Batch, progress: &Progress, key: Key) -> Result<()> {
-        streams! { enum Stream { Positive = 0 } }
-        let Likelihood { steps: sweeps, precision, .. } = self.settings;
-        let gibbs = Gibbs { machine: self.centred.live()?, ..self.start.clone() };
-        let std_devs = self.std_devs.as_ref().map(StdDevs::values).transpose()?;
-        let known = match &std_devs {
-            Some(std_devs) => &ops::div(&batch.values, std_devs)?,
-            None => &batch.values,
-        };
-        let positive = if self.has_missing || !gibbs.machine.rows_are_states() {
-            &gibbs.complete(known, POSITIVE_SWEEPS, key.fold(Stream::Positive))?
-        } else {
-            known
-        };
-        if let (Some(std_devs), Machine::Restricted(rbm)) = (&self.std_devs, &gibbs.machine) {
-            std_devs.learn(rbm, positive, progress.step, self.rate(progress))?;
-        }
-        let update =
-            Update { gibbs: &gibbs, positive, std_devs: std_devs.as_ref(), sweeps, progress, key };
-        let Negative { states: negative, weights, last_pass } = self.negative.sample(&update)?;
-        let phases = Phases {
-            positive,
-            negative: &negative,
-            weights: weights.as_ref(),
-            last_pass,
-            is_first: progress.step == 0,
-            precision,
-        };
-        self.centred.learn(phases, &|| self.descend(progress))
+        self.learn(batch, progress, key, |gibbs, known, key| {
+            match self.has_missing || !gibbs.machine.rows_are_states() {
+                true => gibbs.complete(known, POSITIVE_SWEEPS, key),
+                false => Ok(known.clone()),
+            }
+        })
     }
 
     fn state(&self) -> NamedTensors {
@@ -245,7 +275,21 @@ mod tests {
     use crate::sample::Enumeration;
     use crate::units::Units;
 
-    /// The gradient that the first step finds, with the centring taken back out.
+    impl LikelihoodLearner {
+        /// An RBM's last gradient, with the centring and any gains taken back out.
+        pub fn plain_gradient(&self) -> Result<Parts> {
+            let parameters = self.centred.parameters();
+            let Parts { mut weights, biases } = parameters.parts(&parameters.gradient)?;
+            if let Some(Latent { gains, .. }) = &self.latent {
+                weights[0] = (&weights[0] / gains.reshape(weights[0].shape())?.maximum(1.0)?)?;
+            }
+            let centring = (self.centres.unsqueeze(1)?.broadcast_mul(&biases[1])?
+                + biases[0].unsqueeze(1)?.broadcast_mul(&self.centred.state()[0].1)?)?;
+            Ok(Parts { weights: vec![(&weights[0] + centring)?.t()?], biases })
+        }
+    }
+
+    /// That which the first step finds.
     fn gradient(
         rbm: &Rbm,
         rows: &Tensor,
@@ -264,13 +308,7 @@ mod tests {
             &progress,
             Key::new(seed).fold(1),
         )?;
-        let parameters = learner.centred.parameters();
-        let Parts { weights, biases } = parameters.parts(&parameters.gradient)?;
-        let (visible_centre, hidden_centre) =
-            (rbm.visible.mean(&start.base.unsqueeze(0)?)?, &learner.centred.state()[0].1);
-        let centring = (visible_centre.t()?.broadcast_mul(&biases[1])?
-            + biases[0].unsqueeze(1)?.broadcast_mul(hidden_centre)?)?;
-        Ok(Parts { weights: vec![(&weights[0] + centring)?.t()?], biases })
+        learner.plain_gradient()
     }
 
     #[test]
@@ -313,6 +351,8 @@ mod tests {
             (Kind::Spin, Kind::Spin, Sampler::Tempering(3)),
             (Kind::Categorical(3), Kind::Bernoulli, Sampler::Tempering(2)),
             (Kind::Bernoulli, Kind::Gaussian, Sampler::Pcd),
+            (Kind::Bernoulli, Kind::Relu, Sampler::Pcd),
+            (Kind::Categorical(3), Kind::Relu, Sampler::Tempering(3)),
         ];
         for (visible, hidden, sampler) in cases {
             let mut rbm = Rbm::random(

@@ -22,9 +22,10 @@ pub struct StdDevs {
 }
 
 impl StdDevs {
-    pub fn new(rbm: &Rbm) -> Result<Self> {
+    /// They start at 1, unless the machine has some already.
+    pub fn new(rbm: &Rbm, start: Option<&Tensor>) -> Result<Self> {
         let (columns, device) = (rbm.visible.columns(), rbm.weight.device());
-        let biases = vec![zeros(columns, device)?];
+        let biases = vec![start.map_or(zeros(columns, device), |start| Ok(start.log()?))?];
         let parameters = Parameters::new(&Parts { weights: Vec::new(), biases })?;
         let is_gaussian =
             Tensor::new(rbm.visible.by_column(|kind| f32::from(kind.is_linear())), device)?;
@@ -65,7 +66,8 @@ mod tests {
     fn the_gradient_is_that_of_autograd() -> Result<()> {
         let (visible, hidden) = (Units::new(Kind::Gaussian, 3), Units::new(Kind::Bernoulli, 4));
         let rbm = Rbm::random(visible, hidden, 0.7, Key::new(0), &Device::Cpu)?;
-        let (rows, std_devs) = (Key::new(1).normal((9, 3), &Device::Cpu)?, StdDevs::new(&rbm)?);
+        let (rows, std_devs) =
+            (Key::new(1).normal((9, 3), &Device::Cpu)?, StdDevs::new(&rbm, None)?);
         let logs = Var::from_tensor(&std_devs.parameters.values.copy()?)?;
         let energy = rbm.free_energy(&rows.broadcast_div(&logs.exp()?)?)?.mean_all()?;
         let expected = (energy + logs.sum_all()?)?.backward()?;

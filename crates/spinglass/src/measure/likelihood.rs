@@ -131,8 +131,12 @@ pub(super) fn normalise(
 /// A missing value is marginalised, and its entropy under the base model is added so that the row
 /// can be compared with complete ones. A row with nothing observed gets NaN.
 pub fn free_energies(gibbs: &Gibbs, rows: &dyn Rows, key: Key) -> Result<Tensor> {
-    let entropies = base_entropies(gibbs)?;
-    let mut log_weights = row_log_weights(gibbs, rows, QUICK_FOR_A_ROW, key)?.into_iter();
+    charged(gibbs, rows, row_log_weights(gibbs, rows, QUICK_FOR_A_ROW, key)?)
+}
+
+/// Minus the rows' log weights, with the entropies of their missing values added.
+pub(super) fn charged(gibbs: &Gibbs, rows: &dyn Rows, log_weights: Vec<f64>) -> Result<Tensor> {
+    let (entropies, mut log_weights) = (base_entropies(gibbs)?, log_weights.into_iter());
     let mut energies = Vec::new();
     for_each_batch(rows, |batch| {
         for (row, log_weight) in batch.values.to_vec2::<f32>()?.iter().zip(&mut log_weights) {
@@ -163,7 +167,7 @@ fn bits(row: &[f32]) -> Vec<u32> {
 }
 
 /// Of summing exactly over what each distinct row leaves free.
-fn cost_of_rows(machine: &Machine, rows: &dyn Rows) -> Result<f64> {
+pub(super) fn cost_of_rows(machine: &Machine, rows: &dyn Rows) -> Result<f64> {
     let (mut seen, mut total) = (HashSet::new(), 0.0);
     let meter = Meter::start(Task::Enumerating, batch_count(rows))?;
     for_each_batch(rows, |batch| {

@@ -6,6 +6,7 @@ use candle_nn::VarBuilder;
 use super::{Clusters, Machine, NamedTensors, uniform_means};
 use crate::Result;
 use crate::error::require;
+use crate::kernel::{ops, zeros};
 
 const MODES: &str = "mode_means";
 const ERRORS: &str = "weight_standard_error";
@@ -70,9 +71,24 @@ impl Gibbs {
 
     /// The machine's parameters, and those [extras](Self::with_extras_from) that it has.
     pub fn tensors(&self) -> NamedTensors {
+        [self.machine.tensors(), self.extras()].concat()
+    }
+
+    pub(super) fn extras(&self) -> NamedTensors {
         let modes = self.modes.iter().map(|modes| (MODES.into(), modes.means().clone()));
         let errors = self.standard_errors.iter().map(|errors| (ERRORS.into(), errors.clone()));
-        self.machine.tensors().into_iter().chain(modes).chain(errors).collect()
+        modes.chain(errors).collect()
+    }
+
+    /// The rows, with NaN for any visible units that lie past their end.
+    pub fn padded(&self, rows: &Tensor) -> Result<Tensor> {
+        let (len, columns) = rows.dims2()?;
+        let lacking = self.machine.visible().columns().saturating_sub(columns);
+        if lacking == 0 {
+            return Ok(rows.clone());
+        }
+        let missing = ops::affine(&zeros((lacking, len), rows.device())?, 1.0, f64::NAN)?;
+        ops::contiguous(&ops::concat(&rows.t()?, &missing)?.t()?)
     }
 
     /// With a base model in which all states are equally likely.

@@ -59,10 +59,15 @@ impl Layer {
 
     /// A draw of the units' states for each row. It passes no gradient.
     pub fn sample(&self, rows: &Tensor, key: Key) -> Result<Tensor> {
+        let [_, states] = self.means_and_sample(rows, key)?;
+        Ok(states)
+    }
+
+    pub(crate) fn means_and_sample(&self, rows: &Tensor, key: Key) -> Result<[Tensor; 2]> {
         let means = zeros((rows.dim(0)?, self.units.columns()), rows.device())?;
         let states = zeros(means.shape(), means.device())?;
         self.write_means(&rows.contiguous()?, &means, Some((&states, key)), EXACT)?;
-        Ok(states)
+        Ok([means, states])
     }
 
     /// The units' inputs for rows of any leading shape. It passes gradients.

@@ -2,9 +2,8 @@
 
 use candle_core::{Device, Tensor};
 
-use super::{Boltzmann, NamedTensors, Rbm, parameter_count, to_matrix};
+use super::{Boltzmann, NamedTensors, Rbm, parameter_count};
 use crate::Result;
-use crate::error::require;
 use crate::kernel::{
     Cumulant, GeneralSweep, Kernel, LogBases, RestrictedSweep, Sweeps, multiply, ops,
 };
@@ -88,7 +87,7 @@ impl Machine {
         Ok(out)
     }
 
-    /// The machine whose energy is `beta` times this one's. Its Gaussian units still have unit
+    /// The machine whose energy is `beta` times this one's. Its real-valued units still have unit
     /// variance, so they stand for this one's divided by [`Units::std_devs_at`].
     pub fn scaled(&self, beta: f64) -> Result<Self> {
         let scaled = self.map(|parameter| parameter * beta)?;
@@ -149,23 +148,7 @@ impl Machine {
     /// Fails if the partition function diverges, so that there is no distribution.
     pub(crate) fn ensure_normalisable(&self) -> Result<()> {
         let Self::Restricted(rbm) = self else { return Ok(()) };
-        let gaussian = |units: &Units| -> Vec<usize> {
-            units
-                .spans()
-                .filter(|span| span.kind.is_linear())
-                .flat_map(|span| span.columns)
-                .collect()
-        };
-        let (hidden, visible) = (gaussian(&rbm.hidden), gaussian(&rbm.visible));
-        if !hidden.is_empty() && !visible.is_empty() {
-            let between = to_matrix(&rbm.weight)?.select_rows(&hidden).select_columns(&visible);
-            let largest = between.singular_values().max();
-            require!(
-                largest < 1.0,
-                "the model has no normaliser: the weights between its Gaussian units have a singular value of {largest:.3}, which must be under 1; use Bernoulli hidden units"
-            );
-        }
-        Ok(())
+        rbm.ensure_normalisable()
     }
 
     /// Roughly the nanoseconds that enumeration takes for one state.

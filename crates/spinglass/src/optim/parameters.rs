@@ -49,10 +49,15 @@ impl Parameters {
     }
 
     /// The same, for only so many of the weight matrices.
-    pub fn add_cost_to_first(&self, matrices: usize, [squared, absolute]: [f32; 2]) -> Result<()> {
+    pub fn add_cost_to_first(&self, matrices: usize, costs: [f32; 2]) -> Result<()> {
         let len = self.weight_shapes[..matrices].iter().map(Shape::elem_count).sum();
-        let (gradient, weights) =
-            (&self.gradient.narrow(0, 0, len)?, &self.values.narrow(0, 0, len)?);
+        self.add_cost_to(0..len, costs)
+    }
+
+    /// The same, for a part of the vector.
+    pub fn add_cost_to(&self, part: Range<usize>, [squared, absolute]: [f32; 2]) -> Result<()> {
+        let own = |all: &Tensor| all.narrow(0, part.start, part.len());
+        let (gradient, weights) = (&own(&self.gradient)?, &own(&self.values)?);
         WeightCost { gradient, weights, squared, absolute }.run()
     }
 

@@ -2,6 +2,7 @@
 
 mod adjusted;
 mod batch;
+mod joint;
 mod propagated;
 mod tensor;
 mod visits;
@@ -15,6 +16,7 @@ use crate::units::Units;
 use crate::{Key, Result};
 pub use adjusted::Adjusted;
 pub use batch::{Batch, Batches};
+pub(crate) use joint::JointRows;
 pub use propagated::Propagated;
 pub use tensor::TensorRows;
 pub use visits::{effective_rows, shuffled_visits, visits_per_epoch, weighted_mean};

@@ -6,6 +6,7 @@ mod enumeration;
 mod gibbs;
 mod impute;
 mod log_weights;
+mod mean_field;
 mod mixing;
 mod mixture;
 mod nade;
@@ -23,6 +24,7 @@ pub(crate) use enumeration::{Enumeration, smaller_side};
 
 pub(crate) use impute::{row_streams, side_by_side};
 pub(crate) use log_weights::{log_sum_exp, to_tensor, weigh};
+pub(crate) use mean_field::incomplete_rows;
 pub(crate) use mixture::Mixture;
 pub use mixture::Posterior;
 pub(crate) use nade::Walker;

@@ -19,7 +19,7 @@ pub use bins::{Bin, Bins};
 pub use coding::Coding;
 pub(crate) use coding::{Form, Run};
 pub use kind::Kind;
-pub(crate) use kind::draw_words;
+pub(crate) use kind::{CORRECTIONS, LEAST_MEAN, draw_words};
 pub use unit::Activation;
 
 /// The units of one layer: runs of one kind each, side by side.
@@ -185,7 +185,7 @@ impl Units {
         self.by_span(|span| span.kind.log_base(&span.of(states)?))
     }
 
-    /// Each column's standard deviation at the inverse temperature `beta`: 1/√β if it is Gaussian,
+    /// Each column's standard deviation at the inverse temperature `beta`: 1/√β if it is real-valued,
     /// and otherwise 1.
     pub fn std_devs_at(&self, beta: f64, device: &Device) -> Result<Tensor> {
         Tensor::new(self.by_column(|kind| kind.std_dev_at(beta)), device)

@@ -2,6 +2,23 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
+/// The c of [`OVERSHOOT_SERIES`].
+pub const OVERSHOOT_SCALE: f32 = 4.0;
+/// The polynomial P, from its highest power, for which φ(a)/Φ(−a) − a is P((a − c)/(a + c))/(a + c) at
+/// every a ≥ 0, to seven parts in ten million. It is a least-squares fit at Chebyshev's points.
+pub const OVERSHOOT_SERIES: [f32; 10] = [
+    0.003_584_773_8,
+    -0.004_077_473_6,
+    -0.017_185_646,
+    0.031_032_378,
+    0.032_305_08,
+    -0.137_967_27,
+    0.067_742_37,
+    0.401_922_8,
+    -1.182_214_5,
+    1.804_857_8,
+];
+
 /// φ(z).
 pub fn density(score: f64) -> f64 {
     (-score * score / 2.0).exp() / TAU.sqrt()

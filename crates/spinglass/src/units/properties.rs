@@ -9,7 +9,7 @@ impl Kind {
     pub fn columns(self) -> usize {
         match self.support() {
             Support::OneHot(columns) | Support::Counts { words: columns, .. } => columns,
-            Support::Binary { .. } | Support::Real => 1,
+            Support::Binary { .. } | Support::Real | Support::NonNegative => 1,
         }
     }
 
@@ -18,7 +18,7 @@ impl Kind {
         match self.support() {
             Support::Binary { .. } => Some(2),
             Support::OneHot(states) => Some(states),
-            Support::Real | Support::Counts { .. } => None,
+            Support::Real | Support::NonNegative | Support::Counts { .. } => None,
         }
     }
 
@@ -57,7 +57,7 @@ impl Kind {
 
     /// Whether its states are real numbers.
     pub fn is_real_valued(self) -> bool {
-        matches!(self.support(), Support::Real)
+        matches!(self.support(), Support::Real | Support::NonNegative)
     }
 
     /// Whether its mean is the sigmoid of its input, and so can stand for a grey level.
@@ -88,6 +88,7 @@ impl Kind {
             Support::Binary { off } => value == off || value == 1.0,
             Support::OneHot(_) => value == 0.0 || value == 1.0,
             Support::Real => true,
+            Support::NonNegative => value >= 0.0,
             Support::Counts { .. } => value.fract() == 0.0,
         }
     }
@@ -106,7 +107,9 @@ impl Kind {
                 cells[number % states] = 1.0;
                 number / states
             }
-            Support::Real | Support::Counts { .. } => unreachable!("{self:?} is not discrete"),
+            Support::Real | Support::NonNegative | Support::Counts { .. } => {
+                unreachable!("{self:?} is not discrete")
+            }
         }
     }
 }

@@ -11,6 +11,8 @@ pub enum Activation {
     Tanh,
     /// The input itself.
     Identity,
+    /// x + φ(x)/Φ(x), with φ and Φ the standard normal density and distribution.
+    SmoothRectifier,
     /// A softmax over the unit's columns, times the document's length for word counts.
     Softmax,
 }
@@ -24,6 +26,8 @@ pub enum Support {
     OneHot(usize),
     /// Real numbers.
     Real,
+    /// Real numbers from 0 up.
+    NonNegative,
     /// A whole number for each word, adding up to the length.
     Counts { words: usize, length: usize },
 }

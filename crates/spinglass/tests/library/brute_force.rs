@@ -15,10 +15,9 @@ use crate::support::*;
 const GRID: f64 = 0.5;
 
 /// Every state of some units, with the log of its base measure.
-fn states(units: &Units) -> Vec<(Vec<f64>, f64)> {
+pub fn states(units: &Units) -> Vec<(Vec<f64>, f64)> {
     units.each().fold(vec![(Vec::new(), 0.0)], |so_far, unit| {
         let own: Vec<(Vec<f64>, f64)> = match unit.kind {
-            Kind::Counts { .. } => unreachable!("documents are enumerated in their own file"),
             Kind::Bernoulli => vec![(vec![0.0], 0.0), (vec![1.0], 0.0)],
             Kind::Spin => vec![(vec![-1.0], 0.0), (vec![1.0], 0.0)],
             Kind::Categorical(q) => {
@@ -28,6 +27,13 @@ fn states(units: &Units) -> Vec<(Vec<f64>, f64)> {
                 .map(|i| f64::from(i) * GRID)
                 .map(|x| (vec![x], log_normal(x) + GRID.ln()))
                 .collect(),
+            // With x = exp(t − exp(−t)), the grid crowds toward the cut.
+            Kind::Relu => (-18..=15)
+                .map(|i| f64::from(i) * GRID / 3.0)
+                .map(|t| (t - (-t).exp(), (1.0 + (-t).exp()) * GRID / 3.0))
+                .map(|(log, step)| (vec![log.exp()], log_normal(log.exp()) + log + step.ln()))
+                .collect(),
+            _ => unreachable!("documents are enumerated in their own file"),
         };
         let join =
             |(a, x): &(Vec<f64>, f64), (b, y): &(Vec<f64>, f64)| ([&a[..], b].concat(), x + y);
@@ -122,6 +128,7 @@ pub fn zoo() -> Vec<Gibbs> {
         rbm(Units::new(Gaussian, 2), Bernoulli, 3, 0.8),
         rbm(mixed.clone(), Gaussian, 2, 0.6),
         rbm(Units::new(Gaussian, 2), Gaussian, 1, 0.3),
+        rbm(mixed.clone(), Relu, 2, 0.7),
         general(Units::new(Spin, 6), 0, false, 0.5),
         general(Units::new(Categorical(3), 4), 0, false, 0.8),
         general(Units::new(Bernoulli, 5), 3, false, 1.5),

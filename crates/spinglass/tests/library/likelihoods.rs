@@ -57,6 +57,35 @@ fn what_cannot_be_computed_is_refused() -> Outcome {
 }
 
 #[test]
+fn rectified_units_lack_a_normaliser_only_if_they_can_grow_together() -> Outcome {
+    let with_weights = |weights: [[f32; 1]; 2]| {
+        let rbm = random_rbm(0, Units::new(Kind::Gaussian, 1), Units::new(Kind::Relu, 2), 0.0);
+        Gibbs::uniform(Machine::Restricted(Rbm { weight: Tensor::new(&weights, CPU)?, ..rbm }))
+    };
+    // Both have a singular value of 1.02.
+    let (allied, opposed) = (with_weights([[0.72], [0.72]])?, with_weights([[0.72], [-0.72]])?);
+    let rows = &normal(0, 5, 1);
+    assert!(
+        evaluate(&allied, rows, Method::Ais).unwrap_err().to_string().contains("no normaliser")
+    );
+    assert!(allied.sample(1, Key::new(0)).is_err());
+    let by_quadrature = mass(&weights(&opposed.machine), &[]).ln();
+    assert!((evaluate(&opposed, rows, Method::Ais)?.log_z - by_quadrature).abs() < 0.03);
+    Ok(())
+}
+
+#[test]
+fn rectified_units_over_gaussian_ones_are_sampled_and_annealed_as_quadrature_has_it() -> Outcome {
+    let rbm = random_rbm(3, Units::new(Kind::Gaussian, 2), Units::new(Kind::Relu, 2), 0.3);
+    let gibbs = Gibbs::uniform(Machine::Restricted(rbm))?;
+    let rows = gibbs.sample(20_000, Key::new(1))?.rows;
+    assert!(moment_gap(&gibbs.machine, &rows) < 0.05);
+    let annealed = evaluate(&gibbs, &rows.narrow(0, 0, 50)?, Method::Ais)?;
+    assert!((annealed.log_z - mass(&weights(&gibbs.machine), &[]).ln()).abs() < 0.03);
+    Ok(())
+}
+
+#[test]
 fn the_normaliser_is_exact_and_both_kinds_of_ais_come_within_a_tenth_of_a_nat() -> Outcome {
     for gibbs in zoo() {
         let rows = gibbs.sample(50, Key::new(1))?.rows;

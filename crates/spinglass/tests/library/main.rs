@@ -5,6 +5,7 @@ mod belief_layers;
 mod brute_force;
 mod candle_loops;
 mod deep_belief;
+mod deep_boltzmann;
 mod documents;
 mod ensembles;
 mod likelihoods;

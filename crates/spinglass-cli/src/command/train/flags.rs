@@ -32,8 +32,12 @@ const SAMPLERS: Choices = &[
     ("pcd", "Persistent contrastive divergence"),
     ("tempering", "Parallel tempering, whose chains cross between modes"),
 ];
-const HIDDEN_UNITS: Choices =
-    &[("bernoulli", "0 or 1"), ("spin", "-1 or +1"), ("gaussian", "Real-valued")];
+const HIDDEN_UNITS: Choices = &[
+    ("bernoulli", "0 or 1"),
+    ("spin", "-1 or +1"),
+    ("gaussian", "Real-valued"),
+    ("relu", "Real-valued, and cut off below 0"),
+];
 const RECONSTRUCTIONS: Choices = &[("mean", "Mean-field values"), ("sample", "Sampled states")];
 const PRECISIONS: Choices = &[
     ("auto", "TF32 on a GPU, and 8-bit or 16-bit integers on an x86 CPU"),

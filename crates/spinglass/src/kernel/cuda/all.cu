@@ -6,6 +6,7 @@
 #include "words.cuh"
 
 #include "random.cuh"
+#include "rectified.cuh"
 #include "team.cuh"
 #include "tensor_cores.cuh"
 #include "units.cuh"

@@ -1,7 +1,7 @@
 // A team of threads takes a whole unit of one row, since the columns of a softmax depend on each other.
 
 // As `cuda_number` in units.rs numbers them.
-enum Kind : uint32_t { BERNOULLI, SPIN, GAUSSIAN, CATEGORICAL, COUNTS };
+enum Kind : uint32_t { BERNOULLI, SPIN, GAUSSIAN, RELU, CATEGORICAL, COUNTS };
 
 struct Unit {
   Kind kind;
@@ -75,6 +75,7 @@ __device__ inline Normaliser normaliser(Unit unit, Cells inputs) {
 
 // Of any kind but a softmax, as are `state_of`, `cumulant_at` and `loss_at`.
 __device__ inline float mean_of(Kind kind, float input) {
+  if (kind == RELU) return rectified_mean(input);
   return kind == BERNOULLI ? 1 / (1 + expf(-input)) : kind == SPIN ? tanhf(input) : input;
 }
 
@@ -92,6 +93,7 @@ __device__ inline void take_means(Unit unit, Cells values) {
 
 __device__ inline float state_of(Kind kind, float mean, float noise) {
   if (kind == GAUSSIAN) return mean + noise;
+  if (kind == RELU) return rectified_state(mean, noise);
   return kind == SPIN ? (2 * noise - 1 < mean ? 1 : -1) : noise < mean;
 }
 
@@ -126,6 +128,7 @@ __device__ inline void draw(Unit unit, Cells values, Key key, uint32_t stream) {
 __device__ inline float softplus(float x) { return fmaxf(x, 0.0f) + log1pf(expf(-fabsf(x))); }
 
 __device__ inline float cumulant_at(Kind kind, float x) {
+  if (kind == RELU) return rectified_cumulant(x);
   return kind == BERNOULLI ? softplus(x) : kind == SPIN ? softplus(2 * x) - x : 0.5f * x * x;
 }
 
@@ -139,6 +142,7 @@ __device__ inline float cumulant_of(Unit unit, Cells inputs) {
 
 __device__ inline float loss_at(Kind kind, float x, float state) {
   if (kind == GAUSSIAN) return 0.5f * (x - state) * (x - state);
+  if (kind == RELU) return rectified_cumulant(x) + state * (0.5f * state - x);
   return kind == SPIN ? softplus(2 * x) - (1 + state) * x : softplus(x) - state * x;
 }
 
@@ -154,12 +158,12 @@ __device__ void take_losses(Unit unit, Cells inputs, Target target, Keep keep) {
 }
 
 __device__ inline float log_base(Kind kind, float state) {
-  const float HALF_LOG_TAU = 0.9189385332046727f;
-  return kind == GAUSSIAN ? -0.5f * state * state - HALF_LOG_TAU : 0;
+  return kind == GAUSSIAN || kind == RELU ? -0.5f * state * state - HALF_LOG_TAU : 0;
 }
 
 // Multiplies a gradient by the derivative of the unit's mean. A softmax has none of its own.
 __device__ inline float times_slope(Kind kind, float delta, float mean) {
   if (kind == BERNOULLI) return delta * mean * (1 - mean);
+  if (kind == RELU) return delta * rectified_slope(mean);
   return kind == SPIN ? delta * (1 - mean * mean) : kind == GAUSSIAN ? delta : NAN;
 }

@@ -7,6 +7,7 @@ mod bernoulli;
 mod categorical;
 mod counts;
 mod gaussian;
+mod rectified;
 mod spin;
 
 use candle_core::{Result, Tensor};
@@ -14,10 +15,12 @@ use serde::{Deserialize, Serialize};
 
 use super::unit::{Activation, Support, Unit};
 pub(crate) use counts::draw_words;
+pub(crate) use rectified::{CORRECTIONS, LEAST_MEAN};
 
 /// A unit with input x takes the state s with probability base(s)·exp(s·x − Γ(x)).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Kind {
     /// 0 or 1. Its means also stand for grey levels.
     Bernoulli,
@@ -25,6 +28,8 @@ pub enum Kind {
     Spin,
     /// A real number with unit variance.
     Gaussian,
+    /// A rectified unit: N(x, 1), cut off below 0.
+    Relu,
     /// One of this many states, as that many one-hot columns: a Potts unit.
     Categorical(usize),
     /// A document of a fixed length, as the count of each word: a replicated softmax. It must be
@@ -44,6 +49,7 @@ macro_rules! with_unit {
             Kind::Bernoulli => with_unit!($unit = bernoulli::Bernoulli; $answer),
             Kind::Spin => with_unit!($unit = spin::Spin; $answer),
             Kind::Gaussian => with_unit!($unit = gaussian::Gaussian; $answer),
+            Kind::Relu => with_unit!($unit = rectified::Rectified; $answer),
             Kind::Categorical(states) => {
                 with_unit!($unit = categorical::Categorical { states }; $answer)
             }
@@ -61,7 +67,7 @@ macro_rules! with_unit {
 impl Kind {
     /// One of each kind that can share a layer with others. Checks and tests go through them all.
     pub(crate) const EXAMPLES: &[Self] =
-        &[Self::Bernoulli, Self::Spin, Self::Gaussian, Self::Categorical(5)];
+        &[Self::Bernoulli, Self::Spin, Self::Gaussian, Self::Relu, Self::Categorical(5)];
 
     /// The function from its input to its mean.
     pub fn activation(self) -> Activation {

@@ -26,6 +26,8 @@ pub const LEARNERS: &[(&str, Case)] = &[
     ("clustered general", |device, epochs| clustered(device, epochs, true)),
     ("refining", refined),
     ("DBN", deep),
+    ("DBM", deep_boltzmann),
+    ("rectified RBM", rectified),
     ("belief net", beliefs),
     ("NADE", nade),
     ("plain RBM", plain_rbm),
@@ -119,6 +121,23 @@ fn deep(device: &Device, epochs: usize) -> Result<NamedTensors> {
     let settings = likelihood(epochs, &small_rbm(rows)?);
     let layers = [(5, Likelihood { learns_std_devs: true, ..settings }), (3, settings)];
     Ok(continue_dbn(&[], rows, &layers, Key::new(4), &mut ())?.tensors())
+}
+
+fn deep_boltzmann(device: &Device, epochs: usize) -> Result<NamedTensors> {
+    let (rows, key) = (&mixed(device, true)?, Key::new(4));
+    let settings = likelihood(epochs, &small_rbm(rows)?);
+    let layers = [5, 3, 2].map(|size| (size, Likelihood { epochs: 1, ..settings }));
+    let start = pretrain_dbm(rows, &layers, key, &mut ())?;
+    Ok(train_dbm(&start, rows, &settings, key, &mut ())?.tensors())
+}
+
+fn rectified(device: &Device, epochs: usize) -> Result<NamedTensors> {
+    let rows = &mixed(device, false)?;
+    let rbm =
+        Rbm::random(rows.units().clone(), Units::new(Kind::Relu, 4), 0.1, Key::new(3), device)?;
+    let start = Gibbs::uniform(Machine::Restricted(rbm))?;
+    let settings = likelihood(epochs, &start.machine);
+    Ok(climb_likelihood(&start, rows, &settings, Key::new(4), &mut ())?.tensors())
 }
 
 fn regressor(device: &Device, epochs: usize) -> Result<NamedTensors> {
