@@ -87,6 +87,9 @@ fn a_dbn_or_a_dbm_resumes_exactly_from_any_layer() {
         for logged in [r#""pretraining":1"#, r#""training","epoch":2"#] {
             crate::resume::interrupt_at(&desk, &job, logged);
             desk.ok("export m.partial --out e.safetensors --force");
+            if kind == "dbm" {
+                desk.refuses("reconstruct m.partial data.csv", 2, &["--resume"]);
+            }
             assert_eq!(desk.ok("sample m.partial"), desk.ok("sample e.safetensors"));
         }
         desk.ok(&job);

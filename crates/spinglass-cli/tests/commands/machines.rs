@@ -79,6 +79,31 @@ fn a_dbm_has_the_tensors_of_its_layers_and_says_how_it_was_evaluated() {
 }
 
 #[test]
+fn the_top_layer_of_a_dbm_of_a_small_table_tells_its_groups_apart() {
+    let desk = Desk::new();
+    let side = |row: usize| if row.is_multiple_of(2) { 1.0 } else { -1.0 };
+    desk.csv("data.csv", &rows(200, |row, noise| noise.iter().map(|it| side(row) + it).collect()));
+    desk.ok("train dbm data.csv --hidden 12,8 --out m");
+    let codes = desk.grid("encode m data.csv");
+    let contrast = |unit: usize| {
+        codes.iter().enumerate().map(|(row, it)| side(row) * it[unit]).sum::<f32>() / 100.0
+    };
+    assert!(rms((0..8).map(contrast)) > 0.05, "{}", rms((0..8).map(contrast)));
+}
+
+#[test]
+fn independent_units_are_the_same_baseline_for_every_kind_of_hidden_unit() {
+    let desk = Desk::new();
+    desk.csv("data.csv", &rows(300, |_, noise| vec![noise[0], noise[0] + 0.5 * noise[1]]));
+    let baselines = ["bernoulli", "gaussian", "relu"].map(|units| {
+        let job = format!("train rbm data.csv --hidden-units {units} --epochs 50 --out {units}");
+        let (said, notes) = desk.run(&job, 0);
+        (said + &notes).split_once(", against ").unwrap().1[..4].to_owned()
+    });
+    assert!(baselines.iter().all(|it| *it == baselines[0]), "{baselines:?}");
+}
+
+#[test]
 fn a_boltzmann_lists_its_couplings_and_fills_and_draws_by_them() {
     let desk = Desk::new();
     desk.csv("data.csv", &spins(2000));

@@ -261,7 +261,12 @@ pub fn measure(gibbs: &Gibbs, rows: &dyn Rows, thorough: bool) -> anyhow::Result
 }
 
 pub fn beside_independent_units(gibbs: &Gibbs, data: &TrainingData) -> anyhow::Result<Outcome> {
-    let untrained = Gibbs::new(gibbs.machine.scaled(1e-12)?, gibbs.means())?.biased_to_base()?;
+    let mut independent = gibbs.machine.scaled(1e-12)?;
+    // Weights between real-valued units are the same at every temperature.
+    if let Machine::Restricted(rbm) = &mut independent {
+        rbm.weight = (&rbm.weight * 1e-6)?;
+    }
+    let untrained = Gibbs::new(independent, gibbs.means())?.biased_to_base()?;
     let [ours, theirs] = [gibbs, &untrained].map(|it| measure(it, data.judged_on(), true));
     let (ours, theirs) = (ours?, theirs?);
     let (name, &figure) =

@@ -61,6 +61,10 @@ impl Fitted {
         let (job, other) = match job {
             Job::Encode if self.metadata().hidden != [0] => ("codes", "an autoencoder or an rbm"),
             Job::Encode => ("codes without hidden units", "one with ‹hidden›, or an rbm"),
+            Job::Decode | Job::Reconstruct if self.model().as_code_pass().is_some() => {
+                return Usage("this checkpoint has no decoder yet; finish it with ‹resume›".into())
+                    .into();
+            }
             Job::Decode => ("decode", "an rbm"),
             Job::Reconstruct => ("reconstruct", "an rbm"),
             Job::Score => ("score", "a nade, an autoencoder or an rbm"),

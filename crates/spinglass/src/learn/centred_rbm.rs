@@ -5,7 +5,6 @@ use candle_core::Tensor;
 
 use super::cd_chain::CdChain;
 use super::centred::{Centred, Phases, weighted};
-use super::gain_limit::limit_gain;
 use super::rbm_gradient::{Phase, RbmGradient};
 use crate::kernel::{ColumnSums, Kernel, Precision, Product, Rounding, multiply, ops};
 use crate::model::{Machine, NamedTensors, Rbm};
@@ -127,7 +126,6 @@ impl Centred for CentredRbm {
         self.centre_gradient()?;
         self.shift_biases(1.0)?;
         descend()?;
-        limit_gain(rbm)?;
         self.shift_biases(-1.0)
     }
 

@@ -20,11 +20,14 @@ use crate::{Key, Result, streams};
 const UPPER_STEPS: usize = 1000;
 /// Of an upper RBM's weights that the machine starts with. More cost likelihood that joint training does not win back.
 const UPPER_SHARE: f64 = 0.1;
-/// Added to the upper layers' biases. Units that are mostly off change less, and so are swept sooner.
-const UPPER_BIAS: f64 = -2.0;
+/// A wider upper layer has its biases lowered, so that about this many units start on. Units that are
+/// mostly off change less, and so are swept sooner.
+const LIVELY_UNITS: f64 = 128.0;
+/// The upper weights' L2 penalty, as a share of the data's. With all of it they would fade, and the codes with them.
+const UPPER_COST: f32 = 0.1;
 /// Joint training's rate, as a share of the first layer's, which has settled by then.
 const JOINT_RATE: f32 = 0.2;
-/// What the upper weights' gradient is multiplied by, since they have further to go.
+/// What the upper weights' gradient is multiplied by, since they have further to go. Only a softened Adam feels it.
 const UPPER_GAIN: f64 = 4.0;
 /// Sweeps of the hidden layers above a complete row.
 const POSTERIOR_SWEEPS: usize = 3;
@@ -83,7 +86,7 @@ pub fn pretrain_dbm(
 }
 
 /// An upper RBM has learned correlations that the one below already gives its hidden units, so its
-/// weights are scaled down. Biases are shifted so that each layer keeps its mean input.
+/// weights are scaled down. The layer below keeps its mean input, by a shift of its biases.
 fn joined(stack: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<DeepBoltzmann> {
     let (first, rbms) = (&stack.layers()[0], &stack.stack().layers);
     let sample = complete_sample(rows, first.means(), first.std_devs.as_ref(), key)?;
@@ -92,9 +95,10 @@ fn joined(stack: &DeepBeliefNet, rows: &dyn Rows, key: Key) -> Result<DeepBoltzm
     for (n, rbm) in rbms.iter().enumerate().skip(1) {
         let weight = (&rbm.weight * UPPER_SHARE)?;
         let lost = multiply(&below.mean_keepdim(0)?, &(&rbm.weight - &weight)?.t()?)?.squeeze(0)?;
+        let crowding = (rbm.hidden.columns() as f64 / LIVELY_UNITS).max(1.0);
         let layer = Layer {
             weight,
-            bias: ((&rbm.hidden_bias + lost)? + UPPER_BIAS)?,
+            bias: ((&rbm.hidden_bias + lost)? - crowding.ln())?,
             units: rbm.hidden.clone(),
         };
         below = layer.means(&below)?;
@@ -174,7 +178,7 @@ impl<'a> DbmLearner<'a> {
         joint.latent = Some(Latent {
             observed: rows.units().columns(),
             // Under an L1 penalty, small new weights could never grow.
-            weight_cost: settings.weight_cost + settings.l1_cost / 2.0,
+            weight_cost: UPPER_COST * settings.weight_cost + settings.l1_cost / 2.0,
             gains: net.by_weight([1.0, UPPER_GAIN])?.t()?.flatten_all()?,
         });
         Ok(Self { net, kept, has_missing: rows.has_missing(), joint })

@@ -6,6 +6,7 @@ use candle_core::Tensor;
 use super::centred::{Centred, Phases};
 use super::centred_boltzmann::CentredBoltzmann;
 use super::centred_rbm::CentredRbm;
+use super::gain_limit::limit_gain;
 use super::latent::Latent;
 use super::negative::{FromData, Negative, NegativePhase, Strata, Update};
 use super::pseudo::Penalty;
@@ -157,7 +158,10 @@ impl LikelihoodLearner {
             is_first: progress.step == 0,
             precision,
         };
-        self.centred.learn(phases, &|| self.descend(progress))
+        self.centred.learn(phases, &|| {
+            self.descend(progress)?;
+            limit_gain(&gibbs.machine, progress)
+        })
     }
 
     fn rate(&self, progress: &Progress) -> f32 {

@@ -23,7 +23,7 @@ impl Rbm {
         Ok(())
     }
 
-    /// Of |Wᵀh| over |h|. If it is under 1, this may be only a bound that is too.
+    /// The largest |Wᵀh|/|h| that is found, or an upper bound on it that is under 1.
     fn largest_gain(&self) -> Result<f64> {
         let (hidden, visible) = (real_columns(&self.hidden), real_columns(&self.visible));
         if hidden.is_empty() || visible.is_empty() {
