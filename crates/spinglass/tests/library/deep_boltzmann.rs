@@ -133,9 +133,28 @@ fn codes_are_the_top_of_a_fixed_point_of_mean_field() -> Outcome {
     Ok(())
 }
 
+/// Each bias cancels half its unit's weights, so that no unit is stuck on or off.
+fn planted() -> Result<DeepBoltzmann> {
+    let (lower, upper) = ((normal(0, 4, 12) * 3.0)?, (normal(1, 2, 4) * 3.0)?);
+    let layer = |weight: &Tensor, sums: Tensor| {
+        Result::Ok(Layer {
+            weight: weight.clone(),
+            bias: (sums * -0.5)?,
+            units: bits(weight.dim(0)?),
+        })
+    };
+    let layers = [layer(&lower, (lower.sum(1)? + upper.sum(0)?)?)?, layer(&upper, upper.sum(1)?)?];
+    DeepBoltzmann::new(
+        &bits(12),
+        &(lower.sum(0)? * -0.5)?,
+        &layers,
+        &Tensor::new(&[0.5f32; 14], CPU)?,
+    )
+}
+
 #[test]
 fn joint_training_brings_a_barely_pretrained_machine_near_a_planted_one() -> Outcome {
-    let (planted, key) = (random(bits(12), &[6, 3], 2.0)?, Key::new(3));
+    let (planted, key) = (planted()?, Key::new(3));
     let values = &sample(&planted, 4000)?;
     let rows = &TensorRows::new(values.clone(), bits(12))?;
     let settings =
@@ -148,7 +167,7 @@ fn joint_training_brings_a_barely_pretrained_machine_near_a_planted_one() -> Out
         )
     };
     let (before, after) = (shortfall(&start.net)?, shortfall(&net)?);
-    assert!(before > 0.1 && after < before / 5.0, "{before}, then {after}");
+    assert!(before > 1.0 && after < 0.1, "{before}, then {after}");
 
     let decoded = net.decoder.as_ref().unwrap().means(&net.encode(values, key)?)?;
     let error =
