@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from desk import Desk, run_one_of
-from sklearn.linear_model import LogisticRegressionCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
 UNITS = ["bernoulli", "relu"]
 PROTEINS = ["dhfr", "dsrm", "kunitz", "lumazine", "pdz", "lactamase"]
@@ -35,7 +36,7 @@ def linear_error(rows: np.ndarray, labels: np.ndarray) -> str:
     for known in np.arange(5000).reshape(5, -1):
         spread = np.sqrt(rows[known].var(0).sum())
         scaled = (rows - rows[known].mean(0)) / spread
-        fitted = LogisticRegressionCV(Cs=np.logspace(0, 4, 5), cv=3, max_iter=300)
+        fitted = GridSearchCV(LogisticRegression(max_iter=300), {"C": np.logspace(0, 4, 5)}, cv=3)
         errors.append(
             1 - fitted.fit(scaled[known], labels[known]).score(scaled[5000:], labels[5000:])
         )
