@@ -8,6 +8,10 @@ use crate::kernel::{assign, scratch};
 use crate::model::{DeepBoltzmann, replace_missing};
 use crate::units::Units;
 
+/// Latent means are rounded to so many. Rounding errors would break the ties between rows of bits, and
+/// a run that resumes on another device would then find other clusters.
+const LEVELS: f64 = 64.0;
+
 /// Each row, and then the machine's latent units.
 pub struct JointRows<'a> {
     rows: &'a dyn Rows,
@@ -33,7 +37,8 @@ impl<'a> JointRows<'a> {
             rows = rows.broadcast_div(std_devs)?;
         }
         let all = [0..known.dim(0)?, 0..known.dim(1)?];
-        Ok(self.net.mean_field(&rows)?.even.slice_assign(&all, known)?)
+        let means = ((self.net.mean_field(&rows)?.even * LEVELS)?.round()? / LEVELS)?;
+        Ok(means.slice_assign(&all, known)?)
     }
 }
 
